@@ -1,0 +1,79 @@
+"""Answering prompts and running checks on threads, so that leases and deadlines never wait."""
+
+from dataclasses import replace as with_changes
+from functools import partial
+from threading import Event
+
+from msgspec.structs import replace
+
+from multidraft import records as r
+from multidraft.checks import Judge
+from multidraft.context import Context
+from multidraft.deciding.policy import Move
+from multidraft.errors import ModelUnavailable, describe
+from multidraft.log import Row
+from multidraft.model.door import Caller
+from multidraft.runtime.component import Job, Station
+from multidraft.story import Round, Story
+
+AT_ONCE = 8  # for one request, so that a check that hangs cannot starve the others
+
+
+class Judging:
+    def __init__(self, station: Station) -> None:
+        self._station, self._judge = station, Judge(station.topology)
+        self._jobs: dict[str, dict[str, Job[r.Judged]]] = {}
+
+    def advance(self, story: Story) -> list[Move]:
+        """Start on the round's new drafts, and return the findings that are ready."""
+        round_, station = story.round, self._station
+        jobs = self._jobs.setdefault(story.id, {})
+        moves: list[Move] = []
+        for slot, seat in round_.slots():
+            draft = round_.drafts.get(slot)
+            if draft is None or draft.id in round_.judged:
+                continue
+            if job := jobs.get(draft.id):
+                if job.done.is_set():
+                    moves.append((_findings(jobs.pop(draft.id)), draft.id))
+            elif verdict := station.blame.verdict(story.id, station.name):
+                moves.append((r.Judged(error=verdict), draft.id))
+            elif len(jobs) < AT_ONCE and self._has_room(story.id):
+                jobs[draft.id] = station.start(partial(self._work, story, round_, seat, draft))
+        return moves
+
+    def forget(self, request: str) -> None:
+        for job in self._jobs.pop(request, {}).values():
+            self._station.leave(job)
+
+    def _has_room(self, request: str) -> bool:
+        """A request that was under way at a death is judged alone, so no other shares its blame."""
+        others = {other for other, jobs in self._jobs.items() if jobs and other != request}
+        return not (others and (others | {request}) & self._station.blame.strikes.keys())
+
+    def _work(
+        self, story: Story, round_: Round, seat: r.Seat, draft: Row[r.Drafted], halt: Event
+    ) -> r.Judged:
+        station, slot = self._station, draft.record.slot
+        request = with_changes(story.request, text=story.source_text(slot.source))
+        with station.blame.on(story.id):
+            if draft.record.form == "answer":
+                return self._judge.judge(draft.record.value, request, halt)
+            context = Context(
+                station.door,
+                Caller(story.id, round_.number, draft.id, halt, seat.model, seat.voice),
+                request,
+                station.topology.task,
+                round_.rejections(slot),
+                slot.sample,
+                seat.temperature,
+            )
+            answer = context.answer(draft.record.value)
+            return replace(self._judge.judge(answer, request, halt), resolved=answer)
+
+
+def _findings(job: Job[r.Judged]) -> r.Judged:
+    error = job.error or Exception()
+    return job.value() or r.Judged(
+        error=describe(error), outage=isinstance(error, ModelUnavailable)
+    )

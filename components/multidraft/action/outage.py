@@ -1,0 +1,32 @@
+"""Looking, now and then, whether the model is back, while a batch is paused."""
+
+from multidraft.model import server
+from multidraft.runtime.component import Job, Station
+from multidraft.story import Round
+
+EVERY = 2.0
+
+
+class Outage:
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self._probe: Job[object] | None = None
+        self._began = float("-inf")
+        self._waiting: set[str] = set()  # the rounds that were paused when the probe began
+        self._cleared: set[str] = set()
+        self._seen: set[str] = set()
+
+    def is_over(self, paused: Round, now: float) -> bool:
+        """Whether a probe that began after this round was paused found every model."""
+        name = paused.id or ""
+        self._seen.add(name)
+        if self._probe and self._probe.done.is_set():
+            self._cleared = set() if self._probe.error else self._waiting
+            self._probe = None
+        if self._probe is None and now - self._began > EVERY and name not in self._cleared:
+            self._began, self._waiting, self._seen = now, self._seen, set()
+            self._probe = self._station.start(lambda _: [server.find(m) for m in self._models()])
+        return name in self._cleared
+
+    def _models(self) -> set[str | None]:
+        return {model for _, model in self._station.topology.model_users()} or {None}

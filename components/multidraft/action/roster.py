@@ -1,0 +1,46 @@
+"""Who is to answer a round, and who of them is down for good."""
+
+from typing import TypeVar
+
+import msgspec
+
+from multidraft.records import Opened
+from multidraft.runtime.component import Station
+from multidraft.runtime.registry import SUPERVISOR, Card, Registry
+from multidraft.topology import Drafter, Instance, Reader
+
+S = TypeVar("S", bound=Instance)
+REFRESH = 0.2
+
+
+class Roster:
+    """The supervised instances, alive or not, and any that were started by hand and are alive."""
+
+    def __init__(self, station: Station) -> None:
+        self._station, self._registry = station, Registry(station.home)
+        self._digest = station.topology.digest
+        self._down: dict[str, str] = {}
+        self._looked = float("-inf")
+
+    def opening(self, to: str | None) -> Opened | None:
+        """None while instances that are started by hand are still missing."""
+        topology, cards = self._station.topology, self._registry.live_cards()
+        supervised = self._station.supervised or self._registry.alive(SUPERVISOR)
+        readers = _present(Reader, topology.perception if supervised else (), cards)
+        drafters = _present(Drafter, topology.reason_plan if supervised else (), cards)
+        names = tuple(reader.name for reader in readers if to in (None, reader.id))
+        seats = tuple(seat for each in drafters if (seat := topology.seat(each, names)).sources)
+        self._looked = float("-inf")
+        return Opened(self._digest, names, seats) if seats or supervised else None
+
+    def down(self, now: float) -> dict[str, str]:
+        if now - self._looked > REFRESH:
+            marks = {name: self._registry.down(name) for name in self._registry.names()}
+            self._down = {n: f"it is down: {m.reason}" for n, m in marks.items() if m and m.final}
+            self._looked = now
+        return self._down
+
+
+def _present(spec: type[S], declared: tuple[S, ...], cards: list[Card]) -> list[S]:
+    live = [msgspec.convert(card.instance, spec) for card in cards if card.kind == spec.kind]
+    return list({instance.name: instance for instance in (*declared, *live)}.values())

@@ -1,0 +1,71 @@
+"""Perception: reads the input of each round that asks it, and publishes one percept."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from threading import Event
+from typing import Any
+
+from multidraft import records as r
+from multidraft.api import Percept
+from multidraft.context import Context
+from multidraft.errors import InputError
+from multidraft.extensions import bind
+from multidraft.log import Entry, Row
+from multidraft.model.door import Caller
+from multidraft.runtime.component import Station, Write
+from multidraft.runtime.worker import Work, Worker
+from multidraft.topology import Reader
+from multidraft.values import as_text, storable
+
+
+class Perception:
+    topics = ("action.",)
+    busy = False
+
+    def __init__(self, station: Station, instance: Reader) -> None:
+        self._station, self._instance = station, instance
+        topology = station.topology
+        offered = {"task": topology.task}
+        self._read = bind("reader", instance.reader, topology.folder, instance.options, offered)
+        self._worker = Worker(station, instance.topic)
+
+    def handle(self, row: Row[Any]) -> Iterator[Entry]:
+        station = self._station
+        if not (isinstance(row.record, r.Opened) and station.name in row.record.readers):
+            return
+        story = self._worker.story(row.request)
+        if story is None or story.rounds[row.round].has_read(station.name):
+            return
+        request = story.request
+
+        def read(halt: Event) -> r.Perceived | None:
+            caller = Caller(request.id, row.round, row.id, halt, self._instance.model)
+            context = Context(station.door, caller, request, station.topology.task)
+            return _record(self._read(request, context))
+
+        closed = story.has_closed(row.round)
+        yield self._worker.do(Work(request.id, row.round, row.id, read, r.NoPercept, closed))
+
+    def tick(self, now: float) -> Sequence[Write]:
+        return self._worker.late()
+
+
+def _record(reading: object) -> r.Perceived | None:
+    if reading is None:
+        return None
+    if isinstance(reading, Percept):
+        reading = vars(reading)
+    elif isinstance(reading, str):
+        reading = {"text": reading}
+    elif not isinstance(reading, Mapping):
+        raise InputError(
+            f"the reader returned a {type(reading).__name__}. Return text, a Percept or None."
+        )
+    fields = storable(reading)
+    raw, intent, text = (
+        None if fields.get(name) is None else as_text(fields[name])
+        for name in ("raw", "intent", "text")
+    )
+    implied = intent if raw is None else raw
+    if text is None and implied is None:
+        text = as_text(fields)
+    return r.Perceived(raw, intent, None if text == implied else text)

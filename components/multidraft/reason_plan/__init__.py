@@ -1,0 +1,100 @@
+"""Reason/Plan: drafts for every percept of its sources, without looking at any other's draft."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from threading import Event
+from typing import Any
+
+from multidraft import records as r
+from multidraft.api import Answer, Prompt
+from multidraft.context import Context
+from multidraft.errors import InputError
+from multidraft.extensions import bind
+from multidraft.log import Entry, Row
+from multidraft.model.door import Caller
+from multidraft.runtime.component import Station, Write
+from multidraft.runtime.worker import Work, Worker
+from multidraft.story import Round, Story
+from multidraft.topology import Drafter, Reader
+from multidraft.values import storable
+
+
+class ReasonPlan:
+    busy = False
+
+    def __init__(self, station: Station, instance: Drafter) -> None:
+        self._station, self._instance = station, instance
+        topology = station.topology
+        self._strategy = bind(
+            "strategy",
+            instance.strategy,
+            topology.folder,
+            instance.options,
+            {"task": topology.task},
+        )
+        self._worker = Worker(station, instance.topic)
+        percepts = [Reader(id=source).topic for source in instance.sources or ()] or ["percept."]
+        self.topics = (*percepts, "action.")
+
+    def handle(self, row: Row[Any]) -> Iterator[Entry]:
+        if not isinstance(row.record, r.Perceived | r.TierCalled | r.Redraft):
+            return
+        story = self._worker.story(row.request)
+        if story is None:
+            return
+        round_ = story.rounds[row.round]
+        seat = round_.seats.get(self._station.name)
+        if seat is None and self._station.from_start and isinstance(row.record, r.Perceived):
+            seat = self._station.topology.seat(self._instance, (r.writer_of(row.topic),))
+        for slot in _called_for(row, seat, round_) if seat else ():
+            if seat and not round_.has_ended(slot):  # it has, after a crash between two samples
+                cause = round_.percepts[slot.source].id
+                draft = partial(self._draft, story, round_, seat, slot)
+                ended = partial(r.NoDraft, slot)
+                closed = story.has_closed(row.round)
+                yield self._worker.do(Work(story.id, row.round, cause, draft, ended, closed))
+
+    def tick(self, now: float) -> Sequence[Write]:
+        return self._worker.late()
+
+    def _draft(
+        self, story: Story, round_: Round, seat: r.Seat, slot: r.Slot, halt: Event
+    ) -> r.Drafted | None:
+        cause = round_.percepts[slot.source].id
+        context = Context(
+            self._station.door,
+            Caller(story.id, round_.number, cause, halt, seat.model, seat.voice),
+            story.request,
+            self._station.topology.task,
+            round_.rejections(slot),
+            slot.sample,
+            seat.temperature,
+        )
+        draft = self._strategy(round_.percept(slot.source), context)
+        if draft is None:
+            return None
+        if isinstance(draft, Prompt):
+            if not isinstance(draft.text, str) or not draft.text.strip():
+                raise InputError("the strategy returned a Prompt with no text. Give it some.")
+            return r.Drafted(slot, seat.voice, "prompt", storable(draft.text))
+        answer = draft if isinstance(draft, Answer) else Answer(draft)
+        working = None if answer.working is None else storable(str(answer.working))
+        return r.Drafted(slot, seat.voice, "answer", storable(answer.value), working)
+
+
+def _called_for(row: Row[Any], seat: r.Seat, round_: Round) -> list[r.Slot]:
+    """The drafts that this row asks of this seat. Each draft has exactly one such row.
+
+    A higher tier does not wait on its percept: it moves on, and Action's call brings it back.
+    """
+    match row.record:
+        case r.Perceived() if seat.tier == 0:
+            sources = [r.writer_of(row.topic)]
+        case r.TierCalled(tier=tier) if tier == seat.tier:
+            sources = [source for source in seat.sources if source in round_.percepts]
+        case r.Redraft(slot=slot) if slot.by == seat.by:
+            return [slot]
+        case _:
+            return []
+    wanted = [source for source in sources if source in seat.sources]
+    return [r.Slot(seat.by, source, n) for source in wanted for n in range(seat.samples)]

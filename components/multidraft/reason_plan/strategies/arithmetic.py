@@ -1,0 +1,31 @@
+"""Answers an input that is nothing but a sum, such as "What is 2 plus 2?", with no model."""
+
+import re
+
+from multidraft import Answer, Context, Percept
+from multidraft.tools.calculator import CalculationError, calculate
+
+_ASKING = r"^(please )?(what is|what's|how much is|calculate|compute|work out)\b|[?=.! ]+$"
+_WORDS = {
+    r"\bplus\b": "+",
+    r"\bminus\b": "-",
+    r"\btimes\b|\bmultiplied by\b|(?<=[0-9 ])x(?=[0-9 ])": "*",
+    r"\bdivided by\b": "/",
+    r"\bto the power of\b": "^",
+    r"(%|\bper ?cent) of\b": "% *",
+    r"(?<=[0-9]),(?=[0-9]{3}\b)": "",
+}
+
+
+def arithmetic(percept: Percept, context: Context) -> Answer | None:
+    if context.rejected:
+        return None
+    expression = re.sub(_ASKING, "", " ".join(percept.text[:2000].lower().split())).strip()
+    for words, sign in _WORDS.items():
+        expression = re.sub(words, sign, expression)
+    if len(re.findall(r"[0-9.]+", expression)) < 2:
+        return None
+    try:
+        return Answer(calculate(expression), working=expression)
+    except CalculationError:
+        return None

@@ -1,0 +1,136 @@
+"""The model writes arithmetic over the input's own numbers, and the calculator does it."""
+
+import json
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from multidraft import Answer, Context, Percept, spans
+from multidraft.tools.calculator import calculate
+
+MOST_NUMBERS = 40
+MOST_OPERATIONS = 5
+INSTRUCTION = (
+    "Write one arithmetic expression that answers the question. Use only the numbers that matter."
+)
+METHOD_FIRST = "First say in words how to work out the answer. "
+NOT_ARITHMETIC = "none"
+_WORDS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_IMPLIED = {
+    **{word: str(value) for value, word in enumerate(_WORDS, 2)},
+    "twice": "2",
+    "double": "2",
+    "half": "2",
+    "triple": "3",
+    "dozen": "12",
+    "percent": "100",
+}
+
+
+class Example(Struct, frozen=True, forbid_unknown_fields=True):
+    text: str
+    expression: str
+    method: str = ""
+
+
+EXAMPLES = (
+    Example(
+        "A shelf holds 14 mugs and 9 plates. Nora takes 5 mugs away. "
+        "How many mugs are left on the shelf?",
+        "14-5",
+        "Mugs left = mugs at first - mugs taken",
+    ),
+    Example(
+        "A van carries 6 crates. Each crate holds 12 bottles. How many bottles does the van carry?",
+        "6*12",
+        "Bottles = crates * bottles in each crate",
+    ),
+    Example(
+        "Omar had some stamps. He gave 7 to his aunt and now has 18. "
+        "How many stamps did he have at first?",
+        "18+7",
+        "Stamps at first = stamps now + stamps given",
+    ),
+    Example(
+        "A cafe sold 31 teas, 47 coffees and 20 juices. "
+        "How many more coffees than teas did it sell?",
+        "47-31",
+        "More coffees than teas = coffees - teas",
+    ),
+    Example(
+        "A gardener has 56 tulips and 3 spades. She plants the tulips in rows of 8. "
+        "How many rows does she plant?",
+        "56/8",
+        "Rows = tulips / tulips in each row",
+    ),
+    Example(
+        "Ines ran 15 laps. She ran 4 more laps than Theo. How many laps did Theo run?",
+        "15-4",
+        "Theo's laps = Ines's laps - the extra laps",
+    ),
+    Example(
+        "A tank held 40 litres. 13 litres leaked out and then 22 litres were poured in. "
+        "How many litres are in the tank now?",
+        "40-13+22",
+        "Litres now = litres at first - leaked + poured in",
+    ),
+    Example(
+        "A printer has 50 posters to print and has finished 20. It prints 5 posters an hour. "
+        "How many more hours does it need?",
+        "(50-20)/5",
+        "Hours = (posters - finished) / posters an hour",
+    ),
+)
+NO_SUM = Example("Who chaired the club from 1998 to 2003?", NOT_ARITHMETIC, "It asks for a name")
+
+
+def compute(
+    percept: Percept,
+    context: Context,
+    *,
+    prompt: str | None = None,
+    reasoning: bool = False,
+    examples: tuple[Example, ...] = EXAMPLES,
+    constants: tuple[float, ...] = (),
+    field: str | None = None,
+) -> Answer | None:
+    numbers = _numbers(percept.text) + [f"{constant:g}" for constant in constants]
+    if len(numbers) < 2:
+        return None
+    may_decline = context.task.schema is None  # nothing says that the answer is a number
+    if may_decline:
+        examples = (*examples[:2], NO_SUM, *examples[2:])
+    properties: dict[str, Any] = (
+        {"method": {"type": "string", "maxLength": 160}} if reasoning else {}
+    )
+    properties["expression"] = {"type": "string", "pattern": _pattern(numbers, may_decline)}
+    shown = [
+        (e.text, json.dumps({name: getattr(e, name) for name in properties})) for e in examples
+    ]
+    reply = context.ask(
+        context.messages(percept.text, prompt or METHOD_FIRST * reasoning + INSTRUCTION, shown),
+        schema={"type": "object", "properties": properties, "required": list(properties)},
+    )
+    if reply["expression"] == NOT_ARITHMETIC:
+        return None
+    working = ": ".join(reply[name] for name in properties)
+    return Answer(calculate(reply["expression"]), working)
+
+
+def _numbers(text: str) -> list[str]:
+    found = [number[0].replace(",", "") for number in spans.numbers(text)]
+    words = re.findall(r"[a-z]+", text.lower().replace("%", " percent "))
+    return found + [_IMPLIED[word] for word in words if word in _IMPLIED]
+
+
+def _pattern(numbers: list[str], may_decline: bool) -> str:
+    """Those numbers joined by signs, with no more of them than the text has."""
+    known = list(dict.fromkeys(numbers))[:MOST_NUMBERS]
+    number, sign = f"({'|'.join(each.replace('.', '[.]') for each in known)})", "[-+*/]"
+    most = min(MOST_OPERATIONS, len(numbers) - 1)
+    forms = [f"{number}({sign}{number}){{1,{most}}}"]
+    if most > 1:
+        more = f"({sign}{number}){{1,{most - 1}}}"
+        forms += [f"[(]{number}{more}[)]{more}", f"{number}{sign}[(]{number}{more}[)]"]
+    return f"^({'|'.join(forms + [NOT_ARITHMETIC] * may_decline)})$"

@@ -1,0 +1,7 @@
+"""The percept's own content, as a prompt for Action to answer."""
+
+from multidraft import Context, Percept, Prompt
+
+
+def passthrough(percept: Percept, context: Context) -> Prompt:
+    return Prompt(percept.raw or percept.intent or percept.text)

@@ -1,0 +1,3 @@
+from multidraft.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""What readers, strategies and checks are given and may return."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Request:
+    """One submitted input. For a PDF or an image, `data` is the file and `media` its type."""
+
+    id: str
+    text: str
+    name: str | None = None
+    media: str | None = None
+    data: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Percept:
+    """One reading of an input. `raw` is the input's own words; `intent` is a restatement."""
+
+    text: str
+    raw: str | None = None
+    intent: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A draft that is an answer, with the working that led to it."""
+
+    value: Any
+    working: str | None = None
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A draft that Action has the model answer, following the task."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Reject:
+    """A check's refusal of an answer."""
+
+    reason: str
+
+    def __bool__(self) -> bool:
+        return False

@@ -1,0 +1,122 @@
+"""A request's drafts and outcome, in words: as they arrive for `ask`, and whole for `explain`."""
+
+import textwrap
+from collections.abc import Iterator
+
+import click
+
+from multidraft.cli import show
+from multidraft.result import Draft, Result, result_of
+from multidraft.story import Story
+from multidraft.values import as_text, preview
+
+
+def label(draft: Draft) -> str:
+    extras = [f"sample {draft.sample + 1}"] * bool(draft.sample)
+    extras += [f"redraft {draft.attempt}"] * bool(draft.attempt)
+    return f"{draft.by} ({', '.join([draft.voice.partition('#')[0].partition('@')[0], *extras])})"
+
+
+def standing(result: Result) -> str:
+    sure = "" if result.confidence is None else f" Confidence {result.confidence:.2f}."
+    return f"{result.reason}.{sure}"
+
+
+class Arrivals:
+    """Prints each draft once, as soon as it has an answer or has ended without one."""
+
+    def __init__(self) -> None:
+        self._shown: set[tuple[object, ...]] = set()
+
+    def __call__(self, story: Story) -> None:
+        result = result_of(story)
+        for draft in result.drafts:
+            place = (draft.round, draft.by, draft.source, draft.sample, draft.attempt)
+            waiting = draft.state == "drafted" and draft.id not in story.round.judged
+            if place in self._shown or draft.state == "skipped" or (waiting and not story.finished):
+                continue
+            self._shown.add(place)
+            source = f" on {draft.source}" if len(story.round.readers) > 1 else ""
+            show.say(f"  {label(draft)}{source}: {_gist(draft)}")
+
+
+def _gist(draft: Draft) -> str:
+    if draft.state not in ("drafted", "late"):
+        return draft.state + (f": {preview(draft.error, 60)}" if draft.error else "")
+    refusals = [f"{check.name}: {check.reason}" for check in draft.checks if check.passed is False]
+    note = f"rejected by {refusals[0]}" if refusals else draft.working
+    return preview(draft.answer, 100) + (f"   [{preview(note, 70)}]" if note else "")
+
+
+def _field(name: str, value: object, most: int = 1500) -> str:
+    text = as_text(value)
+    text = text if len(text) <= most else f"{text[:most]}… ({len(text):,} characters; see --json)"
+    return f"  {name:<9}" + textwrap.indent(text, " " * 11).lstrip()
+
+
+def _draft_lines(draft: Draft, result: Result) -> Iterator[str]:
+    verdict = "lost" if draft.state == "drafted" and draft.lost_because else draft.state
+    if draft.id and draft.id == result.winner:
+        verdict = "won"
+    yield f"{draft.id or '(no row)'}  {label(draft)}  {verdict}"
+    place = (draft.round, draft.source)
+    percept = next((p for p in result.percepts if (p.round, p.by) == place and p.text), None)
+    if percept:
+        yield _field("percept", f"{percept.id} by {percept.by}: {preview(percept.text, 70)}")
+    for name, value in (("prompt", draft.prompt), ("working", draft.working)):
+        if value is not None:
+            yield _field(name, value)
+    if draft.kind == "answer" or draft.answer is not None:
+        yield _field("answer", draft.answer)
+    for check in draft.checks:
+        said = {True: "proved" if check.proves else "passed", False: "rejected", None: "abstained"}
+        yield _field(
+            "check",
+            f"{check.name} {said[check.passed]}" + (f": {check.reason}" if check.reason else ""),
+        )
+    weight = f", weight {draft.weight:.2f}" if draft.weight else ""
+    yield _field("voice", draft.voice + weight)
+    if why := result.reason if verdict == "won" else draft.lost_because:
+        yield _field("why", why)
+
+
+def support_lines(result: Result) -> list[str]:
+    """For each field of the answer, how many voices gave the same value."""
+    return [
+        f"{name}: {each.voices} of {each.of} voices"
+        + (f"; others gave {', '.join(preview(o, 40) for o in each.others)}" if each.others else "")
+        for name, each in result.support.items()
+    ]
+
+
+def explain(story: Story) -> None:
+    result = result_of(story)
+    state = show.coloured(result.state) + (
+        f", {show.coloured(result.outcome)}" if result.outcome else ""
+    )
+    click.echo(f"request {result.request}  {state}")
+    lines = [
+        _field("at", f"{show.when(story.submission.at)}, by the topology {story.submitted.job}")
+    ]
+    if name := story.submitted.row or story.submitted.name:
+        lines.append(_field("row" if story.submitted.row else "file", name))
+    lines.append(_field("input", story.submitted.text or f"({story.submitted.media})"))
+    if result.state == "done":
+        lines += [_field("answer", result.answer), _field("why", standing(result))]
+    elif result.reason:
+        lines.append(_field("why", result.reason))
+    if result.support:
+        lines.append(_field("support", "\n".join(support_lines(result))))
+    if story.feedback:
+        told = story.feedback.record
+        lines.append(_field("feedback", told.answer if told.key else "the answer is wrong"))
+    usage = result.usage
+    tokens = f"{usage.prompt_tokens} prompt and {usage.output_tokens} output tokens"
+    lines += [_field("usage", f"{usage.model_calls} model calls, {tokens}"), ""]
+    for reading in result.percepts:
+        lines.append(f"{reading.id or '(no row)'}  {reading.by}  {reading.state}")
+        if reading.error or reading.text not in (None, story.submitted.text):
+            lines.append(_field("why" if reading.error else "text", reading.error or reading.text))
+    for draft in result.drafts:
+        lines += ["", *_draft_lines(draft, result)]
+    show.out("\n".join(lines))

@@ -1,0 +1,83 @@
+"""init and lint."""
+
+import json
+import sys
+from pathlib import Path
+
+import click
+
+from multidraft.cli import show
+from multidraft.errors import InputError
+from multidraft.inputs import file_name
+from multidraft.topology import lint, load
+from multidraft.topology.load import DEFAULT
+
+OWN_STRATEGY = """
+# Your own strategy and check, from mine.py beside this file:
+#
+# [[reason_plan]]
+# id = "5"
+# strategy = "mine:draft"
+#
+# [[check]]
+# use = "mine:is_short"
+"""
+MINE = '''"""Strategies and checks for multidraft.toml. Name them there as "mine:draft"."""
+
+import multidraft
+
+
+def draft(percept, context):
+    """Return an answer (any JSON value), a multidraft.Prompt, or None to pass."""
+    return context.ask(f"{percept.text}\\n\\nReply in one word or one number.")
+
+
+def is_short(answer, request):
+    """Return True, False or multidraft.Reject(reason), or None to abstain."""
+    return len(str(answer)) <= 200 or multidraft.Reject("it is over 200 characters")
+'''
+
+
+@click.command("init")
+@click.argument("folder", type=Path, default=Path())
+def init_command(folder: Path) -> None:
+    """Write a starter multidraft.toml and mine.py. No file is overwritten."""
+    topology, mine = folder / "multidraft.toml", folder / "mine.py"
+    if topology.exists():
+        raise InputError(f"{topology} already exists. Edit it, or name another folder.")
+    name = json.dumps(file_name(folder.resolve().name) or "job", ensure_ascii=False)
+    starter = DEFAULT.read_text(encoding="utf-8").split("\n", 2)[2]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        topology.write_text(f"name = {name}\n{starter}{OWN_STRATEGY}", encoding="utf-8")
+        written = [topology]
+        if not mine.exists():
+            mine.write_text(MINE, encoding="utf-8")
+            written.append(mine)
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}. Name another.") from None
+    show.say(f"Wrote {' and '.join(map(str, written))}.")
+    show.say('In that folder, try: multidraft ask "What is 2 plus 2?"')
+
+
+@click.command("lint")
+@click.argument("files", metavar="FILE...", type=Path, nargs=-1)
+def lint_command(files: tuple[Path, ...]) -> None:
+    """Check topologies, and the modules that they name. Default: ./multidraft.toml."""
+    failed = False
+    for file in files or (Path("multidraft.toml"),):
+        try:
+            topology = load(file)
+        except InputError as error:
+            mistakes, warnings = [str(error)], []
+        else:
+            mistakes = [f"{file}: {mistake}" for mistake in lint.mistakes(topology)]
+            warnings = lint.warnings(topology)
+        for mistake in mistakes:
+            show.say(mistake, "error")
+        if not mistakes:
+            for warning in warnings:
+                show.say(f"{file}: {warning}", "warning")
+            show.say(str(file), "ok")
+        failed |= bool(mistakes)
+    sys.exit(InputError.exit_code if failed else 0)

@@ -1,0 +1,189 @@
+"""ask, explain, list and cancel."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from multidraft import records as r
+from multidraft.cli import narrate, options, show
+from multidraft.client import Session
+from multidraft.deciding.policy import Bar
+from multidraft.errors import Error, InputError
+from multidraft.home import Home
+from multidraft.inputs import make_input
+from multidraft.ledger import Ledger
+from multidraft.result import result_of, state_of
+from multidraft.runtime.running import choose
+from multidraft.story import Story, stories
+from multidraft.text import decode
+from multidraft.values import preview
+
+INTERRUPTED = 130
+
+
+@click.command("ask")
+@click.argument("text", default="")
+@click.option("--file", type=Path, help="A text file, PDF or image to ask about.")
+@click.option("--to", metavar="ID", help="Send it to this Perception instance alone.")
+@click.option("--no-wait", is_flag=True, help="Print the request's id, and leave it running.")
+@click.option("--drafts/--no-drafts", default=None, help="Show drafts. Default: on a terminal.")
+@options.require
+@options.min_confidence
+@options.as_json
+@options.topology
+@options.model
+@options.home
+def ask_command(
+    text: str,
+    file: Path | None,
+    to: str | None,
+    no_wait: bool,
+    drafts: bool | None,
+    require: r.Outcome | None,
+    min_confidence: float | None,
+    as_json: bool,
+    topology_file: Path | None,
+    model: str | None,
+    home: Home,
+) -> None:
+    """Send one request, and print its answer. With "-" as TEXT, read standard input."""
+    if text == "-":
+        text = decode(sys.stdin.buffer.read(), "standard input").strip()
+    limits = choose(home, topology_file, model).limits
+    given = make_input(text, file, limits)  # before anything is started
+    with Session(home, topology_file, model) as session:
+        request = session.ask(given, to, require, min_confidence)
+        if no_wait:
+            session.attachment.keep()
+            show.json_out(result_of(session.find(request)).to_dict()) if as_json else show.out(
+                request
+            )
+            return
+        live = sys.stderr.isatty() if drafts is None else drafts
+        try:
+            story = session.wait(request, on_change=narrate.Arrivals() if live else None)
+        except KeyboardInterrupt:
+            if session.cancel(request):
+                show.say(f"cancelled request {request}")
+            sys.exit(INTERRUPTED)
+        _report(story, as_json)
+        bar = Bar.of(session.topology, story.submitted)
+    if require or bar.confidence:
+        result = result_of(story)
+        asked = Bar(require or "disputed", bar.confidence)
+        if shortfall := asked.shortfall(result.outcome, result.confidence):
+            show.say(f"not accepted: {shortfall}")
+            sys.exit(options.BELOW_THE_BAR)
+
+
+def _report(story: Story, as_json: bool) -> None:
+    result = result_of(story)
+    if as_json:
+        show.json_out(result.to_dict())
+    if result.state != "done":
+        raise Error(f"{result.error or 'it was cancelled'} (request {result.request})")
+    if not as_json:
+        show.answer(result.answer)
+        show.say(f"{narrate.standing(result)} Request {result.request}.", result.outcome)
+    errors = [each.error for each in result.percepts] + [each.error for each in result.drafts]
+    for error in dict.fromkeys(filter(None, errors)):
+        show.say(error, "warning")
+
+
+@click.command("explain")
+@click.argument("reference", metavar="ID")
+@click.option(
+    "--wait", is_flag=True, help="Wait for it to finish, starting the topology if needed."
+)
+@options.as_json
+@options.topology
+@options.model
+@options.home
+def explain_command(
+    reference: str,
+    wait: bool,
+    as_json: bool,
+    topology_file: Path | None,
+    model: str | None,
+    home: Home,
+) -> None:
+    """Show a request's drafts, their percepts, and why each won or lost.
+
+    ID is a request's id or the start of it, a batch row's id, or a log row's id.
+    """
+    with Ledger.existing(home) as ledger:
+        story = ledger.find(reference)
+    if wait and not story.finished:
+        with Session(home, topology_file, model) as session:
+            story = session.wait(story.id)
+    show.json_out(result_of(story).to_dict()) if as_json else narrate.explain(story)
+
+
+@click.command("list")
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    help="Only the newest so many. Default: 50, or all with --json.",
+)
+@options.as_json
+@options.home
+def list_command(limit: int | None, as_json: bool, home: Home) -> None:
+    """List the requests, oldest first."""
+    found = _summaries(home, limit or (10**9 if as_json else 50)) if home.has_log() else []
+    if as_json:
+        show.json_out([summary for _, summary in found])
+    elif not found:
+        show.say(f"There are no requests in {home.path}.")
+    else:
+        rows = [
+            (
+                each["request"],
+                show.when(at),
+                each["state"],
+                each["outcome"],
+                preview(each["id"] or each["text"], 40),
+                preview(each["answer"], 40) if each["state"] == "done" else None,
+            )
+            for at, each in found
+        ]
+        click.echo(show.table(("REQUEST", "AT", "STATE", "OUTCOME", "INPUT", "ANSWER"), rows))
+
+
+def _summaries(home: Home, limit: int) -> list[tuple[float, dict[str, object]]]:
+    found: list[tuple[float, dict[str, object]]] = []
+    kinds: list[type[r.Record]] = [r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled]
+    with Ledger(home) as ledger:
+        before = None
+        while page := ledger.log.tail(r.INPUT, min(200, limit - len(found)), before, [r.Submitted]):
+            before = page[-1].offset
+            told = stories(ledger.log, [row.request or "" for row in page], kinds)
+            for story in reversed(told.values()):
+                decision = story.round.decision or r.Decided("")
+                summary = {
+                    "request": story.id,
+                    "id": story.submitted.row,
+                    "at": story.submission.at,
+                    "state": state_of(story),
+                    "outcome": decision.outcome,
+                    "answer": story.reply.record.answer if story.reply else None,
+                    "confidence": decision.confidence,
+                    "text": preview(story.submitted.text or story.submitted.name, 200),
+                }
+                found.append((story.submission.at, summary))
+    return found[::-1]
+
+
+@click.command("cancel")
+@click.argument("reference", metavar="ID")
+@options.home
+def cancel_command(reference: str, home: Home) -> None:
+    """Stop a request. Its drafts so far stay on record."""
+    with Ledger.existing(home) as ledger:
+        request = ledger.find(reference).id
+        if not ledger.cancel(request) and (state := state_of(ledger.find(request))) != "cancelled":
+            raise InputError(
+                f"request {request} is already {state}, so there is nothing to cancel."
+            )
+    show.say(f"cancelled request {request}")

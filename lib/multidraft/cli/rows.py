@@ -1,0 +1,67 @@
+"""log: the rows themselves."""
+
+import heapq
+from contextlib import suppress
+from typing import Any
+
+import click
+import msgspec
+
+from multidraft.cli import options, show
+from multidraft.errors import InputError, choices
+from multidraft.home import Home
+from multidraft.ledger import Ledger
+from multidraft.log import Row, scan
+from multidraft.values import preview
+
+
+def as_dict(row: Row[Any]) -> dict[str, Any]:
+    return {
+        "id": row.id,
+        "topic": row.topic,
+        "offset": row.offset,
+        "at": row.at,
+        "kind": row.record.kind,
+        "version": row.record.version,
+        "request": row.request,
+        "round": row.round,
+        "cause": row.cause,
+        "hash": row.hash.hex(),
+        "body": msgspec.to_builtins(row.record),
+    }
+
+
+@click.command("log")
+@click.argument("topic", required=False)
+@click.option("-f", "--follow", is_flag=True, help="Go on printing new rows, until Ctrl-C.")
+@click.option("--request", metavar="ID", help="Only this request's rows.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+@options.home
+def log_command(
+    topic: str | None, follow: bool, request: str | None, as_json: bool, home: Home
+) -> None:
+    """Print the rows of every topic, of one (candidate.1), or of one family (candidate)."""
+    with Ledger.existing(home) as ledger, suppress(KeyboardInterrupt):
+        log = ledger.log
+
+        def topics() -> list[str]:
+            return [name for name in log.heads() if topic in (None, name, name.partition(".")[0])]
+
+        if topic and not follow and not topics():
+            fix = choices(topic, log.heads()) if log.heads() else "The log is empty."
+            raise InputError(f'the topic "{topic}" has no rows. {fix}')
+        only = ledger.find(request).id if request else None
+        at: dict[str, int] = {}
+        for _ in ledger.changes([""], None if follow else 0):
+            streams = [scan(log, name, at.get(name, 0)) for name in topics()]
+            for row in heapq.merge(*streams, key=lambda each: each.at):
+                at[row.topic] = row.offset
+                if only in (None, row.request):
+                    show.json_out(as_dict(row)) if as_json else show.out(_line(row))
+
+
+def _line(row: Row[Any]) -> str:
+    body = preview(msgspec.to_builtins(row.record), 160)
+    return (
+        f"{show.when(row.at)}  {row.id:<22} {row.record.kind:<11} {row.request or '-':<16}  {body}"
+    )

@@ -1,0 +1,1 @@
+"""Choosing between drafts. Everything here is a pure function of records."""

@@ -1,0 +1,56 @@
+"""Errors, sorted by who must act. Each message is one line that names the cause and the fix."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """Anything that multidraft reports on purpose."""
+
+    exit_code = 1
+
+
+class InputError(Error):
+    """The call, or a file that it names, is wrong."""
+
+    exit_code = 2
+
+
+class StorageError(Error):
+    """The log cannot be read or written. A commit that raised this may still have landed."""
+
+
+class LogBusy(StorageError):
+    """Another process holds the write lock. Nothing was written."""
+
+
+class Conflict(StorageError):
+    """A cursor was not where its observer left it. Nothing was written."""
+
+
+class ModelError(Error):
+    """A model call gave no usable reply."""
+
+
+class ModelUnavailable(ModelError):
+    """The server or the model is not there, so the input is not to blame."""
+
+
+class Halted(BaseException):
+    """The round no longer needs this work. No `except Exception` in a strategy can swallow it."""
+
+
+def describe(error: BaseException) -> str:
+    """Any exception as one storable line."""
+    text = " ".join(str(error).split())[:1000].encode(errors="backslashreplace").decode()
+    if isinstance(error, Error):
+        return text
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def choices(wrong: str, known: Iterable[str]) -> str:
+    """The fix for an unknown name."""
+    names = sorted(known)
+    if close := difflib.get_close_matches(wrong, names, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Use one of: {', '.join(names)}." if names else "Remove it."

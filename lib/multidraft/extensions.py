@@ -1,0 +1,137 @@
+"""Finding readers, strategies, checks and kinds, by short name or as `module:function`."""
+
+import functools
+import importlib
+import importlib.util
+import inspect
+import sys
+import typing
+from collections.abc import Callable, Mapping
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import msgspec
+
+from multidraft.errors import InputError, choices, describe
+from multidraft.values import digest
+
+Function = Callable[..., Any]
+_GROUPS = {"reader": "readers", "strategy": "strategies", "check": "checks", "kind": "kinds"}
+_ARGUMENTS = {
+    "reader": ("request", "context"),
+    "strategy": ("percept", "context"),
+    "check": ("answer", "request"),
+    "key": ("answer",),
+}
+
+
+@functools.cache
+def registered(role: str) -> dict[str, EntryPoint]:
+    points = entry_points(group=f"multidraft.{_GROUPS[role]}") if role in _GROUPS else ()
+    return {point.name: point for point in points}
+
+
+def bind(
+    role: str, use: str, folder: str, options: Mapping[str, Any], offered: Mapping[str, Any] = {}
+) -> Function:
+    """The function that `use` names, with its options checked against its signature and bound.
+
+    Each of `offered` is passed only to a function that has a parameter of that name.
+    """
+    function = _find(role, use, Path(folder))
+    if inspect.iscoroutinefunction(function):
+        raise InputError(f'{role} "{use}" is async. Make it a plain function.')
+    signature = inspect.signature(function)
+    parameters = list(signature.parameters.values())
+    given = _ARGUMENTS[role]
+    named = {
+        p.name
+        for n, p in enumerate(parameters)
+        if p.kind is p.KEYWORD_ONLY or (p.kind is p.POSITIONAL_OR_KEYWORD and n >= len(given))
+    }
+    keywords = {name: value for name, value in offered.items() if name in named}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    for name, value in options.items():
+        if name not in named - set(offered) and not takes_any:
+            known = choices(name, named - set(offered))
+            raise InputError(f'{role} "{use}" has no option "{name}". {known}')
+        try:
+            keywords[name] = msgspec.convert(value, _annotation(function, name))
+        except (msgspec.ValidationError, TypeError) as error:
+            raise InputError(f'option "{name}" of {role} "{use}": {error}. Correct it.') from None
+    try:
+        signature.bind(*given, **keywords)
+    except TypeError as error:
+        raise InputError(
+            f'{role} "{use}" cannot be called: {error}. '
+            f"It must take ({', '.join(given)}), and the topology must give any other argument."
+        ) from None
+    if validate := getattr(function, "validate", None):
+        try:
+            validate(**keywords)
+        except InputError as error:
+            raise InputError(f'{role} "{use}": {error}') from None
+    return functools.partial(function, **keywords)
+
+
+def validated_by(validate: Callable[..., object]) -> Callable[[Function], Function]:
+    """Have `validate` see a function's options at load, and raise InputError for bad ones."""
+
+    def attach(function: Function) -> Function:
+        function.validate = validate  # type: ignore[attr-defined]
+        return function
+
+    return attach
+
+
+def _annotation(function: Function, name: str) -> Any:
+    try:
+        return typing.get_type_hints(function, include_extras=True).get(name, Any)
+    except (NameError, TypeError):
+        return Any
+
+
+def _find(role: str, use: str, folder: Path) -> Function:
+    module, colon, name = use.partition(":")
+    if not colon and use not in registered(role):
+        known = choices(use, [*registered(role), "module:function"])
+        raise InputError(f'unknown {role} "{use}". {known}')
+    try:
+        found = (
+            getattr(_module(module, folder), name, None) if colon else registered(role)[use].load()
+        )
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            raise InputError(
+                f'{role} "{use}": there is no module "{module}". Put {module}.py in {folder}.'
+            ) from None
+        raise InputError(
+            f'{role} "{use}" failed on import: {describe(error)}. Correct that module.'
+        ) from None
+    if not callable(found):
+        raise InputError(f'{role} "{use}": {module} has no function "{name}". Check the name.')
+    function: Function = found
+    return function
+
+
+def _module(name: str, folder: Path) -> ModuleType:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # last, so that a user's random.py shadows nothing
+    file = folder / f"{name}.py"
+    if not file.is_file():
+        return importlib.import_module(name)
+    # Named after its path: two topologies in one program may each have a mine.py.
+    unique = f"{name}_{digest(str(file), 8)}"
+    if unique not in sys.modules:
+        spec = importlib.util.spec_from_file_location(unique, file)
+        if spec is None or spec.loader is None:
+            raise ImportError(f"{file} cannot be loaded")
+        sys.modules[unique] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[unique])
+        except BaseException:
+            del sys.modules[unique]
+            raise
+    return sys.modules[unique]

@@ -1,0 +1,69 @@
+"""The folder that holds the log and the run state."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from multidraft.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def find(cls, given: StrPath | None = None) -> "Home":
+        chosen = given or os.environ.get("MULTIDRAFT_HOME") or ".multidraft"
+        return cls(Path(os.path.realpath(os.path.expanduser(chosen))))
+
+    @property
+    def database(self) -> Path:
+        return self.path / "log.db"
+
+    @property
+    def run(self) -> Path:
+        return self.path / "run"
+
+    @property
+    def listeners(self) -> Path:
+        return self.run / "listeners"
+
+    def output_of(self, name: str) -> Path:
+        return self.path / "output" / f"{name}.txt"
+
+    def exists(self) -> bool:
+        try:
+            owner = self.run.stat().st_uid
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise self._unusable(error) from None
+        if owner != os.geteuid():
+            raise InputError(
+                f"the home {self.path} belongs to another user. "
+                "Run as its owner, or choose another with --home."
+            )
+        return True
+
+    def has_log(self) -> bool:
+        return self.exists() or self.database.exists()  # a copied log has no run state yet
+
+    def create(self) -> "Home":
+        """Make what is missing, for the owner alone: the run state holds the control tokens."""
+        self.exists()
+        try:
+            for folder in (self.path, self.run, self.listeners, self.path / "output"):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not os.access(self.path, os.W_OK):
+                raise PermissionError(13, "Permission denied")
+        except OSError as error:
+            raise self._unusable(error) from None
+        return self
+
+    def _unusable(self, error: OSError) -> InputError:
+        return InputError(
+            f"cannot use {self.path} as the home: {error.strerror}. "
+            "Choose a writable folder with --home or MULTIDRAFT_HOME."
+        )

@@ -1,0 +1,107 @@
+"""What a client writes to the log, or reads of it, whether or not a topology is running."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from typing import Any, Self
+
+import msgspec
+
+from multidraft import records as r
+from multidraft.errors import InputError
+from multidraft.home import Home
+from multidraft.log import Entry, open_log
+from multidraft.result import state_of
+from multidraft.runtime.wake import SLOW_POLL, Listener, Waker
+from multidraft.story import Story, find
+from multidraft.topology import Topology
+from multidraft.values import storable
+
+
+class Ledger:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._waker = Waker(home)
+        self.log = open_log(home, self._waker)
+
+    @classmethod
+    def existing(cls, home: Home) -> Self:
+        if not home.has_log():
+            raise InputError(
+                f"there is no log in {home.path}. Ask something first, or name a home with --home."
+            )
+        return cls(home)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._waker.close()
+        self.log.close()
+
+    def submit(self, requests: dict[str, r.Submitted]) -> None:
+        """On disk when this returns. A request that is already there is left as it is."""
+        with self.log.transaction(sync=True) as transaction:
+            known = {row.request for row in self.log.about(requests, [r.Submitted])}
+            for request, submitted in requests.items():
+                if request not in known:
+                    transaction.append(Entry(r.INPUT, submitted, request))
+                    transaction.enqueue(request, submitted.job, submitted.batch)
+
+    def cancel(self, request: str) -> bool:
+        """False if it had finished. Taking it off the queue stops any decision from landing."""
+        with self.log.transaction(sync=True) as transaction:
+            if cancelled := transaction.finish(request):
+                transaction.append(Entry(r.INPUT, r.Cancelled(), request))
+        return cancelled
+
+    def topology_of(self, story: Story) -> Topology:
+        """The topology that the request's last round was opened under."""
+        opening = story.round.opening
+        if opening is None or opening.cause is None:
+            raise InputError(f"request {story.id} has not been worked on. Wait for its result.")
+        offset = int(opening.cause.rpartition(":")[2])
+        return msgspec.convert(
+            self.log.read(r.TOPOLOGY, offset - 1, 1)[0].record.topology, Topology
+        )
+
+    def feedback(self, story: Story, answer: Any, via: str, known: bool = True) -> r.Feedback:
+        """Record the right answer; or, if it is not `known`, only that the winner was wrong."""
+        from multidraft.checks import comparer
+        from multidraft.deciding.compare import coerce
+        from multidraft.errors import describe
+        from multidraft.schemas import violation
+
+        if story.reply is None:
+            state = state_of(story)
+            raise InputError(f"request {story.id} is {state}. Give feedback on a decided request.")
+        feedback = r.Feedback(via)
+        if known:
+            topology, answer = self.topology_of(story), storable(answer)
+            if (schema := topology.task.schema) is not None:
+                answer = coerce(answer, schema)
+                if problem := violation(answer, schema):
+                    raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
+            compare = comparer(topology)
+            try:
+                feedback = r.Feedback(via, answer, compare.key(storable(answer)))
+            except Exception as error:
+                raise InputError(f"[decide] key raised {describe(error)}. Correct it.") from None
+        with self.log.transaction(sync=True) as transaction:
+            story.add(transaction.append(Entry(r.INPUT, feedback, story.id, 0, story.reply.id)))
+        return feedback
+
+    def find(self, reference: str) -> Story:
+        return find(self.log, reference)
+
+    def changes(self, topics: Collection[str], timeout: float | None = None) -> Iterator[None]:
+        """Yields at once, then whenever one of the topics may have grown, until the time-out."""
+        give_up = time.monotonic() + (float("inf") if timeout is None else timeout)
+        with closing(Listener(self.home, list(topics))) as listener:
+            yield
+            while (left := give_up - time.monotonic()) > 0:
+                listener.wait(min(left, SLOW_POLL))
+                yield

@@ -1,0 +1,115 @@
+"""The interface that every store implements. tests/test_log_contract.py is its contract."""
+
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+from multidraft.records import Record
+
+R = TypeVar("R", bound=Record, covariant=True)
+Kinds = Collection[type[Record]] | None
+PAGE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A row that is yet to be appended."""
+
+    topic: str
+    record: Record
+    request: str | None = None
+    round: int = 0
+    cause: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Row(Generic[R]):
+    topic: str
+    offset: int  # dense, from 1
+    at: float
+    request: str | None
+    round: int
+    cause: str | None
+    record: R
+    hash: bytes
+
+    @property
+    def id(self) -> str:
+        return f"{self.topic}:{self.offset}"
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    """An unfinished request's place in the queue, and the lease on it. It hides no row."""
+
+    request: str
+    holder: str | None
+    fence: int
+    expires: float
+    expired: bool  # by the store's clock
+    parked: bool
+
+
+class Transaction(Protocol):
+    """Writes that land together or not at all. Run no user code inside one."""
+
+    def append(self, entry: Entry) -> Row[Any]: ...
+
+    def advance(self, observer: str, topic: str, old: int, new: int) -> None:
+        """Move a cursor, or raise Conflict if it is not at `old`."""
+
+    def enqueue(self, request: str, job: str, batch: bool) -> None: ...
+
+    def claim(self, seen: Ticket, holder: str, seconds: float) -> int | None:
+        """Take the lease and return its fencing number, unless it changed since it was seen."""
+
+    def renew(self, request: str, fence: int, seconds: float, parked: bool = False) -> bool:
+        """Extend the lease. False means that it is lost: write nothing for the request."""
+
+    def finish(self, request: str) -> bool:
+        """Take the request off the queue, fencing out its holder. False if it was off already."""
+
+
+class Log(Protocol):
+    """Safe to share between threads. Reading consumes nothing and never waits for a writer."""
+
+    def transaction(self, sync: bool = False) -> AbstractContextManager[Transaction]:
+        """With `sync`, the commit survives a power cut; without, a crash of any process.
+
+        Reads made inside it see every earlier commit, and no other writer runs meanwhile.
+        """
+
+    def heads(self) -> dict[str, int]:
+        """Each topic's last offset."""
+
+    def cursors(self, observer: str) -> dict[str, int]: ...
+
+    def read(
+        self, topic: str, after: int = 0, limit: int = PAGE, kinds: Kinds = None
+    ) -> list[Row[Any]]: ...
+
+    def tail(
+        self, topic: str, limit: int, before: int | None = None, kinds: Kinds = None
+    ) -> list[Row[Any]]:
+        """The newest rows, newest first."""
+
+    def about(self, requests: Collection[str], kinds: Kinds = None) -> list[Row[Any]]:
+        """The rows of these requests, each topic's in order."""
+
+    def requests(self, prefix: str, limit: int) -> list[str]: ...
+
+    def queue(self, job: str, batch: bool, limit: int) -> list[Ticket]:
+        """A job's oldest unfinished requests."""
+
+    def verify(self, topic: str) -> int | None:
+        """The first offset at which the topic's hash chain is broken, if any."""
+
+    def close(self) -> None: ...
+
+
+def scan(log: Log, topic: str, after: int = 0, kinds: Kinds = None) -> Iterator[Row[Any]]:
+    """All of a topic's rows, a page at a time, so that no read stays open."""
+    while page := log.read(topic, after, kinds=kinds):
+        yield from page
+        after = page[-1].offset

@@ -1,0 +1,201 @@
+"""A story as its public result: what `--json` prints and the Python client returns."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from multidraft import records as r
+from multidraft.story import Round, Story
+
+State = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
+
+
+class Item(Struct, frozen=True, kw_only=True):
+    """Read by attribute, or by the name that it has in JSON."""
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return plain
+
+    def __getitem__(self, key: str) -> Any:
+        return self.to_dict()[key]
+
+
+class Reading(Item, frozen=True, kw_only=True):
+    id: str | None
+    round: int
+    by: str
+    state: str
+    text: str | None = None
+    error: str | None = None
+
+
+class Draft(Item, frozen=True, kw_only=True):
+    id: str | None
+    round: int
+    by: str
+    source: str = field(name="from")
+    state: str
+    kind: str | None = None
+    answer: Any = None
+    checks: tuple[r.Finding, ...] = ()
+    lost_because: str | None = None
+    voice: str
+    weight: float | None = None
+    sample: int = 0
+    attempt: int = 0
+    prompt: str | None = None
+    working: str | None = None
+    error: str | None = None
+
+
+class Support(Item, frozen=True, kw_only=True):
+    """Of the voices with a surviving draft, how many gave the winner's value for one field."""
+
+    voices: int
+    of: int
+    others: list[Any]
+
+
+class Usage(Item, frozen=True, kw_only=True):
+    model_calls: int
+    prompt_tokens: int
+    output_tokens: int
+
+
+class Result(Item, frozen=True, kw_only=True):
+    version: int = 1
+    request: str
+    state: State
+    outcome: r.Outcome | None
+    answer: Any
+    confidence: float | None
+    winner: str | None
+    reason: str | None
+    support: dict[str, Support]
+    drafts: list[Draft]
+    percepts: list[Reading]
+    usage: Usage
+    questions: list[Any] = []
+    error: str | None
+
+
+def state_of(story: Story) -> State:
+    if story.reply:
+        return story.reply.record.state
+    if story.cancelled:
+        return "cancelled"
+    return "running" if story.round.opening and not story.round.decision else "queued"
+
+
+def usage_of(story: Story) -> Usage:
+    endings = story.call_endings.values()
+    return Usage(
+        model_calls=len(story.calls) - sum(ending.outage for ending in endings),
+        prompt_tokens=sum(ending.prompt_tokens for ending in endings),
+        output_tokens=sum(ending.output_tokens for ending in endings),
+    )
+
+
+def result_of(story: Story) -> Result:
+    decision = story.round.decision or r.Decided("")
+    reply = story.reply.record if story.reply else None
+    rounds = [story.rounds[number] for number in sorted(story.rounds)]
+    return Result(
+        request=story.id,
+        state=state_of(story),
+        outcome=decision.outcome,
+        answer=reply.answer if reply else None,
+        confidence=decision.confidence,
+        winner=decision.winner,
+        reason=decision.reason or None,
+        support=_support(story.round, decision),
+        drafts=[draft for each in rounds for draft in _drafts(each, story.cancelled)],
+        percepts=[reading for each in rounds for reading in _readings(each, story.cancelled)],
+        usage=usage_of(story),
+        error=reply.error if reply else None,
+    )
+
+
+def _support(round_: Round, decision: r.Decided) -> dict[str, Support]:
+    winner = round_.judged.get(decision.winner or "", r.Judged())
+    answers = {row.id: round_.answer(row) for row in round_.drafts.values()}
+    standing = [ballot for ballot in decision.ballots if not ballot.rejected]
+    support = {}
+    for name, key in winner.fields.items():
+        keys = [(ballot, round_.judged[ballot.draft].fields.get(name)) for ballot in standing]
+        others = {
+            own: answers[ballot.draft][name] for ballot, own in keys if own not in (key, None)
+        }
+        support[name] = Support(
+            voices=len({ballot.voice for ballot, own in keys if own == key}),
+            of=len({ballot.voice for ballot in standing}),
+            others=list(others.values()),
+        )
+    return support
+
+
+def _absence(round_: Round, by: str, slot: r.Slot | None) -> r.Absence | None:
+    absent = round_.decision.absent if round_.decision else ()
+    return next((each for each in absent if (each.by, each.slot) == (by, slot)), None)
+
+
+def _readings(round_: Round, cancelled: bool) -> Iterator[Reading]:
+    for by in round_.readers:
+        common: dict[str, Any] = {"round": round_.number, "by": by}
+        if row := round_.percepts.get(by):
+            yield Reading(id=row.id, state="read", text=round_.percept(by).text, **common)
+        elif absence := _absence(round_, by, None):
+            yield Reading(id=None, state=absence.state, error=absence.reason, **common)
+        elif ended := round_.no_percepts.get(by):
+            yield Reading(
+                id=ended.id, state=ended.record.state, error=ended.record.reason, **common
+            )
+        elif cancelled:
+            yield Reading(id=None, state="cancelled", **common)
+
+
+def _drafts(round_: Round, cancelled: bool) -> Iterator[Draft]:
+    """One entry for each slot that has ended, and for drafts from outside the roster."""
+    voices = {slot: seat.voice for slot, seat in round_.slots()}
+    voices |= {slot: row.record.voice for slot, row in round_.drafts.items()}
+    for slot, voice in voices.items():
+        common: dict[str, Any] = {"round": round_.number, "voice": voice}
+        common |= msgspec.structs.asdict(slot)
+        ended = round_.no_drafts.get(slot)
+        if slot in round_.drafts:
+            yield _drafted(round_, slot, common)
+        elif why := _absence(round_, slot.by, slot) or (ended and ended.record):
+            error = why.reason if why.state == "failed" else None
+            lost = why.reason or "it had nothing to offer for this input"
+            row = ended.id if ended else None
+            yield Draft(id=row, state=why.state, lost_because=lost, error=error, **common)
+        elif cancelled:
+            yield Draft(id=None, state="cancelled", lost_because="it was cancelled", **common)
+
+
+def _drafted(round_: Round, slot: r.Slot, common: dict[str, Any]) -> Draft:
+    row = round_.drafts[slot]
+    judged = round_.judged.get(row.id, r.Judged())
+    ballots = round_.decision.ballots if round_.decision else ()
+    ballot = next((each for each in ballots if each.draft == row.id), None)
+    state, lost = "failed" if judged.error else "drafted", ballot.lost_because if ballot else None
+    if round_.decision and not ballot:
+        state, lost = "late", "it came after the decision"
+        if slot.by not in round_.seats:
+            lost = "its instance was not on the round's roster"
+    return Draft(
+        id=row.id,
+        state=state,
+        kind=row.record.form,
+        answer=round_.answer(row),
+        checks=judged.checks,
+        lost_because=lost,
+        weight=ballot.weight if ballot else None,
+        prompt=row.record.value if row.record.form == "prompt" else None,
+        working=row.record.working,
+        error=judged.error,
+        **common,
+    )

@@ -1,0 +1,115 @@
+"""What a component is, and what its process gives it. A test can supply both without a process."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
+
+from multidraft.errors import StorageError
+from multidraft.home import Home
+from multidraft.log import Entry, Log, Row, Transaction
+from multidraft.model.door import Door
+from multidraft.runtime.blame import Blame
+from multidraft.topology import Topology
+
+T = TypeVar("T")
+Write = Callable[[Transaction], object]
+
+
+class Component(Protocol):
+    """Turns new rows and timers into new rows. It may be dropped and made anew at any time."""
+
+    @property
+    def topics(self) -> Sequence[str]:
+        """What it observes: topics, or prefixes that end in a dot."""
+
+    @property
+    def busy(self) -> bool:
+        """Whether it has work under way, and so wants `tick` several times a second."""
+
+    def handle(self, row: Row[Any]) -> Iterable[Entry]:
+        """The rows that follow from `row`. They commit together with the cursor."""
+
+    def tick(self, now: float) -> Sequence[Write]:
+        """Called after each page of rows, and on a timer. `now` is monotonic."""
+
+
+class Stopping(BaseException):
+    """Raised by a component to leave a row unhandled, because its process is to stop."""
+
+
+class Job(Generic[T]):
+    """Slow or untrusted code, on a thread that can be left behind if it never returns."""
+
+    def __init__(self, work: Callable[[threading.Event], T], on_done: Callable[[], None]) -> None:
+        self.halt = threading.Event()
+        self.done = threading.Event()
+        self._value: T
+        self.error: BaseException | None = None
+        self.left_at: float | None = None
+
+        def run() -> None:
+            try:
+                self._value = work(self.halt)
+            except BaseException as error:
+                self.error = error
+            self.done.set()
+            on_done()
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def value(self) -> T | None:
+        """What the work returned, or None if it raised. The log's failures are not the work's."""
+        if isinstance(self.error, StorageError):
+            raise self.error
+        return None if self.error else self._value
+
+
+@dataclass
+class Station:
+    """One instance's place in a home."""
+
+    name: str
+    home: Home
+    log: Log
+    topology: Topology
+    supervised: bool = False
+    from_start: bool = False  # also work on rounds that do not ask this instance
+    stopping: threading.Event = field(default_factory=threading.Event)
+    nudge: Callable[[], None] = lambda: None  # ends the runner's wait
+    flush: Callable[[], None] = lambda: None  # commits what is complete, ahead of slow work
+    counters: Counter[str] = field(default_factory=Counter)
+    last: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+
+    def __post_init__(self) -> None:
+        self.blame = Blame(self.home, self.name)
+        self.door = Door(self.name, self.home, self.log, self.topology)
+        self._jobs: list[Job[Any]] = []
+
+    def _unfinished(self) -> list[Job[Any]]:
+        self._jobs = [job for job in self._jobs if not job.done.is_set()]
+        return self._jobs
+
+    def start(self, work: Callable[[threading.Event], T]) -> Job[T]:
+        job = Job(work, self.nudge)
+        self._unfinished().append(job)
+        return job
+
+    def leave(self, job: Job[Any]) -> None:
+        """Ask a job to end, and stop waiting for it."""
+        job.halt.set()
+        job.left_at = job.left_at or time.monotonic()
+
+    def leave_all(self, patience: float = 0.0) -> None:
+        give_up = time.monotonic() + patience
+        for job in self._unfinished():
+            self.leave(job)
+        for job in self._unfinished():
+            job.done.wait(max(0.0, give_up - time.monotonic()))
+
+    def stuck_for(self) -> list[float]:
+        """How long each job that was asked to end has gone on regardless."""
+        return [time.monotonic() - job.left_at for job in self._unfinished() if job.left_at]

@@ -1,0 +1,143 @@
+"""One instance as a process: `python -m multidraft.KIND PORT ID`, by hand or by the supervisor."""
+
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import msgspec
+
+from multidraft.errors import Error, InputError
+from multidraft.home import Home
+from multidraft.log import open_log
+from multidraft.log.write_lock import defer_terminal_stops
+from multidraft.runtime.component import Component, Station
+from multidraft.runtime.control import ControlServer
+from multidraft.runtime.registry import Card, Registry
+from multidraft.runtime.runner import Runner
+from multidraft.runtime.running import REPLACE_ME, choose
+from multidraft.runtime.wake import Listener, Waker
+from multidraft.topology import Drafter, Instance, Reader, Topology
+from multidraft.topology.load import check_id
+
+S = TypeVar("S", bound=Instance)
+
+
+def main(spec: type[S], make: Callable[[Station, S], Component]) -> None:
+    """Parse the command line, and run the instance until it is told to stop."""
+
+    @click.command(help=f"Run one {spec.kind} instance. PORT takes status and quit; 0 is any.")
+    @click.argument("port", type=click.IntRange(0, 65535))
+    @click.argument("instance_id", metavar="ID")
+    @click.option("-t", "--topology", "file", type=Path, help="The topology file.")
+    @click.option("--home", help="The folder with the log.")
+    @click.option("--model", help="Replaces the topology's default model.")
+    @click.option("--supervised", is_flag=True, hidden=True)
+    def command(
+        port: int,
+        instance_id: str,
+        file: Path | None,
+        home: str | None,
+        model: str | None,
+        supervised: bool,
+        from_start: bool = False,
+        **given: Any,
+    ) -> None:
+        try:
+            place = Home.find(home).create()
+            running = Registry(place).running()
+            topology = running.topology if running and supervised else choose(place, file, model)
+            if running and running.ollama_host:
+                os.environ["OLLAMA_HOST"] = running.ollama_host
+            instance = _instance(topology, spec, check_id(instance_id), given)
+            code = _serve(place, topology, instance, make, port, supervised, from_start)
+        except Error as error:
+            click.echo(f"error: {error}", err=True)
+            code = error.exit_code
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)  # a thread that a user's function started must not hold the process
+
+    if issubclass(spec, Reader):
+        command.params.append(click.Option(["--reader"], help="A name or module:function."))
+    if issubclass(spec, Drafter):
+        command.params += [
+            click.Argument(["sources"], required=False),
+            click.Option(["--strategy"], help="A name or module:function."),
+            click.Option(["--from-start"], is_flag=True, help="Also draft for earlier percepts."),
+        ]
+    command(prog_name=f"python -m multidraft.{spec.kind}")
+
+
+def _instance(topology: Topology, spec: type[S], instance_id: str, given: dict[str, Any]) -> S:
+    """The topology's instance of this id, or a new one, with what the command line changes."""
+    known = (i for i in topology.instances if isinstance(i, spec) and i.id == instance_id)
+    changes = {key: value for key, value in given.items() if value is not None}
+    if changes.keys() & {"reader", "strategy"}:
+        changes["options"] = {}
+    if "sources" in changes:
+        changes["sources"] = tuple(check_id(s.strip()) for s in changes["sources"].split(","))
+    instance = next(known, None) or spec(id=instance_id)
+    if isinstance(instance, Reader | Drafter):  # on its card, for the roster
+        changes["model"] = instance.model or topology.model
+    return msgspec.structs.replace(instance, **changes)
+
+
+def _serve(
+    home: Home,
+    topology: Topology,
+    instance: S,
+    make: Callable[[Station, S], Component],
+    port: int,
+    supervised: bool,
+    from_start: bool,
+) -> int:
+    registry = Registry(home)
+    try:
+        registry.hold(instance.name)  # until the process ends
+    except OSError as error:
+        raise InputError(f"cannot write in {home.run}: {error.strerror}. Use --home.") from None
+    log = open_log(home, Waker(home))
+    station = Station(instance.name, home, log, topology, supervised, from_start)
+    runner = Runner(instance.kind, station, lambda: make(station, instance))
+    listener = Listener(home, runner.topics)
+    station.nudge = listener.nudge
+    signalled: list[int] = []
+
+    def on_signal(number: int, _: object) -> None:
+        signalled.append(number)
+        station.stopping.set()
+
+    def on_quit() -> dict[str, Any]:
+        station.stopping.set()
+        listener.nudge()
+        return {}
+
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, on_signal)
+    signal.set_wakeup_fd(listener.nudge_fd, warn_on_full_buffer=False)
+    defer_terminal_stops()
+    server = ControlServer(
+        port, {"status": lambda: msgspec.to_builtins(runner.snapshot()), "quit": on_quit}
+    )
+    where = (os.getpid(), socket.gethostname(), server.port, server.token)
+    spec = msgspec.to_builtins(instance)
+    registry.announce(Card(instance.name, instance.kind, *where, tuple(runner.topics), spec))
+    if not supervised:
+        click.echo(f"{instance.name} is ready on port {server.port}", err=True)
+
+    asked = runner.run(listener.wait)
+
+    station.leave_all(patience=0.5)  # so that a call under way is closed and recorded
+    station.blame.clear()
+    listener.close()
+    log.close()
+    registry.withdraw(instance.name)
+    if not asked:
+        return REPLACE_ME
+    # Only `quit` keeps a supervised instance down: after a stray signal it is started again.
+    return 128 + signalled[0] if signalled and supervised else 0

@@ -1,0 +1,126 @@
+"""Who is running in a home. One process at a time holds a name, and leaves a card beside it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from multidraft.errors import InputError
+from multidraft.home import Home
+from multidraft.locks import FileLock, is_held
+from multidraft.topology import Topology
+
+SUPERVISOR = "supervisor"
+
+
+class Card(msgspec.Struct, frozen=True):
+    name: str
+    kind: str
+    pid: int
+    host: str
+    port: int
+    token: str  # new for each run, so that a stale quit cannot stop a restarted process
+    topics: tuple[str, ...] = ()
+    instance: dict[str, Any] = {}
+
+
+class Down(msgspec.Struct, frozen=True):
+    """Why the supervisor is not running an instance. If `final`, it will not start it again."""
+
+    reason: str
+    final: bool
+    asked: bool = False
+
+
+class Running(msgspec.Struct, frozen=True):
+    """The supervised topology, and its file's hash before any model was put in."""
+
+    topology: Topology
+    written: str
+    ollama_host: str | None = None
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, never a part."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+    draft.replace(path)
+
+
+class Registry:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    def _file(self, name: str, ending: str) -> Path:
+        return self.home.run / f"{name}.{ending}"
+
+    def _read(self, name: str, ending: str, kind: type) -> Any:
+        try:
+            return msgspec.json.decode(self._file(name, ending).read_bytes(), type=kind)
+        except (FileNotFoundError, msgspec.DecodeError):  # a power cut can leave it empty
+            return None
+
+    def hold(self, name: str) -> FileLock:
+        lock = FileLock(self._file(name, "lock"))
+        if not lock.take(patience=1):
+            lock.close()
+            what = "a topology" if name == SUPERVISOR else name
+            stop = "multidraft quit" if name == SUPERVISOR else f"multidraft quit {name}"
+            raise InputError(f"{what} is already running in {self.home.path}. Stop it: {stop}")
+        self._file(name, "card").unlink(missing_ok=True)
+        return lock
+
+    def alive(self, name: str) -> bool:
+        return is_held(self._file(name, "lock"))
+
+    def announce(self, card: Card) -> None:
+        write_private(self._file(card.name, "card"), msgspec.json.encode(card))
+        self._file(card.name, "down").unlink(missing_ok=True)
+
+    def withdraw(self, name: str) -> None:
+        for ending in ("card", "down"):
+            self._file(name, ending).unlink(missing_ok=True)
+
+    def card(self, name: str) -> Card | None:
+        card: Card | None = self._read(name, "card", Card)
+        return card
+
+    def names(self) -> list[str]:
+        """The instances that have a card or are down, dead ones included."""
+        files = [*self.home.run.glob("[!.]*.card"), *self.home.run.glob("[!.]*.down")]
+        return sorted({file.stem for file in files} - {SUPERVISOR})
+
+    def live_cards(self) -> list[Card]:
+        return [card for name in self.names() if self.alive(name) and (card := self.card(name))]
+
+    def forget_the_dead(self) -> None:
+        for name in (*self.names(), SUPERVISOR):
+            if not self.alive(name):
+                self.withdraw(name)
+
+    def mark_down(self, name: str, down: Down) -> None:
+        write_private(self._file(name, "down"), msgspec.json.encode(down))
+
+    def down(self, name: str) -> Down | None:
+        down: Down | None = self._read(name, "down", Down)
+        return down
+
+    def publish(self, running: Running) -> None:
+        write_private(self._file(SUPERVISOR, "json"), msgspec.json.encode(running))
+
+    def unpublish(self) -> None:
+        self._file(SUPERVISOR, "json").unlink(missing_ok=True)
+
+    def running(self) -> Running | None:
+        return self._read(SUPERVISOR, "json", Running) if self.alive(SUPERVISOR) else None
+
+    @property
+    def transient(self) -> Path:
+        """Exists while the topology is to stop once its last client leaves."""
+        return self._file(SUPERVISOR, "transient")
+
+    def clients_lock(self) -> FileLock:
+        """Each client holds it shared; whoever can take it alone knows that all have left."""
+        return FileLock(self.home.run / "clients")

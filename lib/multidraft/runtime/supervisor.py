@@ -1,0 +1,221 @@
+"""Starts a topology, restarts what dies, and leaves no process behind."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from multidraft.errors import Error, InputError, describe
+from multidraft.extensions import registered
+from multidraft.home import Home
+from multidraft.log import open_log
+from multidraft.model import local, server
+from multidraft.runtime import control
+from multidraft.runtime.blame import died_at_work
+from multidraft.runtime.child import Child
+from multidraft.runtime.registry import SUPERVISOR, Card, Down, Registry, Running
+from multidraft.runtime.running import REPLACE_ME
+from multidraft.topology import Instance, Topology
+
+OLLAMA = "ollama"
+START_PATIENCE = 60.0
+STOP_PATIENCE = 2.5
+ROLL_CALL = 2.0
+
+
+class Supervisor:
+    def __init__(
+        self, home: Home, topology: Topology, model: str | None, say: Callable[[str], None]
+    ) -> None:
+        self._home, self._registry, self._say = home.create(), Registry(home), say
+        self._written, self._topology = topology.digest, topology.with_model(model)
+        self._children: list[Child] = []
+        self._stopping = threading.Event()
+        self._stalled: set[str] = set()
+
+    def run(self, on_ready: Callable[[], None], transient: bool = False) -> None:
+        """Return after a clean stop. Raise if the topology cannot start, or cannot go on."""
+        registry = self._registry
+        name = registry.hold(SUPERVISOR)
+        try:
+            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                    signal.signal(number, lambda *_: self._stopping.set())
+            registry.unpublish()
+            registry.forget_the_dead()
+            registry.transient.unlink(missing_ok=True)
+            if transient:
+                registry.transient.touch()
+            self._start()
+            if not self._stopping.is_set():
+                on_ready()
+            self._watch()
+        finally:
+            self._stop()
+            name.close()
+
+    def _quit(self) -> dict[str, Any]:
+        self._stopping.set()
+        return {}
+
+    def _start(self) -> None:
+        open_log(self._home).close()
+        host = self._start_ollama()
+        if any(":" not in use and not model for use, model in self._topology.model_users()):
+            self._topology = self._topology.with_model(server.pick_if_reachable())
+        self._registry.publish(Running(self._topology, self._written, host))
+        self._children += [self._child(instance) for instance in self._topology.instances]
+        self._wait_until_ready()
+        listening = control.ControlServer(0, {"quit": self._quit})
+        where = (os.getpid(), socket.gethostname(), listening.port, listening.token)
+        self._registry.announce(Card(SUPERVISOR, SUPERVISOR, *where))
+
+    def _start_ollama(self) -> str | None:
+        """Run the Ollama that `setup` prepared, if the topology may need one and none is named."""
+        install = local.wanted() if self._topology.model_users() else None
+        if install is None:
+            return None
+        host, command, env = install.serving()
+        output = self._home.output_of(OLLAMA)
+        self._children.append(Child(OLLAMA, command, output, lambda _: server.listens(host), env))
+        self._wait_until_ready()
+        os.environ["OLLAMA_HOST"] = host
+        return host
+
+    def _child(self, instance: Instance) -> Child:
+        module = registered("kind")[instance.kind].module
+        command = [sys.executable, "-P", "-m", module, "0", instance.id]
+        command += ["--home", str(self._home.path), "--supervised"]
+        output = self._home.output_of(instance.name)
+        return Child(instance.name, command, output, partial(self._has_card, instance.name))
+
+    def _has_card(self, name: str, pid: int) -> bool:
+        card = self._registry.card(name)
+        return card is not None and card.pid == pid
+
+    def _wait_until_ready(self) -> None:
+        while not self._stopping.is_set():
+            now = time.monotonic()
+            for child in self._children:
+                if (code := child.poll(now)) is not None:
+                    kind = InputError if code == InputError.exit_code else Error
+                    raise kind(f"{child.name} could not start: {child.why(code)}")
+                self._start_if_due(child, now)
+                if child.state == "starting" and now - child.started > START_PATIENCE:
+                    raise Error(
+                        f"{child.name} was not ready in {START_PATIENCE:g} s. See {child.output}."
+                    )
+            if all(child.state != "starting" for child in self._children):
+                return
+            self._stopping.wait(0.02)
+
+    def _start_if_due(self, child: Child, now: float) -> None:
+        # An instance that someone started by hand keeps its name for as long as it lives.
+        if child.state == "due" and now >= child.due and not self._registry.alive(child.name):
+            child.start(now)
+
+    def _watch(self) -> None:
+        clients, called = self._registry.clients_lock(), time.monotonic()
+        while not self._stopping.wait(0.1):
+            now = time.monotonic()
+            for child in self._children:
+                if (code := child.poll(now)) is not None:
+                    self._on_end(child, code, now)
+                with suppress(OSError):  # such as a full disk: it is tried again
+                    self._start_if_due(child, now)
+            if now - called > min(ROLL_CALL, self._topology.limits.stall / 2):
+                self._call_the_roll(now)
+                called = time.monotonic()
+            instances = [child for child in self._children if child.name != OLLAMA]
+            if all(child.state == "stopped" for child in instances):
+                return
+            actions = [c for c in instances if c.name in {a.name for a in self._topology.action}]
+            if all(child.state == "given up" for child in actions):
+                raise Error(f"no Action instance is left to decide. See {actions[0].output}.")
+            if self._registry.transient.exists() and clients.take():
+                if self._registry.transient.exists():
+                    return  # with the lock, so that a new client waits and then starts its own
+                clients.release()
+
+    def _on_end(self, child: Child, code: int, now: float) -> None:
+        why = child.why(code)
+        if child.name in self._stalled:
+            self._stalled.discard(child.name)
+            why = "it had stopped answering, and was ended"
+        elif code == REPLACE_ME:
+            why = "it was left with code that never returned"
+        if child.name == OLLAMA:
+            code = code or 1
+        child.ended(code, now, died_at_work(self._home, child.name))
+        if child.state == "stopped":
+            down = Down("it was told to quit", final=True, asked=True)
+        elif child.state == "given up":
+            reason = f"given up after {child.deaths} deaths in a row; last, {why}"
+            down = Down(f"{reason}. See {child.output}", final=True)
+        else:
+            down = Down(f"{why}; starting it again", final=False)
+        self._say(f"{child.name}: {down.reason}")
+        if child.name != OLLAMA:
+            with suppress(OSError):
+                self._registry.mark_down(child.name, down)
+
+    def _call_the_roll(self, now: float) -> None:
+        """End a child that is stopped or stuck: it may hold the write lock or the model."""
+        children = [child for child in self._children if child.group and child.name != OLLAMA]
+        cards = [self._registry.card(child.name) for child in children if child.state == "up"]
+        replies = control.call([card for card in cards if card], "status", timeout=0.5)
+        for child in children:
+            patience = self._topology.limits.stall if child.state == "up" else START_PATIENCE
+            if child.name in replies:
+                child.heard = now
+            elif now - child.heard > patience and child.group:
+                self._stalled.add(child.name)
+                child.group.kill()
+
+    def _stop(self) -> None:
+        self._stopping.set()
+        groups = [child.group for child in self._children if child.group]
+        for group in groups:
+            group.terminate()
+        give_up = time.monotonic() + STOP_PATIENCE
+        while any(g.process.poll() is None for g in groups) and time.monotonic() < give_up:
+            time.sleep(0.01)
+        for group in groups:
+            group.kill()
+        self._registry.unpublish()
+        self._registry.withdraw(SUPERVISOR)
+        self._registry.forget_the_dead()
+
+
+def _detached() -> None:
+    """Started by `running.start`: the order comes on stdin, and one line goes back on stdout."""
+    import msgspec
+
+    home, topology, model, transient = msgspec.json.decode(
+        sys.stdin.buffer.read(), type=tuple[str, Topology, str | None, bool]
+    )
+
+    def report(code: int, message: str) -> None:
+        with suppress(OSError):  # whoever started it may have left
+            os.write(1, msgspec.json.encode([code, message]) + b"\n")
+        os.dup2(2, 1)
+
+    def say(line: str) -> None:
+        with suppress(OSError):
+            print(time.strftime("%Y-%m-%d %H:%M:%S"), line, file=sys.stderr, flush=True)
+
+    try:
+        Supervisor(Home.find(home), topology, model, say).run(partial(report, 0, ""), transient)
+    except (Error, OSError) as error:
+        report(getattr(error, "exit_code", 1), describe(error))
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    _detached()

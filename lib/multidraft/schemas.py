@@ -1,0 +1,70 @@
+"""JSON Schema: checking one, and checking a value against one. Nothing is ever fetched."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from multidraft.errors import InputError
+
+Schema = dict[str, Any]
+_ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains")
+_MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
+_NAMED = ("properties", "$defs", "definitions", "patternProperties")
+
+
+def walk(schema: Any) -> Iterator[Schema]:
+    """The schema and every schema inside it. The caller may change each before it is entered."""
+    if isinstance(schema, dict):
+        yield schema
+        inner = [schema.get(key) for key in _ONE]
+        inner += [each for key in _MANY for each in schema.get(key, ())]
+        inner += [each for key in _NAMED for each in schema.get(key, {}).values()]
+        for each in inner:
+            yield from walk(each)
+
+
+def resolve(schema: Any, root: Schema) -> Schema:
+    """The schema that a local `$ref` stands for."""
+    for _ in range(20):
+        if not isinstance(schema, dict):
+            return {}
+        if "$ref" not in schema:
+            return schema
+        target: Any = root
+        for step in schema["$ref"].split("/")[1:]:
+            target = target.get(step) if isinstance(target, dict) else None
+        schema = target
+    return {}
+
+
+def types_of(schema: Schema) -> set[str]:
+    kinds = schema.get("type", ["object"] if "properties" in schema else [])
+    found = {kinds} if isinstance(kinds, str) else set(kinds)
+    for option in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
+        found |= types_of(option) if isinstance(option, dict) else set()
+    return found
+
+
+def check_schema(schema: Schema, place: str) -> None:
+    import jsonschema
+
+    try:
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise InputError(
+            f"{place} is not a JSON Schema: at {error.json_path}, {error.message}. Correct it."
+        ) from None
+    for part in walk(schema):
+        if "$ref" in part and not (part["$ref"].startswith("#") and resolve(part, schema)):
+            raise InputError(
+                f'{place} refers to "{part["$ref"]}", which is not inside it. Put it under $defs.'
+            )
+
+
+def violation(value: Any, schema: Schema) -> str | None:
+    """The main way in which `value` does not fit, with its path, or None if it fits."""
+    import jsonschema
+    import referencing
+
+    validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+    error = jsonschema.exceptions.best_match(validator.iter_errors(value))
+    return f"{error.json_path}: {error.message[:300]}" if error else None

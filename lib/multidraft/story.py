@@ -1,0 +1,207 @@
+"""One request's rows, joined. Rows may be added in any order, and more than once."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from multidraft import records as r
+from multidraft.api import Percept, Request
+from multidraft.errors import InputError
+from multidraft.log import Log, Row, scan
+from multidraft.log.base import PAGE, Kinds
+
+WITHOUT_CALLS = [kind for kind in r.KINDS.values() if kind not in (r.CallBegan, r.CallEnded)]
+
+
+@dataclass
+class Round:
+    number: int
+    opening: Row[r.Opened] | None = None
+    percepts: dict[str, Row[r.Perceived]] = field(default_factory=dict)
+    no_percepts: dict[str, Row[r.NoPercept]] = field(default_factory=dict)
+    drafts: dict[r.Slot, Row[r.Drafted]] = field(default_factory=dict)
+    no_drafts: dict[r.Slot, Row[r.NoDraft]] = field(default_factory=dict)
+    judged: dict[str, r.Judged] = field(default_factory=dict)
+    redrafts: set[r.Slot] = field(default_factory=set)
+    tier: int = 0
+    decision: r.Decided | None = None
+
+    @property
+    def id(self) -> str | None:
+        return self.opening.id if self.opening else None
+
+    @property
+    def readers(self) -> tuple[str, ...]:
+        return self.opening.record.readers if self.opening else ()
+
+    @property
+    def seats(self) -> dict[str, r.Seat]:
+        return {seat.by: seat for seat in self.opening.record.seats} if self.opening else {}
+
+    def slots(self) -> Iterator[tuple[r.Slot, r.Seat]]:
+        """Every draft that the roster promises or Action has asked for again, in roster order."""
+        for seat in self.seats.values():
+            for source in seat.sources:
+                for sample in range(seat.samples):
+                    slot = r.Slot(seat.by, source, sample)
+                    yield slot, seat
+                    while (slot := replace(slot, attempt=slot.attempt + 1)) in self.redrafts:
+                        yield slot, seat
+
+    def has_read(self, reader: str) -> bool:
+        return reader in self.percepts or reader in self.no_percepts
+
+    def has_ended(self, slot: r.Slot) -> bool:
+        return slot in self.drafts or slot in self.no_drafts
+
+    def percept(self, reader: str) -> Percept:
+        seen = self.percepts[reader].record
+        return Percept(seen.words, seen.raw, seen.intent)
+
+    def answer(self, draft: Row[r.Drafted]) -> Any:
+        """A draft's answer. For a prompt that is what Action got from the model, once it has."""
+        if draft.record.form == "answer":
+            return draft.record.value
+        return self.judged[draft.id].resolved if draft.id in self.judged else None
+
+    def rejections(self, slot: r.Slot) -> list[tuple[Any, str]]:
+        """The earlier attempts at this slot, each with the reason that it was rejected."""
+        earlier = [self.drafts[replace(slot, attempt=n)] for n in range(slot.attempt)]
+        return [(self.answer(row), self.judged[row.id].objection or "") for row in earlier]
+
+
+class Story:
+    def __init__(self, submission: Row[r.Submitted], rows: Iterable[Row[Any]] = ()) -> None:
+        self.id = submission.request or ""
+        self.submission = submission
+        self.submitted = submission.record
+        self.rounds: dict[int, Round] = {}
+        self.reply: Row[r.Replied] | None = None
+        self.cancelled = False
+        self.feedback: Row[r.Feedback] | None = None
+        self.calls: dict[str, Row[r.CallBegan]] = {}
+        self.call_endings: dict[str, r.CallEnded] = {}
+        for row in rows:
+            self.add(row)
+
+    def add(self, row: Row[Any]) -> None:
+        match row.record:
+            case r.Cancelled():
+                self.cancelled = True
+            case r.Feedback():
+                if self.feedback is None or self.feedback.offset < row.offset:
+                    self.feedback = row
+            case r.Replied():
+                self.reply = row
+            case r.CallBegan():
+                self.calls[row.id] = row
+            case r.CallEnded():
+                self.call_endings[row.cause or ""] = row.record
+            case _ if row.round:
+                self._add_to_round(self.rounds.setdefault(row.round, Round(row.round)), row)
+
+    @staticmethod
+    def _add_to_round(round_: Round, row: Row[Any]) -> None:
+        match row.record:
+            case r.Opened():
+                round_.opening = row
+            case r.Perceived():
+                round_.percepts[r.writer_of(row.topic)] = row
+            case r.NoPercept():
+                round_.no_percepts[r.writer_of(row.topic)] = row
+            case r.Drafted(slot=slot):
+                round_.drafts[slot] = row
+            case r.NoDraft(slot=slot):
+                round_.no_drafts[slot] = row
+            case r.Judged():
+                round_.judged[row.cause or ""] = row.record
+            case r.Redraft(slot=slot):
+                round_.redrafts.add(slot)
+            case r.TierCalled(tier=tier):
+                round_.tier = max(round_.tier, tier)
+            case r.Decided():
+                round_.decision = row.record
+
+    @property
+    def round(self) -> Round:
+        """The latest round. Before the first, an empty one with the number 0."""
+        return self.rounds[max(self.rounds)] if self.rounds else Round(0)
+
+    @property
+    def finished(self) -> bool:
+        return self.cancelled or self.reply is not None
+
+    def has_closed(self, number: int) -> bool:
+        return self.finished or self.rounds[number].decision is not None
+
+    @property
+    def request(self) -> Request:
+        given = self.submitted
+        return Request(self.id, given.text, given.name, given.media, given.data)
+
+    def source_text(self, reader: str | None = None) -> str:
+        """The words of the input. A PDF or an image has them only as a reader took them down."""
+        percepts = self.round.percepts
+        if self.submitted.data is None or not percepts:
+            return self.submitted.text
+        return self.round.percept(reader if reader in percepts else min(percepts)).text
+
+
+def stories(log: Log, requests: Collection[str], kinds: Kinds = None) -> dict[str, Story]:
+    """The stories of those requests that exist, in the order in which they were submitted."""
+    rows = log.about(requests, kinds)
+    found = {row.request or "": Story(row) for row in rows if isinstance(row.record, r.Submitted)}
+    for row in rows:
+        found[row.request or ""].add(row)
+    return found
+
+
+def every_story(log: Log, job: str | None = None, kinds: Kinds = None) -> Iterator[Story]:
+    """All stories, or one job's, oldest first and a page at a time."""
+    page: list[str] = []
+    for row in scan(log, r.INPUT, kinds=[r.Submitted]):
+        if job in (None, row.record.job):
+            page.append(row.request or "")
+        if len(page) == PAGE:
+            yield from stories(log, page, kinds).values()
+            page = []
+    yield from stories(log, page, kinds).values()
+
+
+def find(log: Log, reference: str) -> Story:
+    """The story named by a request id, the start of one, a log row's id or a batch row's id."""
+    reference = reference.encode(errors="replace").decode()
+    matches = _by_log_row(log, reference) or [
+        m for m in log.requests(reference, 1) if m == reference
+    ]
+    matches = matches or _by_batch_row(log, reference)
+    if not matches and len(reference) >= 4:
+        matches = log.requests(reference, 2)
+    if len(matches) > 1:
+        raise InputError(f'"{reference}" is the start of several request ids. Give more of it.')
+    if not matches:
+        raise InputError(f'there is no request "{reference}". `multidraft list` shows the ids.')
+    return stories(log, matches)[matches[0]]
+
+
+def _by_log_row(log: Log, reference: str) -> list[str]:
+    topic, _, offset = reference.rpartition(":")
+    if not (offset.isascii() and offset.isdigit() and len(offset) < 18):
+        return []
+    return [
+        row.request
+        for row in log.read(topic, int(offset) - 1, 1)
+        if row.id == reference and row.request
+    ]
+
+
+def _by_batch_row(log: Log, reference: str) -> list[str]:
+    before = None
+    while page := log.tail(r.INPUT, PAGE, before, [r.Submitted]):
+        for row in page:
+            if row.record.row == reference:
+                return [row.request or ""]
+        before = page[-1].offset
+    return []

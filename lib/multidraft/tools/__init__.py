@@ -1,0 +1,1 @@
+"""Tools: what the product computes or does, rather than asks a model."""

@@ -1,0 +1,165 @@
+"""What a topology holds, with every default. docs/topology.md describes each key."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from multidraft.records import WRITER_TOPICS, Seat
+from multidraft.values import digest
+
+Name = Annotated[str, Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+Positive = Annotated[int, Meta(ge=1, le=10**12)]
+Seconds = Annotated[float, Meta(gt=0, le=10**7)]
+
+# Built-ins that never call the model, so that naming another one does not change their voice.
+MODEL_FREE = frozenset({"verbatim", "excerpt", "pdf", "ocr", "arithmetic", "rules"})
+
+
+class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Defaults are left out when stored, so a key added in a later release changes no hash."""
+
+
+class Example(Table, frozen=True):
+    text: str
+    answer: Any
+
+
+class Task(Table, frozen=True):
+    instruction: str | None = None
+    schema: dict[str, Any] | None = None
+    examples: tuple[Example, ...] = ()
+    day_first: bool | None = None
+
+
+class Instance(Table, frozen=True):
+    kind: ClassVar[str]
+    id: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}_{self.id}"
+
+    @property
+    def topic(self) -> str:
+        return f"{WRITER_TOPICS[self.kind]}.{self.id}"
+
+
+class Reader(Instance, frozen=True):
+    kind = "perception"
+    reader: Name = "verbatim"
+    model: Name | None = None
+    options: dict[str, Any] = {}
+
+
+class Drafter(Instance, frozen=True):
+    kind = "reason_plan"
+    strategy: Name = "passthrough"
+    sources: tuple[str, ...] | None = None
+    tier: Count = 0
+    samples: Annotated[int, Meta(ge=1, le=50)] = 1
+    redrafts: Annotated[int, Meta(ge=0, le=10)] | None = None
+    model: Name | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    options: dict[str, Any] = {}
+
+
+class Action(Instance, frozen=True):
+    kind = "action"
+
+
+class ShortTerm(Instance, frozen=True):
+    kind = "short_term"
+    window: Annotated[int, Meta(ge=1, le=1000)] = 20
+
+
+class Check(Table, frozen=True):
+    use: Name
+    name: Name | None = None
+    proves: bool = False
+    options: dict[str, Any] = {}
+
+
+class Decide(Table, frozen=True):
+    settle: Literal["all", "early"] = "all"
+    deadline: Seconds = 300
+    quorum: Positive = 2
+    redrafts: Annotated[int, Meta(ge=0, le=10)] = 0
+    min_confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    key: Name | None = None
+
+
+class Budget(Table, frozen=True):
+    calls: Count = 100
+    tokens: Count = 200_000
+
+
+class Limits(Table, frozen=True):
+    context: Positive = 4096
+    reply_tokens: Positive = 1024
+    call_timeout: Seconds = 300
+    retries: Annotated[int, Meta(ge=0, le=10)] = 2
+    concurrent_calls: Annotated[int, Meta(ge=1, le=64)] = 1
+    open_rounds: Annotated[int, Meta(ge=1, le=1000)] = 4
+    input_bytes: Positive = 1_000_000
+    file_bytes: Positive = 20_000_000
+    lease: Annotated[float, Meta(ge=1, le=3600)] = 10
+    stall: Annotated[float, Meta(ge=1, le=10**7)] = 30
+
+
+class Topology(Table, frozen=True):
+    name: Name
+    folder: str  # where its modules and commands are found; set by the loader
+    model: Name | None = None
+    task: Task = Task()
+    perception: tuple[Reader, ...] = (Reader(id="1"),)
+    reason_plan: tuple[Drafter, ...] = ()
+    action: tuple[Action, ...] = (Action(id="1"),)
+    short_term: tuple[ShortTerm, ...] = ()
+    check: tuple[Check, ...] = ()
+    decide: Decide = Decide()
+    budget: Budget = Budget()
+    limits: Limits = Limits()
+
+    @property
+    def instances(self) -> tuple[Instance, ...]:
+        return (*self.perception, *self.reason_plan, *self.action, *self.short_term)
+
+    @property
+    def digest(self) -> str:
+        return digest(self.to_dict())
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = msgspec.to_builtins(self)
+        return plain
+
+    def with_model(self, model: str | None) -> "Topology":
+        return msgspec.structs.replace(self, model=model) if model else self
+
+    def model_users(self) -> list[tuple[str, str | None]]:
+        """The reader or strategy, and the model, of each instance that may call one."""
+        uses = [(i.reader, i.model) for i in self.perception]
+        uses += [(i.strategy, i.model) for i in self.reason_plan]
+        return [(use, model or self.model) for use, model in uses if use not in MODEL_FREE]
+
+    def seat(self, drafter: Drafter, readers: tuple[str, ...]) -> Seat:
+        """A drafter's place on a roster that has these Perception instances."""
+        model = None if drafter.strategy in MODEL_FREE else drafter.model or self.model
+        prompt = digest([drafter.options, msgspec.to_builtins(self.task)], 6)
+        wanted = drafter.sources and [Reader(id=source).name for source in drafter.sources]
+        return Seat(
+            by=drafter.name,
+            voice=f"{drafter.strategy}{f'@{model}' if model else ''}#{prompt}",
+            sources=tuple(name for name in readers if not wanted or name in wanted),
+            tier=drafter.tier,
+            samples=drafter.samples,
+            redrafts=self.decide.redrafts if drafter.redrafts is None else drafter.redrafts,
+            model=model,
+            temperature=drafter.temperature,
+        )
+
+
+INSTANCE_KINDS: dict[str, type[Instance]] = {
+    spec.kind: spec for spec in (Reader, Drafter, Action, ShortTerm)
+}
