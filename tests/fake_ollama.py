@@ -5,7 +5,6 @@ import select
 import socket
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -65,6 +64,8 @@ class FakeOllama:
 
 
 class Handler(BaseHTTPRequestHandler):
+    counted_out = False
+
     def log_message(self, *_):
         pass
 
@@ -108,8 +109,8 @@ class Handler(BaseHTTPRequestHandler):
         except OSError:
             fake.hang_ups.append(time.monotonic())
         finally:
-            with fake.mutex, suppress(AttributeError):
-                fake.under_way -= not getattr(self, "counted_out", False)
+            with fake.mutex:
+                fake.under_way -= not self.counted_out
         return None
 
     def _count_out(self):

@@ -24,6 +24,7 @@ class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
 class Example(Table, frozen=True):
     text: str
     answer: Any
+    working: str | None = None  # shown to voices that reason first
 
 
 class Task(Table, frozen=True):

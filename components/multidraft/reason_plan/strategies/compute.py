@@ -93,7 +93,6 @@ def compute(
     reasoning: bool = False,
     examples: tuple[Example, ...] = EXAMPLES,
     constants: tuple[float, ...] = (),
-    field: str | None = None,
 ) -> Answer | None:
     numbers = _numbers(percept.text) + [f"{constant:g}" for constant in constants]
     if len(numbers) < 2:

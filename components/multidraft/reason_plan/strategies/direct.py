@@ -1,8 +1,12 @@
 """The model does the task, at once or after reasoning."""
 
-from multidraft import Answer, Context, Percept
+import re
 
-REASON = "Reason briefly, step by step."
+from multidraft import Answer, Context, Percept
+from multidraft.model.replies import Unfit, read_value
+from multidraft.values import as_text
+
+REASON = 'Reason briefly, step by step. End with a line "Answer: " and the answer alone.'
 CONCLUDE = "Now give only the final answer."
 
 
@@ -11,7 +15,17 @@ def direct(
 ) -> Answer:
     if not reasoning:
         return Answer(context.answer(percept.text, prompt))
-    messages = context.messages(percept.text, f"{prompt or ''} {REASON}".strip(), examples=())
-    working = context.ask(messages)
-    messages += [{"role": "assistant", "content": working}, {"role": "user", "content": CONCLUDE}]
-    return Answer(context.answer(messages), working)
+    examples = [
+        (each.text, f"{each.working or ''}\nAnswer: {as_text(each.answer)}".strip())
+        for each in context.task.examples
+    ]
+    messages = context.messages(percept.text, f"{prompt or ''} {REASON}".strip(), examples)
+    reply = context.ask(messages)
+    if stated := re.fullmatch(r"(?is)(.*)\banswer:\**\s*(\S.*)", reply):
+        working, answer, schema = stated[1].strip(" \n*"), stated[2], context.task.schema
+        try:
+            return Answer(answer if schema is None else read_value(answer, schema), working or None)
+        except Unfit:
+            pass
+    messages += [{"role": "assistant", "content": reply}, {"role": "user", "content": CONCLUDE}]
+    return Answer(context.answer(messages), reply)
