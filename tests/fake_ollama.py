@@ -28,13 +28,13 @@ def said(call):
 class FakeOllama:
     """`script` maps a chat request's body to a Reply, to text, or to a value to send as JSON."""
 
-    def __init__(self):
+    def __init__(self, port=0):
         self.script = lambda call: "4"
         self.models = {"tiny:latest": ["completion"]}
         self.calls, self.pulls, self.hang_ups = [], [], []
         self.under_way = self.most_under_way = 0
         self.mutex = threading.Lock()
-        self.port = 0
+        self.port, self._placeholder = port, None
         self.start()
 
     @property
@@ -47,7 +47,7 @@ class FakeOllama:
         self.script = lambda call: queue.pop(0) if len(queue) > 1 else queue[0]
 
     def start(self):
-        if self.port:
+        if self._placeholder:
             self._placeholder.close()
         self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
         self._server.fake, self.port = self, self._server.server_address[1]

@@ -135,6 +135,9 @@ class World:
     def pid(self, name):
         return until(lambda: self.registry.alive(name) and self.registry.card(name)).pid
 
+    def frozen(self, name):
+        until(lambda: psutil.Process(self.pid(name)).status() == "stopped")
+
     def reached(self, gate="gate"):
         until((self.path / f"{gate}.reached").exists)
 

@@ -1,0 +1,109 @@
+import os
+import re
+
+import pytest
+from pytest_bdd import given, parsers, scenarios, then, when
+
+from multidraft.errors import ModelUnavailable
+from multidraft.model import local, server, setup
+from tests.world import drafter, need, until
+
+scenarios("live_model.feature")
+pytestmark = [pytest.mark.timeout(400), pytest.mark.usefixtures("real_host")]
+MODEL = os.environ.get("MULTIDRAFT_LIVE_MODEL", setup.STARTER)
+
+
+@pytest.fixture(scope="module")
+def real_host():
+    """The Ollama that set-up prepared, on a loopback port of its own."""
+    install = local.recorded()
+    need(install and install.program, "no Ollama is set up: run scripts/quickstart first")
+    with setup.serving(install):
+        try:
+            server.find(MODEL)
+        except ModelUnavailable as error:
+            need(False, str(error))
+        yield os.environ["OLLAMA_HOST"]
+
+
+@given("a real Ollama with a small model")
+def real_ollama(real_host, world, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", real_host)
+    monkeypatch.setenv("MULTIDRAFT_MODEL", MODEL)
+
+
+@pytest.fixture
+def mind(world):
+    with world.open() as opened:
+        yield opened
+
+
+@given("the built-in topology")
+def built_in(world):
+    assert not (world.path / "multidraft.toml").exists()
+
+
+@given('a topology in which the model restates the intent and must answer "yes" or "no"')
+def restating(world):
+    task = '[task]\nschema = { enum = ["yes", "no"] }'
+    world.topology(task, '[[perception]]\nreader = "intent"', drafter("passthrough"))
+
+
+@given(parsers.parse("a topology with one direct voice and a context of {tokens:d} tokens"))
+def one_voice(world, tokens):
+    world.topology(drafter("direct"), f"[limits]\ncontext = {tokens}")
+
+
+@when(parsers.parse('"{text}" is asked'), target_fixture="result")
+def ask(mind, text):
+    return mind.ask(text)
+
+
+@when("an input of 300 long words is asked", target_fixture="result")
+def ask_too_much(mind):
+    return mind.ask("The code is 7. " + "x9q7z5k3 " * 300 + "What is the code?")
+
+
+@when("a long reply is cancelled while the model writes it")
+def cancel(world, mind):
+    ticket = mind.submit("Write a story of 2,000 words about a lighthouse.")
+    until(lambda: world.rows("call."))
+    assert mind.cancel(ticket)
+
+
+@then("exactly 4 drafters have ended, and the answer is one draft's, whole")
+def one_wins(result):
+    assert [draft.by for draft in result.drafts] == [f"reason_plan_{n}" for n in (1, 2, 3, 4)]
+    assert [d.answer for d in result.drafts if d.id == result.winner] == [result.answer]
+
+
+@then("the compute voice used only the numbers 6 and 7")
+def own_numbers(result):
+    assert re.fullmatch(r"[67][-+*/][67]", result.drafts[1].working)
+
+
+@then("every model call is on record with its prompt, its tokens and the model's digest")
+def on_record(world, result):
+    began, ended = (world.rows("call.", kind) for kind in ("call", "call_ended"))
+    assert len(began) == len(ended) == result.usage.model_calls > 1
+    assert {row.record.digest for row in began} == {server.find(MODEL)[1]}
+    assert all(row.record.messages for row in began)
+    assert all(row.record.prompt_tokens and row.record.output_tokens for row in ended)
+
+
+@then('the answer is "yes" or "no"')
+def yes_or_no(result):
+    assert result.answer in ("yes", "no")
+    assert result.drafts[0].prompt == result.percepts[0].text
+
+
+@then(parsers.parse('the request has failed with "{message}"'))
+def failed(world, result, message):
+    assert result.state == "failed" and message in result.error
+    assert len(world.rows("call.", "call")) == 1  # it was the server that refused
+
+
+@then("the first call is on record as cancelled, and the second request is done")
+def cancelled(world, result):
+    assert [row.record.error for row in world.rows("call.", "call_ended")] == ["cancelled", None]
+    assert result.state == "done"

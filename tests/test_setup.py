@@ -1,0 +1,62 @@
+"""`setup`, against the scripted server. The real downloads are made by .ci/run."""
+
+import os
+import sys
+
+import pytest
+
+from multidraft.model import local, server
+from tests.world import ROOT, drafter, until
+
+PROGRAM = f"""#!{sys.executable}
+import os, sys, threading
+sys.path.insert(0, {str(ROOT)!r})
+from tests.fake_ollama import FakeOllama
+assert sys.argv[1:] == ["serve"] and os.environ["OLLAMA_NO_CLOUD"] == "1"
+FakeOllama(int(os.environ["OLLAMA_HOST"].removeprefix("127.0.0.1:")))
+threading.Event().wait()
+"""
+
+
+@pytest.fixture
+def program(world, monkeypatch):
+    path = world.write("bin/ollama", PROGRAM)
+    path.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{path.parent}:{os.environ['PATH']}")
+    return path
+
+
+def test_a_running_ollama_and_its_model_are_used_with_no_download(world, ollama):
+    done = world.run("setup", "--ask", "What is 2 plus 2?")
+    assert done.stdout == "4\n"
+    assert "Using the model tiny" in done.stderr and "reason_plan_4 (direct): 4" in done.stderr
+    assert "Downloading" not in done.stderr and ollama.pulls == []
+
+
+def test_a_named_model_is_pulled_with_progress(world, ollama):
+    told = world.run("setup", "--model", "other:1b").stderr
+    assert "Downloading other:1b" in told and "pulling layer" in told
+    assert ollama.pulls == ["other:1b"]
+    assert "could not download nonesuch" in world.run("setup", "--model", "nonesuch", code=1).stderr
+
+
+def test_with_none_running_the_one_on_the_path_is_started_and_stopped(world, ollama, program):
+    ollama.stop()
+    world.topology(drafter("direct"))
+    done = world.run("setup", "--ask", "q")
+    assert f"Starting {program}" in done.stderr and done.stdout == "4\n"
+    until(lambda: not world.processes(), timeout=5)
+    assert local.recorded() == local.Install(str(program), None, "tiny:latest")
+
+
+def test_the_prepared_ollama_is_wanted_only_if_no_other_is_named_or_running(
+    world, ollama, program, monkeypatch
+):
+    local.Install(str(program)).save()
+    monkeypatch.setattr(server, "address", lambda: ollama.host)  # in place of the usual port
+    ollama.stop()
+    assert local.wanted() is None
+    monkeypatch.delenv("OLLAMA_HOST")
+    assert local.wanted() == local.recorded()
+    ollama.start()
+    assert local.wanted() is None
