@@ -22,10 +22,10 @@ from multidraft import records as r
 from multidraft.home import Home
 from multidraft.log import Entry, open_log
 print(flush=True)
-log = open_log(Home.find())
+log, me = open_log(Home.find()), int(sys.argv[1])
 for n in range(500):
     with log.transaction() as transaction:
-        transaction.append(Entry(f"percept.{int(sys.argv[1]) % 4}", r.Perceived(f"{sys.argv[1]}-{n}")))
+        transaction.append(Entry(f"percept.{me % 4}", r.Perceived(f"{me}-{n}")))
 """
 
 

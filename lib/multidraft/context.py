@@ -7,6 +7,7 @@ from typing import Any
 from multidraft.api import Request
 from multidraft.model import replies
 from multidraft.model.door import Caller, Door
+from multidraft.schemas import fields_of
 from multidraft.topology import Task
 from multidraft.values import as_text
 
@@ -40,6 +41,16 @@ class Context:
     def cancelled(self) -> bool:
         """True once the round no longer needs this work. A long function should look."""
         return self._caller.halt.is_set()
+
+    @property
+    def form(self) -> str:
+        """The gist of the task's schema. It only constrains the model, which never sees it."""
+        schema, lines = self.task.schema or {}, []
+        for name, part in {"": schema, **fields_of(schema)}.items():
+            allowed = f"One of: {', '.join(map(as_text, part['enum']))}." if "enum" in part else ""
+            if said := f"{part.get('description', '')} {allowed}".strip():
+                lines.append(f"{name}: {said}" if name else said)
+        return "\n".join([*lines, "Reply in JSON."])
 
     def ask(
         self,
@@ -86,7 +97,7 @@ class Context:
         so that it is on record as a draft, and the schema check rejects it with the reason."""
         schema = self.task.schema
         if isinstance(prompt, str):
-            parts = (instruction, _describe(schema) if schema else None)
+            parts = (instruction, self.form if schema else None)
             prompt = self.messages(prompt, "\n".join(filter(None, parts)))
         try:
             return self.ask(prompt, schema=schema)
@@ -99,15 +110,3 @@ class Context:
             return as_text(answer)
         boxed = answer if replies.boxed(schema) is schema else {"answer": answer}
         return json.dumps(boxed, ensure_ascii=False)
-
-
-def _describe(schema: dict[str, Any]) -> str:
-    """The schema only constrains the model, which never sees it, so its gist goes in the prompt."""
-    parts = {"": schema, **schema.get("properties", {})}
-    lines = []
-    for name, part in parts.items():
-        if isinstance(part, dict):
-            allowed = f"One of: {', '.join(map(as_text, part['enum']))}." if "enum" in part else ""
-            if said := f"{part.get('description', '')} {allowed}".strip():
-                lines.append(f"{name}: {said}" if name else said)
-    return "\n".join([*lines, "Reply in JSON."])

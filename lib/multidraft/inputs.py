@@ -1,9 +1,12 @@
-"""One input, from text or a file, checked before anything is stored."""
+"""What a user gives, as an input or as an answer, checked before anything is stored."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from multidraft.errors import InputError
+from multidraft.schemas import Schema, resolve, types_of
 from multidraft.text import decode, read_bytes
 from multidraft.topology.spec import Limits
 from multidraft.values import storable
@@ -25,7 +28,7 @@ class Input:
     data: bytes | None = None
 
 
-def _media(data: bytes) -> str | None:
+def media_of(data: bytes) -> str | None:
     if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
         return "image/webp"
     return next((media for start, media in _SIGNATURES.items() if data.startswith(start)), None)
@@ -43,7 +46,7 @@ def make_input(text: str, file: Path | None, limits: Limits) -> Input:
     name = media = data = None
     if file is not None:
         name, content = file_name(file.name), read_bytes(file, limits.file_bytes)
-        if media := _media(content):
+        if media := media_of(content):
             data = content
         elif not (material := decode(content, str(file)).strip()):
             raise InputError(f"{file} is empty. Give a file with some text in it.")
@@ -58,3 +61,18 @@ def make_input(text: str, file: Path | None, limits: Limits) -> Input:
             "Split it, or raise [limits] input_bytes."
         )
     return Input(text, name, media, data)
+
+
+def read_answer(text: str, schema: Schema | None) -> Any:
+    """A typed answer: JSON if it is that, unless the schema wants text."""
+    kinds = types_of(resolve(schema, schema or {}))
+    try:
+        value = storable(json.loads(text))
+    except (ValueError, RecursionError, InputError):
+        value = (
+            {"true": True, "false": False}.get(text.lower(), text) if "boolean" in kinds else text
+        )
+    wants_text = "string" in kinds and kinds <= {"string", "null"}
+    if wants_text and not isinstance(value, str) and not (value is None and "null" in kinds):
+        return text
+    return text if text in (schema or {}).get("enum", ()) else value

@@ -10,18 +10,18 @@ import msgspec
 from multidraft import records as r
 from multidraft.errors import InputError
 from multidraft.home import Home
-from multidraft.log import Entry, open_log
+from multidraft.log import Entry, open_log, scan
 from multidraft.result import state_of
 from multidraft.runtime.wake import SLOW_POLL, Listener, Waker
 from multidraft.story import Story, find
 from multidraft.topology import Topology
-from multidraft.values import storable
 
 
 class Ledger:
     def __init__(self, home: Home) -> None:
         self.home = home
         self._waker = Waker(home)
+        self._topologies: dict[str, Topology] = {}
         self.log = open_log(home, self._waker)
 
     @classmethod
@@ -63,35 +63,41 @@ class Ledger:
         opening = story.round.opening
         if opening is None or opening.cause is None:
             raise InputError(f"request {story.id} has not been worked on. Wait for its result.")
-        offset = int(opening.cause.rpartition(":")[2])
-        return msgspec.convert(
-            self.log.read(r.TOPOLOGY, offset - 1, 1)[0].record.topology, Topology
-        )
+        if opening.cause not in self._topologies:
+            (row,) = self.log.read(r.TOPOLOGY, int(opening.cause.rpartition(":")[2]) - 1, 1)
+            self._topologies[row.id] = msgspec.convert(row.record.topology, Topology)
+        return self._topologies[opening.cause]
 
-    def feedback(self, story: Story, answer: Any, via: str, known: bool = True) -> r.Feedback:
-        """Record the right answer; or, if it is not `known`, only that the winner was wrong."""
-        from multidraft.checks import comparer
-        from multidraft.deciding.compare import coerce
-        from multidraft.errors import describe
-        from multidraft.schemas import violation
+    def jobs(self) -> set[str]:
+        """The names of the topologies that have run in this home."""
+        return {row.record.topology["name"] for row in scan(self.log, r.TOPOLOGY)}
 
+    @staticmethod
+    def decided(story: Story) -> Story:
         if story.reply is None:
             state = state_of(story)
             raise InputError(f"request {story.id} is {state}. Give feedback on a decided request.")
-        feedback = r.Feedback(via)
-        if known:
-            topology, answer = self.topology_of(story), storable(answer)
-            if (schema := topology.task.schema) is not None:
-                answer = coerce(answer, schema)
-                if problem := violation(answer, schema):
-                    raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
-            compare = comparer(topology)
-            try:
-                feedback = r.Feedback(via, answer, compare.key(storable(answer)))
-            except Exception as error:
-                raise InputError(f"[decide] key raised {describe(error)}. Correct it.") from None
-        with self.log.transaction(sync=True) as transaction:
-            story.add(transaction.append(Entry(r.INPUT, feedback, story.id, 0, story.reply.id)))
+        return story
+
+    def feedback(
+        self, story: Story, answer: Any, via: str, known: bool = True, must_fit: bool = True
+    ) -> r.Feedback:
+        """Record the right answer; or, if it is not `known`, only that the winner was wrong."""
+        from multidraft.checks import comparer, label
+        from multidraft.schemas import violation
+
+        topology = self.topology_of(self.decided(story))
+        feedback = label(topology, comparer(topology), answer, via) if known else r.Feedback(via)
+        if (
+            known
+            and must_fit
+            and (problem := violation(feedback.answer, topology.task.schema or {}))
+        ):
+            raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
+        if not story.feedback or story.feedback.record != feedback:
+            cause = story.reply.id if story.reply else None
+            with self.log.transaction(sync=True) as transaction:
+                story.add(transaction.append(Entry(r.INPUT, feedback, story.id, 0, cause)))
         return feedback
 
     def find(self, reference: str) -> Story:

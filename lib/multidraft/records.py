@@ -3,6 +3,7 @@
 A field may be added with a default. Any other change needs a new `version` and a migration.
 """
 
+import hashlib
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
@@ -41,11 +42,17 @@ class Submitted(Record, frozen=True):
     to: str | None = None
     batch: bool = False
     row: str | None = None
+    origin: str | None = None  # the file or folder that a batch row came from
     require: Outcome | None = None
     min_confidence: float | None = None
     name: str | None = None
     media: str | None = None
     data: bytes | None = None
+
+    @property
+    def content(self) -> str:
+        """The input's hash."""
+        return hashlib.sha256(self.text.encode() + b"\0" + (self.data or b"")).hexdigest()
 
 
 class Cancelled(Record, frozen=True):

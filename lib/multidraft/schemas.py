@@ -36,6 +36,12 @@ def resolve(schema: Any, root: Schema) -> Schema:
     return {}
 
 
+def fields_of(schema: Schema) -> dict[str, Schema]:
+    """The schema of each field, if the value is an object with named fields."""
+    named = resolve(schema, schema).get("properties", {})
+    return {name: resolve(part, schema) for name, part in named.items()}
+
+
 def types_of(schema: Schema) -> set[str]:
     kinds = schema.get("type", ["object"] if "properties" in schema else [])
     found = {kinds} if isinstance(kinds, str) else set(kinds)

@@ -1,4 +1,4 @@
-"""Finding the numbers, amounts and dates that are written in a text."""
+"""Finding the numbers, amounts, dates and phrases that are written in a text."""
 
 import re
 from collections.abc import Iterator
@@ -10,16 +10,24 @@ NUMBER = r"(?<![0-9.,])(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?
 MONEY = r"(?<![0-9.,])(?:[0-9]{1,3}(?:[.,][0-9]{3})+|[0-9]+)[.,][0-9]{2}(?![0-9%]|[.,/][0-9])"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _YEAR = r"(?:(?:19|20)[0-9]{2}|[0-9]{2}(?![0-9:]))"
+_DAY = r"(?:0?[1-9]|[12][0-9]|3[01])"
+# None of these has a group of its own, so that a user's pattern can hold one.
 DATE = (
-    r"(?<![0-9])(?:(?:19|20)[0-9]{2}(?P<a>[-/.])[0-9]{1,2}(?P=a)[0-9]{1,2}"
-    rf"|[0-9]{{1,2}}(?P<b>[-/.]) ?[0-9]{{1,2}}(?P=b) ?{_YEAR}"
-    rf"|[0-9]{{1,2}}(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/, ]{{0,2}}{_YEAR}"
+    r"(?<![0-9])(?:(?:19|20)[0-9]{2}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
+    + "".join(rf"|{_DAY}{mark} ?{_DAY}{mark} ?{_YEAR}" for mark in ("-", "/", "[.]"))
+    + rf"|[0-9]{{1,2}}(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/, ]{{0,2}}{_YEAR}"
     rf"|\b{_MONTH} [0-9]{{1,2}}(?:st|nd|rd|th)?,? ?(?:19|20)[0-9]{{2}})"
 )
+FUNCTION_WORDS = frozenset(
+    """a an the and or but of to in on at by for from with as into that which who whom whose what
+    when where why how is are was were be been has have had do does did it its this these those
+    their they he she his her than also""".split()  # noqa: SIM905
+)
+_WORD = r"[$€£¥]?\w+(?:[-'’.,:/@&]\w+)*%?"  # noqa: RUF001
 
 
-def numbers(text: str) -> Iterator[re.Match[str]]:
-    return re.finditer(NUMBER, text)
+def numbers(text: str, signed: bool = False) -> Iterator[re.Match[str]]:
+    return re.finditer(rf"(?:(?<![\w-])-)?(?:{NUMBER})" if signed else NUMBER, text)
 
 
 def amounts(text: str) -> Iterator[re.Match[str]]:
@@ -29,6 +37,18 @@ def amounts(text: str) -> Iterator[re.Match[str]]:
 
 def dates(text: str) -> Iterator[re.Match[str]]:
     return (found for found in re.finditer(DATE, text, re.IGNORECASE) if day(found[0], None))
+
+
+def phrases(text: str, longest: int) -> Iterator[str]:
+    """Runs of up to so many words within a clause, shortest first. None is a mere fragment that
+    begins or ends on a word such as "of"."""
+    clauses = re.split(r"[\n;!?()\[\]\"“”]|(?<=[a-z]{3})[.:](?=\s|[A-Z])", text)
+    runs = [(clause, list(re.finditer(_WORD, clause))) for clause in clauses]
+    for length in range(1, longest + 1):
+        for clause, words in runs:
+            for first, last in zip(words, words[length - 1 :], strict=False):
+                if first[0] not in FUNCTION_WORDS and last[0].lower() not in FUNCTION_WORDS:
+                    yield clause[first.start() : last.end()]
 
 
 def compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:

@@ -50,6 +50,25 @@ class Round:
                     while (slot := replace(slot, attempt=slot.attempt + 1)) in self.redrafts:
                         yield slot, seat
 
+    def take(self, move: r.Record) -> None:
+        """Apply one of Action's moves."""
+        match move:
+            case r.Redraft(slot=slot):
+                self.redrafts.add(slot)
+            case r.TierCalled(tier=tier):
+                self.tier = max(self.tier, tier)
+            case r.Decided():
+                self.decision = move
+
+    def reply(self, decision: r.Decided) -> r.Replied:
+        """The winning draft's answer, whole."""
+        won = next((row for row in self.drafts.values() if row.id == decision.winner), None)
+        return (
+            r.Replied("done", self.answer(won))
+            if won
+            else r.Replied("failed", error=decision.reason)
+        )
+
     def has_read(self, reader: str) -> bool:
         return reader in self.percepts or reader in self.no_percepts
 
@@ -117,12 +136,8 @@ class Story:
                 round_.no_drafts[slot] = row
             case r.Judged():
                 round_.judged[row.cause or ""] = row.record
-            case r.Redraft(slot=slot):
-                round_.redrafts.add(slot)
-            case r.TierCalled(tier=tier):
-                round_.tier = max(round_.tier, tier)
-            case r.Decided():
-                round_.decision = row.record
+            case _:
+                round_.take(row.record)
 
     @property
     def round(self) -> Round:
@@ -146,7 +161,10 @@ class Story:
         percepts = self.round.percepts
         if self.submitted.data is None or not percepts:
             return self.submitted.text
-        return self.round.percept(reader if reader in percepts else min(percepts)).text
+        whole = [name for name in sorted(percepts) if percepts[name].record.raw is not None]
+        name = reader if reader in whole else next(iter(whole), reader)
+        percept = self.round.percept(name if name in percepts else min(percepts))
+        return percept.raw or percept.text
 
 
 def stories(log: Log, requests: Collection[str], kinds: Kinds = None) -> dict[str, Story]:

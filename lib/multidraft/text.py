@@ -1,6 +1,7 @@
-"""Reading text files as people save them."""
+"""Reading files as people save them, and writing one whole."""
 
 import codecs
+import os
 from pathlib import Path
 
 from multidraft.errors import InputError
@@ -55,3 +56,14 @@ def read_bytes(path: Path, most: int | None = None) -> bytes:
 
 def read_text(path: Path) -> str:
     return decode(read_bytes(path), str(path))
+
+
+def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Readers see the old content or the new, never a part."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -108,13 +108,7 @@ class Action:
         down = self._roster.down(now)
         moves = next_moves(round_, self._topology, story.submitted, self._track, down, overdue)
         if moves and isinstance(decision := moves[0][0], r.Decided) and not decision.paused:
-            won = next((row for row in round_.drafts.values() if row.id == decision.winner), None)
-            reply = (
-                r.Replied("done", round_.answer(won))
-                if won
-                else r.Replied("failed", error=decision.reason)
-            )
-            moves.append((reply, decision.winner))
+            moves.append((round_.reply(decision), decision.winner))
         return moves
 
     def _opening(self, story: Story) -> list[Move]:

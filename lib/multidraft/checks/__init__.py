@@ -9,15 +9,24 @@ from multidraft.api import Reject, Request
 from multidraft.deciding.compare import Comparer, coerce
 from multidraft.errors import Halted, InputError, describe
 from multidraft.extensions import Function, bind
-from multidraft.records import Finding, Judged
+from multidraft.records import Feedback, Finding, Judged
 from multidraft.schemas import violation
 from multidraft.topology import Check, Topology
-from multidraft.values import preview
+from multidraft.values import preview, storable
 
 
 def comparer(topology: Topology) -> Comparer:
     key = topology.decide.key
     return Comparer(topology.task, bind("key", key, topology.folder, {}) if key else None)
+
+
+def label(topology: Topology, compare: Comparer, answer: Any, via: str) -> Feedback:
+    """The right answer, with the key that says which drafts gave it."""
+    answer = storable(coerce(storable(answer), topology.task.schema or {}))
+    try:
+        return Feedback(via, answer, compare.key(copy.deepcopy(answer)))
+    except Exception as error:
+        raise InputError(f"[decide] key raised {describe(error)}. Correct it.") from None
 
 
 class Judge:

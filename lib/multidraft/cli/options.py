@@ -1,13 +1,24 @@
 """Options that several commands share."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from multidraft.errors import InputError, choices
 from multidraft.home import Home
 from multidraft.records import OUTCOMES
+from multidraft.text import replace_file
+from multidraft.topology import load
+
+if TYPE_CHECKING:
+    from multidraft.ledger import Ledger
 
 BELOW_THE_BAR = 3
+INTERRUPTED = 130
+F = TypeVar("F", bound=Callable[..., Any])
 
 home = click.option(
     "--home",
@@ -37,3 +48,42 @@ min_confidence = click.option(
     type=click.FloatRange(0, 1),
     help="Exit with 3 if a confidence is lower, or not yet earned.",
 )
+job = click.option(
+    "-t",
+    "--topology",
+    "topology_file",
+    type=Path,
+    metavar="FILE",
+    help="Only the requests of this topology. Default: all in the home.",
+)
+
+
+def job_of(file: Path | None, ledger: "Ledger") -> str | None:
+    name = load(file).name if file else None
+    if name and name not in (jobs := ledger.jobs()):
+        fix = choices(name, jobs) if jobs else "Name its home with --home."
+        raise InputError(f'the topology "{name}" has never run in {ledger.home.path}. {fix}')
+    return name
+
+
+def output(words: str) -> Callable[[F], F]:
+    return click.option("-o", "--output", type=Path, metavar="OUT", help=words)
+
+
+def checked_output(path: Path, home: Home) -> Path:
+    """Refused before any work is done, not after it."""
+    if path.resolve().is_relative_to(home.path):
+        raise InputError(f"{path} is inside the home. Name another file with -o.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} would not be a workbook. End its name in .csv or .jsonl.")
+    if path.is_dir() or not os.access(path if path.exists() else path.resolve().parent, os.W_OK):
+        raise InputError(f"cannot write {path}. With -o, name a file in a folder that exists.")
+    return path
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """An earlier file is replaced only once the new one is whole."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        path.write_bytes(content)
+    else:
+        replace_file(path.resolve(), content, path.stat().st_mode if path.exists() else 0o666)

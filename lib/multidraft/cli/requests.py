@@ -19,8 +19,6 @@ from multidraft.story import Story, stories
 from multidraft.text import decode
 from multidraft.values import preview
 
-INTERRUPTED = 130
-
 
 @click.command("ask")
 @click.argument("text", default="")
@@ -56,9 +54,8 @@ def ask_command(
         request = session.ask(given, to, require, min_confidence)
         if no_wait:
             session.attachment.keep()
-            show.json_out(result_of(session.find(request)).to_dict()) if as_json else show.out(
-                request
-            )
+            queued = result_of(session.find(request))
+            show.json_out(queued.to_dict()) if as_json else show.out(request)
             return
         live = sys.stderr.isatty() if drafts is None else drafts
         try:
@@ -66,7 +63,7 @@ def ask_command(
         except KeyboardInterrupt:
             if session.cancel(request):
                 show.say(f"cancelled request {request}")
-            sys.exit(INTERRUPTED)
+            sys.exit(options.INTERRUPTED)
         _report(story, as_json)
         bar = Bar.of(session.topology, story.submitted)
     if require or bar.confidence:

@@ -15,7 +15,8 @@ from multidraft.values import as_text
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 COLOURS = {
     **dict.fromkeys(("verified", "agreed", "done", "won", "idle", "ok"), "green"),
-    **dict.fromkeys(("unconfirmed", "disputed", "starting", "stopping", "warning"), "yellow"),
+    **dict.fromkeys(("unconfirmed", "disputed", "starting", "stopping"), "yellow"),
+    **dict.fromkeys(("warning", "paused"), "yellow"),
     **dict.fromkeys(("failed", "dead", "unresponsive", "problem"), "red"),
     **dict.fromkeys(("working", "running"), "cyan"),
 }
@@ -31,7 +32,8 @@ def coloured(word: str) -> str:
 
 def say(line: str, label: str | None = None) -> None:
     """A line on standard error, where all but answers go."""
-    click.echo((f"{coloured(label)}: " if label else "") + harmless(line), err=True)
+    # By name, since a progress bar stands in for it while it shows.
+    click.echo((f"{coloured(label)}: " if label else "") + harmless(line), sys.stderr)
 
 
 def out(line: str = "") -> None:
@@ -50,10 +52,6 @@ def json_out(value: Any) -> None:
 
 def when(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
-
-
-def percent(part: float, whole: float) -> str:
-    return f"{part / whole:.0%}" if whole else "-"
 
 
 def _width(text: str) -> int:

@@ -25,9 +25,11 @@ class Bar:
 
     @classmethod
     def of(cls, topology: Topology, submitted: r.Submitted) -> "Bar":
-        asked = submitted.min_confidence
-        least = topology.decide.min_confidence if asked is None else asked
-        return cls(submitted.require or "agreed", least)
+        usual = cls(confidence=topology.decide.min_confidence)
+        return usual.unless(submitted.require, submitted.min_confidence)
+
+    def unless(self, outcome: r.Outcome | None, confidence: float | None) -> "Bar":
+        return Bar(outcome or self.outcome, self.confidence if confidence is None else confidence)
 
     def shortfall(self, outcome: r.Outcome | None, confidence: float | None) -> str | None:
         if outcome is None:

@@ -96,21 +96,21 @@ def models() -> dict[str, str]:
     return {each.model: each.digest or "" for each in listed if each.model}
 
 
+def digest_in(installed: dict[str, str], model: str) -> str | None:
+    digests = {name.lower(): digest for name, digest in installed.items()}
+    return digests.get(model.lower(), digests.get(f"{model.lower()}:latest"))
+
+
 def find(model: str | None) -> tuple[str, str]:
     """The name and digest of the model. With none named, of the best one that is installed."""
     installed = models()
-    digests = {name.lower(): digest for name, digest in installed.items()}
-
-    def digest_of(name: str) -> str | None:
-        return digests.get(name.lower(), digests.get(f"{name.lower()}:latest"))
-
     if model:
-        if (digest := digest_of(model)) is None:
+        if (digest := digest_in(installed, model)) is None:
             raise missing(model)
         return model, digest
     install = local.recorded()
     for name in (RECOMMENDED, install.model if install else None):
-        if name and (digest := digest_of(name)) is not None:
+        if name and (digest := digest_in(installed, name)) is not None:
             return name, digest
     for name, digest in installed.items():
         if _chats_locally(name):

@@ -1,6 +1,5 @@
 """Who is running in a home. One process at a time holds a name, and leaves a card beside it."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import msgspec
 from multidraft.errors import InputError
 from multidraft.home import Home
 from multidraft.locks import FileLock, is_held
+from multidraft.text import replace_file
 from multidraft.topology import Topology
 
 SUPERVISOR = "supervisor"
@@ -41,14 +41,6 @@ class Running(msgspec.Struct, frozen=True):
     ollama_host: str | None = None
 
 
-def write_private(path: Path, content: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content)
-    draft.replace(path)
-
-
 class Registry:
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -76,7 +68,7 @@ class Registry:
         return is_held(self._file(name, "lock"))
 
     def announce(self, card: Card) -> None:
-        write_private(self._file(card.name, "card"), msgspec.json.encode(card))
+        replace_file(self._file(card.name, "card"), msgspec.json.encode(card))
         self._file(card.name, "down").unlink(missing_ok=True)
 
     def withdraw(self, name: str) -> None:
@@ -101,14 +93,14 @@ class Registry:
                 self.withdraw(name)
 
     def mark_down(self, name: str, down: Down) -> None:
-        write_private(self._file(name, "down"), msgspec.json.encode(down))
+        replace_file(self._file(name, "down"), msgspec.json.encode(down))
 
     def down(self, name: str) -> Down | None:
         down: Down | None = self._read(name, "down", Down)
         return down
 
     def publish(self, running: Running) -> None:
-        write_private(self._file(SUPERVISOR, "json"), msgspec.json.encode(running))
+        replace_file(self._file(SUPERVISOR, "json"), msgspec.json.encode(running))
 
     def unpublish(self) -> None:
         self._file(SUPERVISOR, "json").unlink(missing_ok=True)

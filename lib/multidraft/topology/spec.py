@@ -14,7 +14,7 @@ Positive = Annotated[int, Meta(ge=1, le=10**12)]
 Seconds = Annotated[float, Meta(gt=0, le=10**7)]
 
 # Built-ins that never call the model, so that naming another one does not change their voice.
-MODEL_FREE = frozenset({"verbatim", "excerpt", "pdf", "ocr", "arithmetic", "rules"})
+MODEL_FREE = frozenset({"verbatim", "excerpt", "document", "arithmetic", "rules"})
 
 
 class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -1,0 +1,59 @@
+"""An answer as fields to find in a text: what `rules` and `select` share."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from multidraft import InputError, spans
+from multidraft.errors import choices
+from multidraft.schemas import Schema, fields_of, resolve
+from multidraft.topology import Task
+
+WHOLE = "answer"  # the name of the one field of an answer that is not an object
+Patterns = str | list[str] | dict[str, str | list[str]]
+_NAMED = {"{date}": spans.DATE, "{money}": spans.MONEY, "{number}": spans.NUMBER}
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    schema: Schema
+    required: bool
+
+
+def fields(task: Task) -> list[Field]:
+    root = task.schema or {}
+    required = resolve(root, root).get("required", ())
+    named = [Field(name, part, name in required) for name, part in fields_of(root).items()]
+    return named or [Field(WHOLE, resolve(root, root), True)]
+
+
+def by_field(patterns: Patterns) -> dict[str, list[str]]:
+    table = patterns if isinstance(patterns, dict) else {WHOLE: patterns}
+    return {name: [given] if isinstance(given, str) else given for name, given in table.items()}
+
+
+def check_patterns(task: Task, patterns: Patterns, more: Sequence[str] = ()) -> None:
+    table = by_field(patterns)
+    known = [field.name for field in fields(task)] if task.schema else list(table)
+    for name in (*table, *more):
+        if name not in known:
+            raise InputError(f'the answer has no field "{name}". {choices(name, known)}')
+    for each in table.values():
+        for pattern in each:
+            spans.compiled(pattern)
+
+
+def matches(pattern: str, text: str) -> Iterator[str]:
+    """For each match, the first group that took part, or else all of it."""
+    for name, meaning in _NAMED.items():
+        pattern = pattern.replace(name, f"(?:{meaning})")
+    for found in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE):
+        if value := " ".join(next((g for g in found.groups() if g), found[0]).split()):
+            yield value
+
+
+def assembled(values: Mapping[str, Any], task: Task) -> Any:
+    is_whole = list(values) == [WHOLE] and not fields_of(task.schema or {})
+    return values[WHOLE] if is_whole else dict(values)

@@ -1,0 +1,104 @@
+"""The answers as they stand, with corrections applied: what `review` and `export` work on."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from multidraft import records as r
+from multidraft.deciding.compare import coerce
+from multidraft.deciding.policy import Bar
+from multidraft.ledger import Ledger
+from multidraft.result import State, state_of
+from multidraft.story import WITHOUT_CALLS, Story, every_story
+from multidraft.values import digest
+
+Status = Literal["accepted", "confirmed", "corrected", "wrong", "to review", "unfinished"]
+
+
+class Standing(Struct):
+    """One line of an export."""
+
+    id: str
+    request: str
+    status: Status
+    state: State
+    outcome: r.Outcome | None
+    confidence: float | None
+    answer: Any
+    text: str
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Answers:
+    """`require` and `min_confidence` replace the bar that each request was submitted with."""
+
+    ledger: Ledger
+    require: r.Outcome | None = None
+    min_confidence: float | None = None
+
+    def current(self, job: str | None) -> list[Standing]:
+        """Of a batch row that was asked more than once, only the last request counts.
+
+        A correction stays with its row for as long as the row's content is the same.
+        """
+        latest: dict[object, Standing] = {}
+        told: dict[object, r.Feedback] = {}
+        for story in every_story(self.ledger.log, job, WITHOUT_CALLS):
+            given = story.submitted
+            row = (given.job, given.row, given.content) if given.row else story.id
+            if story.feedback and story.feedback.record.key:
+                told[row] = story.feedback.record
+            place = (given.job, given.origin, given.row) if given.row else story.id
+            if not (story.cancelled and place in latest):
+                latest[place] = self.of(story, told.get(row))
+        return list(latest.values())
+
+    def of(self, story: Story, earlier: r.Feedback | None = None) -> Standing:
+        decision = story.round.decision or r.Decided("")
+        feedback = story.feedback.record if story.feedback else earlier
+        status: Status = "unfinished"
+        answer = error = None
+        if story.reply:
+            topology, error = self.ledger.topology_of(story), story.reply.record.error
+            answer = coerce(story.reply.record.answer, topology.task.schema or {})
+            bar = Bar.of(topology, story.submitted).unless(self.require, self.min_confidence)
+            short = bar.shortfall(decision.outcome, decision.confidence)
+            status = "to review" if short else "accepted"
+        if feedback and feedback.key is None:
+            status, answer = "wrong", None
+        elif feedback:
+            won = [ballot.key for ballot in decision.ballots if ballot.draft == decision.winner]
+            status, answer = "confirmed" if won == [feedback.key] else "corrected", feedback.answer
+        return Standing(
+            story.submitted.row or story.id,
+            story.id,
+            status,
+            state_of(story),
+            decision.outcome,
+            decision.confidence,
+            answer,
+            story.source_text(),
+            error,
+        )
+
+
+def to_review(answers: Sequence[Standing], spot_checks: float) -> Iterator[Standing]:
+    """The doubtful answers, and a share of the accepted ones, in their own order.
+
+    That share is drawn by hash and counts those already checked, so a second review ends too.
+    """
+    drawn = [each for each in answers if each.status == "accepted" or _was_checked(each)]
+    drawn.sort(key=lambda each: digest(each.request))
+    spots = {each.request for each in drawn[: math.ceil(round(spot_checks * len(drawn), 9))]}
+    for each in answers:
+        if each.status == "to review" or (each.status == "accepted" and each.request in spots):
+            yield each
+
+
+def _was_checked(each: Standing) -> bool:
+    reviewed = each.status in ("confirmed", "corrected", "wrong")
+    return reviewed and each.outcome in ("agreed", "verified")

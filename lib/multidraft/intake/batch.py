@@ -1,0 +1,136 @@
+"""Feeding rows to a running topology, a few at a time, and taking up where a run left off."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from multidraft import records as r
+from multidraft.client import Session
+from multidraft.errors import InputError
+from multidraft.intake.sources import Item
+from multidraft.result import Result, Usage, result_of, state_of
+from multidraft.story import Story, stories
+from multidraft.values import digest
+
+AHEAD = 64  # rows that are submitted but not finished; only these go on after a Ctrl-C
+_PROGRESS: list[type[r.Record]] = [r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled]
+
+
+@dataclass
+class Handled:
+    """A row and its story, or why it has none."""
+
+    item: Item
+    request: str | None = None
+    story: Story | None = None
+    problem: str | None = None
+    resumed: bool = False  # it had finished before this run
+    outdated: bool = False  # and under a topology that differs from this one
+
+    def to_dict(self) -> dict[str, Any]:
+        result = result_of(self.story) if self.story else _refused(self.problem)
+        return {"id": self.item.id, **result.to_dict(), "request": self.request}
+
+
+def _refused(problem: str | None) -> Result:
+    empty: dict[str, Any] = dict.fromkeys(("outcome", "answer", "confidence", "winner", "reason"))
+    empty |= {"support": {}, "drafts": [], "percepts": []}
+    usage = Usage(model_calls=0, prompt_tokens=0, output_tokens=0)
+    return Result(request="", state="failed", usage=usage, error=problem, **empty)
+
+
+@dataclass
+class Batch:
+    session: Session
+    origin: str
+    require: r.Outcome | None = None
+    min_confidence: float | None = None
+    fresh: bool = False
+    retry_failed: bool = False
+    scoring: bool = False  # each row's label becomes feedback once the row is decided
+    on_pause: Callable[[str | None], None] = lambda _: None
+
+    def run(self, items: Iterable[Item]) -> Iterator[Handled]:
+        """Each row once it has finished, in the order of the input."""
+        session, todo = self.session, deque(items)
+        rounds = session.topology.limits.open_rounds
+        room = rounds if self.scoring else max(AHEAD, 2 * rounds)  # labels must keep pace
+        line: deque[Handled] = deque()
+        waiting: dict[str, Handled] = {}
+        for _ in session.progress([r.INPUT, "action."]):
+            self._collect(waiting)
+            while True:
+                new: dict[str, r.Submitted] = {}
+                while todo and len(waiting) < room:
+                    line.append(handled := self._place(todo.popleft(), new))
+                    if handled.request and not handled.story:
+                        waiting[handled.request] = handled
+                    elif len(line) == 1:
+                        break
+                if new:
+                    session.submit(new)
+                while line and line[0].request not in waiting:
+                    yield line.popleft()
+                if line or not todo:
+                    break
+            if not line:
+                return
+
+    def _place(self, item: Item, new: dict[str, r.Submitted]) -> Handled:
+        """Find the row's request from an earlier run, or add one to `new`."""
+        try:
+            given = item.load()
+        except InputError as error:
+            return Handled(item, problem=f"{item.place}: {error}")
+        log, topology = self.session.log, self.session.topology
+        submitted = r.Submitted(
+            job=topology.name,
+            batch=True,
+            row=item.id,
+            origin=self.origin,
+            require=self.require,
+            min_confidence=self.min_confidence,
+            **vars(given),
+        )
+        # A request's id starts with its row's hash, so the log's own index finds earlier runs.
+        start = digest([topology.name, item.id], 8)
+        earlier = stories(log, log.requests(start, 10**6)).values()
+        for story in reversed(earlier):
+            was = story.submitted
+            if (was.job, was.row) != (topology.name, item.id):
+                continue
+            if was.content == submitted.content and (found := self._resumed(item, story)):
+                return found
+            if was.content == submitted.content or was.origin == self.origin:
+                break
+        request = start + digest([item.id, submitted.content, len(earlier)], 8)
+        new[request] = submitted
+        return Handled(item, request)
+
+    def _resumed(self, item: Item, story: Story) -> Handled | None:
+        if not story.finished:
+            return Handled(item, story.id)
+        state, opening = state_of(story), story.round.opening
+        outdated = not opening or opening.record.topology != self.session.topology.digest
+        again = self.fresh or (self.retry_failed and state == "failed")
+        if again or state == "cancelled" or (self.scoring and outdated):
+            return None
+        return self._finish(Handled(item, story.id, resumed=True, outdated=outdated), story)
+
+    def _collect(self, waiting: dict[str, Handled]) -> None:
+        log = self.session.log
+        seen = stories(log, list(waiting), _PROGRESS).values()
+        for story in stories(log, [each.id for each in seen if each.finished]).values():
+            self._finish(waiting.pop(story.id), story)
+        decisions = [each.round.decision for each in seen if not each.finished]
+        self.on_pause(next((d.reason for d in decisions if d and d.paused), None))
+
+    def _finish(self, handled: Handled, story: Story) -> Handled:
+        handled.story, expected = story, handled.item.expected
+        if self.scoring and story.reply and expected is not None:
+            try:
+                self.session.feedback(story, expected, "eval", must_fit=False)
+            except InputError as error:
+                handled.problem = f"{handled.item.place}: {error}"
+        return handled
