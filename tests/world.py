@@ -82,6 +82,11 @@ class World:
         self._started = []
         self.mine("")
 
+    @property
+    def wide(self):
+        """An environment in which no line of a screen is folded."""
+        return os.environ | {"COLUMNS": "300"}
+
     def write(self, name, text):
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         (self.path / name).write_text(text, encoding="utf-8")

@@ -51,6 +51,15 @@ def phrases(text: str, longest: int) -> Iterator[str]:
                     yield clause[first.start() : last.end()]
 
 
+def matches(pattern: str, text: str) -> Iterator[str]:
+    """For each match, the first group that took part, or else all of it."""
+    for name, meaning in (("{date}", DATE), ("{money}", MONEY), ("{number}", NUMBER)):
+        pattern = pattern.replace(name, f"(?:{meaning})")
+    for found in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE):
+        if value := " ".join(next((g for g in found.groups() if g), found[0]).split()):
+            yield value
+
+
 def compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
     try:
         return re.compile(pattern, flags)

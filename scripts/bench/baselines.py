@@ -51,7 +51,7 @@ def _final_number(reply: str) -> float | None:
     return last_number(reply)
 
 
-def _json(reply: str) -> Any:
+def as_json(reply: str) -> Any:
     try:
         return json.loads(reply)
     except ValueError:
@@ -64,9 +64,9 @@ def plain(name: str, model: str, text: str, temperature: float = 0, seed: int = 
         return {**call, "answer": _final_number(call["reply"])}
     if name == "receipts":
         call = _call(model, f"{text}\n\n{RECEIPT_PROMPT}", RECEIPT_SCHEMA, temperature, seed)
-        return {**call, "answer": _json(call["reply"])}
+        return {**call, "answer": as_json(call["reply"])}
     call = _call(model, f"{text}\n\n{PASSAGE_PROMPT}", PASSAGE_SCHEMA, temperature, seed)
-    return {**call, "answer": _json(call["reply"]).get("answer")}
+    return {**call, "answer": as_json(call["reply"]).get("answer")}
 
 
 def majority_of_five(name: str, model: str, text: str) -> Row:

@@ -4,8 +4,9 @@ import math
 import re
 import textwrap
 from collections import Counter
+from collections.abc import Sequence
 
-from multidraft.spans import FUNCTION_WORDS
+from multidraft.spans import FUNCTION_WORDS, matches
 
 STEM = 5  # words that share so many first letters count as one
 LONGEST_QUESTION = 400
@@ -17,8 +18,11 @@ def _terms(text: str) -> set[str]:
     return {word[:STEM] for word in words if word not in FUNCTION_WORDS}
 
 
-def excerpt_of(text: str, characters: int, about: str | None, head: int, task: str) -> str:
-    """The first `head` lines or sentences and the best-matching others, in their own order.
+def excerpt_of(
+    text: str, characters: int, about: str | None, head: int, keep: Sequence[str], task: str
+) -> str:
+    """The first `head` lines or sentences, those with a pattern to `keep`, and the best-matching
+    others, in their own order.
 
     What they should match is `about`; else a short last paragraph, which is kept as the question;
     else the task.
@@ -41,7 +45,8 @@ def excerpt_of(text: str, characters: int, about: str | None, head: int, task: s
 
     def rank(n: int) -> tuple[bool, float]:
         """A neighbour of a good match often holds the value, or what a pronoun stands for."""
-        return n >= head, -own[n] - 0.1 * sum(own[max(0, n - 1) : n + 2])
+        forced = n < head or any(next(matches(pattern, units[n]), None) for pattern in keep)
+        return not forced, -own[n] - 0.1 * sum(own[max(0, n - 1) : n + 2])
 
     kept, room = [], characters
     for n in sorted(range(len(units)), key=rank):

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from multidraft import Context, InputError, Percept, Request
+from multidraft import Context, InputError, Percept, Request, spans
+from multidraft.extensions import validated_by
 from multidraft.perception import documents, focus
 
 RESTATE = (
@@ -41,6 +42,7 @@ def vision(request: Request, context: Context, *, prompt: str = TRANSCRIBE) -> P
     return Percept(text, raw=text)
 
 
+@validated_by(lambda keep=(), **_: [spans.compiled(pattern) for pattern in keep])
 def excerpt(
     request: Request,
     context: Context,
@@ -48,12 +50,13 @@ def excerpt(
     characters: Annotated[int, Meta(ge=20)] = 2000,
     about: str | None = None,
     head: Annotated[int, Meta(ge=0)] = 0,
+    keep: tuple[str, ...] = (),
     language: str = "eng",
 ) -> Percept:
     """The parts of a document that bear on its question, or on `about`."""
     text = document(request, context, language=language).text
     task = f"{context.task.instruction or ''} {context.form}"
-    return Percept(focus.excerpt_of(text, characters, about, head, task))
+    return Percept(focus.excerpt_of(text, characters, about, head, keep, task))
 
 
 def intent(request: Request, context: Context) -> Percept:

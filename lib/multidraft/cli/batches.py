@@ -60,7 +60,7 @@ class _Run:
 
     def _on_pause(self, reason: str | None) -> None:
         if reason and reason != self._paused:
-            show.say(f"{reason} The batch goes on by itself once that is so.", "paused")
+            show.say(f"{reason} The batch then goes on by itself.", "paused")
         self._paused = reason
 
     def go(self, items: Sequence[Item]) -> Iterator[Handled]:

@@ -46,7 +46,7 @@ def _drafts_text(options: list[Option], result: Result) -> Text:
         for check in first.checks:
             if check.passed is False:
                 text.append(show.harmless(f"    rejected by {check.name}: {check.reason}\n"), "red")
-    return text or Text(show.harmless(result.error or ""))
+    return text.append(show.harmless(f"\n{narrate.standing(result)}"), "dim")
 
 
 def _display(story: Story, options: list[Option], result: Result, title: str, whole: bool) -> None:

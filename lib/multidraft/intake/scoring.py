@@ -47,7 +47,7 @@ class Scores:
     def __init__(self) -> None:
         self._unlabelled = 0
         self._marks: list[tuple[str, float | None, bool]] = []
-        self._others: Counter[str] = Counter()
+        self._others: dict[str, float] = defaultdict(float)
         self._voices: dict[str, dict[str, Any]] = {}
         self._usage: Counter[str] = Counter()
         self._seconds = 0.0
@@ -69,7 +69,8 @@ class Scores:
             own = self._voices.setdefault(voice, {"by": by, "drafted": 0, "right": 0.0})
             own["drafted"] += bool(keys)
             own["right"] += keys.count(label) / len(keys) if keys else 0
-        self._others["majority"] += bool(votes) and votes.most_common(1)[0][0] == label
+        tied = [key for key, count in votes.items() if count == max(votes.values())]
+        self._others["majority"] += 1 / len(tied) if label in tied else 0  # as if drawn by lot
         self._others["ceiling"] += any(ballot.key == label for ballot in decision.ballots)
 
     def report(self) -> dict[str, Any]:

@@ -1,16 +1,25 @@
 """The model writes arithmetic over the input's own numbers, and the calculator does it."""
 
+import functools
+import itertools
 import json
+import math
 import re
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
 from multidraft import Answer, Context, Percept, spans
-from multidraft.tools.calculator import calculate
+from multidraft.deciding.compare import number
+from multidraft.reason_plan.strategies import fields
+from multidraft.schemas import types_of
+from multidraft.tools.calculator import CalculationError, calculate
+from multidraft.topology import spec
 
 MOST_NUMBERS = 40
 MOST_OPERATIONS = 5
+SEARCHED_NUMBERS = 6
 INSTRUCTION = (
     "Write one arithmetic expression that answers the question. Use only the numbers that matter."
 )
@@ -94,12 +103,21 @@ def compute(
     examples: tuple[Example, ...] = EXAMPLES,
     constants: tuple[float, ...] = (),
 ) -> Answer | None:
+    """Passes unless the text has two numbers and the answer can be one number."""
+    task = context.task
     numbers = _numbers(percept.text) + [f"{constant:g}" for constant in constants]
-    if len(numbers) < 2:
+    field, *others = fields.fields(task)
+    kinds = types_of(field.schema) or {"number"}
+    is_sum = kinds & {"number", "integer"} or field.schema.get("format") == "money"
+    if len(numbers) < 2 or others or not is_sum:
         return None
-    may_decline = context.task.schema is None  # nothing says that the answer is a number
+    may_decline = task.schema is None  # nothing says that the answer is a number
     if may_decline:
         examples = (*examples[:2], NO_SUM, *examples[2:])
+    known = {each.text for each in examples}
+    examples += tuple(
+        _from_task(each, field.name) for each in task.examples if each.text not in known
+    )
     properties: dict[str, Any] = (
         {"method": {"type": "string", "maxLength": 160}} if reasoning else {}
     )
@@ -114,11 +132,32 @@ def compute(
     if reply["expression"] == NOT_ARITHMETIC:
         return None
     working = ": ".join(reply[name] for name in properties)
-    return Answer(calculate(reply["expression"]), working)
+    return Answer(fields.assembled({field.name: calculate(reply["expression"])}, task), working)
+
+
+def _from_task(example: spec.Example, field: str) -> Example:
+    answer = example.answer.get(field) if isinstance(example.answer, dict) else example.answer
+    value = number(answer, money=True)
+    expression = NOT_ARITHMETIC if value is None else _giving(example.text, float(value))
+    return Example(example.text, expression, example.working or "")
+
+
+@functools.cache
+def _giving(text: str, value: float) -> str:
+    """A task's example has an answer but no expression: find a shortest one, else use the answer."""
+    numbers = _numbers(text)[:SEARCHED_NUMBERS]
+    for form, count in (("{}{}{}", 2), ("{}{}{}{}{}", 3), ("({}{}{}){}{}", 3)):
+        for first, *rest in itertools.permutations(numbers, count):
+            for signs in itertools.product("+-*/", repeat=count - 1):
+                expression = form.format(first, *itertools.chain(*zip(signs, rest, strict=True)))
+                with suppress(CalculationError):
+                    if math.isclose(calculate(expression), value):
+                        return expression
+    return f"{value:.15g}"
 
 
 def _numbers(text: str) -> list[str]:
-    found = [number[0].replace(",", "") for number in spans.numbers(text)]
+    found = [each[0].replace(",", "") for each in spans.numbers(text)]
     words = re.findall(r"[a-z]+", text.lower().replace("%", " percent "))
     return found + [_IMPLIED[word] for word in words if word in _IMPLIED]
 
@@ -126,10 +165,10 @@ def _numbers(text: str) -> list[str]:
 def _pattern(numbers: list[str], may_decline: bool) -> str:
     """Those numbers joined by signs, with no more of them than the text has."""
     known = list(dict.fromkeys(numbers))[:MOST_NUMBERS]
-    number, sign = f"({'|'.join(each.replace('.', '[.]') for each in known)})", "[-+*/]"
+    one, sign = f"({'|'.join(each.replace('.', '[.]') for each in known)})", "[-+*/]"
     most = min(MOST_OPERATIONS, len(numbers) - 1)
-    forms = [f"{number}({sign}{number}){{1,{most}}}"]
+    forms = [f"{one}({sign}{one}){{1,{most}}}"]
     if most > 1:
-        more = f"({sign}{number}){{1,{most - 1}}}"
-        forms += [f"[(]{number}{more}[)]{more}", f"{number}{sign}[(]{number}{more}[)]"]
+        more = f"({sign}{one}){{1,{most - 1}}}"
+        forms += [f"[(]{one}{more}[)]{more}", f"{one}{sign}[(]{one}{more}[)]"]
     return f"^({'|'.join(forms + [NOT_ARITHMETIC] * may_decline)})$"

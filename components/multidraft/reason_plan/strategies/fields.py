@@ -1,7 +1,6 @@
 """An answer as fields to find in a text: what `rules` and `select` share."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,6 @@ from multidraft.topology import Task
 
 WHOLE = "answer"  # the name of the one field of an answer that is not an object
 Patterns = str | list[str] | dict[str, str | list[str]]
-_NAMED = {"{date}": spans.DATE, "{money}": spans.MONEY, "{number}": spans.NUMBER}
 
 
 @dataclass(frozen=True)
@@ -43,15 +41,6 @@ def check_patterns(task: Task, patterns: Patterns, more: Sequence[str] = ()) -> 
     for each in table.values():
         for pattern in each:
             spans.compiled(pattern)
-
-
-def matches(pattern: str, text: str) -> Iterator[str]:
-    """For each match, the first group that took part, or else all of it."""
-    for name, meaning in _NAMED.items():
-        pattern = pattern.replace(name, f"(?:{meaning})")
-    for found in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE):
-        if value := " ".join(next((g for g in found.groups() if g), found[0]).split()):
-            yield value
 
 
 def assembled(values: Mapping[str, Any], task: Task) -> Any:

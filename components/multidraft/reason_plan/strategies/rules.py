@@ -1,6 +1,6 @@
 """Patterns pick the answer out of the text, with no model."""
 
-from multidraft import Answer, Context, Percept
+from multidraft import Answer, Context, Percept, spans
 from multidraft.deciding.compare import coerce
 from multidraft.extensions import validated_by
 from multidraft.reason_plan.strategies import fields
@@ -26,7 +26,7 @@ def rules(
     values, working = {}, []
     for name, tried in fields.by_field(patterns).items():
         for number, pattern in enumerate(tried, 1):
-            if found := list(fields.matches(pattern, percept.text)):
+            if found := list(spans.matches(pattern, percept.text)):
                 values[name] = found[-1 if name in last else 0]
                 working.append(f"{name} by pattern {number}")
                 break

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from multidraft import Answer, Context, Percept
 from multidraft import spans as find
-from multidraft.deciding.compare import coerce
+from multidraft.deciding.compare import coerce, number
 from multidraft.extensions import validated_by
 from multidraft.reason_plan.strategies import fields
 from multidraft.schemas import Schema, types_of
@@ -58,7 +58,7 @@ def select(
     required = [field.name for field in fields.fields(task) if field.required]
     shared = {k: v for k, v in (task.schema or {}).items() if k in ("$defs", "definitions")}
     schema = {"type": "object", "properties": offered, "required": required, **shared}
-    examples = [(each.text, _as_spans(each.answer)) for each in task.examples]
+    examples = [(each.text, _as_spans(each.answer, each.text)) for each in task.examples]
     chosen = context.ask(
         context.messages(percept.text, f"{prompt}\n{context.form}", examples), schema=schema
     )
@@ -66,17 +66,22 @@ def select(
     return Answer(coerce(answer, task.schema or {}), ", ".join(counts) or None)
 
 
-def _as_spans(answer: Any) -> str:
+def _as_spans(answer: Any, text: str) -> str:
+    """An example's answer as the model is to give it: each number as the text writes it."""
+    written = {number(found[0]): found[0] for found in find.numbers(text, signed=True)}
     named = answer if isinstance(answer, dict) else {fields.WHOLE: answer}
-    written = {k: str(v) if type(v) in (int, float) else v for k, v in named.items()}
-    return json.dumps(written, ensure_ascii=False)
+    spans = {
+        name: written.get(number(value), str(value)) if type(value) in (int, float) else value
+        for name, value in named.items()
+    }
+    return json.dumps(spans, ensure_ascii=False)
 
 
 def _spans(text: str, part: Schema, patterns: list[str] | None, words: int) -> Iterable[str] | None:
     """What the text offers for a field. None if the field is not of a kind that is copied."""
     kinds, form = types_of(part) - {"null"}, part.get("format")
     if patterns is not None:
-        return (span for pattern in patterns for span in fields.matches(pattern, text))
+        return (span for pattern in patterns for span in find.matches(pattern, text))
     if part.keys() & {"enum", "const", "$ref"} or kinds & {"boolean", "object", "array"}:
         return None
     if form == "date":

@@ -1,0 +1,96 @@
+"""review, feedback and export."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from multidraft.intake import export
+from multidraft.intake.answers import Standing, to_review
+from tests.world import drafter
+
+TASK = """
+[task.schema]
+type = "object"
+required = ["shop", "total"]
+properties = { shop = { type = "string" }, total = { type = "number" } }
+"""
+READS = """
+def reads(percept, context, word):
+    return {"shop": "[b]Café", "total": percept.text.split()[word]}
+"""
+
+
+@pytest.fixture
+def job(world):
+    """One agreed row, two disputed ones, and one that failed."""
+    world.mine(READS)
+    world.topology(TASK, drafter("mine:reads", word=0), drafter("mine:reads", word=1))
+    world.write("rows.csv", "id,text\na,1 1\nb,2 20\nc,3 30\nd,x y\n")
+    world.run("batch", "rows.csv", code=1)
+    return world
+
+
+def exported(world, *arguments):
+    rows = map(json.loads, world.run("export", "--format", "jsonl", *arguments).stdout.splitlines())
+    return {row["id"]: (row["status"], row["answer"] and row["answer"]["total"]) for row in rows}
+
+
+def test_review_picks_corrects_skips_and_resumes(job):
+    screen = job.run("review", input="1\n7\n2\ns\ne\nShop\nlots\ne\nShop\n4\n", env=job.wide).stderr
+    assert "1 of 4: a (spot check)" in screen and "2 of 4: b (disputed)" in screen
+    assert any("2 20" in line and "[1] reason_plan_1" in line for line in screen.splitlines())
+    assert "* total: 20" in screen and "shop: [b]Café" in screen
+    assert "'lots' is not of type 'number'" in screen and "3 reviewed, 1 left" in screen
+    assert exported(job) == {
+        "a": ("confirmed", 1),
+        "b": ("corrected", 20),
+        "c": ("to review", 3),
+        "d": ("corrected", 4),
+    }
+    assert "1 of 1: c" in job.run("review", input="w\n").stderr
+    assert "Nothing needs review" in job.run("review").stderr
+    assert list(exported(job, "--settled")) == ["a", "b", "d"]
+
+
+def test_feedback_in_each_form_and_the_latest_counts(job):
+    job.run("feedback", "a", "--wrong")
+    job.run("feedback", "b", "--pick", "candidate.2:2")
+    job.run("feedback", "c", "--right")
+    job.run("feedback", "c", "--set", "total=-5")
+    job.run("feedback", "d", '{"shop": "S", "total": "4"}')
+    corrected = {"b": ("corrected", 20), "c": ("corrected", -5), "d": ("corrected", 4)}
+    assert exported(job) == {"a": ("wrong", None), **corrected}
+    assert "does not fit the task" in job.error("feedback", "a", "-5")
+    assert 'Did you mean "total"' in job.error("feedback", "a", "--set", "totl=1")
+    assert "has no answer" in job.error("feedback", "d", "--right")
+    assert "give one of" in job.error("feedback", "a")
+    job.run("batch", "rows.csv", "--fresh", code=1)
+    assert exported(job) == {"a": ("accepted", 1), **corrected}
+    job.run("export", "-o", "out.csv")
+    with open(job.path / "out.csv", encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file))[2][:4] == ["b", "corrected", "[b]Café", "20"]
+    assert (job.path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+
+
+def standing(answer, name="id", status="accepted"):
+    return Standing(name, name, status, "done", "agreed", None, answer, name, None)
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "\n=1"])
+def test_text_stays_text_in_a_spreadsheet(text):
+    table = export.as_csv([standing({text: text, "id": -5}, text)])
+    header, row = csv.reader(io.StringIO(table, newline=""))
+    assert header[2:4] == [f"'{text}", "answer.id"]
+    assert (row[0], row[2], row[3], row[-1]) == (f"'{text}", f"'{text}", "-5", f"'{text}")
+    assert json.loads(export.as_json_lines([standing(text)]))["answer"] == text
+
+
+def test_spot_checks_are_a_share_of_the_accepted_and_come_to_an_end():
+    answers = [standing(1, str(n)) for n in range(30)]
+    spots = list(to_review(answers, 0.1))
+    assert len(spots) == 3 and list(to_review(answers, 0)) == []
+    for each in spots:
+        each.status = "confirmed"
+    assert list(to_review(answers, 0.1)) == []
