@@ -67,10 +67,10 @@ def test_feedback_in_each_form_and_the_latest_counts(job):
     assert "has no answer" in job.error("feedback", "d", "--right")
     assert "give one of" in job.error("feedback", "a")
     job.run("batch", "rows.csv", "--fresh", code=1)
-    assert exported(job) == {"a": ("accepted", 1), **corrected}
+    assert exported(job) == {"a": ("wrong", None), **corrected, "b": ("confirmed", 20)}
     job.run("export", "-o", "out.csv")
     with open(job.path / "out.csv", encoding="utf-8-sig", newline="") as file:
-        assert list(csv.reader(file))[2][:4] == ["b", "corrected", "[b]Café", "20"]
+        assert list(csv.reader(file))[2][:4] == ["b", "confirmed", "[b]Café", "20"]
     assert (job.path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
 
 

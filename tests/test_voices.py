@@ -9,6 +9,7 @@ import pytest
 
 import multidraft
 from multidraft import spans
+from multidraft.errors import Passed
 from multidraft.extensions import bind
 from multidraft.log import open_log
 from multidraft.model.door import Caller, Door
@@ -147,7 +148,8 @@ def test_select_offers_each_field_the_spans_of_its_kind(ollama, draft):
     }
     draft("select", PRINTED, RECEIPT, spans={"total": "^total ({money})"})
     assert ollama.calls[1]["format"]["properties"]["total"] == {"enum": ["1,440.00"]}
-    assert draft("select", "No date. Total 5.00", RECEIPT) is None
+    with pytest.raises(Passed, match="nothing that could be the day"):
+        draft("select", "No date. Total 5.00", RECEIPT)
 
 
 def test_phrases_stay_within_a_clause_and_are_no_fragments():
@@ -163,7 +165,8 @@ def test_rules_take_each_fields_first_pattern_that_matches(ollama, draft):
     assert (
         draft("rules", PRINTED, RECEIPT, patterns=patterns, last=["total"]).value["total"] == 1440
     )
-    assert draft("rules", "Total 5.00", RECEIPT, patterns=patterns) is None
+    with pytest.raises(Passed, match="no pattern found the day"):
+        draft("rules", "Total 5.00", RECEIPT, patterns=patterns)
     assert draft("rules", "It is 42.", NUMBER, patterns="{number}").value == 42
     assert ollama.calls == []
     with pytest.raises(multidraft.InputError, match=r'no field "totl". Did you mean "total"'):

@@ -36,6 +36,10 @@ class ModelUnavailable(ModelError):
     """The server or the model is not there, so the input is not to blame."""
 
 
+class Passed(Error):
+    """A built-in strategy has nothing to offer for this input, and says why."""
+
+
 class Halted(BaseException):
     """The round no longer needs this work. No `except Exception` in a strategy can swallow it."""
 

@@ -217,6 +217,10 @@ class Decided(Record, frozen=True):
     absent: tuple[Absence, ...] = ()
     paused: bool = False  # the model was out of reach; a new round opens when it is back
 
+    @property
+    def winning_key(self) -> str | None:
+        return next((ballot.key for ballot in self.ballots if ballot.draft == self.winner), None)
+
 
 class Replied(Record, frozen=True):
     kind = "reply"

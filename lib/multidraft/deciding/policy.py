@@ -157,6 +157,9 @@ def _decision(
     if tally.winner is None:
         by_draft = {row.id: slot.by for slot, row in round_.drafts.items()}
         failures += [(by_draft[ballot.draft], ballot.lost_because) for ballot in tally.ballots]
+        failures += [
+            (by, e.reason) for by, e in _endings(round_) if e.state == "passed" and e.reason
+        ]
         reason += f": {_grouped(failures) or 'every reader or drafter passed on this input'}"
     elif failures:
         reason += f"; {', '.join(sorted({by for by, _ in failures}))} failed"

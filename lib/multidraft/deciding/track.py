@@ -25,7 +25,7 @@ Lesson = list[tuple[Hashable, float, float]]  # whose score, how much right, how
 
 def _groups(decision: Decided) -> tuple[Hashable, Hashable]:
     """Decisions with like support: as many voices for it, and more narrowly, the same voices."""
-    key = next(ballot.key for ballot in decision.ballots if ballot.draft == decision.winner)
+    key = decision.winning_key
     standing = [ballot for ballot in decision.ballots if not ballot.rejected]
     voices = frozenset(ballot.voice for ballot in standing if ballot.key == key)
     contested = any(ballot.key != key for ballot in standing)
@@ -37,10 +37,9 @@ def _voice_lesson(decision: Decided, right: Iterable[str | None], known: bool) -
     """Each voice is scored once, by its drafts' mean. Unless the right answer is `known`, only
     those that gave the winning answer can be scored, as wrong."""
     keys = set(right)
-    won = next((b.key for b in decision.ballots if b.draft == decision.winner), None)
     marks: dict[str, list[bool]] = defaultdict(list)
     for ballot in decision.ballots:
-        if ballot.key is not None and (known or ballot.key == won):
+        if ballot.key is not None and (known or ballot.key == decision.winning_key):
             marks[ballot.voice].append(ballot.key in keys)
     means = {voice: sum(hits) / len(hits) for voice, hits in marks.items()}
     return [(voice, mean, 1 - mean) for voice, mean in means.items()]
@@ -55,10 +54,9 @@ class TrackRecord:
         """Feedback replaces whatever the request taught before. A proof never replaces anything."""
         if feedback:
             lesson = _voice_lesson(decision, [feedback.key], known=feedback.key is not None)
-            for ballot in decision.ballots:
-                if ballot.draft == decision.winner:
-                    hit = float(ballot.key == feedback.key)
-                    lesson += [(group, hit, 1 - hit) for group in _groups(decision)]
+            if decision.winner:
+                hit = float(decision.winning_key == feedback.key)
+                lesson += [(group, hit, 1 - hit) for group in _groups(decision)]
         elif request not in self._lessons and decision.outcome == "verified":
             lesson = _voice_lesson(decision, (b.key for b in decision.ballots if b.proved), True)
         else:

@@ -46,15 +46,18 @@ class Answers:
         A correction stays with its row for as long as the row's content is the same.
         """
         latest: dict[object, Standing] = {}
-        told: dict[object, r.Feedback] = {}
+        told: dict[object, tuple[r.Feedback, str | None]] = {}
         for story in every_story(self.ledger.log, job, WITHOUT_CALLS):
             given = story.submitted
             row = (given.job, given.row, given.content) if given.row else story.id
-            if story.feedback and story.feedback.record.key:
-                told[row] = story.feedback.record
+            if story.feedback:
+                told[row] = story.feedback.record, _winning_key(story)
+            earlier, about = told.get(row, (None, None))
+            if earlier and not earlier.key and about != _winning_key(story):
+                earlier = None  # it was another answer that was wrong
             place = (given.job, given.origin, given.row) if given.row else story.id
             if not (story.cancelled and place in latest):
-                latest[place] = self.of(story, told.get(row))
+                latest[place] = self.of(story, earlier)
         return list(latest.values())
 
     def of(self, story: Story, earlier: r.Feedback | None = None) -> Standing:
@@ -71,8 +74,8 @@ class Answers:
         if feedback and feedback.key is None:
             status, answer = "wrong", None
         elif feedback:
-            won = [ballot.key for ballot in decision.ballots if ballot.draft == decision.winner]
-            status, answer = "confirmed" if won == [feedback.key] else "corrected", feedback.answer
+            status = "confirmed" if _winning_key(story) == feedback.key else "corrected"
+            answer = feedback.answer
         return Standing(
             story.submitted.row or story.id,
             story.id,
@@ -84,6 +87,10 @@ class Answers:
             story.source_text(),
             error,
         )
+
+
+def _winning_key(story: Story) -> str | None:
+    return story.round.decision.winning_key if story.round.decision else None
 
 
 def to_review(answers: Sequence[Standing], spot_checks: float) -> Iterator[Standing]:

@@ -60,7 +60,7 @@ class Scores:
             self._unlabelled += 1
             return
         decision = round_.decision
-        right = any(b.key == label for b in decision.ballots if b.draft == decision.winner)
+        right = decision.winning_key == label
         self._marks.append((decision.outcome or "failed", decision.confidence, right))
         votes: Counter[str] = Counter()
         for voice, keys in first_keys(round_).items():

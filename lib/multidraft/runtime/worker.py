@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from threading import Event
 
 from multidraft import records as r
-from multidraft.errors import Error, Halted, ModelUnavailable, describe
+from multidraft.errors import Error, Halted, ModelUnavailable, Passed, describe
 from multidraft.log import Entry
 from multidraft.runtime.component import Job, Station, Stopping, Write
 from multidraft.story import WITHOUT_CALLS, Story, stories
@@ -79,6 +79,8 @@ class Worker:
         record, error = job.value(), job.error
         if isinstance(error, Halted):
             return work.ended("cancelled", CLOSED, False)
+        if isinstance(error, Passed):
+            return work.ended("passed", describe(error), False)
         station.error = describe(error) if error else None
         if error and not isinstance(error, Error):
             traceback.print_exception(error)  # into the instance's output file, for its author

@@ -144,7 +144,7 @@ def _from_task(example: spec.Example, field: str) -> Example:
 
 @functools.cache
 def _giving(text: str, value: float) -> str:
-    """A task's example has an answer but no expression: find a shortest one, else use the answer."""
+    """A task's example has no expression: find a shortest one, or else use its answer."""
     numbers = _numbers(text)[:SEARCHED_NUMBERS]
     for form, count in (("{}{}{}", 2), ("{}{}{}{}{}", 3), ("({}{}{}){}{}", 3)):
         for first, *rest in itertools.permutations(numbers, count):

@@ -2,6 +2,7 @@
 
 from multidraft import Answer, Context, Percept, spans
 from multidraft.deciding.compare import coerce
+from multidraft.errors import Passed
 from multidraft.extensions import validated_by
 from multidraft.reason_plan.strategies import fields
 from multidraft.topology import Task
@@ -32,5 +33,6 @@ def rules(
                 break
     needed = {field.name for field in fields.fields(task) if field.required and task.schema}
     if not values or needed - values.keys():
-        return None
+        missing = sorted((needed or fields.by_field(patterns).keys()) - values.keys())
+        raise Passed(f"no pattern found the {' or the '.join(missing)}")
     return Answer(coerce(fields.assembled(values, task), task.schema or {}), ", ".join(working))

@@ -10,6 +10,7 @@ from msgspec import Meta
 from multidraft import Answer, Context, Percept
 from multidraft import spans as find
 from multidraft.deciding.compare import coerce, number
+from multidraft.errors import Passed
 from multidraft.extensions import validated_by
 from multidraft.reason_plan.strategies import fields
 from multidraft.schemas import Schema, types_of
@@ -50,7 +51,7 @@ def select(
             one = {"enum": options}
             offered[field.name] = {"type": "array", "items": one} if is_list else one
         elif field.required and not is_list:
-            return None
+            raise Passed(f"the text has nothing that could be the {field.name}")
         elif is_list:
             offered[field.name] = {"const": []}
     if not offered:
