@@ -32,7 +32,7 @@ def test_a_batch_resumes_by_row_id_and_content(world):
     done = world.run("batch", texts(world, c="3", a="1", b="changed"), "-o", "out.jsonl")
     second = results((world.path / "out.jsonl").read_text())
     assert [(r["id"], r["answer"]) for r in second] == [("c", "3"), ("a", "1"), ("b", "changed")]
-    assert second[1] == first[0] and "1 were finished before" in done.stderr
+    assert second[1] == first[0] and "Finished before: 1" in done.stderr
     assert world.json("explain", "b")["answer"] == "changed"
     world.run("batch", texts(world, a="1", b="2"), "-o", "out.csv")
     assert '"b","to review","2"' in (world.path / "out.csv").read_text()
@@ -140,13 +140,23 @@ def test_eval_scores_the_decision_beside_each_voice_and_stats_agrees(world):
     decided = {row.request: row.at for row in world.rows("action.", "decided")}
     assert [row.at > decided[row.request] for row in world.rows("input", "feedback")] == [True] * 10
     again = world.run("eval", file).stdout
-    assert "10 rows were decided in an earlier run" in again and "90.0%" in again
+    assert "Decided in an earlier run: 10 rows" in again and "90.0%" in again
     assert len(world.rows("input")) == 20
     figures = [
         (v["hit_rate"], v["changed_answer"], v["changed_outcome"]) for v in world.json("stats")
     ]
     assert figures == [(0, 1, 0), (1, 5, 4), (0.5, 0, 6)]
     assert "100.0%" in world.run("stats").stdout
+
+
+def test_eval_keeps_a_persons_correction_and_uses_no_label_of_the_wrong_type(world):
+    world.topology("[task]\nschema = {type = 'number'}", drafter("mine:say"))
+    file = world.write("rows.csv", "id,text,expected\na,q,4\nb,r,four\n")
+    assert "line 3: its label is not used" in world.run("eval", file).stderr
+    world.run("feedback", "a", "5")
+    report = world.json("eval", file)
+    assert (report["rows"], report["right"], report["unlabelled"]) == (1, 1, 1)
+    assert [row.record.answer for row in world.rows("input", "feedback")] == [4, 5]
 
 
 def test_no_reader_drafter_or_check_can_find_a_label(world):

@@ -9,7 +9,7 @@ from multidraft.checks import Judge
 from multidraft.topology import load
 from tests.world import drafter
 
-SOURCE = "Acme  Ltd, 3 Feb 2024. Net 1,200.00, tax 240.00. Code AB-120."
+SOURCE = "Acme  Ltd, 3 Feb 2024. Net 1,200.00, tax 240.00. Code AB-120. Refund -7.50."
 TASK = """
 [task]
 day_first = true
@@ -37,6 +37,8 @@ def judge(world):
     [
         ("use = 'in_source'", {"shop": "ACME LTD"}, {"shop": "Acm"}, 'shop "Acm" is not in'),
         ("use = 'in_source'", {"net": 1200}, {"net": 200}, "not in the source"),
+        ("use = 'in_source'", {"net": -7.5}, {"net": 7.5}, "not in the source"),
+        ("use = 'in_source'", {"net": 120}, {"net": -120}, "not in the source"),
         ("use = 'in_source'", {"day": "2024-02-03"}, {"day": "2024-03-02"}, "not in the source"),
         ("use = 'in_source'", {"items": ["tax"]}, {"items": ["tax", ""]}, "not in the source"),
         ("use = 'in_source'\nfield = 'tax'", {"tax": 240, "net": 1}, {"tax": 24}, "tax"),

@@ -26,6 +26,7 @@ def test_a_request_is_answered_listed_explained_and_logged(world):
     assert world.json("explain", result["winner"]) == result
     story = world.run("explain", result["request"]).stdout
     assert "candidate.1:1  reason_plan_1 (mine:say)  lost" in story
+    assert "candidate.3:1  reason_plan_3 (arithmetic)  agreed" in story
     assert "outweighed, 1.00 against 2.00" in story
     assert "candidate.2:1  reason_plan_2 (mine:say)  won" in story
     assert story.count("percept.1:1 by perception_1: What is 2 plus 2?") == 3

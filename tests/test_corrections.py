@@ -38,7 +38,7 @@ def exported(world, *arguments):
 
 
 def test_review_picks_corrects_skips_and_resumes(job):
-    screen = job.run("review", input="1\n7\n2\ns\ne\nShop\nlots\ne\nShop\n4\n", env=job.wide).stderr
+    screen = job.run("review", input="1\n7\n2\ns\ne\nShop\nlots\n4\n", env=job.wide).stderr
     assert "1 of 4: a (spot check)" in screen and "2 of 4: b (disputed)" in screen
     assert any("2 20" in line and "[1] reason_plan_1" in line for line in screen.splitlines())
     assert "* total: 20" in screen and "shop: [b]Café" in screen
@@ -74,8 +74,32 @@ def test_feedback_in_each_form_and_the_latest_counts(job):
     assert (job.path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
 
 
+def test_an_export_owns_up_to_unreadable_and_repeated_rows(world):
+    world.topology("[task]\nschema = {format = 'date'}", drafter("mine:echo"))
+    for name in ("a", "b", "copy"):
+        world.write(f"in/{name}", "3 Feb 2024" if name != "b" else "4 Feb 2024")
+
+    def lines():
+        table = csv.DictReader(io.StringIO(world.run("export", "--iso-dates").stdout))
+        return [(row["id"], row["status"], row["answer"], row["duplicate_of"]) for row in table]
+
+    with world.open():
+        world.run("batch", "in")
+        whole = lines()
+        assert whole[::2] == [("a", "to review", "2024-02-03", ""), ("copy", *whole[0][1:3], "a")]
+        world.write("in/b", "")
+        world.run("batch", "in", code=1)
+        assert lines()[1] == ("b", "unreadable", "", "")
+        world.write("in/b", "4 Feb 2024")
+        world.run("batch", "in")
+        assert lines() == whole
+        world.run("batch", world.write("more.csv", "id,text\na,other\n"))
+    assert "is a row of several inputs" in world.error("feedback", "a", "--right")
+    assert "is a batch's input" in world.error("export", "-o", "more.csv")
+
+
 def standing(answer, name="id", status="accepted"):
-    return Standing(name, name, status, "done", "agreed", None, answer, name, None)
+    return Standing(name, status, answer, "agreed", request=name, text=name)
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "\n=1"])

@@ -27,6 +27,8 @@ DATE, MONEY = TEXT | {"format": "date"}, TEXT | {"format": "money"}
         (TEXT, ["1.10"], "1.1"),
         (TEXT | {"format": "exact"}, ["Key"], "key"),
         (TEXT | {"format": "name"}, ["A.B. Ltd", "AB LTD."], "AB Inc"),
+        (MONEY, ["$5"], "$5k"),
+        (TEXT, [".5"], "5"),
         (MONEY, ["RM 7.80", "$7.8", "7,80 €", 7.8], "78.0"),
         (DATE, ["03/02/2024", "3 Feb 2024", "2024-02-03", "3.2.24"], "02/03/2024"),
         ({"type": "array", "items": NUMBER}, [[1, 2], ["1", 2.0]], [2, 1]),

@@ -64,6 +64,11 @@ def test_any_layout(read, name, text):
     assert read(name, text) == ROWS
 
 
+def test_a_line_in_another_encoding_or_padded_with_nul_spoils_no_other(read):
+    mixed = "id,text\na,café\n".encode() + "b,café\0\0\n".encode("cp1252")
+    assert read("a.csv", mixed) == [("a", "café", None), ("b", "café", None)]
+
+
 def test_a_single_column_keeps_its_commas_and_rows_are_known_by_content(read):
     rows = read("a.csv", "text\none, two; three\nsame\nsame\n")
     assert [text for _, text, _ in rows] == ["one, two; three", "same", "same"]

@@ -63,6 +63,9 @@ def test_what_keeps_dying_is_given_up_with_the_reason_and_the_rest_go_on(world):
     result = world.json("ask", "q")
     assert (result["answer"], result["drafts"][0]["state"]) == (4, "failed")
     assert "reason_plan_1 is dead" in world.run("doctor", code=1).stdout
+    (world.path / "broken").unlink()
+    world.run("spawn", "--detach")
+    assert world.json("ask", "q")["drafts"][0]["answer"] == 5
 
 
 def test_every_snapshot_has_one_shape_and_comes_in_the_middle_of_a_model_call(world, ollama):
@@ -114,6 +117,11 @@ def test_quit_stops_one_for_good_and_then_all(world):
     until(lambda: status(world, "reason_plan_2")["state"] == "stopped")
     assert world.json("ask", "q")["outcome"] == "unconfirmed"
     assert "already running" in world.error("spawn")
+    world.run("spawn", "--detach")
+    assert world.json("ask", "4")["outcome"] == "agreed"
+    os.kill(world.pid("reason_plan_1"), signal.SIGSTOP)
+    world.run("quit", "reason_plan_1")
+    assert world.json("ask", "q")["drafts"][0]["error"] == "it is down: it was told to quit"
     world.run("quit")
     until(lambda: not world.processes(), timeout=5)
     assert world.json("status") == []
@@ -126,6 +134,8 @@ def test_a_started_topology_lives_until_its_last_client_leaves(world):
     with pytest.raises(multidraft.InputError, match="a different topology"):
         world.open(topology=other)
     first.close()
+    with pytest.raises(multidraft.InputError, match="is closed"):
+        first.submit("q")
     assert second.ask("q").answer == 4
     second.close()
     until(lambda: not world.processes(), timeout=5)
@@ -143,19 +153,31 @@ def test_instances_started_by_hand_work_together_and_hold_their_names(world):
     by_hand = [
         world.start("multidraft.perception", 0, 1),
         world.start("multidraft.perception", 0, 2),
-        world.start("multidraft.reason_plan", 0, "mine", "1,2"),
+        world.start("multidraft.reason_plan", 0, 1, "1,2"),
         world.start("multidraft.action", 0, 1),
         world.start("multidraft.short_term", 0, 1),
     ]
     assert all("is ready on port" in each.stderr.readline() for each in by_hand)
-    twin = world.start("multidraft.reason_plan", 0, "mine", "1")
+    twin = world.start("multidraft.reason_plan", 0, 1, "1")
     result = world.json("ask", "What is 2 plus 2?")
     assert [(d["by"], d["from"], d["kind"]) for d in result["drafts"]] == [
-        ("reason_plan_mine", f"perception_{n}", "prompt") for n in (1, 2)
+        ("reason_plan_1", f"perception_{n}", "prompt") for n in (1, 2)
     ]
     assert (twin.wait(), "already running" in twin.stderr.read()) == (2, True)
     world.run("quit")
     assert [each.wait(5) for each in by_hand] == [0] * 5
+
+
+def test_a_by_hand_instance_whose_source_is_not_running_is_named(world):
+    by_hand = [world.start(f"multidraft.{kind}", 0, 1) for kind in ("perception", "action")]
+    by_hand.append(world.start("multidraft.reason_plan", 0, 1, 2))
+    *_, ready = [each.stderr.readline() for each in by_hand]
+    assert ready.endswith("as passthrough on perception_2 (not running)\n")
+    assert "running Perception instance (1) as a source" in world.error("ask", "q", code=1)
+    by_hand[2].kill()
+    by_hand[2].wait()
+    world.run("quit", "reason_plan_1")
+    assert [each["name"] for each in world.json("status")] == ["perception_1", "action_1"]
 
 
 def test_a_new_observer_can_start_from_the_beginning_and_changes_no_decision(world):

@@ -44,6 +44,7 @@ def test_a_broken_file_names_its_place_and_the_fix(world, text, message):
         (drafter("yours:draft"), "Put yours.py in"),
         (drafter("mine:held"), "It must take (percept, context)"),
         (drafter("direct", reasonning=True), 'Did you mean "reasoning"?'),
+        ("[[reason_plan]]\nstratgy = 'direct'", 'Did you mean "strategy"?'),
         (drafter("direct", reasoning="yes"), "Expected `bool`"),
         (DIRECT + "[[perception]]\nreader = 'eyes'", 'unknown reader "eyes"'),
         (DIRECT + "[[check]]\nuse = 'pattern'\npattern = '('", "not a regular expression"),

@@ -173,6 +173,22 @@ def test_rules_take_each_fields_first_pattern_that_matches(ollama, draft):
         draft("rules", PRINTED, RECEIPT, patterns={"totl": "x"})
 
 
+@pytest.mark.parametrize(
+    ("value", "shapes"),
+    [
+        (-5, ["-5.00", "-$5.00", "$-5.00", "-EUR 5.00", "EUR-5.00", "5.00-", "(5.00)", "($5.00)"]),
+        (5, ["- 5.00", "--5.00", "5,00 €", "(EUR) 5.00"]),
+        (1234.5, ["1,234.50", "1.234,50", "1 234,50", "1'234.50"]),
+        (123456, ["1,23,456.00"]),
+        (0.5, ["$.50"]),
+    ],
+)
+def test_an_amount_keeps_its_sign_and_size_however_it_is_printed(draft, value, shapes):
+    for shape in shapes:
+        assert draft("rules", f"Total {shape}", NUMBER, patterns=r"\D*?({money})").value == value
+        assert draft("rules", f"Total {shape}", NUMBER, patterns=r"\D*({money})").value == value
+
+
 def test_an_excerpt_keeps_what_bears_on_the_question_and_the_question(read):
     filler = "The weather stayed mild that week. " * 500
     text = f"Annual report\n{filler}The vault code is 7341. {filler}\n\nWhat is the vault code?"

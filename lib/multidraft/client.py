@@ -85,7 +85,9 @@ class Session(Ledger):
             if (why := self.attachment.absence()) is None:
                 seen = time.monotonic()
             elif time.monotonic() - seen > ABSENCE_PATIENCE:
-                raise Error(f"{why}. What was submitted is kept; `multidraft spawn` resumes it.")
+                raise Error(
+                    f"{why}. What was submitted is kept; `multidraft spawn --detach` resumes it."
+                )
 
     def wait(
         self,
@@ -96,7 +98,8 @@ class Session(Ledger):
         story = stories(self.log, [request])[request]
         if not story.finished and story.submitted.job != self.topology.name:
             raise InputError(
-                f'request {request} is for the topology "{story.submitted.job}". Name it with -t.'
+                f'request {request} is for the topology "{story.submitted.job}". '
+                "Name its file with -t, or the built-in one with -t default."
             )
         topics = [r.INPUT, "action.", *(["percept.", "candidate."] if on_change else [])]
         for _ in self.progress(topics, timeout):
@@ -113,7 +116,19 @@ class Mind:
     """A running topology. Get one from `multidraft.open`. Safe to share between threads."""
 
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self._open: Session | None = session
+
+    @property
+    def _session(self) -> Session:
+        if self._open is None:
+            raise InputError("this Mind is closed. Get another from multidraft.open.")
+        return self._open
+
+    def _find(self, ticket: str, unique: bool = False) -> Story:
+        if not isinstance(ticket, str):
+            kind = type(ticket).__name__
+            raise InputError(f"a ticket is a request's id, not a {kind}. Give result.request.")
+        return self._session.find(ticket, unique)
 
     def __enter__(self) -> Self:
         return self
@@ -123,7 +138,9 @@ class Mind:
 
     def close(self) -> None:
         """Leave. A topology that `open` started stops once its last client has left."""
-        self._session.close()
+        session, self._open = self._open, None
+        if session:
+            session.close()
 
     def submit(
         self,
@@ -140,7 +157,7 @@ class Mind:
 
     def result(self, ticket: str, timeout: float | None = None) -> Result:
         """Wait for a request to finish. After `timeout` seconds, raise TimeoutError."""
-        return result_of(self._session.wait(self._session.find(ticket).id, timeout))
+        return result_of(self._session.wait(self._find(ticket).id, timeout))
 
     def ask(
         self,
@@ -160,15 +177,15 @@ class Mind:
 
     def explain(self, ticket: str) -> Result:
         """A request as it stands, finished or not."""
-        return result_of(self._session.find(ticket))
+        return result_of(self._find(ticket))
 
     def cancel(self, ticket: str) -> bool:
         """False if the request had already finished."""
-        return self._session.cancel(self._session.find(ticket).id)
+        return self._session.cancel(self._find(ticket).id)
 
     def feedback(self, ticket: str, answer: Any) -> None:
         """Record the right answer to a decided request."""
-        self._session.feedback(self._session.find(ticket), answer, "client")
+        self._session.feedback(self._find(ticket, unique=True), answer, "client")
 
     def status(self) -> list[dict[str, Any]]:
         """Every component's snapshot."""

@@ -52,9 +52,9 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
-def choices(wrong: str, known: Iterable[str]) -> str:
-    """The fix for an unknown name."""
+def choices(wrong: str, known: Iterable[str], also: Iterable[str] = ()) -> str:
+    """The fix for an unknown name. `also` are suggested if close, but not listed."""
     names = sorted(known)
-    if close := difflib.get_close_matches(wrong, names, n=1):
+    if close := difflib.get_close_matches(wrong, [*names, *also], n=1):
         return f'Did you mean "{close[0]}"?'
     return f"Use one of: {', '.join(names)}." if names else "Remove it."

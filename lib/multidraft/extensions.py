@@ -15,10 +15,15 @@ from typing import Any
 import msgspec
 
 from multidraft.errors import InputError, choices, describe
+from multidraft.topology import Check, Drafter, Reader
 from multidraft.values import digest
 
 Function = Callable[..., Any]
 _GROUPS = {"reader": "readers", "strategy": "strategies", "check": "checks", "kind": "kinds"}
+_OWN_KEYS = {
+    role: set(table.__struct_fields__) - {"options"}
+    for role, table in (("reader", Reader), ("strategy", Drafter), ("check", Check))
+}
 _ARGUMENTS = {
     "reader": ("request", "context"),
     "strategy": ("percept", "context"),
@@ -55,7 +60,7 @@ def bind(
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
     for name, value in options.items():
         if name not in named - set(offered) and not takes_any:
-            known = choices(name, named - set(offered))
+            known = choices(name, named - set(offered), _OWN_KEYS.get(role, ()))
             raise InputError(f'{role} "{use}" has no option "{name}". {known}')
         try:
             keywords[name] = msgspec.convert(value, _annotation(function, name))

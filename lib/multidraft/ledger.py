@@ -72,6 +72,15 @@ class Ledger:
         """The names of the topologies that have run in this home."""
         return {row.record.topology["name"] for row in scan(self.log, r.TOPOLOGY)}
 
+    def unreadable(self) -> dict[tuple[str, str], dict[str, str]]:
+        """For each job and input, the rows that could not be read when it was last run."""
+        lists = (row.record for row in scan(self.log, r.INPUT, kinds=[r.Unreadable]))
+        return {(each.job, each.origin): each.rows for each in lists}
+
+    def note_unreadable(self, rows: r.Unreadable) -> None:
+        with self.log.transaction(sync=True) as transaction:
+            transaction.append(Entry(r.INPUT, rows))
+
     @staticmethod
     def decided(story: Story) -> Story:
         if story.reply is None:
@@ -79,29 +88,26 @@ class Ledger:
             raise InputError(f"request {story.id} is {state}. Give feedback on a decided request.")
         return story
 
-    def feedback(
-        self, story: Story, answer: Any, via: str, known: bool = True, must_fit: bool = True
-    ) -> r.Feedback:
+    def feedback(self, story: Story, answer: Any, via: str, known: bool = True) -> r.Feedback:
         """Record the right answer; or, if it is not `known`, only that the winner was wrong."""
         from multidraft.checks import comparer, label
         from multidraft.schemas import violation
 
         topology = self.topology_of(self.decided(story))
         feedback = label(topology, comparer(topology), answer, via) if known else r.Feedback(via)
-        if (
-            known
-            and must_fit
-            and (problem := violation(feedback.answer, topology.task.schema or {}))
-        ):
+        if known and (problem := violation(feedback.answer, topology.task.schema or {})):
             raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
+        self.record(story, feedback)
+        return feedback
+
+    def record(self, story: Story, feedback: r.Feedback) -> None:
         if not story.feedback or story.feedback.record != feedback:
             cause = story.reply.id if story.reply else None
             with self.log.transaction(sync=True) as transaction:
                 story.add(transaction.append(Entry(r.INPUT, feedback, story.id, 0, cause)))
-        return feedback
 
-    def find(self, reference: str) -> Story:
-        return find(self.log, reference)
+    def find(self, reference: str, unique: bool = False) -> Story:
+        return find(self.log, reference, unique)
 
     def changes(self, topics: Collection[str], timeout: float | None = None) -> Iterator[None]:
         """Yields at once, then whenever one of the topics may have grown, until the time-out."""

@@ -68,6 +68,15 @@ class Feedback(Record, frozen=True):
     key: str | None = None
 
 
+class Unreadable(Record, frozen=True):
+    """The rows of a batch's input that cannot be read, each with why. It replaces the last list."""
+
+    kind = "unreadable"
+    job: str
+    origin: str
+    rows: dict[str, str] = {}
+
+
 # Written by Perception, on `percept.<id>`.
 
 

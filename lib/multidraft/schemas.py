@@ -36,6 +36,11 @@ def resolve(schema: Any, root: Schema) -> Schema:
     return {}
 
 
+def definitions(schema: Schema) -> Schema:
+    """What a part of this schema needs beside it, for its references to hold."""
+    return {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+
+
 def fields_of(schema: Schema) -> dict[str, Schema]:
     """The schema of each field, if the value is an object with named fields."""
     named = resolve(schema, schema).get("properties", {})
@@ -66,11 +71,13 @@ def check_schema(schema: Schema, place: str) -> None:
             )
 
 
-def violation(value: Any, schema: Schema) -> str | None:
-    """The main way in which `value` does not fit, with its path, or None if it fits."""
+def violation(value: Any, schema: Schema, only: str | None = None) -> str | None:
+    """The main way in which `value` does not fit, with its path. `only` is the keyword to heed."""
     import jsonschema
     import referencing
 
     validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
-    error = jsonschema.exceptions.best_match(validator.iter_errors(value))
+    error = jsonschema.exceptions.best_match(
+        each for each in validator.iter_errors(value) if only in (None, each.validator)
+    )
     return f"{error.json_path}: {error.message[:300]}" if error else None

@@ -7,7 +7,11 @@ from multidraft.deciding.compare import day
 from multidraft.errors import InputError
 
 NUMBER = r"(?<![0-9.,])(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+"
-MONEY = r"(?<![0-9.,])(?:[0-9]{1,3}(?:[.,][0-9]{3})+|[0-9]+)[.,][0-9]{2}(?![0-9%]|[.,/][0-9])"
+MONEY = (
+    r"(?:(?<![0-9.,'])(?:[0-9]{1,3}(?:[.,'][0-9]{3})+|[0-9]{1,2}(?:,[0-9]{2})+,[0-9]{3}|[0-9]+"
+    r"|[0-9]{1,3}(?:[ \xa0\u202f][0-9]{3})+(?=,))[.,]|(?<![\w.])\.)[0-9]{2}(?![0-9%]|[.,/][0-9])"
+)
+_UNIT = r"(?:[$€£¥₹]|[A-Z]{2,3})"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _YEAR = r"(?:(?:19|20)[0-9]{2}|[0-9]{2}(?![0-9:]))"
 _DAY = r"(?:0?[1-9]|[12][0-9]|3[01])"
@@ -26,13 +30,33 @@ FUNCTION_WORDS = frozenset(
 _WORD = r"[$€£¥]?\w+(?:[-'’.,:/@&]\w+)*%?"  # noqa: RUF001
 
 
-def numbers(text: str, signed: bool = False) -> Iterator[re.Match[str]]:
-    return re.finditer(rf"(?:(?<![\w-])-)?(?:{NUMBER})" if signed else NUMBER, text)
+def numbers(text: str) -> Iterator[re.Match[str]]:
+    return re.finditer(NUMBER, text)
 
 
 def amounts(text: str) -> Iterator[re.Match[str]]:
     """Numbers with two decimals, or every number if the text has no such amount."""
     return re.finditer(MONEY if re.search(MONEY, text) else NUMBER, text)
+
+
+def signed(found: re.Match[str], group: int = 0) -> str:
+    """The match, with a minus if it is a number that the text makes negative.
+
+    Any number may be written -5 or -$5. An amount may also be -EUR 5.00, EUR-5.00, 5.00- or (5.00).
+    """
+    start, end = found.span(group)
+    before, after = found.string[max(0, start - 12) : start], found.string[end : end + 2]
+    before = before.replace("\N{MINUS SIGN}", "-")
+    negative: object = re.fullmatch(NUMBER, found[group]) and re.search(
+        r"(?<![\w-])-[$€£¥₹]?\Z", before
+    )
+    if re.fullmatch(MONEY, found[group]):
+        negative = (
+            re.search(rf"(?<![\w-])(-({_UNIT} ?)?|{_UNIT}-)\Z", before)
+            or re.match(r"-(?![\w$€£¥₹-])", after)
+            or (after.startswith(")") and re.search(r"\([$€£¥₹]?\Z", before))
+        )
+    return "-" * bool(negative) + found[group]
 
 
 def dates(text: str) -> Iterator[re.Match[str]]:
@@ -56,7 +80,8 @@ def matches(pattern: str, text: str) -> Iterator[str]:
     for name, meaning in (("{date}", DATE), ("{money}", MONEY), ("{number}", NUMBER)):
         pattern = pattern.replace(name, f"(?:{meaning})")
     for found in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE):
-        if value := " ".join(next((g for g in found.groups() if g), found[0]).split()):
+        group = next((n for n, part in enumerate(found.groups(), 1) if part), 0)
+        if value := " ".join(signed(found, group).split()):
             yield value
 
 

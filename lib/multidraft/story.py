@@ -188,13 +188,16 @@ def every_story(log: Log, job: str | None = None, kinds: Kinds = None) -> Iterat
     yield from stories(log, page, kinds).values()
 
 
-def find(log: Log, reference: str) -> Story:
-    """The story named by a request id, the start of one, a log row's id or a batch row's id."""
+def find(log: Log, reference: str, unique: bool = False) -> Story:
+    """The story named by a request id, the start of one, a log row's id or a batch row's id.
+
+    Of batch rows with that id it is the newest, but if `unique`, only one input may have one.
+    """
     reference = reference.encode(errors="replace").decode()
     matches = _by_log_row(log, reference) or [
         m for m in log.requests(reference, 1) if m == reference
     ]
-    matches = matches or _by_batch_row(log, reference)
+    matches = matches or _by_batch_row(log, reference, unique)
     if not matches and len(reference) >= 4:
         matches = log.requests(reference, 2)
     if len(matches) > 1:
@@ -215,11 +218,15 @@ def _by_log_row(log: Log, reference: str) -> list[str]:
     ]
 
 
-def _by_batch_row(log: Log, reference: str) -> list[str]:
+def _by_batch_row(log: Log, reference: str, unique: bool) -> list[str]:
+    newest: dict[tuple[str, str | None], str] = {}
     before = None
-    while page := log.tail(r.INPUT, PAGE, before, [r.Submitted]):
+    while (unique or not newest) and (page := log.tail(r.INPUT, PAGE, before, [r.Submitted])):
         for row in page:
             if row.record.row == reference:
-                return [row.request or ""]
+                newest.setdefault((row.record.job, row.record.origin), row.request or "")
         before = page[-1].offset
-    return []
+    if unique and len(newest) > 1:
+        options = " or ".join(f"{request} ({origin})" for (_, origin), request in newest.items())
+        raise InputError(f'"{reference}" is a row of several inputs. Name its request: {options}.')
+    return list(newest.values())[:1]

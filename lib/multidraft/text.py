@@ -2,6 +2,8 @@
 
 import codecs
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from multidraft.errors import InputError
@@ -11,35 +13,40 @@ _MARKS = (
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
 )
 
 
-def _encodings(data: bytes) -> tuple[str, ...]:
+def _wide_encoding(data: bytes) -> str | None:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
-            return (encoding,)
+            return encoding
     start = data[:2000]
     # UTF-16 with no mark shows as a zero beside most characters.
     for zeros, encoding in ((start[1::2], "utf-16-le"), (start[0::2], "utf-16-be")):
         if zeros.count(0) > len(zeros) / 2:
-            return (encoding,)
-    return ("utf-8", "cp1252")
+            return encoding
+    return None
 
 
-def _lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _by_line(data: bytes) -> str:
+    """Rows that were added in another program may be Windows-1252 among UTF-8."""
+    lines = []
+    for line in data.splitlines(keepends=True):
+        try:
+            lines.append(line.decode())
+        except UnicodeDecodeError:
+            lines.append(line.decode("cp1252"))
+    return "".join(lines)
 
 
 def decode(data: bytes, name: str) -> str:
     """UTF-8, UTF-16 or Windows-1252, with any line ends, as text with plain newlines."""
-    for encoding in _encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return _lines(text)
+    encoding = _wide_encoding(data)
+    with suppress(UnicodeDecodeError):
+        text = data.decode(encoding) if encoding else _by_line(data.removeprefix(codecs.BOM_UTF8))
+        # Fixed-width exports pad with NUL. Beside other control codes, it marks a binary file.
+        if "\0" not in text or not re.search(r"[\x01-\x08\x0e-\x19]", text):
+            return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
     raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
 
 

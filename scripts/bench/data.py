@@ -88,7 +88,7 @@ SETS = {
     for data in (
         DataSet("recorded-drafts", None, slice(330), slice(None), same_number),
         DataSet("word-problems", "smollm2-1.7b", slice(100), slice(-100, None), same_number),
-        DataSet("receipts", "smollm2-360m", slice(100), slice(-100, None), same_receipt),
+        DataSet("receipts", "smollm2-360m", slice(200), slice(-100, None), same_receipt),
         DataSet("passages", "smollm2-360m", slice(40), slice(40, None), same_span),
     )
 }

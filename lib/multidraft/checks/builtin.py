@@ -70,11 +70,10 @@ def _appears(value: Any, part: Schema, text: str, day_first: bool | None) -> boo
         days = (day(found[0], day_first) or "" for found in spans.dates(text))
         if any(each == wanted or wanted in each.split(" or ") for each in days):
             return True
-    if (form == "money" or not isinstance(value, str)) and (
-        size := number(value, True)
-    ) is not None:
+    size = number(value, money=True) if form == "money" or not isinstance(value, str) else None
+    if size is not None:
         written = (*spans.numbers(text), *spans.amounts(text))
-        return any(number(found[0]) == abs(size) for found in written)
+        return any(number(spans.signed(found)) == size for found in written)
     if form == "name":
         return letters_and_digits(str(value)) in letters_and_digits(text) and bool(
             letters_and_digits(str(value))

@@ -10,6 +10,7 @@ import click
 from multidraft.errors import Error, describe
 from multidraft.log.write_lock import defer_terminal_stops
 
+INTERRUPTED = 130
 COMMANDS = {
     "ask": "requests",
     "explain": "requests",
@@ -34,6 +35,12 @@ COMMANDS = {
 
 
 class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
@@ -24,7 +24,6 @@ from multidraft.intake.batch import Batch, Handled
 from multidraft.intake.scoring import Scores
 from multidraft.intake.sources import Item, Source
 from multidraft.runtime.running import choose
-from multidraft.schemas import violation
 
 F = TypeVar("F", bound=Callable[..., Any])
 WATCH_EVERY = 0.5
@@ -50,8 +49,10 @@ def _shared(command: F) -> F:
 class _Run:
     """Shows a batch's progress, writes its results, and counts them."""
 
-    def __init__(self, batch: Batch, output: Path | None, lines: TextIO | None) -> None:
-        self._batch, self._output, self._lines = batch, output, lines
+    def __init__(
+        self, batch: Batch, source: Source, output: Path | None, lines: TextIO | None
+    ) -> None:
+        self._batch, self._source, self._output, self._lines = batch, source, output, lines
         self._answers = Answers(batch.session, batch.require, batch.min_confidence)
         self._table: dict[str, Standing] = {}
         self._paused: str | None = None
@@ -65,8 +66,9 @@ class _Run:
 
     def go(self, items: Sequence[Item]) -> Iterator[Handled]:
         try:
-            with _progress(len(items), self._lines) as advance:
-                for handled in self._batch.run(items):
+            finished = self._batch.run(items, self._source.ids)
+            with _progress(len(items), self._lines) as advance, closing(finished):
+                for handled in finished:
                     self._take(handled)
                     advance()
                     yield handled
@@ -77,9 +79,9 @@ class _Run:
 
     def _take(self, handled: Handled) -> None:
         item, story = handled.item, handled.story
-        if item.note:
-            show.say(f"{item.place}: {item.note}", "warning")
-        bad = Standing(item.id, "", "unfinished", "failed", None, None, None, "", handled.problem)
+        for note in filter(None, (item.note, handled.note)):
+            show.say(f"{item.place}: {note}", "warning")
+        bad = Standing(item.id, "unreadable", error=handled.problem, origin=self._source.origin)
         standing = self._answers.of(story) if story else bad
         if handled.problem or standing.state != "done":
             why = standing.error or "it was cancelled"
@@ -96,11 +98,11 @@ class _Run:
         counts = self.counts
         names = ("accepted", "to review", "confirmed", "corrected", "wrong", "failed", "unreadable")
         parts = ", ".join(f"{counts[name]} {name}" for name in names if counts[name])
-        line = f"{counts['rows']} rows: {parts or 'none'}."
+        line = f"{show.counted(counts['rows'], 'row')}: {parts or 'none'}."
         if counts["resumed"]:
-            line += f" {counts['resumed']} were finished before"
+            line += f" Finished before: {counts['resumed']}"
             other = f", {counts['outdated']} under another topology" * bool(counts["outdated"])
-            line += f"{other}; --fresh asks them again."
+            line += f"{other}; --fresh asks again."
         return line
 
 
@@ -159,12 +161,12 @@ def _running(
         if output and output.suffix.lower() != ".csv":
             lines = stack.enter_context(output.open("w", encoding="utf-8"))
         again = {"fresh": given["fresh"], "retry_failed": given["retry_failed"]}
-        run = _Run(Batch(session, source.origin, **again, **settings), output, lines)
+        run = _Run(Batch(session, source.origin, **again, **settings), source, output, lines)
         try:
             yield run
         except KeyboardInterrupt:
             show.say(f"Stopped after {run.summary()} Run the same command to go on.")
-            sys.exit(options.INTERRUPTED)
+            raise
 
 
 def _refuse_a_missing_model(session: Session) -> None:
@@ -202,7 +204,9 @@ def batch_command(
         else:
             for _ in run.go(items):
                 pass
-    show.say(run.summary() + " Next: multidraft review" * bool(run.counts["to review"]))
+    bar = {"--require": require, "--min-confidence": min_confidence}
+    flags = "".join(f" {flag} {value}" for flag, value in bar.items() if value)
+    show.say(run.summary() + f" Next: multidraft review{flags}" * bool(run.counts["to review"]))
     if not watch and (run.counts["failed"] or run.counts["unreadable"]):
         sys.exit(1)
     if not watch and run.counts["to review"] and (require or min_confidence):
@@ -220,8 +224,8 @@ def _watch(source: Source, run: _Run) -> None:
                 if complaint != (complaint := str(error)):
                     show.say(complaint, "warning")
                 items = []
-            for _ in run.go(items) if items else ():
-                pass
+            if items and sum(1 for _ in run.go(items)):
+                show.say(run.summary())
             time.sleep(WATCH_EVERY)
 
 
@@ -237,16 +241,10 @@ def eval_command(as_json: bool, **given: Any) -> None:
     if all(item.expected is None for item in items):
         raise InputError(f'no row of {source.path} has "expected". Add labels, or use `batch`.')
     scores, started = Scores(), time.monotonic()
-    schema = choose(given["home"], given["topology_file"], given["model"]).task.schema or {}
     with _running(source, given, None, scoring=True) as run:
         for handled in run.go(items):
-            if (story := handled.story) and handled.item.expected is None:
-                story.feedback = None  # this run is scored by this file's labels alone
-            told = story.feedback if story else None
-            if told and (problem := violation(told.record.answer, schema)):
-                show.say(f"{handled.item.place}: its label breaks the schema: {problem}", "warning")
-            if story:
-                scores.add(story)
+            if handled.story:
+                scores.add(handled.story, handled.label)
     counts = {name: run.counts[name] for name in ("unreadable", "resumed")}
     report = scores.report() | counts | {"seconds": round(time.monotonic() - started, 1)}
     show.json_out(report) if as_json else click.echo(figures.report_text(report))

@@ -58,7 +58,7 @@ def review_command(
             for number, each in enumerate(queue, 1):
                 why = "spot check" if each.status == "accepted" else each.outcome or each.state
                 title = f"{number} of {len(queue)}: {each.id} ({why})"
-                saved += review_one(ledger, ledger.find(each.request), title)
+                saved += review_one(ledger, ledger.find(each.request or ""), title)
     told = f"\n{saved} reviewed, {len(queue) - saved} left." if queue else "Nothing needs review."
     show.say(f"{told} Next: multidraft export -o answers.csv")
 
@@ -86,7 +86,7 @@ def feedback_command(
     if sum([answer is not None, right, wrong, bool(pick), bool(fields)]) != 1:
         raise InputError("give one of ANSWER, --right, --wrong, --pick and --set.")
     with Ledger.existing(home) as ledger:
-        story = ledger.decided(ledger.find(reference))
+        story = ledger.decided(ledger.find(reference, unique=True))
         result, schema = result_of(story), ledger.topology_of(story).task.schema
         value: Any = None
         if answer is not None:
@@ -132,6 +132,7 @@ def _with_fields(story: Story, fields: tuple[str, ...], known: dict[str, Any]) -
 )
 @click.option("--delimiter", type=click.Choice([",", ";"]), default=",", help="For CSV.")
 @click.option("--settled", is_flag=True, help="Only accepted, confirmed and corrected answers.")
+@click.option("--iso-dates", is_flag=True, help="Write dates as YYYY-MM-DD.")
 @require
 @min_confidence
 @options.job
@@ -141,6 +142,7 @@ def export_command(
     form: str | None,
     delimiter: str,
     settled: bool,
+    iso_dates: bool,
     require: r.Outcome | None,
     min_confidence: float | None,
     topology_file: Path | None,
@@ -150,7 +152,12 @@ def export_command(
     suffix = options.checked_output(output, home).suffix.lower() if output else ""
     with Ledger.existing(home) as ledger:
         job = options.job_of(topology_file, ledger)
-        answers = Answers(ledger, require, min_confidence).current(job)
+        answers = Answers(ledger, require, min_confidence, iso_dates).current(job)
+    inputs = {Path(each.origin) for each in answers if each.origin}
+    if output and output.resolve() in inputs:
+        raise InputError(f"{output} is a batch's input. Name another file with -o.")
+    if output and not inputs.isdisjoint(output.resolve().parents):
+        show.say(f"the next batch on that folder will take {output} for an input.", "warning")
     if settled:
         answers = [a for a in answers if a.status in ("accepted", "confirmed", "corrected")]
     if form == "jsonl" or (not form and suffix in (".jsonl", ".ndjson", ".json")):
@@ -163,4 +170,6 @@ def export_command(
     options.write_output(output, content) if output else sys.stdout.buffer.write(content)
     counts = Counter(each.status for each in answers)
     parts = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
-    show.say(f"Exported {len(answers)} rows{f' to {output}' if output else ''}: {parts or 'none'}.")
+    if twice := sum(bool(each.duplicate_of) for each in answers):
+        parts += f"; {twice} with the same content as an earlier row (see duplicate_of)"
+    show.say(f"Exported {show.counted(len(answers), 'row')}: {parts or 'none'}.")

@@ -34,18 +34,19 @@ def report_text(report: dict[str, Any]) -> str:
     ]
     usage, sure = report["usage"], report["calibration"]
     notes = [
-        f"{usage.get('model_calls', 0)} model calls, {usage.get('prompt_tokens', 0)} prompt and "
+        f"{show.counted(usage.get('model_calls', 0), 'model call')}, "
+        f"{usage.get('prompt_tokens', 0)} prompt and "
         f"{usage.get('output_tokens', 0)} output tokens, {usage['model_seconds']:g} s of model "
         f"time, {report['seconds']:g} s in this run."
     ]
     if sure["rows"]:
         notes.append(f"Calibration error {sure['error']:.3f}, on {sure['rows']} with a confidence.")
     for key, words in (
-        ("unlabelled", "have no label, and are not scored"),
-        ("unreadable", "could not be read, and are not scored"),
-        ("resumed", "were decided in an earlier run"),
+        ("unlabelled", "Not scored, for want of a label"),
+        ("unreadable", "Not scored, since unreadable"),
+        ("resumed", "Decided in an earlier run"),
     ):
-        notes += [f"{report[key]} rows {words}."] * bool(report[key])
+        notes += [f"{words}: {show.counted(report[key], 'row')}."] * bool(report[key])
     tables = (
         show.table((f"OF {report['rows']} ROWS", "RIGHT", "ACCURACY"), rights),
         show.table(("OUTCOME", "ROWS", "SHARE", "PRECISION"), outcomes),
@@ -103,8 +104,8 @@ def replay_command(
         for was, anew in replay.run(
             job or (topology.name if topology.name in ledger.jobs() else None)
         ):
-            before.add(was)
-            after.add(anew)
+            for scored, story in ((before, was), (after, anew)):
+                scored.add(story, story.feedback.record.key if story.feedback else None)
             changes += filter(None, [change(was, anew)])
     scores = {"before": before.report(), "after": after.report()}
     count = scores["before"]["rows"] + scores["before"]["unlabelled"]

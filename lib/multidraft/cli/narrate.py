@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import click
 
 from multidraft.cli import show
+from multidraft.records import Decided
 from multidraft.result import Draft, Result, result_of
 from multidraft.story import Story
 from multidraft.values import as_text, preview
@@ -54,10 +55,12 @@ def _field(name: str, value: object, most: int = 1500) -> str:
     return f"  {name:<9}" + textwrap.indent(text, " " * 11).lstrip()
 
 
-def _draft_lines(draft: Draft, result: Result) -> Iterator[str]:
+def _draft_lines(draft: Draft, result: Result, agreeing: set[str]) -> Iterator[str]:
     verdict = "lost" if draft.state == "drafted" and draft.lost_because else draft.state
     if draft.id and draft.id == result.winner:
         verdict = "won"
+    elif verdict == "lost" and draft.id in agreeing:
+        verdict = "agreed"
     yield f"{draft.id or '(no row)'}  {label(draft)}  {verdict}"
     place = (draft.round, draft.source)
     percept = next((p for p in result.percepts if (p.round, p.by) == place and p.text), None)
@@ -112,11 +115,15 @@ def explain(story: Story) -> None:
         lines.append(_field("feedback", told.answer if told.key else "the answer is wrong"))
     usage = result.usage
     tokens = f"{usage.prompt_tokens} prompt and {usage.output_tokens} output tokens"
-    lines += [_field("usage", f"{usage.model_calls} model calls, {tokens}"), ""]
+    lines += [_field("usage", f"{show.counted(usage.model_calls, 'model call')}, {tokens}"), ""]
     for reading in result.percepts:
         lines.append(f"{reading.id or '(no row)'}  {reading.by}  {reading.state}")
         if reading.error or reading.text not in (None, story.submitted.text):
             lines.append(_field("why" if reading.error else "text", reading.error or reading.text))
+    decision = story.round.decision or Decided("")
+    agreeing = {
+        b.draft for b in decision.ballots if b.key == decision.winning_key and not b.rejected
+    }
     for draft in result.drafts:
-        lines += ["", *_draft_lines(draft, result)]
+        lines += ["", *_draft_lines(draft, result, agreeing)]
     show.out("\n".join(lines))

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from multidraft.ledger import Ledger
 
 BELOW_THE_BAR = 3
-INTERRUPTED = 130
 F = TypeVar("F", bound=Callable[..., Any])
 
 home = click.option(

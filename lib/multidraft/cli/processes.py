@@ -29,8 +29,9 @@ def spawn_command(
     """Start a topology and keep it running, until `quit` or Ctrl-C."""
     file = file or topology_file
     if detach:
-        with closing(Attachment(home, file, model)) as attachment:
+        with closing(Attachment(home, file, model, supervise=True)) as attachment:
             attachment.keep()
+            attachment.revive()
             show.say(f"{attachment.topology.name} is ready. Stop it with `multidraft quit`.")
         return
     from multidraft.runtime.supervisor import Supervisor

@@ -14,6 +14,7 @@ from multidraft.home import Home
 from multidraft.inputs import make_input
 from multidraft.ledger import Ledger
 from multidraft.result import result_of, state_of
+from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import choose
 from multidraft.story import Story, stories
 from multidraft.text import decode
@@ -51,6 +52,9 @@ def ask_command(
     limits = choose(home, topology_file, model).limits
     given = make_input(text, file, limits)  # before anything is started
     with Session(home, topology_file, model) as session:
+        if beside := session.attachment.started_beside:
+            started = f'the topology "{session.topology.name}" was started'
+            show.say(f"no Action was running, so {started} beside {', '.join(beside)}.", "warning")
         request = session.ask(given, to, require, min_confidence)
         if no_wait:
             session.attachment.keep()
@@ -63,7 +67,7 @@ def ask_command(
         except KeyboardInterrupt:
             if session.cancel(request):
                 show.say(f"cancelled request {request}")
-            sys.exit(options.INTERRUPTED)
+            raise
         _report(story, as_json)
         bar = Bar.of(session.topology, story.submitted)
     if require or bar.confidence:
@@ -146,6 +150,12 @@ def list_command(limit: int | None, as_json: bool, home: Home) -> None:
             for at, each in found
         ]
         click.echo(show.table(("REQUEST", "AT", "STATE", "OUTCOME", "INPUT", "ANSWER"), rows))
+        running = Registry(home).running() if home.exists() else None
+        unfinished = {
+            str(each["job"]) for _, each in found if each["state"] in ("queued", "running")
+        }
+        for job in sorted(unfinished - {running and running.topology.name}):
+            show.say(f'Unfinished requests of "{job}" go on while that topology runs.')
 
 
 def _summaries(home: Home, limit: int) -> list[tuple[float, dict[str, object]]]:
@@ -161,6 +171,7 @@ def _summaries(home: Home, limit: int) -> list[tuple[float, dict[str, object]]]:
                 summary = {
                     "request": story.id,
                     "id": story.submitted.row,
+                    "job": story.submitted.job,
                     "at": story.submission.at,
                     "state": state_of(story),
                     "outcome": decision.outcome,

@@ -9,11 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from multidraft.cli import narrate, show
+from multidraft.deciding.compare import coerce
 from multidraft.errors import InputError
 from multidraft.inputs import read_answer
 from multidraft.ledger import Ledger
 from multidraft.result import Draft, Result, result_of
-from multidraft.schemas import Schema, fields_of
+from multidraft.schemas import Schema, definitions, fields_of, violation
 from multidraft.story import Story
 from multidraft.values import as_text
 
@@ -87,8 +88,12 @@ def _typed(start: Any, schema: Schema | None) -> Any:
         return read_answer(text, schema) if text else start
     answer = {k: v for k, v in start.items() if k in fields} if isinstance(start, dict) else {}
     for name, part in fields.items():
-        if text := _prompt(name, as_text(answer.get(name, ""))):
-            answer[name] = read_answer(text, part)
+        while text := _prompt(name, as_text(answer.get(name, ""))):
+            value = coerce(read_answer(text, part), part)
+            if not (problem := violation(value, part | definitions(schema or {}))):
+                answer[name] = value
+                break
+            show.say(problem.removeprefix("$: "), "warning")
     return answer
 
 
@@ -98,7 +103,7 @@ def review_one(ledger: Ledger, story: Story, title: str) -> bool:
     options = _options(story, result)
     answers = {str(number): drafts[0].answer for number, drafts in enumerate(options, 1)}
     _display(story, options, result, title, whole=False)
-    picks = f"{'/'.join(answers)} is right, " if answers else ""
+    picks = f"{' or '.join(answers)} to take that draft, " if answers else ""
     while True:
         choice = _prompt(f"{picks}e to correct, w for wrong, s to skip, q to quit").lower()
         try:
@@ -113,10 +118,11 @@ def review_one(ledger: Ledger, story: Story, title: str) -> bool:
                 ledger.feedback(story, None, "review", known=False)
             elif choice == "q":
                 raise click.Abort
-            elif choice != "s":
-                if choice == "a":
-                    _display(story, options, result, title, whole=True)
+            elif choice == "a":
+                _display(story, options, result, title, whole=True)
                 continue
+            elif choice != "s":
+                raise InputError(f'"{choice}" is not one of the choices.')
         except InputError as error:
             show.say(str(error), "warning")
             continue

@@ -50,6 +50,10 @@ def json_out(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def when(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
 

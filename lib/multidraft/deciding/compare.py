@@ -16,6 +16,7 @@ _CURRENCY = rf"(?:[A-Za-z]{{0,3}}{_SIGN}|[A-Za-z]{{1,3}}\.?)"
 _FORMS = (  # a number's shape, its grouping marks, and its decimal mark
     (re.compile(r"[0-9]+(\.[0-9]*)?|\.[0-9]+"), "", "."),
     (re.compile(r"[1-9][0-9]{0,2}([,' ][0-9]{3})+(\.[0-9]+)?"), ",' ", "."),
+    (re.compile(r"[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}(\.[0-9]+)?"), ",", "."),
     (re.compile(r"[0-9]+,[0-9]+|[1-9][0-9]{0,2}([. ][0-9]{3})+(,[0-9]+)?"), ". ", ","),
 )
 _AROUND = " \"'`*.,;:!?“”‘’"  # noqa: RUF001
@@ -31,6 +32,8 @@ def number(value: object, money: bool = False) -> Decimal | None:
         return None
     unit = _CURRENCY if money else _SIGN
     text = " ".join(value.replace("\N{MINUS SIGN}", "-").split())
+    if re.search(r"(?i)[0-9] ?(k|m|b|bn|mn|mio|mil)\.?$", text):  # $5k is not $5
+        return None
     parts = re.fullmatch(rf"([-+]?) ?(?:{unit})? ?(-?)([0-9.][0-9.,' ]*?) ?(?:{unit})?", text)
     for form, grouping, point in _FORMS:
         if parts and form.fullmatch(parts[3]):
@@ -69,7 +72,8 @@ def day(value: object, day_first: bool | None) -> str | None:
 
 def plain_text(text: str) -> str:
     folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return folded.strip(_AROUND) or folded
+    start = re.search(rf"\.[0-9]|[^{_AROUND}]", folded)  # .5 is not 5
+    return folded[start.start() :].rstrip(_AROUND) if start else folded
 
 
 def letters_and_digits(text: str) -> str:
@@ -103,6 +107,16 @@ def coerce(value: Any, schema: Schema) -> Any:
         return item
 
     return _each_leaf(value, schema, schema, leaf)
+
+
+def with_iso_dates(value: Any, task: Task) -> Any:
+    """The value with each date that can be only one day as YYYY-MM-DD."""
+
+    def leaf(item: Any, part: Schema) -> Any:
+        found = day(item, task.day_first) if part.get("format") == "date" else None
+        return found if found and " or " not in found else item
+
+    return _each_leaf(value, task.schema, task.schema or {}, leaf)
 
 
 def normalise(value: Any, schema: Schema | None, day_first: bool | None = None) -> Any:

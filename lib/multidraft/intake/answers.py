@@ -8,28 +8,32 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from multidraft import records as r
-from multidraft.deciding.compare import coerce
+from multidraft.deciding.compare import coerce, with_iso_dates
 from multidraft.deciding.policy import Bar
 from multidraft.ledger import Ledger
 from multidraft.result import State, state_of
 from multidraft.story import WITHOUT_CALLS, Story, every_story
 from multidraft.values import digest
 
-Status = Literal["accepted", "confirmed", "corrected", "wrong", "to review", "unfinished"]
+Status = Literal[
+    "accepted", "confirmed", "corrected", "wrong", "to review", "unfinished", "unreadable"
+]
 
 
 class Standing(Struct):
     """One line of an export."""
 
     id: str
-    request: str
     status: Status
-    state: State
-    outcome: r.Outcome | None
-    confidence: float | None
-    answer: Any
-    text: str
-    error: str | None
+    answer: Any = None
+    outcome: r.Outcome | None = None
+    confidence: float | None = None
+    state: State = "failed"
+    error: str | None = None
+    duplicate_of: str | None = None  # an earlier row with the very same content
+    origin: str | None = None
+    request: str | None = None
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,14 @@ class Answers:
     ledger: Ledger
     require: r.Outcome | None = None
     min_confidence: float | None = None
+    iso_dates: bool = False
 
     def current(self, job: str | None) -> list[Standing]:
         """Of a batch row that was asked more than once, only the last request counts.
 
         A correction stays with its row for as long as the row's content is the same.
         """
-        latest: dict[object, Standing] = {}
+        latest: dict[object, tuple[Standing, object]] = {}
         told: dict[object, tuple[r.Feedback, str | None]] = {}
         for story in every_story(self.ledger.log, job, WITHOUT_CALLS):
             given = story.submitted
@@ -57,8 +62,16 @@ class Answers:
                 earlier = None  # it was another answer that was wrong
             place = (given.job, given.origin, given.row) if given.row else story.id
             if not (story.cancelled and place in latest):
-                latest[place] = self.of(story, earlier)
-        return list(latest.values())
+                latest[place] = self.of(story, earlier), (given.job, given.content)
+        for (name, origin), rows in self.ledger.unreadable().items():
+            for bad, why in rows.items() if job in (None, name) else ():
+                standing = Standing(bad, "unreadable", error=why, origin=origin)
+                latest[name, origin, bad] = standing, object()
+        first: dict[object, Standing] = {}
+        for standing, content in latest.values():
+            if first.setdefault(content, standing) is not standing:
+                standing.duplicate_of = first[content].id
+        return [standing for standing, _ in latest.values()]
 
     def of(self, story: Story, earlier: r.Feedback | None = None) -> Standing:
         decision = story.round.decision or r.Decided("")
@@ -76,16 +89,19 @@ class Answers:
         elif feedback:
             status = "confirmed" if _winning_key(story) == feedback.key else "corrected"
             answer = feedback.answer
+        if self.iso_dates and story.reply:
+            answer = with_iso_dates(answer, self.ledger.topology_of(story).task)
         return Standing(
             story.submitted.row or story.id,
-            story.id,
             status,
-            state_of(story),
+            answer,
             decision.outcome,
             decision.confidence,
-            answer,
-            story.source_text(),
+            state_of(story),
             error,
+            origin=story.submitted.origin,
+            request=story.id,
+            text=story.source_text(),
         )
 
 

@@ -1,18 +1,21 @@
 """Feeding rows to a running topology, a few at a time, and taking up where a run left off."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from multidraft import records as r
+from multidraft.checks import comparer, label
 from multidraft.client import Session
 from multidraft.errors import InputError
 from multidraft.intake.sources import Item
 from multidraft.result import Result, Usage, result_of, state_of
+from multidraft.schemas import violation
 from multidraft.story import Story, stories
 from multidraft.values import digest
 
+EVAL = "eval"
 AHEAD = 64  # rows that are submitted but not finished; only these go on after a Ctrl-C
 _PROGRESS: list[type[r.Record]] = [r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled]
 
@@ -25,6 +28,8 @@ class Handled:
     request: str | None = None
     story: Story | None = None
     problem: str | None = None
+    note: str | None = None
+    label: str | None = None  # the key of its `expected`, once it is decided
     resumed: bool = False  # it had finished before this run
     outdated: bool = False  # and under a topology that differs from this one
 
@@ -51,8 +56,24 @@ class Batch:
     scoring: bool = False  # each row's label becomes feedback once the row is decided
     on_pause: Callable[[str | None], None] = lambda _: None
 
-    def run(self, items: Iterable[Item]) -> Iterator[Handled]:
-        """Each row once it has finished, in the order of the input."""
+    def __post_init__(self) -> None:
+        place = (self.session.topology.name, self.origin)
+        self._unreadable = self.session.unreadable().get(place, {})
+
+    def run(
+        self, items: Sequence[Item], present: Collection[str]
+    ) -> Generator[Handled, None, None]:
+        """Each row once it has finished, in order. `present` has every id in the input."""
+        bad = {row: why for row, why in self._unreadable.items() if row in present}
+        try:
+            for handled in self._each(items):
+                bad.pop(handled.item.id, None)
+                bad |= {handled.item.id: handled.problem} if handled.problem else {}
+                yield handled
+        finally:
+            self._note_unreadable(bad)
+
+    def _each(self, items: Sequence[Item]) -> Iterator[Handled]:
         session, todo = self.session, deque(items)
         rounds = session.topology.limits.open_rounds
         room = rounds if self.scoring else max(AHEAD, 2 * rounds)  # labels must keep pace
@@ -129,8 +150,22 @@ class Batch:
     def _finish(self, handled: Handled, story: Story) -> Handled:
         handled.story, expected = story, handled.item.expected
         if self.scoring and story.reply and expected is not None:
+            topology = self.session.topology
             try:
-                self.session.feedback(story, expected, "eval", must_fit=False)
+                told = label(topology, comparer(topology), expected, EVAL)
+                if problem := violation(told.answer, topology.task.schema or {}, only="type"):
+                    raise InputError(f"{problem}. Correct it.")
             except InputError as error:
-                handled.problem = f"{handled.item.place}: {error}"
+                handled.note = f"its label is not used: {error}"
+                return handled
+            handled.label = told.key
+            if not story.feedback or story.feedback.record.via == EVAL:  # a person's word stays
+                self.session.record(story, told)
         return handled
+
+    def _note_unreadable(self, rows: dict[str, str]) -> None:
+        if rows != self._unreadable:
+            self.session.note_unreadable(
+                r.Unreadable(self.session.topology.name, self.origin, rows)
+            )
+            self._unreadable = rows

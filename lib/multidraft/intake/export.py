@@ -14,7 +14,7 @@ from multidraft.values import as_text
 
 _FORMULA = re.compile(r"\s*[-+=@＝＋－＠]|[\t\r]")  # noqa: RUF001
 _FIRST = ("id", "status")
-_LAST = ("outcome", "confidence", "state", "error", "request", "text")
+_LAST = ("outcome", "confidence", "state", "error", "duplicate_of", "origin", "request", "text")
 
 
 def as_json_lines(answers: Sequence[Standing]) -> str:

@@ -52,10 +52,11 @@ class Scores:
         self._usage: Counter[str] = Counter()
         self._seconds = 0.0
 
-    def add(self, story: Story) -> None:
+    def add(self, story: Story, label: str | None) -> None:
+        """`label` is the key of the right answer."""
         self._usage.update(usage_of(story).to_dict())
         self._seconds += sum(ending.seconds for ending in story.call_endings.values())
-        round_, label = story.round, story.feedback and story.feedback.record.key
+        round_ = story.round
         if not (label and round_.decision):
             self._unlabelled += 1
             return

@@ -68,11 +68,12 @@ class Source:
         self._stamps: dict[Path, tuple[int, float]] = {}
         self._read_at: tuple[int, float] | None = None
         self._seen: dict[str, object] = {}
+        self.ids: set[str] = set()  # of all the rows that it had at the last look
 
     def items(self) -> list[Item]:
-        if self.path.is_dir():
-            return [self._document(path) for path in self._files()]
-        return self._records()
+        items = list(map(self._document, self._files())) if self.path.is_dir() else self._records()
+        self.ids = {item.id for item in items}
+        return items
 
     def fresh(self) -> list[Item]:
         """What is new or changed since the last call, leaving out what is still being written."""
@@ -85,10 +86,13 @@ class Source:
             for path, stamp in self._stamps.items()
             if before.get(path) == stamp and abs(time.time() - stamp[1]) > SETTLED_AFTER
         ]
-        items = [self._document(path) for path in whole if is_folder]
-        if whole and not is_folder and self._read_at != self._stamps[self.path]:
+        items = []
+        if is_folder:
+            items = [self._document(path) for path in whole]
+            self.ids = {self._name(path) for path in self._stamps}
+        elif whole and self._read_at != self._stamps[self.path]:
             self._read_at = self._stamps[self.path]
-            items = self._records()
+            items = self.items()
         items = [item for item in items if self._seen.get(item.id) != item.version]
         self._seen |= {item.id: item.version for item in items}
         return items
@@ -107,8 +111,11 @@ class Source:
             paths = (Path(folder, name) for name in sorted(names))
             yield from (p for p in paths if wanted(p) and (p.is_file() or not p.exists()))
 
+    def _name(self, path: Path) -> str:
+        return file_name(path.relative_to(self.path))
+
     def _document(self, path: Path) -> Item:
-        name = file_name(path.relative_to(self.path))
+        name = self._name(path)
         return Item(name, name, partial(make_input, "", path, self._topology.limits), _stamp(path))
 
     def _records(self) -> list[Item]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from multidraft.deciding.compare import coerce
 from multidraft.errors import InputError, ModelError
-from multidraft.schemas import Schema, resolve, types_of, violation, walk
+from multidraft.schemas import Schema, definitions, resolve, types_of, violation, walk
 from multidraft.values import preview, storable
 
 _CLASSES = {"d": "0-9", "w": "A-Za-z0-9_", "s": " "}
@@ -81,7 +81,7 @@ def boxed(schema: Schema) -> Schema:
     """An object's schema as it is; any other inside {"answer": ...}, which models end cleanly."""
     if types_of(resolve(schema, schema)) == {"object"}:
         return schema
-    shared: Schema = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+    shared = definitions(schema)
     inner = {key: value for key, value in schema.items() if key not in shared}
     return {"type": "object", "properties": {"answer": inner}, "required": ["answer"], **shared}
 

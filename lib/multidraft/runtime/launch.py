@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +22,7 @@ from multidraft.runtime.runner import Runner
 from multidraft.runtime.running import REPLACE_ME, choose
 from multidraft.runtime.wake import Listener, Waker
 from multidraft.topology import Drafter, Instance, Reader, Topology
-from multidraft.topology.load import check_id
+from multidraft.topology.load import DEFAULT, check_id
 
 S = TypeVar("S", bound=Instance)
 
@@ -53,7 +53,9 @@ def main(spec: type[S], make: Callable[[Station, S], Component]) -> None:
             topology = running.topology if running and supervised else choose(place, file, model)
             if running and running.ollama_host:
                 os.environ["OLLAMA_HOST"] = running.ollama_host
-            instance = _instance(topology, spec, check_id(instance_id), given)
+            unasked = not (running or file) and topology.folder == str(DEFAULT.resolve().parent)
+            declared = () if unasked else topology.instances
+            instance = _instance(topology, declared, spec, check_id(instance_id), given)
             code = _serve(place, topology, instance, make, port, supervised, from_start)
         except Error as error:
             click.echo(f"error: {error}", err=True)
@@ -73,9 +75,15 @@ def main(spec: type[S], make: Callable[[Station, S], Component]) -> None:
     command(prog_name=f"python -m multidraft.{spec.kind}")
 
 
-def _instance(topology: Topology, spec: type[S], instance_id: str, given: dict[str, Any]) -> S:
+def _instance(
+    topology: Topology,
+    declared: Sequence[Instance],
+    spec: type[S],
+    instance_id: str,
+    given: dict[str, Any],
+) -> S:
     """The topology's instance of this id, or a new one, with what the command line changes."""
-    known = (i for i in topology.instances if isinstance(i, spec) and i.id == instance_id)
+    known = (i for i in declared if isinstance(i, spec) and i.id == instance_id)
     changes = {key: value for key, value in given.items() if value is not None}
     if changes.keys() & {"reader", "strategy"}:
         changes["options"] = {}
@@ -85,6 +93,14 @@ def _instance(topology: Topology, spec: type[S], instance_id: str, given: dict[s
     if isinstance(instance, Reader | Drafter):  # on its card, for the roster
         changes["model"] = instance.model or topology.model
     return msgspec.structs.replace(instance, **changes)
+
+
+def _role(instance: Instance, registry: Registry) -> str:
+    if not isinstance(instance, Drafter):
+        return f", as {instance.reader}" if isinstance(instance, Reader) else ""
+    names = [Reader(id=source).name for source in instance.sources or ()]
+    sources = (name if registry.alive(name) else f"{name} (not running)" for name in names)
+    return f", as {instance.strategy} on {', '.join(sources) or 'every percept'}"
 
 
 def _serve(
@@ -128,7 +144,9 @@ def _serve(
     spec = msgspec.to_builtins(instance)
     registry.announce(Card(instance.name, instance.kind, *where, tuple(runner.topics), spec))
     if not supervised:
-        click.echo(f"{instance.name} is ready on port {server.port}", err=True)
+        click.echo(
+            f"{instance.name} is ready on port {server.port}{_role(instance, registry)}", err=True
+        )
 
     asked = runner.run(listener.wait)
 

@@ -33,6 +33,9 @@ class Down(msgspec.Struct, frozen=True):
     asked: bool = False
 
 
+QUIT = Down("it was told to quit", final=True, asked=True)
+
+
 class Running(msgspec.Struct, frozen=True):
     """The supervised topology, and its file's hash before any model was put in."""
 

@@ -16,7 +16,7 @@ from multidraft.errors import Error, InputError, choices
 from multidraft.home import Home, StrPath
 from multidraft.locks import FileLock
 from multidraft.runtime import control
-from multidraft.runtime.registry import SUPERVISOR, Card, Registry, Running
+from multidraft.runtime.registry import QUIT, SUPERVISOR, Card, Registry, Running
 from multidraft.topology import Topology, load, load_default
 
 REPLACE_ME = 75  # the exit code of an instance that asks for a fresh process
@@ -70,7 +70,11 @@ def _settled(registry: Registry) -> bool:
 class Attachment:
     """A client's hold on a running topology. One that it had to start lives until all have left."""
 
-    def __init__(self, home: Home, file: StrPath | None, model: str | None) -> None:
+    def __init__(
+        self, home: Home, file: StrPath | None, model: str | None, supervise: bool = False
+    ) -> None:
+        """Instances that were started by hand are used as they are, unless it is to `supervise`."""
+        self.started_beside: list[str] = []  # by-hand instances that a topology was started around
         # Read before the home is touched: a broken file leaves nothing behind.
         written = load(Path(file)) if file else None
         if not written and not (home.exists() and Registry(home).alive(SUPERVISOR)):
@@ -84,17 +88,19 @@ class Attachment:
                     and turn.take(patience=PATIENCE)
                 ):
                     raise Error(f"the topology in {home.path} is stuck. Run `multidraft quit`.")
-                self.topology = self._join(written, model_override(model))
+                self.topology = self._join(written, model_override(model), supervise)
         except BaseException:
             self.close()
             raise
 
-    def _join(self, written: Topology | None, model: str | None) -> Topology:
+    def _join(self, written: Topology | None, model: str | None, supervise: bool) -> Topology:
         registry = self._registry
         if not _settled(registry):
             written = written or load_default()
-            if any(card.kind == "action" for card in registry.live_cards()):
-                return written.with_model(model)  # its instances were started by hand
+            by_hand = registry.live_cards()
+            if not supervise and any(card.kind == "action" for card in by_hand):
+                return written.with_model(model)
+            self.started_beside = [card.name for card in by_hand]
             _start(registry.home, written, model)
         if running := registry.running():
             return _agreeing(registry.home, running, written, model)
@@ -104,17 +110,43 @@ class Attachment:
         """Let the topology go on after its clients have left."""
         self._registry.transient.unlink(missing_ok=True)
 
+    def revive(self) -> None:
+        """Have the supervisor start what it had left down, and wait until all are ready."""
+        registry, names = self._registry, [each.name for each in self.topology.instances]
+        control.call([card for card in [registry.card(SUPERVISOR)] if card], "revive", PATIENCE)
+
+        def lacking() -> set[str]:
+            return set(names) - {card.name for card in registry.live_cards()}
+
+        def hopeless() -> list[str]:
+            downs = [(name, registry.down(name)) for name in lacking()]
+            why = [f"{name} is down: {down.reason}" for name, down in downs if down and down.final]
+            return why if registry.alive(SUPERVISOR) else ["the topology has stopped"]
+
+        if not _until(lambda: not lacking() or bool(hopeless()), PATIENCE) or lacking():
+            raise Error(
+                next(iter(hopeless()), f"{min(lacking(), default='it')} did not get ready.")
+            )
+
     def absence(self) -> str | None:
         """Why no request can be decided now, if none can."""
         registry = self._registry
+        cards = registry.live_cards()
+        has_action = any(card.kind == "action" for card in cards)
         if registry.alive(SUPERVISOR):
             downs = [(a.name, registry.down(a.name)) for a in self.topology.action]
             why = [f"{name} is down: {down.reason}" for name, down in downs if down and down.final]
-            if len(why) < len(downs):
-                return None
-        else:
-            why = ["the topology has stopped"]
-        return None if any(card.kind == "action" for card in registry.live_cards()) else why[0]
+            return None if has_action or len(why) < len(downs) else why[0]
+        if not has_action:
+            return "the topology has stopped"
+        readers = {card.instance["id"] for card in cards if card.kind == "perception"}
+        sources = [card.instance.get("sources") for card in cards if card.kind == "reason_plan"]
+        if any(readers.intersection(each or readers) for each in sources):
+            return None
+        return (
+            "no running Reason/Plan instance has a running Perception instance "
+            f"({', '.join(sorted(readers)) or 'there is none'}) as a source. Start one that does"
+        )
 
     def close(self) -> None:
         if self._presence.fd < 0:
@@ -152,10 +184,14 @@ def quit_all(home: Home, only: str | None = None) -> list[str]:
     registry = Registry(home)
     live = [card.name for card in registry.live_cards()] if home.exists() else []
     if only:
-        if only not in live:
+        if only not in live and not (home.exists() and only in registry.names()):
             fix = choices(only, live) if live else "Nothing is running in this home."
             raise InputError(f'"{only}" is not running. {fix}')
+        running = registry.running()
+        supervised = running and only in (each.name for each in running.topology.instances)
+        registry.mark_down(only, QUIT)  # so that it stays down even if it has to be killed
         _stop(registry, [only])
+        registry.mark_down(only, QUIT) if supervised else registry.withdraw(only)
         return [only]
     if home.exists():
         _settled(registry)

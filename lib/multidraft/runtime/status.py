@@ -67,7 +67,7 @@ def _absent(registry: Registry, name: str) -> Snapshot:
         if card:
             state, error = "unresponsive", "it holds its name but did not answer within 1 s"
     elif down:
-        state, error = "stopped" if down.asked else "dead", down.reason
+        state, error = ("stopped", None) if down.asked else ("dead", down.reason)
     elif card:
         state, error = "dead", "its process is gone"
     with closing(open_log(registry.home)) as log:

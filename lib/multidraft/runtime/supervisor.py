@@ -19,7 +19,7 @@ from multidraft.model import local, server
 from multidraft.runtime import control
 from multidraft.runtime.blame import died_at_work
 from multidraft.runtime.child import Child
-from multidraft.runtime.registry import SUPERVISOR, Card, Down, Registry, Running
+from multidraft.runtime.registry import QUIT, SUPERVISOR, Card, Down, Registry, Running
 from multidraft.runtime.running import REPLACE_ME
 from multidraft.topology import Instance, Topology
 
@@ -38,6 +38,7 @@ class Supervisor:
         self._children: list[Child] = []
         self._stopping = threading.Event()
         self._stalled: set[str] = set()
+        self._turn = threading.Lock()  # `revive` comes on the control thread
 
     def run(self, on_ready: Callable[[], None], transient: bool = False) -> None:
         """Return after a clean stop. Raise if the topology cannot start, or cannot go on."""
@@ -64,6 +65,15 @@ class Supervisor:
         self._stopping.set()
         return {}
 
+    def _revive(self) -> dict[str, Any]:
+        with self._turn:
+            self._reap(time.monotonic())
+            for child in self._children:
+                if child.state in ("stopped", "given up"):
+                    child.state, child.deaths = "due", 0
+                    self._registry.withdraw(child.name)
+        return {}
+
     def _start(self) -> None:
         open_log(self._home).close()
         host = self._start_ollama()
@@ -72,7 +82,7 @@ class Supervisor:
         self._registry.publish(Running(self._topology, self._written, host))
         self._children += [self._child(instance) for instance in self._topology.instances]
         self._wait_until_ready()
-        listening = control.ControlServer(0, {"quit": self._quit})
+        listening = control.ControlServer(0, {"quit": self._quit, "revive": self._revive})
         where = (os.getpid(), socket.gethostname(), listening.port, listening.token)
         self._registry.announce(Card(SUPERVISOR, SUPERVISOR, *where))
 
@@ -124,11 +134,11 @@ class Supervisor:
         clients, called = self._registry.clients_lock(), time.monotonic()
         while not self._stopping.wait(0.1):
             now = time.monotonic()
-            for child in self._children:
-                if (code := child.poll(now)) is not None:
-                    self._on_end(child, code, now)
-                with suppress(OSError):  # such as a full disk: it is tried again
-                    self._start_if_due(child, now)
+            with self._turn:
+                self._reap(now)
+                for child in self._children:
+                    with suppress(OSError):  # such as a full disk: it is tried again
+                        self._start_if_due(child, now)
             if now - called > min(ROLL_CALL, self._topology.limits.stall / 2):
                 self._call_the_roll(now)
                 called = time.monotonic()
@@ -143,6 +153,13 @@ class Supervisor:
                     return  # with the lock, so that a new client waits and then starts its own
                 clients.release()
 
+    def _reap(self, now: float) -> None:
+        for child in self._children:
+            if (code := child.poll(now)) is not None:
+                self._on_end(child, code, now)
+            elif child.state == "due" and self._registry.down(child.name) == QUIT:
+                child.state = "stopped"  # told while it was waiting to be started again
+
     def _on_end(self, child: Child, code: int, now: float) -> None:
         why = child.why(code)
         if child.name in self._stalled:
@@ -152,9 +169,11 @@ class Supervisor:
             why = "it was left with code that never returned"
         if child.name == OLLAMA:
             code = code or 1
+        elif self._registry.down(child.name) == QUIT:
+            code = 0
         child.ended(code, now, died_at_work(self._home, child.name))
         if child.state == "stopped":
-            down = Down("it was told to quit", final=True, asked=True)
+            down = QUIT
         elif child.state == "given up":
             reason = f"given up after {child.deaths} deaths in a row; last, {why}"
             down = Down(f"{reason}. See {child.output}", final=True)
@@ -174,13 +193,17 @@ class Supervisor:
             patience = self._topology.limits.stall if child.state == "up" else START_PATIENCE
             if child.name in replies:
                 child.heard = now
-            elif now - child.heard > patience and child.group:
-                self._stalled.add(child.name)
-                child.group.kill()
+            elif now - child.heard > patience:
+                with self._turn:
+                    if child.group:
+                        self._stalled.add(child.name)
+                        child.group.kill()
 
     def _stop(self) -> None:
         self._stopping.set()
-        groups = [child.group for child in self._children if child.group]
+        with self._turn:
+            groups = [child.group for child in self._children if child.group]
+            self._children = []
         for group in groups:
             group.terminate()
         give_up = time.monotonic() + STOP_PATIENCE

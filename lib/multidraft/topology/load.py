@@ -26,6 +26,8 @@ _TABLES: dict[str, type[spec.Table]] = {
 
 
 def load(path: Path) -> Topology:
+    if path == Path("default") and not path.is_file():
+        path = DEFAULT
     text = read_text(path)
     try:
         return _build(tomllib.loads(text), path.resolve())

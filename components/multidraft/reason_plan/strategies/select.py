@@ -13,7 +13,7 @@ from multidraft.deciding.compare import coerce, number
 from multidraft.errors import Passed
 from multidraft.extensions import validated_by
 from multidraft.reason_plan.strategies import fields
-from multidraft.schemas import Schema, types_of
+from multidraft.schemas import Schema, definitions, types_of
 from multidraft.topology import Task
 
 COPY = "Copy each value exactly as it is written in the text."
@@ -57,7 +57,7 @@ def select(
     if not offered:
         return None
     required = [field.name for field in fields.fields(task) if field.required]
-    shared = {k: v for k, v in (task.schema or {}).items() if k in ("$defs", "definitions")}
+    shared = definitions(task.schema or {})
     schema = {"type": "object", "properties": offered, "required": required, **shared}
     examples = [(each.text, _as_spans(each.answer, each.text)) for each in task.examples]
     chosen = context.ask(
@@ -69,7 +69,7 @@ def select(
 
 def _as_spans(answer: Any, text: str) -> str:
     """An example's answer as the model is to give it: each number as the text writes it."""
-    written = {number(found[0]): found[0] for found in find.numbers(text, signed=True)}
+    written = {number(span): span for span in map(find.signed, find.numbers(text))}
     named = answer if isinstance(answer, dict) else {fields.WHOLE: answer}
     spans = {
         name: written.get(number(value), str(value)) if type(value) in (int, float) else value
@@ -88,8 +88,8 @@ def _spans(text: str, part: Schema, patterns: list[str] | None, words: int) -> I
     if form == "date":
         return (found[0] for found in find.dates(text))
     if form == "money":
-        return (found[0] for found in find.amounts(text))
+        return map(find.signed, find.amounts(text))
     if kinds and "string" not in kinds:
-        return (found[0] for found in find.numbers(text, signed=True))
+        return map(find.signed, find.numbers(text))
     phrases = find.phrases(text, words)
     return (each for each in phrases if re.search(part.get("pattern", ""), each))
