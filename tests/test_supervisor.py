@@ -50,6 +50,15 @@ def test_case_4_no_child_or_grandchild_outlives_the_supervisor(world, number):
         assert mind.result(ticket).answer == 4
 
 
+def test_a_dead_supervisors_child_is_not_taken_for_one_started_by_hand(world):
+    world.topology(drafter("mine:say"))
+    orphan = world.start("multidraft.action", 0, 1, "--supervised")
+    world.pid("action_1")
+    with world.open() as mind:
+        orphan.kill()
+        assert mind.ask("q").answer == 4
+
+
 def test_what_keeps_dying_is_given_up_with_the_reason_and_the_rest_go_on(world):
     world.write("frail.py", FRAIL)
     world.topology(drafter("frail:f"), drafter("mine:say"))

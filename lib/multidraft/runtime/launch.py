@@ -142,7 +142,8 @@ def _serve(
     )
     where = (os.getpid(), socket.gethostname(), server.port, server.token)
     spec = msgspec.to_builtins(instance)
-    registry.announce(Card(instance.name, instance.kind, *where, tuple(runner.topics), spec))
+    topics = tuple(runner.topics)
+    registry.announce(Card(instance.name, instance.kind, *where, topics, spec, supervised))
     if not supervised:
         click.echo(
             f"{instance.name} is ready on port {server.port}{_role(instance, registry)}", err=True

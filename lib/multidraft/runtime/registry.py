@@ -23,6 +23,7 @@ class Card(msgspec.Struct, frozen=True):
     token: str  # new for each run, so that a stale quit cannot stop a restarted process
     topics: tuple[str, ...] = ()
     instance: dict[str, Any] = {}
+    supervised: bool = False
 
 
 class Down(msgspec.Struct, frozen=True):

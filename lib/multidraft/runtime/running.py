@@ -97,7 +97,8 @@ class Attachment:
         registry = self._registry
         if not _settled(registry):
             written = written or load_default()
-            by_hand = registry.live_cards()
+            # The children of a supervisor that was just killed may still hold their names.
+            by_hand = [card for card in registry.live_cards() if not card.supervised]
             if not supervise and any(card.kind == "action" for card in by_hand):
                 return written.with_model(model)
             self.started_beside = [card.name for card in by_hand]
