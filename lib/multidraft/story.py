@@ -13,6 +13,7 @@ from multidraft.log import Log, Row, scan
 from multidraft.log.base import PAGE, Kinds
 
 WITHOUT_CALLS = [kind for kind in r.KINDS.values() if kind not in (r.CallBegan, r.CallEnded)]
+PROGRESS: Kinds = [r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled]  # enough for a state
 
 
 @dataclass
@@ -39,6 +40,11 @@ class Round:
     @property
     def seats(self) -> dict[str, r.Seat]:
         return {seat.by: seat for seat in self.opening.record.seats} if self.opening else {}
+
+    @property
+    def counted(self) -> set[str]:
+        """The drafts that were in time for the decision."""
+        return {ballot.draft for ballot in self.decision.ballots} if self.decision else set()
 
     def slots(self) -> Iterator[tuple[r.Slot, r.Seat]]:
         """Every draft that the roster promises or Action has asked for again, in roster order."""

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 import click
 from rich import progress
@@ -25,12 +25,11 @@ from multidraft.intake.scoring import Scores
 from multidraft.intake.sources import Item, Source
 from multidraft.runtime.running import choose
 
-F = TypeVar("F", bound=Callable[..., Any])
 WATCH_EVERY = 0.5
 QUIET_PROGRESS = 30.0  # seconds between progress lines, where there is no terminal
 
 
-def _shared(command: F) -> F:
+def _shared(command: options.F) -> options.F:
     for option in (
         options.home,
         options.model,
@@ -83,7 +82,7 @@ class _Run:
             show.say(f"{item.place}: {note}", "warning")
         bad = Standing(item.id, "unreadable", error=handled.problem, origin=self._source.origin)
         standing = self._answers.of(story) if story else bad
-        if handled.problem or standing.state != "done":
+        if standing.state != "done":
             why = standing.error or "it was cancelled"
             show.say(handled.problem or f"{item.place}: {why}", "failed")
         done = standing.state == "done"

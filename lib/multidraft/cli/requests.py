@@ -16,7 +16,7 @@ from multidraft.ledger import Ledger
 from multidraft.result import result_of, state_of
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import choose
-from multidraft.story import Story, stories
+from multidraft.story import PROGRESS, Story, stories
 from multidraft.text import decode
 from multidraft.values import preview
 
@@ -160,12 +160,11 @@ def list_command(limit: int | None, as_json: bool, home: Home) -> None:
 
 def _summaries(home: Home, limit: int) -> list[tuple[float, dict[str, object]]]:
     found: list[tuple[float, dict[str, object]]] = []
-    kinds: list[type[r.Record]] = [r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled]
     with Ledger(home) as ledger:
         before = None
         while page := ledger.log.tail(r.INPUT, min(200, limit - len(found)), before, [r.Submitted]):
             before = page[-1].offset
-            told = stories(ledger.log, [row.request or "" for row in page], kinds)
+            told = stories(ledger.log, [row.request or "" for row in page], PROGRESS)
             for story in reversed(told.values()):
                 decision = story.round.decision or r.Decided("")
                 summary = {

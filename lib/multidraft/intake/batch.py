@@ -12,12 +12,11 @@ from multidraft.errors import InputError
 from multidraft.intake.sources import Item
 from multidraft.result import Result, Usage, result_of, state_of
 from multidraft.schemas import violation
-from multidraft.story import Story, stories
+from multidraft.story import PROGRESS, Story, stories
 from multidraft.values import digest
 
 EVAL = "eval"
 AHEAD = 64  # rows that are submitted but not finished; only these go on after a Ctrl-C
-_PROGRESS: list[type[r.Record]] = [r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled]
 
 
 @dataclass
@@ -141,7 +140,7 @@ class Batch:
 
     def _collect(self, waiting: dict[str, Handled]) -> None:
         log = self.session.log
-        seen = stories(log, list(waiting), _PROGRESS).values()
+        seen = stories(log, list(waiting), PROGRESS).values()
         for story in stories(log, [each.id for each in seen if each.finished]).values():
             self._finish(waiting.pop(story.id), story)
         decisions = [each.round.decision for each in seen if not each.finished]

@@ -80,8 +80,7 @@ class Replay:
 
     def _reveal(self, story: Story, round_: Round, stored: dict[str, str]) -> None:
         """Judge the stored draft of each slot that is due. One that came late stays out."""
-        old, absent = story.round, set()
-        counted = {ballot.draft for ballot in old.decision.ballots} if old.decision else set()
+        old, counted, absent = story.round, story.round.counted, set()
         for slot, seat in round_.slots():
             if seat.tier > round_.tier or round_.has_ended(slot):
                 continue

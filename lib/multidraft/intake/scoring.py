@@ -27,7 +27,7 @@ def calibration_error(marks: Iterable[tuple[float, bool]]) -> float | None:
 
 def first_keys(round_: Round) -> dict[str, list[str]]:
     """Each voice's answers before any check rejected one, in roster order."""
-    counted = {ballot.draft for ballot in round_.decision.ballots} if round_.decision else set()
+    counted = round_.counted
     keys: dict[str, list[str]] = {seat.voice: [] for seat in round_.seats.values()}
     for slot, seat in round_.slots():
         draft = round_.drafts.get(slot)
