@@ -9,6 +9,7 @@ import pytest
 import multidraft
 from multidraft.cli import COMMANDS, cli
 from multidraft.extensions import registered
+from multidraft.plan.shape import Plan, Step
 from multidraft.records import KINDS
 from multidraft.topology import lint, load, spec
 from tests.world import ROOT
@@ -27,7 +28,7 @@ def blocks(name, language):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_and_flag_has_help_and_docs(name):
     command = cli.get_command(None, name)
-    shared, _, own = page("cli").partition("| Command |")
+    shared, _, own = page("cli").partition("## The result")[0].partition("| Command |")
     (line,) = re.findall(rf"(?m)^\| `{name}\b.*", own)
     assert command.help
     for option in (each for each in command.params if each.param_type_name == "option"):
@@ -36,10 +37,13 @@ def test_each_command_and_flag_has_help_and_docs(name):
 
 def test_each_key_built_in_and_kind_of_row_is_documented():
     tables = [spec.Topology, spec.Task, spec.Check, spec.Decide, spec.Budget, spec.Limits]
+    tables += [spec.Operator, spec.Specialist]
     keys = {key for t in (*tables, *spec.INSTANCE_KINDS.values()) for key in t.__struct_fields__}
     built_ins = [name for role in ("reader", "strategy", "check") for name in registered(role)]
     for names, where in (
         (keys - {"folder", "options"}, "topology"),
+        ({*spec.Tool.__struct_fields__, *registered("tool")} - {"options"}, "tools"),
+        ({*Plan.__struct_fields__, *Step.__struct_fields__}, "plans"),
         (built_ins, "voices"),
         (KINDS, "log"),
         (multidraft.__all__, "python"),
@@ -58,10 +62,11 @@ def test_links_lead_somewhere(file):
 
 
 def test_the_topologies_in_the_docs_and_examples_are_sound(world):
-    written = blocks("topology", "toml") + blocks("voices", "toml")
+    written = blocks("topology", "toml") + blocks("voices", "toml") + blocks("tools", "toml")
     files = [world.write(f"{n}.toml", text) for n, text in enumerate(written)]
     files += ROOT.glob("examples/*/multidraft.toml")
-    assert [lint.mistakes(load(file)) for file in files] == [[]] * 5
+    assert [lint.mistakes(load(file)) for file in files] == [[]] * len(files)
+    assert len(files) > 5
 
 
 def test_the_python_examples_run(world):

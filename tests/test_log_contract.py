@@ -8,7 +8,7 @@ import pytest
 from multidraft import records as r
 from multidraft.errors import Conflict
 from multidraft.home import Home
-from multidraft.log import Entry, open_log, scan
+from multidraft.log import Entry, Stage, open_log, scan
 from tests.world import until
 
 
@@ -184,3 +184,32 @@ def test_finishing_happens_once_and_fences_out_the_holder(log):
         assert (transaction.finish("q"), transaction.finish("q")) == (True, False)
     assert not renews(log, "q", 1)
     assert log.queue("job", False, 10) == []
+
+
+def test_acting_and_waiting_requests_take_no_place_in_the_queue(log):
+    acting, waiting, timed, _ = tickets = queued(log, "acting", "waiting", "timed", "new")
+    fences = [claim(log, ticket, "one") for ticket in tickets[:3]]
+    with log.transaction() as transaction:
+        transaction.renew(acting.request, fences[0], 60, Stage.ACTING)
+        transaction.shelve(waiting.request, None)
+        transaction.shelve(timed.request, -1)
+    assert [ticket.request for ticket in log.queue("job", False, 1)] == ["new"]
+    assert [(t.request, t.expired) for t in log.aside("job")] == [
+        ("acting", False),
+        ("timed", True),
+    ]
+    assert log.under_way() == ["acting", "waiting", "timed"]
+    assert renews(log, "acting", fences[0]) and not renews(log, "waiting", fences[1])
+    with log.transaction() as transaction:
+        assert [transaction.wake(name) for name in ("acting", "waiting", "none")] == [1, 1, 0]
+    assert [ticket.expired for ticket in log.aside("job")] == [False, True, True]
+    assert claim(log, log.aside("job")[1], "two")
+
+
+def test_count(log):
+    append(log, "a", "1", "2", request="q")
+    assert [
+        log.count("q", r.Perceived),
+        log.count("q", r.Drafted),
+        log.count("x", r.Perceived),
+    ] == [2, 0, 0]

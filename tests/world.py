@@ -17,6 +17,7 @@ import multidraft
 from multidraft.home import Home
 from multidraft.log import open_log, scan
 from multidraft.runtime.registry import Registry
+from tests.plans import TOOLS
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -93,7 +94,7 @@ class World:
         return self.path / name
 
     def mine(self, code):
-        self.write("mine.py", MINE + textwrap.dedent(code))
+        self.write("mine.py", MINE + TOOLS + textwrap.dedent(code))
 
     def topology(self, *parts, name="multidraft.toml"):
         return self.write(name, "\n".join(['name = "job"', *map(textwrap.dedent, parts)]))

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from multidraft.api import Answer, Percept, Prompt, Reject, Request
     from multidraft.client import Mind, open
     from multidraft.context import Context
-    from multidraft.errors import Error, InputError, ModelError
+    from multidraft.errors import Error, InputError, ModelError, ToolError
+    from multidraft.plan.shape import Plan
     from multidraft.result import Result
 
 __all__ = [
@@ -25,10 +26,12 @@ __all__ = [
     "Mind",
     "ModelError",
     "Percept",
+    "Plan",
     "Prompt",
     "Reject",
     "Request",
     "Result",
+    "ToolError",
     "open",
 ]
 
@@ -36,7 +39,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that each process loads only what it needs.
     if name in __all__:
-        for module in ("errors", "api", "result", "context", "client"):
+        for module in ("errors", "api", "plan.shape", "result", "context", "client"):
             if found := getattr(importlib.import_module(f"multidraft.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'multidraft' has no attribute {name!r}")

@@ -1,6 +1,7 @@
 """What readers, strategies and checks are given and may return."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 
@@ -13,6 +14,7 @@ class Request:
     name: str | None = None
     media: str | None = None
     data: bytes | None = None
+    workspace: Path | None = None  # for a check: where the plan's effects are to be found
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,13 @@ class Reject:
 
     def __bool__(self) -> bool:
         return False
+
+
+@dataclass(frozen=True)
+class ToolInfo:
+    """A tool as a strategy sees it. `schema` is that of its arguments."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    effect: str

@@ -2,23 +2,27 @@
 
 import secrets
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
+from multidraft import questions
 from multidraft import records as r
 from multidraft.errors import Error, InputError, choices
 from multidraft.home import Home, StrPath
 from multidraft.inputs import Input, make_input
 from multidraft.ledger import Ledger
+from multidraft.plan.shape import Plan
+from multidraft.plan.view import Question
 from multidraft.result import Result, result_of
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import Attachment
 from multidraft.runtime.status import collect
 from multidraft.story import Story, stories
 from multidraft.topology import Topology
+from multidraft.topology.spec import ANSWERING
 
 ABSENCE_PATIENCE = 3.0
 
@@ -48,11 +52,16 @@ class Session(Ledger):
         to: str | None = None,
         require: r.Outcome | None = None,
         min_confidence: float | None = None,
+        **terms: Any,
     ) -> str:
+        """`terms` are further fields of the submitted row."""
         if require not in (None, *r.OUTCOMES):
             raise InputError(f'"{require}" is no outcome. {choices(str(require), r.OUTCOMES)}')
         if min_confidence is not None and not 0 <= min_confidence <= 1:
             raise InputError(f"a confidence of {min_confidence} cannot be. Give one from 0 to 1.")
+        strategies = {each.strategy for each in self.topology.reason_plan}
+        if terms.get("plan_only") and strategies <= ANSWERING and Registry(self.home).running():
+            raise InputError('no voice drafts plans. Add [[reason_plan]] strategy = "planner".')
         request = secrets.token_hex(8)
         submitted = r.Submitted(
             job=self.topology.name,
@@ -60,9 +69,15 @@ class Session(Ledger):
             require=require,
             min_confidence=min_confidence,
             **vars(given),
+            **terms,
         )
         self.submit({request: submitted})
         return request
+
+    def run(self, plan: Plan, **terms: Any) -> str:
+        """For a plan that `prepared` has passed."""
+        given = make_input(plan.objective or "a written plan", None, self.topology.limits)
+        return self.ask(given, plan=plan.to_dict(), **terms)
 
     def _reader(self, to: str) -> str:
         cards = Registry(self.home).live_cards()
@@ -94,7 +109,9 @@ class Session(Ledger):
         request: str,
         timeout: float | None = None,
         on_change: Callable[[Story], None] | None = None,
+        for_operator: bool = False,
     ) -> Story:
+        """Until it has finished, or else, unless `for_operator`, only the operator can move it."""
         story = stories(self.log, [request])[request]
         if not story.finished and story.submitted.job != self.topology.name:
             raise InputError(
@@ -103,11 +120,11 @@ class Session(Ledger):
             )
         topics = [r.INPUT, "action.", *(["percept.", "candidate."] if on_change else [])]
         for _ in self.progress(topics, timeout):
-            if on_change or self.log.about([request], [r.Replied, r.Cancelled]):
+            if on_change or self.log.about([request], [r.Replied, r.Cancelled, r.Waiting]):
                 story = stories(self.log, [request])[request]
                 if on_change:
                     on_change(story)
-                if story.finished:
+                if story.finished or (story.waiting and not for_operator):
                     return story
         raise TimeoutError(f"request {request} is not finished after {timeout:g} s. It goes on.")
 
@@ -150,30 +167,62 @@ class Mind:
         to: str | None = None,
         require: r.Outcome | None = None,
         min_confidence: float | None = None,
+        read_only: bool = False,
+        plan_only: bool = False,
     ) -> str:
         """Returns the request's id once the input is on disk."""
         given = make_input(text, Path(file) if file else None, self._session.topology.limits)
-        return self._session.ask(given, to, require, min_confidence)
+        terms = {"read_only": bool(read_only), "plan_only": bool(plan_only)}
+        return self._session.ask(given, to, require, min_confidence, **terms)
 
-    def result(self, ticket: str, timeout: float | None = None) -> Result:
-        """Wait for a request to finish. After `timeout` seconds, raise TimeoutError."""
-        return result_of(self._session.wait(self._find(ticket).id, timeout))
+    def result(
+        self, ticket: str, timeout: float | None = None, *, wait_for_operator: bool = False
+    ) -> Result:
+        """Wait until a request has finished or is waiting. After `timeout`, raise TimeoutError."""
+        request = self._find(ticket).id
+        return result_of(self._session.wait(request, timeout, for_operator=wait_for_operator))
 
-    def ask(
+    def ask(self, text: str = "", *, timeout: float | None = None, **terms: Any) -> Result:
+        """`submit`, whose arguments it takes, then `result`."""
+        return result_of(self._session.wait(self.submit(text, **terms), timeout))
+
+    def submit_plan(
         self,
-        text: str = "",
+        plan: "Plan | Mapping[str, Any] | StrPath",
+        inputs: Mapping[str, Any] | None = None,
         *,
-        file: StrPath | None = None,
-        to: str | None = None,
-        require: r.Outcome | None = None,
-        min_confidence: float | None = None,
+        read_only: bool = False,
+    ) -> str:
+        """Returns the request's id once the plan, or that file's, is checked and stored."""
+        from multidraft.plan.written import prepared
+
+        session = self._session
+        ready = prepared(plan, inputs or {}, session.topology, session.home)
+        return session.run(ready, read_only=bool(read_only))
+
+    def run(
+        self,
+        plan: "Plan | Mapping[str, Any] | StrPath",
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        read_only: bool = False,
         timeout: float | None = None,
     ) -> Result:
-        """`submit`, then `result`."""
-        request = self.submit(
-            text, file=file, to=to, require=require, min_confidence=min_confidence
-        )
+        """`submit_plan`, then `result`."""
+        request = self.submit_plan(plan, inputs, read_only=read_only)
         return result_of(self._session.wait(request, timeout))
+
+    def questions(self) -> list[Question]:
+        """What waits for the operator, oldest first."""
+        return questions.open_questions(self._session.log)
+
+    def respond(self, question: str, value: Any) -> None:
+        """Reply to a question, by its id. "yes" or True approves."""
+        if not isinstance(question, str):
+            raise InputError("a question is named by its id. Give question.id.")
+        asked = questions.find_question(self._session.log, question)
+        reply = questions.read_reply(asked.record, value, typed=False)
+        questions.respond(self._session.log, asked, reply, "client")
 
     def explain(self, ticket: str) -> Result:
         """A request as it stands, finished or not."""

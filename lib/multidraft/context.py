@@ -1,18 +1,40 @@
-"""What a reader or strategy is given beside its input: the task, and the way to the model."""
+"""What a reader or strategy is given beside its input: the task, the model and the tools."""
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
-from multidraft.api import Request
+from multidraft.api import Answer, Percept, Prompt, Request, ToolInfo
+from multidraft.errors import ToolError, choices
+from multidraft.extensions import bind
 from multidraft.model import replies
 from multidraft.model.door import Caller, Door
+from multidraft.plan.shape import Plan
+from multidraft.plan.view import Progress
 from multidraft.schemas import fields_of
+from multidraft.specialists import ANSWERER, roster
 from multidraft.topology import Task
-from multidraft.values import as_text
+from multidraft.values import as_text, storable
+
+if TYPE_CHECKING:
+    from multidraft.tools.door import ToolDoor
 
 SAMPLING_TEMPERATURE = 0.7
+DEEPEST = 3  # specialists within specialists
 Message = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a strategy may use and know, beyond the model and the task."""
+
+    tools: "ToolDoor | None" = None
+    read_only: bool = False
+    plan_only: bool = False
+    progress: Progress | None = None
+    allowed: tuple[str, ...] | None = None
+    depth: int = 0
 
 
 class Context:
@@ -27,8 +49,11 @@ class Context:
         rejected: Sequence[tuple[Any, str]] = (),
         sample: int = 0,
         temperature: float | None = None,
+        scene: Scene | None = None,
     ) -> None:
-        self._door, self._caller = door, caller
+        self._door, self._caller, self._scene = door, caller, scene or Scene()
+        self.plan_only = self._scene.plan_only
+        self.progress = self._scene.progress
         self.request = request
         self.task = task
         self.rejected = tuple(rejected)  # earlier answers in this place, each with its reason
@@ -58,13 +83,17 @@ class Context:
         *,
         schema: dict[str, Any] | None = None,
         max_tokens: int | None = None,
+        raw: bool = False,
     ) -> Any:
-        """The model's reply: text, or a value that fits `schema`. Raises ModelError otherwise."""
+        """The model's reply: text, or a value that fits `schema`. Raises ModelError otherwise.
+
+        With `raw`, the schema binds the model, but the reply comes back as unchecked text.
+        """
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         format = None if schema is None else replies.for_ollama(replies.boxed(schema))
         seed = 1 + self.sample + 100 * len(self.rejected)
         text = self._door.chat(self._caller, messages, format, max_tokens, self._temperature, seed)
-        return text if schema is None else replies.read_value(text, schema)
+        return text if raw or schema is None else replies.read_value(text, schema)
 
     def messages(
         self,
@@ -104,9 +133,71 @@ class Context:
         except replies.Unfit as unfit:
             return unfit.value
 
+    @property
+    def tools(self) -> dict[str, ToolInfo]:
+        """The tools that this request could be let use, in the topology's order."""
+        scene = self._scene
+        return {
+            tool.name: ToolInfo(tool.name, tool.description, tool.schema, tool.settings.effect)
+            for tool in (scene.tools.toolbox.every() if scene.tools else ())
+            if tool.settings.policy != "deny"
+            and not (scene.read_only and tool.settings.effect != "read")
+            and (scene.allowed is None or tool.name in scene.allowed)
+        }
+
+    def call(self, tool: str, args: Mapping[str, Any] | None = None) -> Any:
+        """The result of a read-only tool. Raises ToolError if it is refused or fails."""
+        scene = self._scene
+        if scene.tools is None:
+            raise ToolError("only a strategy can call a tool. Move the call into one.")
+        return scene.tools.read(self._caller, tool, storable(args or {}), scene.allowed)
+
+    @property
+    def specialists(self) -> dict[str, str]:
+        """The topology's specialists, each with its description, in the topology's order."""
+        known = self._scene.tools.topology.specialist if self._scene.tools else ()
+        return {each.name: each.description for each in known}
+
+    def delegate(
+        self,
+        specialist: str,
+        goal: str,
+        schema: dict[str, Any] | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> Any:
+        """A specialist's answer to a goal, or the Plan that it needs carried out."""
+        scene = self._scene
+        if scene.tools is None or scene.depth >= DEEPEST:
+            raise ToolError(f"only a strategy can delegate, and no more than {DEEPEST} deep.")
+        topology = scene.tools.topology
+        if specialist not in (known := roster(topology)):
+            raise ToolError(f'unknown specialist "{specialist}". {choices(specialist, known)}')
+        table = known[specialist]
+        task = Task(instruction=table.instruction, schema=schema)
+        if specialist == ANSWERER and table not in topology.specialist:
+            task = topology.task
+        allowed = scene.allowed
+        if table.tools is not None:
+            allowed = tuple(name for name in table.tools if allowed is None or name in allowed)
+        within = Scene(scene.tools, scene.read_only, False, progress, allowed, scene.depth + 1)
+        caller = replace(self._caller, model=table.model or self._caller.model)
+        context = Context(
+            self._door, caller, self.request, task, (), self.sample, self._temperature, within
+        )
+        strategy = bind("strategy", table.strategy, topology.folder, table.options, {"task": task})
+        reply = strategy(Percept(goal, raw=goal), context)
+        if reply is None:
+            raise ToolError(f"the specialist {specialist} had nothing to offer for this goal")
+        if isinstance(reply, Prompt):
+            return context.answer(reply.text)
+        if isinstance(reply, Plan):
+            return reply
+        return storable(reply.value if isinstance(reply, Answer) else reply)
+
     def _as_reply(self, answer: Any) -> str:
         schema = self.task.schema
-        if schema is None:
-            return as_text(answer)
+        if schema is None or isinstance(answer, Plan):
+            return as_text(answer.to_dict() if isinstance(answer, Plan) else answer)
         boxed = answer if replies.boxed(schema) is schema else {"answer": answer}
         return json.dumps(boxed, ensure_ascii=False)

@@ -36,6 +36,10 @@ class ModelUnavailable(ModelError):
     """The server or the model is not there, so the input is not to blame."""
 
 
+class ToolError(Error):
+    """A drafter's call to a tool or a specialist was refused, or failed."""
+
+
 class Passed(Error):
     """A built-in strategy has nothing to offer for this input, and says why."""
 

@@ -1,25 +1,27 @@
-"""Finding readers, strategies, checks and kinds, by short name or as `module:function`."""
+"""Finding readers, strategies, checks, tools and kinds, by short name or as `module:function`."""
 
 import functools
-import importlib
-import importlib.util
 import inspect
-import sys
 import typing
 from collections.abc import Callable, Mapping
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import msgspec
 
 from multidraft.errors import InputError, choices, describe
+from multidraft.modules import load_module
 from multidraft.topology import Check, Drafter, Reader
-from multidraft.values import digest
 
 Function = Callable[..., Any]
-_GROUPS = {"reader": "readers", "strategy": "strategies", "check": "checks", "kind": "kinds"}
+_GROUPS = {
+    "reader": "readers",
+    "strategy": "strategies",
+    "check": "checks",
+    "tool": "tools",
+    "kind": "kinds",
+}
 _OWN_KEYS = {
     role: set(table.__struct_fields__) - {"options"}
     for role, table in (("reader", Reader), ("strategy", Drafter), ("check", Check))
@@ -45,7 +47,7 @@ def bind(
 
     Each of `offered` is passed only to a function that has a parameter of that name.
     """
-    function = _find(role, use, Path(folder))
+    function = find(role, use, Path(folder))
     if inspect.iscoroutinefunction(function):
         raise InputError(f'{role} "{use}" is async. Make it a plain function.')
     signature = inspect.signature(function)
@@ -63,7 +65,7 @@ def bind(
             known = choices(name, named - set(offered), _OWN_KEYS.get(role, ()))
             raise InputError(f'{role} "{use}" has no option "{name}". {known}')
         try:
-            keywords[name] = msgspec.convert(value, _annotation(function, name))
+            keywords[name] = msgspec.convert(value, annotation(function, name))
         except (msgspec.ValidationError, TypeError) as error:
             raise InputError(f'option "{name}" of {role} "{use}": {error}. Correct it.') from None
     try:
@@ -91,21 +93,23 @@ def validated_by(validate: Callable[..., object]) -> Callable[[Function], Functi
     return attach
 
 
-def _annotation(function: Function, name: str) -> Any:
+def annotation(function: Function, name: str) -> Any:
     try:
         return typing.get_type_hints(function, include_extras=True).get(name, Any)
     except (NameError, TypeError):
         return Any
 
 
-def _find(role: str, use: str, folder: Path) -> Function:
+def find(role: str, use: str, folder: Path) -> Function:
     module, colon, name = use.partition(":")
     if not colon and use not in registered(role):
         known = choices(use, [*registered(role), "module:function"])
         raise InputError(f'unknown {role} "{use}". {known}')
     try:
         found = (
-            getattr(_module(module, folder), name, None) if colon else registered(role)[use].load()
+            getattr(load_module(module, folder), name, None)
+            if colon
+            else registered(role)[use].load()
         )
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
@@ -119,24 +123,3 @@ def _find(role: str, use: str, folder: Path) -> Function:
         raise InputError(f'{role} "{use}": {module} has no function "{name}". Check the name.')
     function: Function = found
     return function
-
-
-def _module(name: str, folder: Path) -> ModuleType:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))  # last, so that a user's random.py shadows nothing
-    file = folder / f"{name}.py"
-    if not file.is_file():
-        return importlib.import_module(name)
-    # Named after its path: two topologies in one program may each have a mine.py.
-    unique = f"{name}_{digest(str(file), 8)}"
-    if unique not in sys.modules:
-        spec = importlib.util.spec_from_file_location(unique, file)
-        if spec is None or spec.loader is None:
-            raise ImportError(f"{file} cannot be loaded")
-        sys.modules[unique] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[unique])
-        except BaseException:
-            del sys.modules[unique]
-            raise
-    return sys.modules[unique]

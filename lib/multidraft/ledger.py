@@ -17,6 +17,13 @@ from multidraft.story import Story, find
 from multidraft.topology import Topology
 
 
+def keyed_to_plan(story: Story, feedback: r.Feedback) -> r.Feedback:
+    """A plan that writes wins by its writes. If its answer is the right one, so were those."""
+    end = story.concluded.get(story.decision.winner or "")
+    same = end and feedback.key and end.key == feedback.key
+    return msgspec.structs.replace(feedback, key=story.decision.winning_key) if same else feedback
+
+
 class Ledger:
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -97,6 +104,7 @@ class Ledger:
         feedback = label(topology, comparer(topology), answer, via) if known else r.Feedback(via)
         if known and (problem := violation(feedback.answer, topology.task.schema or {})):
             raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
+        feedback = keyed_to_plan(story, feedback)
         self.record(story, feedback)
         return feedback
 

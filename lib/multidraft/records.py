@@ -11,6 +11,9 @@ from msgspec import Struct
 Outcome = Literal["disputed", "unconfirmed", "agreed", "verified"]
 OUTCOMES: tuple[Outcome, ...] = ("disputed", "unconfirmed", "agreed", "verified")
 Ending = Literal["passed", "failed", "skipped", "cancelled"]
+Effect = Literal["read", "write", "destructive"]
+Policy = Literal["allow", "ask", "deny"]
+Purpose = Literal["step", "read_back", "expect", "draft"]
 
 INPUT = "input"
 TOPOLOGY = "topology"
@@ -48,6 +51,10 @@ class Submitted(Record, frozen=True):
     name: str | None = None
     media: str | None = None
     data: bytes | None = None
+    plan: dict[str, Any] | None = None  # a written plan, which is carried out in place of drafting
+    plan_only: bool = False
+    read_only: bool = False
+    piped: bool = False  # its text may be anyone's, as a document's is
 
     @property
     def content(self) -> str:
@@ -66,6 +73,15 @@ class Feedback(Record, frozen=True):
     via: str
     answer: Any = None
     key: str | None = None
+
+
+class Responded(Record, frozen=True):
+    """The operator's reply to the question that is this row's cause."""
+
+    kind = "responded"
+    value: Any
+    via: str
+    user: str | None = None
 
 
 class Unreadable(Record, frozen=True):
@@ -114,8 +130,8 @@ class Drafted(Record, frozen=True):
     kind = "draft"
     slot: Slot
     voice: str
-    form: Literal["answer", "prompt"]
-    value: Any
+    form: Literal["answer", "prompt", "plan"]
+    value: Any  # None for a written plan, which the input's row holds
     working: str | None = None
 
 
@@ -149,11 +165,22 @@ class Seat(Part, frozen=True):
     temperature: float | None = None
 
 
+class Observation(Part, frozen=True):
+    """Why a plan needs another round. With no `step`, it is about the plan as a whole."""
+
+    scope: str
+    trigger: str
+    step: str | None = None
+    affected: tuple[str, ...] = ()
+    surprise: bool = True  # False where an open plan has come to its end
+
+
 class Opened(Record, frozen=True):
     kind = "opened"
     topology: str  # its hash; the row's cause is the row that declared it
     readers: tuple[str, ...]
     seats: tuple[Seat, ...]
+    observation: Observation | None = None
 
 
 class TierCalled(Record, frozen=True):
@@ -183,11 +210,13 @@ class Judged(Record, frozen=True):
     kind = "judged"
     key: str | None = None  # equal keys are the same answer; None if there is no answer
     checks: tuple[Finding, ...] = ()
-    resolved: Any = None  # the model's answer, where the draft is a prompt
+    resolved: Any = None  # the answer that a prompt or a read-only plan came to
     fields: dict[str, str] = {}  # for an object, the key of each field
     exact: bool = True  # False if it fits the schema only once "4" is read as 4
     error: str | None = None
     outage: bool = False
+    pending: bool = False  # a plan with steps left to run: its key stands for those
+    setback: str | None = None  # why a plan cannot finish as it is. Any other survivor beats it
 
     @property
     def objection(self) -> str | None:
@@ -225,6 +254,7 @@ class Decided(Record, frozen=True):
     ballots: tuple[Ballot, ...] = ()
     absent: tuple[Absence, ...] = ()
     paused: bool = False  # the model was out of reach; a new round opens when it is back
+    void: bool = False  # the topology changed; a new round opens at once
 
     @property
     def winning_key(self) -> str | None:
@@ -236,6 +266,120 @@ class Replied(Record, frozen=True):
     state: Literal["done", "failed"]
     answer: Any = None
     error: str | None = None
+    conclusion: "Conclusion | None" = None  # where a plan ran, this replaces the decision's figures
+
+
+class Conclusion(Part, frozen=True):
+    reason: str
+    outcome: Outcome | None = None
+    confidence: float | None = None
+
+
+# Written by Action about a plan, on `action.<id>`.
+
+
+class Place(Part, frozen=True):
+    """One step of one plan. `scope` is the row that brought the step in."""
+
+    scope: str
+    step: str
+
+
+class StepEnded(Record, frozen=True):
+    """A step's result is its cause's, if that is a tool's result or a reply. Else it is here."""
+
+    kind = "step_ended"
+    place: Place
+    state: Literal["done", "failed", "blocked"]
+    reason: str | None = None
+    result: Any = None
+    lost: bool = False  # its effect happened, but what the tool returned is not known
+    fatal: bool = False  # no further step of the request starts
+    outage: bool = False
+
+
+class Asked(Record, frozen=True):
+    kind = "question"
+    place: Place
+    about: Literal["approval", "input", "unknown"]
+    binding: str  # what the reply holds for: a tool with its arguments, or one call
+    message: str
+    schema: dict[str, Any]
+    tool: str | None = None
+    effect: Effect | None = None
+    args: dict[str, Any] | None = None
+    expires: float | None = None
+
+
+class Lapsed(Record, frozen=True):
+    """The question that is this row's cause expired with no reply."""
+
+    kind = "lapsed"
+
+
+class Notified(Record, frozen=True):
+    """The operator's hook was run for the question that is this row's cause."""
+
+    kind = "notified"
+    error: str | None = None
+
+
+class Waiting(Record, frozen=True):
+    """Nothing can go on until one of these questions has its reply, or expires."""
+
+    kind = "waiting"
+    questions: tuple[str, ...]
+    until: float | None = None
+
+
+class Concluded(Record, frozen=True):
+    """The checks' findings on the answer of the finished plan that is this row's cause."""
+
+    kind = "concluded"
+    judged: Judged
+
+
+# Written by the tool door, on `tool.<name>`.
+
+
+class Gated(Record, frozen=True):
+    kind = "gate"
+    tool: str
+    verdict: Policy
+    reason: str
+    place: Place | None = None
+    binding: str | None = None
+    approval: str | None = None  # the question whose reply allows it
+
+
+class ToolBegan(Record, frozen=True):
+    """The intent. Its cause is the gate's row. For an effect it is synced before the tool runs."""
+
+    kind = "intent"
+    tool: str
+    effect: Effect
+    binding: str
+    purpose: Purpose = "step"
+    args: dict[str, Any] | None = None  # a step's long arguments are left to its plan
+    place: Place | None = None
+    slot: Slot | None = None  # whose draft it serves, if it is no step's
+    attempt: int = 0
+    about: str | None = None  # the call that it reads back or checks
+    trusted: bool = False
+    key: str | None = None
+    host: str | None = None
+    locks: tuple[str, ...] = ()  # held by whatever executes it, for as long as that lives
+
+
+class ToolEnded(Record, frozen=True):
+    kind = "observed"
+    result: Any = None
+    error: str | None = None
+    seconds: float = 0.0
+    unknown: bool = False  # it ended with no result: a time-out or a death
+    alive: bool = False  # and its executor is not known to be dead
+    outage: bool = False
+    plan: dict[str, Any] | None = None  # the steps that a specialist gave in place of a result
 
 
 # Written by the model door, on `call.<name>`.

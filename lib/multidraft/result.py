@@ -1,26 +1,19 @@
 """A story as its public result: what `--json` prints and the Python client returns."""
 
+import time
 from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import field
+from msgspec.structs import replace
 
 from multidraft import records as r
+from multidraft.item import Item
+from multidraft.plan.view import PlanView, Question, StepView, plan_view, question_view
 from multidraft.story import Round, Story
 
 State = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
-
-
-class Item(Struct, frozen=True, kw_only=True):
-    """Read by attribute, or by the name that it has in JSON."""
-
-    def to_dict(self) -> dict[str, Any]:
-        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        return plain
-
-    def __getitem__(self, key: str) -> Any:
-        return self.to_dict()[key]
 
 
 class Reading(Item, frozen=True, kw_only=True):
@@ -47,6 +40,7 @@ class Draft(Item, frozen=True, kw_only=True):
     sample: int = 0
     attempt: int = 0
     prompt: str | None = None
+    plan: dict[str, Any] | None = None
     working: str | None = None
     error: str | None = None
 
@@ -78,7 +72,9 @@ class Result(Item, frozen=True, kw_only=True):
     drafts: list[Draft]
     percepts: list[Reading]
     usage: Usage
-    questions: list[Any] = []
+    plan: PlanView | None = None
+    checks: tuple[r.Finding, ...] = ()
+    questions: list[Question] = field(default_factory=list)
     error: str | None
 
 
@@ -87,7 +83,9 @@ def state_of(story: Story) -> State:
         return story.reply.record.state
     if story.cancelled:
         return "cancelled"
-    return "running" if story.round.opening and not story.round.decision else "queued"
+    if story.waiting:
+        return "waiting"
+    return "running" if story.round.opening and not story.round.is_suspended else "queued"
 
 
 def usage_of(story: Story) -> Usage:
@@ -99,8 +97,44 @@ def usage_of(story: Story) -> Usage:
     )
 
 
+def questions_of(story: Story) -> list[Question]:
+    """Those that can still be answered."""
+    rows = [] if story.finished else story.traces.open_questions()
+    rows = [row for row in rows if (row.record.expires or float("inf")) > time.time()]
+    course = story.course() if rows else None
+    return [question_view(course, row) for row in rows if course is not None]
+
+
+def _plan(story: Story) -> PlanView | None:
+    if not (course := story.course()):
+        return None
+    view = plan_view(course)
+    steps = [_at_rest(step, story) for step in view.steps] if story.finished else view.steps
+    return replace(view, steps=steps)
+
+
+def _at_rest(step: StepView, story: Story) -> StepView:
+    """A step of a request that ended while the step was under way."""
+    if step.state != "running":
+        return step
+    calls = [row for row in story.traces.calls.values() if row.record.purpose == "step"]
+    last = [row for row in calls if row.record.place and row.record.place.step == step.id][-1]
+    ended = story.traces.endings.get(last.id)
+    if ended and not ended.record.error:
+        why = "the request ended before its result was checked"
+        return replace(step, state="done", result=ended.record.result, reason=why)
+    open_ = last.record.effect != "read" and (not ended or ended.record.unknown)
+    why = (ended and ended.record.error) or "the request ended while it ran"
+    return replace(step, state="unknown" if open_ else "failed", reason=why)
+
+
 def result_of(story: Story) -> Result:
-    decision = story.round.decision or r.Decided("")
+    decision = story.decision
+    won = story.draft(decision.winner or "")
+    decisive = story.rounds[won.round] if won else story.round
+    judged = story.concluded.get(decision.winner or "") or decisive.judged.get(
+        decision.winner or ""
+    )
     reply = story.reply.record if story.reply else None
     rounds = [story.rounds[number] for number in sorted(story.rounds)]
     return Result(
@@ -111,10 +145,13 @@ def result_of(story: Story) -> Result:
         confidence=decision.confidence,
         winner=decision.winner,
         reason=decision.reason or None,
-        support=_support(story.round, decision),
+        support=_support(decisive, decision),
         drafts=[draft for each in rounds for draft in _drafts(each, story.cancelled)],
         percepts=[reading for each in rounds for reading in _readings(each, story.cancelled)],
         usage=usage_of(story),
+        plan=_plan(story),
+        checks=judged.checks if judged else (),
+        questions=questions_of(story),
         error=reply.error if reply else None,
     )
 
@@ -195,6 +232,7 @@ def _drafted(round_: Round, slot: r.Slot, common: dict[str, Any]) -> Draft:
         lost_because=lost,
         weight=ballot.weight if ballot else None,
         prompt=row.record.value if row.record.form == "prompt" else None,
+        plan=row.record.value if row.record.form == "plan" else None,
         working=row.record.working,
         error=judged.error,
         **common,

@@ -1,6 +1,6 @@
 """JSON Schema: checking one, and checking a value against one. Nothing is ever fetched."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from multidraft.errors import InputError
@@ -11,13 +11,17 @@ _MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
 _NAMED = ("properties", "$defs", "definitions", "patternProperties")
 
 
+def _is(schema: Schema, key: str, kind: type) -> bool:
+    return isinstance(schema.get(key), kind)
+
+
 def walk(schema: Any) -> Iterator[Schema]:
     """The schema and every schema inside it. The caller may change each before it is entered."""
     if isinstance(schema, dict):
         yield schema
         inner = [schema.get(key) for key in _ONE]
-        inner += [each for key in _MANY for each in schema.get(key, ())]
-        inner += [each for key in _NAMED for each in schema.get(key, {}).values()]
+        inner += [each for key in _MANY if _is(schema, key, list) for each in schema[key]]
+        inner += [v for key in _NAMED if _is(schema, key, dict) for v in schema[key].values()]
         for each in inner:
             yield from walk(each)
 
@@ -71,13 +75,33 @@ def check_schema(schema: Schema, place: str) -> None:
             )
 
 
-def violation(value: Any, schema: Schema, only: str | None = None) -> str | None:
-    """The main way in which `value` does not fit, with its path. `only` is the keyword to heed."""
+def _validator(schema: Schema) -> Any:
     import jsonschema
     import referencing
 
-    validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+    return jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+
+
+def violation(value: Any, schema: Schema, only: str | None = None) -> str | None:
+    """The main way in which `value` does not fit, with its path. `only` is the keyword to heed."""
+    import jsonschema
+
     error = jsonschema.exceptions.best_match(
-        each for each in validator.iter_errors(value) if only in (None, each.validator)
+        each for each in _validator(schema).iter_errors(value) if only in (None, each.validator)
     )
     return f"{error.json_path}: {error.message[:300]}" if error else None
+
+
+def complaints(value: Any, schema: Schema, unsettled: Callable[[Any], bool]) -> Iterator[str]:
+    """What is wrong with a call's arguments, each with its path. `unsettled` values are let be."""
+    for error in _validator(schema).iter_errors(value):
+        if error.validator == "required":
+            missing = [name for name in error.validator_value if name not in error.instance]
+            yield from (f"{error.json_path}.{name} required" for name in missing)
+        elif error.validator == "additionalProperties" and "patternProperties" not in error.schema:
+            known = error.schema.get("properties", {})
+            extra = [name for name in error.instance if name not in known]
+            takes = f"it takes {', '.join(known) or 'none'}"
+            yield from (f"{error.json_path}.{name} is no argument; {takes}" for name in extra)
+        elif not unsettled(error.instance):
+            yield f"{error.json_path}: {error.message[:300]}"

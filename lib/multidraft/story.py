@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from multidraft import records as r
@@ -11,9 +12,16 @@ from multidraft.api import Percept, Request
 from multidraft.errors import InputError
 from multidraft.log import Log, Row, scan
 from multidraft.log.base import PAGE, Kinds
+from multidraft.plan import traces
+from multidraft.plan.course import Course
+from multidraft.plan.shape import Plan
+from multidraft.values import preview
 
 WITHOUT_CALLS = [kind for kind in r.KINDS.values() if kind not in (r.CallBegan, r.CallEnded)]
-PROGRESS: Kinds = [r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled]  # enough for a state
+PROGRESS: Kinds = [  # enough for a state
+    *(r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled),
+    *(r.Waiting, r.Responded, r.Lapsed),
+]
 
 
 @dataclass
@@ -40,6 +48,20 @@ class Round:
     @property
     def seats(self) -> dict[str, r.Seat]:
         return {seat.by: seat for seat in self.opening.record.seats} if self.opening else {}
+
+    @property
+    def observation(self) -> r.Observation | None:
+        return self.opening.record.observation if self.opening else None
+
+    @property
+    def winner(self) -> Row[r.Drafted] | None:
+        chosen = self.decision.winner if self.decision else None
+        return next((row for row in self.drafts.values() if row.id == chosen), None)
+
+    @property
+    def is_suspended(self) -> bool:
+        """Whether it ended for a cause that has nothing to do with its drafts."""
+        return bool(self.decision and (self.decision.paused or self.decision.void))
 
     @property
     def counted(self) -> set[str]:
@@ -86,7 +108,7 @@ class Round:
         return Percept(seen.words, seen.raw, seen.intent)
 
     def answer(self, draft: Row[r.Drafted]) -> Any:
-        """A draft's answer. For a prompt that is what Action got from the model, once it has."""
+        """A draft's answer. For a prompt or a plan, that is what Action made of it, if anything."""
         if draft.record.form == "answer":
             return draft.record.value
         return self.judged[draft.id].resolved if draft.id in self.judged else None
@@ -94,7 +116,11 @@ class Round:
     def rejections(self, slot: r.Slot) -> list[tuple[Any, str]]:
         """The earlier attempts at this slot, each with the reason that it was rejected."""
         earlier = [self.drafts[replace(slot, attempt=n)] for n in range(slot.attempt)]
-        return [(self.answer(row), self.judged[row.id].objection or "") for row in earlier]
+        return [(self._offered(row), self.judged[row.id].objection or "") for row in earlier]
+
+    def _offered(self, draft: Row[r.Drafted]) -> Any:
+        is_plan = draft.record.form == "plan"
+        return msgspec.convert(draft.record.value, Plan) if is_plan else self.answer(draft)
 
 
 class Story:
@@ -108,6 +134,9 @@ class Story:
         self.feedback: Row[r.Feedback] | None = None
         self.calls: dict[str, Row[r.CallBegan]] = {}
         self.call_endings: dict[str, r.CallEnded] = {}
+        self.traces = traces.Traces()
+        self.concluded: dict[str, r.Judged] = {}  # by the plan's last draft
+        self._plans: dict[str, Plan] = {}
         for row in rows:
             self.add(row)
 
@@ -124,6 +153,10 @@ class Story:
                 self.calls[row.id] = row
             case r.CallEnded():
                 self.call_endings[row.cause or ""] = row.record
+            case r.Concluded(judged=judged):
+                self.concluded[row.cause or ""] = judged
+            case _ if isinstance(row.record, traces.KINDS):
+                self.traces.add(row)
             case _ if row.round:
                 self._add_to_round(self.rounds.setdefault(row.round, Round(row.round)), row)
 
@@ -154,6 +187,45 @@ class Story:
     def finished(self) -> bool:
         return self.cancelled or self.reply is not None
 
+    @property
+    def waiting(self) -> bool:
+        return not self.finished and self.traces.waiting
+
+    @property
+    def decision(self) -> r.Decided:
+        """The decision behind the answer. Where a plan ran, its conclusion gives the figures."""
+        last = self.round.decision or r.Decided("")
+        if self.reply and (end := self.reply.record.conclusion):
+            won = [e.decision for e in self.decided() if e.decision and e.decision.winner]
+            return replace(won[-1] if won else last, **msgspec.structs.asdict(end))
+        return last if self.reply else replace(last, outcome=None, confidence=None)
+
+    def decided(self) -> list[Round]:
+        return [self.rounds[n] for n in sorted(self.rounds) if self.rounds[n].decision]
+
+    def draft(self, draft_id: str) -> Row[r.Drafted] | None:
+        every = (row for each in list(self.rounds.values()) for row in list(each.drafts.values()))
+        return next((row for row in every if row.id == draft_id), None)
+
+    def plan_of(self, draft: Row[r.Drafted]) -> Plan:
+        if draft.id not in self._plans:
+            self._plans[draft.id] = msgspec.convert(draft.record.value or self.submitted.plan, Plan)
+        return self._plans[draft.id]
+
+    def committed(self) -> list[Row[r.Drafted]]:
+        """The plans that won their rounds, and so are to be carried out."""
+        won = [] if self.submitted.plan_only else [each.winner for each in self.decided()]
+        return [row for row in won if row and row.record.form == "plan"]
+
+    def course(self, before: int | None = None) -> Course:
+        """The plan as it stands, or as it stood before a round. With no plan, it is false."""
+        course = Course(self.traces)
+        for row in self.committed():
+            if before is None or row.round < before:
+                course.lay(self.plan_of(row), row.id, row.round, self.rounds[row.round].observation)
+        course.objective = course.objective or preview(self.submitted.text, 200)
+        return course
+
     def has_closed(self, number: int) -> bool:
         return self.finished or self.rounds[number].decision is not None
 
@@ -164,12 +236,14 @@ class Story:
 
     def source_text(self, reader: str | None = None) -> str:
         """The words of the input. A PDF or an image has them only as a reader took them down."""
-        percepts = self.round.percepts
+        of_input = [self.rounds[n] for n in sorted(self.rounds) if not self.rounds[n].observation]
+        round_ = of_input[-1] if of_input else Round(0)
+        percepts = round_.percepts
         if self.submitted.data is None or not percepts:
             return self.submitted.text
         whole = [name for name in sorted(percepts) if percepts[name].record.raw is not None]
         name = reader if reader in whole else next(iter(whole), reader)
-        percept = self.round.percept(name if name in percepts else min(percepts))
+        percept = round_.percept(name if name in percepts else min(percepts))
         return percept.raw or percept.text
 
 

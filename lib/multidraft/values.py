@@ -55,3 +55,10 @@ def preview(value: object, width: int = 80) -> str:
     """A value on one short line."""
     line = " ".join(as_text(value)[: width * 8].split())
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def bounded(value: Any, most: int, more: int = 0) -> Any:
+    """The value; or if it is over `most` bytes, the start of its text and a mark that says so."""
+    data = as_text(value).encode()
+    left = more + max(0, len(data) - most)
+    return f"{data[:most].decode(errors='ignore')}\n[cut: {left:,} more bytes]" if left else value

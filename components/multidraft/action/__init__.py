@@ -1,25 +1,32 @@
-"""Action: claims requests under a lease, opens their rounds, judges the drafts, and decides.
+"""Action: claims requests under a lease, opens their rounds, judges the drafts, decides and acts.
 
 All that it knows of a request is its story, so any instance can take over from any other.
 """
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from multidraft import records as r
-from multidraft.action.clock import Clock
+from multidraft.action.acting import Acting
+from multidraft.action.clock import Clock, seconds_on_record
 from multidraft.action.judging import Judging
 from multidraft.action.outage import Outage
-from multidraft.action.roster import Roster
+from multidraft.action.roster import WRITTEN, Roster
+from multidraft.checks import Judge
 from multidraft.deciding.policy import Move, next_moves
 from multidraft.learned import learn_from, track_record
-from multidraft.log import Entry, Row, Ticket, Transaction
+from multidraft.log import Entry, Row, Stage, Ticket, Transaction
 from multidraft.runtime.component import Station, Write
 from multidraft.story import WITHOUT_CALLS, Story, stories
+from multidraft.tools.commands import program
+from multidraft.tools.door import topic_for
 from multidraft.topology import spec
 from multidraft.values import preview
+
+MOST_ACTING = 32  # plans under way at once, beyond which no new request is opened
 
 
 @dataclass
@@ -27,14 +34,20 @@ class Claim:
     story: Story
     fence: int
     renewed: float
+    seconds: float = 0.0  # of the request's budget
+    acting: Acting | None = None
 
 
 class Action:
-    topics = (r.INPUT, "percept.", "candidate.", "action.", "call.")
+    topics = (r.INPUT, "percept.", "candidate.", "action.", "call.", "tool.")
 
     def __init__(self, station: Station, instance: spec.Action) -> None:
-        self._station, self._topic, self._topology = station, instance.topic, station.topology
-        self._judging, self._roster = Judging(station), Roster(station)
+        self._station, self._topology = station, station.topology
+        self._judge = Judge(station.topology)
+        station.tools.toolbox  # noqa: B018  # a tool that cannot be used stops the start
+        if notify := self._topology.operator.notify:
+            program(notify, self._topology.folder)
+        self._judging, self._roster = Judging(station, self._judge), Roster(station)
         self._clock, self._outage = Clock(), Outage(station)
         self._track = track_record(station.log, any(c.proves for c in self._topology.check))
         self._claims: dict[str, Claim] = {}
@@ -60,6 +73,9 @@ class Action:
         writes = [w for claim in list(self._claims.values()) if (w := self._advance(claim, now))]
         # While an `ask` is open no new batch row is, so it waits only for those already under way.
         wanted = [*asks, *(ticket for ticket in batch if ticket.holder or not asks)]
+        if len(aside := log.aside(job)) >= MOST_ACTING:
+            wanted = [ticket for ticket in wanted if ticket.holder]
+        wanted += aside
         free = [ticket for ticket in wanted if self._may_claim(ticket)]
         found = stories(log, [ticket.request for ticket in free], WITHOUT_CALLS) if free else {}
         return writes + [partial(self._claim, each, found[each.request], now) for each in free]
@@ -82,62 +98,102 @@ class Action:
         if fence is not None:
             claim = self._claims[story.id] = Claim(story, fence, now)
             self._station.counters["claims"] += 1
-            if not story.round.opening:
-                self._write(claim, self._opening(story), now, transaction)
+            if self._topology.budget.seconds:
+                calls = self._station.log.about([story.id], [r.CallEnded, r.ToolEnded])
+                claim.seconds = seconds_on_record(calls)
+            self._write(
+                claim, [] if story.round.opening else self._opening(story), now, transaction
+            )
 
     def _advance(self, claim: Claim, now: float) -> Write | None:
-        if claim.story.finished:
+        story, most = claim.story, self._topology.budget.seconds
+        if story.finished:
             self._drop(claim)
             return None
-        moves = self._moves(claim.story, now)
+        claim.seconds += self._clock.charge(story.id, _stage(story) is Stage.ACTING)
+        spent = None
+        if most and claim.seconds >= most:
+            spent = f"the request has spent its budget of {most:g} seconds. Raise [budget] seconds"
+        moves = self._round_moves(claim, now, spent)
+        if not moves and story.committed():
+            claim.acting = claim.acting or Acting(
+                self._station, self._judge, story, claim.fence, partial(self._opening, story)
+            )
+            moves = claim.acting.moves(spent)
         if moves or now - claim.renewed > self._topology.limits.lease / 3:
             return partial(self._write, claim, moves, now)
         return None
 
-    def _moves(self, story: Story, now: float) -> list[Move]:
-        round_ = story.round
-        if round_.decision and round_.decision.paused and not self._outage.is_over(round_, now):
-            return []
-        if round_.decision or not round_.opening:
+    def _round_moves(self, claim: Claim, now: float, spent: str | None) -> list[Move]:
+        story, round_, rules = claim.story, claim.story.round, self._topology.decide
+        if round_.decision:
+            if round_.decision.paused and not self._outage.is_over(round_, now):
+                return []
+            again = round_.is_suspended or not story.committed()
+            return self._opening(story, round_.observation) if again else []
+        if not round_.opening:
             return self._opening(story)
         if round_.opening.cause != self._declared:
-            return [(r.Decided("the topology changed while the round was open"), round_.opening.id)]
-        if judged := self._judging.advance(story):
+            void = r.Decided("the topology changed while the round was open", void=True)
+            return [(void, round_.id)]
+        if judged := self._judging.advance(story, claim.fence):
             return judged
-        overdue = self._clock.worked(story.id) >= self._topology.decide.deadline
+        overdue = spent
+        if self._clock.worked(story.id) >= rules.deadline:
+            overdue = f"no answer by the deadline of {rules.deadline:g} s"
         down = self._roster.down(now)
         moves = next_moves(round_, self._topology, story.submitted, self._track, down, overdue)
         if moves and isinstance(decision := moves[0][0], r.Decided) and not decision.paused:
-            moves.append((round_.reply(decision), decision.winner))
+            won = story.draft(decision.winner or "")
+            acts = won and won.record.form == "plan" and not story.submitted.plan_only
+            if not (acts or round_.observation):
+                moves.append((round_.reply(decision), decision.winner))
         return moves
 
-    def _opening(self, story: Story) -> list[Move]:
-        opened = self._roster.opening(story.submitted.to)
-        return [(opened, self._declared)] if opened else []
+    def _opening(self, story: Story, why: r.Observation | None = None) -> list[Move]:
+        opened = self._roster.opening(story.submitted, why)
+        moves: list[Move] = [(opened, self._declared)] if opened else []
+        if opened and opened.seats == (WRITTEN,):
+            slot = r.Slot(WRITTEN.by, WRITTEN.sources[0])
+            moves.append((r.Drafted(slot, WRITTEN.voice, "plan", None), story.submission.id))
+        return moves
 
     def _write(self, claim: Claim, moves: list[Move], now: float, transaction: Transaction) -> None:
         """Every write for a request renews its lease first, which checks the fencing number."""
-        story, lease = claim.story, self._topology.limits.lease
+        story, lease, name = claim.story, self._topology.limits.lease, self._station.name
         if not transaction.renew(story.id, claim.fence, lease):
             self._drop(claim)
             return
         claim.renewed = now
+        if any(isinstance(m, r.Lapsed | r.Waiting) for m, _ in moves) and self._has_news(story):
+            return
         for record, cause in moves:
             number = story.round.number + isinstance(record, r.Opened)
-            story.add(transaction.append(Entry(self._topic, record, story.id, number, cause)))
+            entry = Entry(topic_for(record, name), record, story.id, number, cause)
+            story.add(transaction.append(entry))
             if isinstance(record, r.Decided):
                 self._end_round(story.id)
+            elif isinstance(record, r.Waiting):
+                transaction.shelve(story.id, record.until and record.until - time.time())
+                self._drop(claim)
+                return
         if story.reply:
             transaction.finish(story.id)
             self._drop(claim)
             self._note(story, story.reply.record)
-        elif story.round.decision or not story.round.opening:
-            transaction.renew(story.id, claim.fence, lease, parked=True)
+        else:
+            transaction.renew(story.id, claim.fence, lease, _stage(story))
+
+    def _has_news(self, story: Story) -> bool:
+        """Whether a reply has come since we looked. Under the write lock, none can come now."""
+        known = len(story.traces.replies)
+        story.traces.extend(self._station.log.about([story.id], [r.Responded]))
+        return len(story.traces.replies) > known
 
     def _note(self, story: Story, reply: r.Replied) -> None:
         self._station.counters[reply.state] += 1
         text = preview(reply.error or reply.answer)
-        outcome = story.round.decision and story.round.decision.outcome
+        outcome = story.decision.outcome
         self._station.last = {"request": story.id, "outcome": outcome, "text": text}
 
     def _end_round(self, request: str) -> None:
@@ -147,3 +203,12 @@ class Action:
     def _drop(self, claim: Claim) -> None:
         self._claims.pop(claim.story.id, None)
         self._end_round(claim.story.id)
+        if claim.acting:
+            claim.acting.close()
+
+
+def _stage(story: Story) -> Stage:
+    round_ = story.round
+    if not round_.opening or round_.is_suspended:
+        return Stage.PAUSED
+    return Stage.ACTING if round_.decision else Stage.OPEN

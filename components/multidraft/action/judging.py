@@ -1,12 +1,12 @@
-"""Answering prompts and running checks on threads, so that leases and deadlines never wait."""
+"""Answering prompts, trying plans and running checks, on threads: leases never wait for them."""
 
-from dataclasses import replace as with_changes
 from functools import partial
 from threading import Event
 
 from msgspec.structs import replace
 
 from multidraft import records as r
+from multidraft.action.trial import for_checks, rejection, try_plan
 from multidraft.checks import Judge
 from multidraft.context import Context
 from multidraft.deciding.policy import Move
@@ -20,11 +20,11 @@ AT_ONCE = 8  # for one request, so that a check that hangs cannot starve the oth
 
 
 class Judging:
-    def __init__(self, station: Station) -> None:
-        self._station, self._judge = station, Judge(station.topology)
+    def __init__(self, station: Station, judge: Judge) -> None:
+        self._station, self._judge = station, judge
         self._jobs: dict[str, dict[str, Job[r.Judged]]] = {}
 
-    def advance(self, story: Story) -> list[Move]:
+    def advance(self, story: Story, fence: int) -> list[Move]:
         """Start on the round's new drafts, and return the findings that are ready."""
         round_, station = story.round, self._station
         jobs = self._jobs.setdefault(story.id, {})
@@ -35,11 +35,13 @@ class Judging:
                 continue
             if job := jobs.get(draft.id):
                 if job.done.is_set():
-                    moves.append((_findings(jobs.pop(draft.id)), draft.id))
+                    moves.append((findings(jobs.pop(draft.id)), draft.id))
             elif verdict := station.blame.verdict(story.id, station.name):
                 moves.append((r.Judged(error=verdict), draft.id))
             elif len(jobs) < AT_ONCE and self._has_room(story.id):
-                jobs[draft.id] = station.start(partial(self._work, story, round_, seat, draft))
+                jobs[draft.id] = station.start(
+                    partial(self._work, story, round_, seat, draft, fence)
+                )
         return moves
 
     def forget(self, request: str) -> None:
@@ -52,10 +54,24 @@ class Judging:
         return not (others and (others | {request}) & self._station.blame.strikes.keys())
 
     def _work(
-        self, story: Story, round_: Round, seat: r.Seat, draft: Row[r.Drafted], halt: Event
+        self,
+        story: Story,
+        round_: Round,
+        seat: r.Seat,
+        draft: Row[r.Drafted],
+        fence: int,
+        halt: Event,
     ) -> r.Judged:
         station, slot = self._station, draft.record.slot
-        request = with_changes(story.request, text=story.source_text(slot.source))
+        request = for_checks(station, story, slot.source)
+        if draft.record.form == "plan":
+            return try_plan(station, self._judge, draft, request, fence, halt)
+        if story.submitted.plan_only:
+            return rejection("a plan was asked for, and this is an answer")
+        if round_.observation and round_.observation.step:
+            return rejection(
+                "only a plan can repair a step. A claim that it is done is no evidence"
+            )
         with station.blame.on(story.id):
             if draft.record.form == "answer":
                 return self._judge.judge(draft.record.value, request, halt)
@@ -72,7 +88,7 @@ class Judging:
             return replace(self._judge.judge(answer, request, halt), resolved=answer)
 
 
-def _findings(job: Job[r.Judged]) -> r.Judged:
+def findings(job: Job[r.Judged]) -> r.Judged:
     error = job.error or Exception()
     return job.value() or r.Judged(
         error=describe(error), outage=isinstance(error, ModelUnavailable)

@@ -4,13 +4,15 @@ from typing import TypeVar
 
 import msgspec
 
-from multidraft.records import Opened
+from multidraft.records import Observation, Opened, Seat, Submitted
 from multidraft.runtime.component import Station
 from multidraft.runtime.registry import SUPERVISOR, Card, Registry
 from multidraft.topology import Drafter, Instance, Reader
+from multidraft.topology.spec import ANSWERING, CALCULATING
 
 S = TypeVar("S", bound=Instance)
 REFRESH = 0.2
+WRITTEN = Seat("client", "written", ("input",))  # the one voice of a plan that `run` was given
 
 
 class Roster:
@@ -22,16 +24,20 @@ class Roster:
         self._down: dict[str, str] = {}
         self._looked = float("-inf")
 
-    def opening(self, to: str | None) -> Opened | None:
+    def opening(self, given: Submitted, why: Observation | None = None) -> Opened | None:
         """None while instances that are started by hand are still missing."""
+        if given.plan is not None and not why:
+            return Opened(self._digest, (), (WRITTEN,))
         topology, cards = self._station.topology, self._registry.live_cards()
         supervised = self._station.supervised or self._registry.alive(SUPERVISOR)
         readers = _present(Reader, topology.perception if supervised else (), cards)
         drafters = _present(Drafter, topology.reason_plan if supervised else (), cards)
-        names = tuple(reader.name for reader in readers if to in (None, reader.id))
+        idle = ANSWERING | CALCULATING if why else ANSWERING if given.plan_only else ()
+        drafters = [each for each in drafters if each.strategy not in idle]
+        names = tuple(reader.name for reader in readers if given.to in (None, reader.id))
         seats = tuple(seat for each in drafters if (seat := topology.seat(each, names)).sources)
         self._looked = float("-inf")
-        return Opened(self._digest, names, seats) if seats or supervised else None
+        return Opened(self._digest, names, seats, why) if seats or supervised or why else None
 
     def down(self, now: float) -> dict[str, str]:
         if now - self._looked > REFRESH:

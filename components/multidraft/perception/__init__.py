@@ -1,16 +1,17 @@
-"""Perception: reads the input of each round that asks it, and publishes one percept."""
+"""Perception: reads the input, or what a plan observed, for each round that asks it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from threading import Event
 from typing import Any
 
 from multidraft import records as r
-from multidraft.api import Percept
+from multidraft.api import Percept, Request
 from multidraft.context import Context
 from multidraft.errors import InputError
 from multidraft.extensions import bind
 from multidraft.log import Entry, Row
 from multidraft.model.door import Caller
+from multidraft.plan.view import observation_in_words, progress_of
 from multidraft.runtime.component import Station, Write
 from multidraft.runtime.worker import Work, Worker
 from multidraft.topology import Reader
@@ -36,6 +37,9 @@ class Perception:
         if story is None or story.rounds[row.round].has_read(station.name):
             return
         request = story.request
+        if why := row.record.observation:
+            seen = observation_in_words(progress_of(story.course(before=row.round), why))
+            request = Request(story.id, f"{story.source_text()}\n\n{seen}")
 
         def read(halt: Event) -> r.Perceived | None:
             caller = Caller(request.id, row.round, row.id, halt, self._instance.model)

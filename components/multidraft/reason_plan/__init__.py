@@ -7,11 +7,13 @@ from typing import Any
 
 from multidraft import records as r
 from multidraft.api import Answer, Prompt
-from multidraft.context import Context
+from multidraft.context import Context, Scene
 from multidraft.errors import InputError
 from multidraft.extensions import bind
 from multidraft.log import Entry, Row
 from multidraft.model.door import Caller
+from multidraft.plan.shape import Plan
+from multidraft.plan.view import progress_of
 from multidraft.runtime.component import Station, Write
 from multidraft.runtime.worker import Work, Worker
 from multidraft.story import Round, Story
@@ -61,18 +63,23 @@ class ReasonPlan:
         self, story: Story, round_: Round, seat: r.Seat, slot: r.Slot, halt: Event
     ) -> r.Drafted | None:
         cause = round_.percepts[slot.source].id
+        station, given, why = self._station, story.submitted, round_.observation
+        progress = progress_of(story.course(before=round_.number), why, slot) if why else None
         context = Context(
-            self._station.door,
-            Caller(story.id, round_.number, cause, halt, seat.model, seat.voice),
+            station.door,
+            Caller(story.id, round_.number, cause, halt, seat.model, seat.voice, slot),
             story.request,
-            self._station.topology.task,
+            station.topology.task,
             round_.rejections(slot),
             slot.sample,
             seat.temperature,
+            Scene(station.tools, given.read_only, given.plan_only, progress),
         )
         draft = self._strategy(round_.percept(slot.source), context)
         if draft is None:
             return None
+        if isinstance(draft, Plan):  # through from_dict, in case it was put together by hand
+            return r.Drafted(slot, seat.voice, "plan", Plan.from_dict(draft.to_dict()).to_dict())
         if isinstance(draft, Prompt):
             if not isinstance(draft.text, str) or not draft.text.strip():
                 raise InputError("the strategy returned a Prompt with no text. Give it some.")

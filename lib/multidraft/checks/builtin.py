@@ -152,6 +152,7 @@ def command(
         given.write_text(as_text(answer), encoding="utf-8")
         source.write_text(request.text, encoding="utf-8")
         env = os.environ | {"MULTIDRAFT_ANSWER": str(given), "MULTIDRAFT_SOURCE": str(source)}
+        env["MULTIDRAFT_WORKSPACE"] = str(request.workspace or topology.folder)
         with given.open("rb") as stdin, said.open("w+b") as output:
             group = ProcessGroup(
                 command, stdin=stdin, stdout=output, stderr=output, cwd=topology.folder, env=env

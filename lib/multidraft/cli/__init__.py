@@ -13,6 +13,9 @@ from multidraft.log.write_lock import defer_terminal_stops
 INTERRUPTED = 130
 COMMANDS = {
     "ask": "requests",
+    "run": "plans",
+    "questions": "plans",
+    "respond": "plans",
     "explain": "requests",
     "list": "requests",
     "cancel": "requests",

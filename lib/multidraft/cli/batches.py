@@ -82,11 +82,14 @@ class _Run:
             show.say(f"{item.place}: {note}", "warning")
         bad = Standing(item.id, "unreadable", error=handled.problem, origin=self._source.origin)
         standing = self._answers.of(story) if story else bad
-        if standing.state != "done":
+        if standing.state == "waiting":
+            show.say(f"{item.place}: see `multidraft questions`, then run this again", "waiting")
+        elif standing.state != "done":
             why = standing.error or "it was cancelled"
             show.say(handled.problem or f"{item.place}: {why}", "failed")
         done = standing.state == "done"
-        self.counts[standing.status if done else "failed" if story else "unreadable"] += 1
+        unfinished = "waiting" if standing.state == "waiting" else "failed"
+        self.counts[standing.status if done else unfinished if story else "unreadable"] += 1
         self.counts.update(resumed=handled.resumed, outdated=handled.outdated, rows=1)
         if self._lines:
             print(json.dumps(handled.to_dict()), file=self._lines, flush=True)
@@ -95,7 +98,8 @@ class _Run:
 
     def summary(self) -> str:
         counts = self.counts
-        names = ("accepted", "to review", "confirmed", "corrected", "wrong", "failed", "unreadable")
+        names: tuple[str, ...] = ("accepted", "to review", "confirmed", "corrected", "wrong")
+        names += ("waiting", "failed", "unreadable")
         parts = ", ".join(f"{counts[name]} {name}" for name in names if counts[name])
         line = f"{show.counted(counts['rows'], 'row')}: {parts or 'none'}."
         if counts["resumed"]:
@@ -187,8 +191,13 @@ def _refuse_a_missing_model(session: Session) -> None:
 @click.option("--watch", is_flag=True, help="Go on taking new rows or files, until Ctrl-C.")
 @options.require
 @options.min_confidence
+@options.read_only
 def batch_command(
-    watch: bool, require: r.Outcome | None, min_confidence: float | None, **given: Any
+    watch: bool,
+    read_only: bool,
+    require: r.Outcome | None,
+    min_confidence: float | None,
+    **given: Any,
 ) -> None:
     """Answer each row of a JSON Lines or CSV file, or each file in a folder.
 
@@ -197,7 +206,8 @@ def batch_command(
     if watch and str(given["path"]) == "-":
         raise InputError("standard input cannot be watched. Name a file or a folder.")
     source, items = _read(given, watch)
-    with _running(source, given, sys.stdout, require=require, min_confidence=min_confidence) as run:
+    terms = {"require": require, "min_confidence": min_confidence, "read_only": read_only}
+    with _running(source, given, sys.stdout, **terms) as run:
         if watch:
             _watch(source, run)
         else:
@@ -208,7 +218,8 @@ def batch_command(
     show.say(run.summary() + f" Next: multidraft review{flags}" * bool(run.counts["to review"]))
     if not watch and (run.counts["failed"] or run.counts["unreadable"]):
         sys.exit(1)
-    if not watch and run.counts["to review"] and (require or min_confidence):
+    short = run.counts["to review"] and (require or min_confidence)
+    if not watch and (short or run.counts["waiting"]):
         sys.exit(options.BELOW_THE_BAR)
 
 

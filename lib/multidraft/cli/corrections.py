@@ -97,6 +97,8 @@ def feedback_command(
             drafts = {
                 d.id: d.answer for d in result.drafts if d.id and d.state in ("drafted", "late")
             }
+            if result.state == "done" and result.winner:  # a plan has its answer once it has run
+                drafts[result.winner] = result.answer
             if (chosen := pick or result.winner) not in drafts:
                 fix = choices(pick, drafts) if pick and drafts else "Give the right one as ANSWER."
                 raise InputError(

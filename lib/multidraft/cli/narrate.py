@@ -1,12 +1,12 @@
 """A request's drafts and outcome, in words: as they arrive for `ask`, and whole for `explain`."""
 
-import textwrap
+import re
 from collections.abc import Iterator
 
 import click
 
-from multidraft.cli import show
-from multidraft.records import Decided
+from multidraft.cli import show, steps
+from multidraft.records import Decided, Finding
 from multidraft.result import Draft, Result, result_of
 from multidraft.story import Story
 from multidraft.values import as_text, preview
@@ -33,8 +33,9 @@ class Arrivals:
         result = result_of(story)
         for draft in result.drafts:
             place = (draft.round, draft.by, draft.source, draft.sample, draft.attempt)
-            waiting = draft.state == "drafted" and draft.id not in story.round.judged
-            if place in self._shown or draft.state == "skipped" or (waiting and not story.finished):
+            waiting = draft.state == "drafted" and draft.id not in story.rounds[draft.round].judged
+            quiet = draft.state == "skipped" or draft.voice == "written"
+            if place in self._shown or quiet or (waiting and not story.finished):
                 continue
             self._shown.add(place)
             source = f" on {draft.source}" if len(story.round.readers) > 1 else ""
@@ -46,41 +47,51 @@ def _gist(draft: Draft) -> str:
         return draft.state + (f": {preview(draft.error, 60)}" if draft.error else "")
     refusals = [f"{check.name}: {check.reason}" for check in draft.checks if check.passed is False]
     note = f"rejected by {refusals[0]}" if refusals else draft.working
-    return preview(draft.answer, 100) + (f"   [{preview(note, 70)}]" if note else "")
+    gist = draft.answer
+    if draft.plan:
+        made = (
+            step.get("tool") or step.get("delegate") or "a question"
+            for step in draft.plan.get("steps", ())
+        )
+        came_to = "" if gist is None or isinstance(gist, dict) else f", giving {as_text(gist)}"
+        gist = f"a plan ({', '.join(made)}){came_to}"
+    return preview(gist, 100) + (f"   [{preview(note, 70)}]" if note else "")
 
 
-def _field(name: str, value: object, most: int = 1500) -> str:
-    text = as_text(value)
-    text = text if len(text) <= most else f"{text[:most]}… ({len(text):,} characters; see --json)"
-    return f"  {name:<9}" + textwrap.indent(text, " " * 11).lstrip()
+def _check_lines(checks: tuple[Finding, ...]) -> Iterator[str]:
+    for check in checks:
+        said = {True: "proved" if check.proves else "passed", False: "rejected", None: "abstained"}
+        reason = f": {check.reason}" if check.reason else ""
+        yield show.field("check", f"{check.name} {said[check.passed]}{reason}")
 
 
-def _draft_lines(draft: Draft, result: Result, agreeing: set[str]) -> Iterator[str]:
+def _draft_lines(draft: Draft, result: Result, decision: Decided) -> Iterator[str]:
+    ballots = decision.ballots
+    agreeing = {b.draft for b in ballots if b.key == decision.winning_key and not b.rejected}
     verdict = "lost" if draft.state == "drafted" and draft.lost_because else draft.state
-    if draft.id and draft.id == result.winner:
+    if draft.id and draft.id == decision.winner:
         verdict = "won"
     elif verdict == "lost" and draft.id in agreeing:
         verdict = "agreed"
-    yield f"{draft.id or '(no row)'}  {label(draft)}  {verdict}"
+    later = f"  (round {draft.round})" * (draft.round > 1)
+    yield f"{draft.id or '(no row)'}  {label(draft)}  {verdict}{later}"
     place = (draft.round, draft.source)
     percept = next((p for p in result.percepts if (p.round, p.by) == place and p.text), None)
     if percept:
-        yield _field("percept", f"{percept.id} by {percept.by}: {preview(percept.text, 70)}")
+        yield show.field("percept", f"{percept.id} by {percept.by}: {preview(percept.text, 70)}")
     for name, value in (("prompt", draft.prompt), ("working", draft.working)):
         if value is not None:
-            yield _field(name, value)
+            yield show.field(name, value)
+    for step in (draft.plan or {}).get("steps", ()):
+        does = step.get("tool") or step.get("delegate") or step.get("ask")
+        yield show.field("step", f"{step['id']}: {does} {preview(step.get('args', ''), 200)}")
     if draft.kind == "answer" or draft.answer is not None:
-        yield _field("answer", draft.answer)
-    for check in draft.checks:
-        said = {True: "proved" if check.proves else "passed", False: "rejected", None: "abstained"}
-        yield _field(
-            "check",
-            f"{check.name} {said[check.passed]}" + (f": {check.reason}" if check.reason else ""),
-        )
+        yield show.field("answer", draft.answer)
+    yield from _check_lines(draft.checks)
     weight = f", weight {draft.weight:.2f}" if draft.weight else ""
-    yield _field("voice", draft.voice + weight)
-    if why := result.reason if verdict == "won" else draft.lost_because:
-        yield _field("why", why)
+    yield show.field("voice", draft.voice + weight)
+    if why := decision.reason if verdict == "won" else draft.lost_because:
+        yield show.field("why", why)
 
 
 def support_lines(result: Result) -> list[str]:
@@ -99,31 +110,37 @@ def explain(story: Story) -> None:
     )
     click.echo(f"request {result.request}  {state}")
     lines = [
-        _field("at", f"{show.when(story.submission.at)}, by the topology {story.submitted.job}")
+        show.field("at", f"{show.when(story.submission.at)}, by the topology {story.submitted.job}")
     ]
     if name := story.submitted.row or story.submitted.name:
-        lines.append(_field("row" if story.submitted.row else "file", name))
-    lines.append(_field("input", story.submitted.text or f"({story.submitted.media})"))
+        lines.append(show.field("row" if story.submitted.row else "file", name))
+    lines.append(show.field("input", story.submitted.text or f"({story.submitted.media})"))
     if result.state == "done":
-        lines += [_field("answer", result.answer), _field("why", standing(result))]
-    elif result.reason:
-        lines.append(_field("why", result.reason))
+        lines += [show.field("answer", result.answer), show.field("why", standing(result))]
+    elif result.reason and (story.finished or not result.plan):
+        lines.append(show.field("why", result.reason))
+    if result.plan:
+        lines += _check_lines(result.checks)
     if result.support:
-        lines.append(_field("support", "\n".join(support_lines(result))))
+        lines.append(show.field("support", "\n".join(support_lines(result))))
     if story.feedback:
         told = story.feedback.record
-        lines.append(_field("feedback", told.answer if told.key else "the answer is wrong"))
+        lines.append(show.field("feedback", told.answer if told.key else "the answer is wrong"))
     usage = result.usage
     tokens = f"{usage.prompt_tokens} prompt and {usage.output_tokens} output tokens"
-    lines += [_field("usage", f"{show.counted(usage.model_calls, 'model call')}, {tokens}"), ""]
+    lines += [show.field("usage", f"{show.counted(usage.model_calls, 'model call')}, {tokens}"), ""]
+    if result.plan:
+        lines += [*steps.plan_lines(result.plan), ""]
+    for question in result.questions:
+        lines += [*steps.question_lines(question), ""]
     for reading in result.percepts:
         lines.append(f"{reading.id or '(no row)'}  {reading.by}  {reading.state}")
         if reading.error or reading.text not in (None, story.submitted.text):
-            lines.append(_field("why" if reading.error else "text", reading.error or reading.text))
-    decision = story.round.decision or Decided("")
-    agreeing = {
-        b.draft for b in decision.ballots if b.key == decision.winning_key and not b.rejected
-    }
+            lines.append(
+                show.field("why" if reading.error else "text", reading.error or reading.text)
+            )
     for draft in result.drafts:
-        lines += ["", *_draft_lines(draft, result, agreeing)]
-    show.out("\n".join(lines))
+        decision = story.rounds[draft.round].decision or Decided("")
+        if draft.voice != "written":
+            lines += ["", *_draft_lines(draft, result, decision)]
+    show.out(re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).rstrip())

@@ -16,7 +16,7 @@ from multidraft.topology import load
 if TYPE_CHECKING:
     from multidraft.ledger import Ledger
 
-BELOW_THE_BAR = 3
+BELOW_THE_BAR = WAITING = 3
 F = TypeVar("F", bound=Callable[..., Any])
 
 home = click.option(
@@ -46,6 +46,16 @@ min_confidence = click.option(
     "--min-confidence",
     type=click.FloatRange(0, 1),
     help="Exit with 3 if a confidence is lower, or not yet earned.",
+)
+read_only = click.option("--read-only", is_flag=True, help="Have the gate refuse every write.")
+no_wait = click.option(
+    "--no-wait", is_flag=True, help="Print the request's id, and leave it running."
+)
+for_operator = click.option(
+    "--wait-for-operator",
+    "for_operator",
+    is_flag=True,
+    help="At a question, wait for a reply from elsewhere, and do not exit with 3.",
 )
 job = click.option(
     "-t",

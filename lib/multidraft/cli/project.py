@@ -6,9 +6,13 @@ from pathlib import Path
 
 import click
 
-from multidraft.cli import show
-from multidraft.errors import InputError
+from multidraft.cli import options, show
+from multidraft.errors import Error, InputError
+from multidraft.home import Home
 from multidraft.inputs import file_name
+from multidraft.plan.shape import read_plan
+from multidraft.plan.written import check_written
+from multidraft.runtime.running import choose
 from multidraft.topology import lint, load
 from multidraft.topology.load import DEFAULT
 
@@ -62,17 +66,19 @@ def init_command(folder: Path) -> None:
 
 @click.command("lint")
 @click.argument("files", metavar="FILE...", type=Path, nargs=-1)
-def lint_command(files: tuple[Path, ...]) -> None:
-    """Check topologies, and the modules that they name. Default: ./multidraft.toml."""
+@options.topology
+@options.home
+def lint_command(files: tuple[Path, ...], topology_file: Path | None, home: Home) -> None:
+    """Check topologies and plans, and the modules that they name. Default: ./multidraft.toml.
+
+    A plan is checked against the topology's tools.
+    """
     failed = False
-    for file in files or (Path("multidraft.toml"),):
+    for file in files or (topology_file or Path("multidraft.toml"),):
         try:
-            topology = load(file)
-        except InputError as error:
+            mistakes, warnings = _findings(file, topology_file, home)
+        except Error as error:
             mistakes, warnings = [str(error)], []
-        else:
-            mistakes = [f"{file}: {mistake}" for mistake in lint.mistakes(topology)]
-            warnings = lint.warnings(topology)
         for mistake in mistakes:
             show.say(mistake, "error")
         if not mistakes:
@@ -81,3 +87,16 @@ def lint_command(files: tuple[Path, ...]) -> None:
             show.say(str(file), "ok")
         failed |= bool(mistakes)
     sys.exit(InputError.exit_code if failed else 0)
+
+
+def _findings(file: Path, topology_file: Path | None, home: Home) -> tuple[list[str], list[str]]:
+    if file.suffix.lower() == ".json":
+        plan = read_plan(file)
+        topology = load(topology_file) if topology_file else choose(home, None, None)
+        try:
+            check_written(plan, topology, home)
+        except InputError as error:
+            return [f"{file}: {error}"], []
+        return [], []
+    topology = load(file)
+    return [f"{file}: {mistake}" for mistake in lint.mistakes(topology)], lint.warnings(topology)

@@ -6,17 +6,16 @@ from pathlib import Path
 import click
 
 from multidraft import records as r
-from multidraft.cli import narrate, options, show
+from multidraft.cli import following, narrate, options, show, steps
 from multidraft.client import Session
-from multidraft.deciding.policy import Bar
-from multidraft.errors import Error, InputError
+from multidraft.errors import InputError
 from multidraft.home import Home
 from multidraft.inputs import make_input
 from multidraft.ledger import Ledger
 from multidraft.result import result_of, state_of
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import choose
-from multidraft.story import PROGRESS, Story, stories
+from multidraft.story import PROGRESS, stories
 from multidraft.text import decode
 from multidraft.values import preview
 
@@ -25,7 +24,10 @@ from multidraft.values import preview
 @click.argument("text", default="")
 @click.option("--file", type=Path, help="A text file, PDF or image to ask about.")
 @click.option("--to", metavar="ID", help="Send it to this Perception instance alone.")
-@click.option("--no-wait", is_flag=True, help="Print the request's id, and leave it running.")
+@click.option("--plan-only", is_flag=True, help="Print a plan that `run` takes, and run nothing.")
+@options.read_only
+@options.no_wait
+@options.for_operator
 @click.option("--drafts/--no-drafts", default=None, help="Show drafts. Default: on a terminal.")
 @options.require
 @options.min_confidence
@@ -37,7 +39,10 @@ def ask_command(
     text: str,
     file: Path | None,
     to: str | None,
+    plan_only: bool,
+    read_only: bool,
     no_wait: bool,
+    for_operator: bool,
     drafts: bool | None,
     require: r.Outcome | None,
     min_confidence: float | None,
@@ -47,7 +52,7 @@ def ask_command(
     home: Home,
 ) -> None:
     """Send one request, and print its answer. With "-" as TEXT, read standard input."""
-    if text == "-":
+    if piped := text == "-":
         text = decode(sys.stdin.buffer.read(), "standard input").strip()
     limits = choose(home, topology_file, model).limits
     given = make_input(text, file, limits)  # before anything is started
@@ -55,41 +60,9 @@ def ask_command(
         if beside := session.attachment.started_beside:
             started = f'the topology "{session.topology.name}" was started'
             show.say(f"no Action was running, so {started} beside {', '.join(beside)}.", "warning")
-        request = session.ask(given, to, require, min_confidence)
-        if no_wait:
-            session.attachment.keep()
-            queued = result_of(session.find(request))
-            show.json_out(queued.to_dict()) if as_json else show.out(request)
-            return
-        live = sys.stderr.isatty() if drafts is None else drafts
-        try:
-            story = session.wait(request, on_change=narrate.Arrivals() if live else None)
-        except KeyboardInterrupt:
-            if session.cancel(request):
-                show.say(f"cancelled request {request}")
-            raise
-        _report(story, as_json)
-        bar = Bar.of(session.topology, story.submitted)
-    if require or bar.confidence:
-        result = result_of(story)
-        asked = Bar(require or "disputed", bar.confidence)
-        if shortfall := asked.shortfall(result.outcome, result.confidence):
-            show.say(f"not accepted: {shortfall}")
-            sys.exit(options.BELOW_THE_BAR)
-
-
-def _report(story: Story, as_json: bool) -> None:
-    result = result_of(story)
-    if as_json:
-        show.json_out(result.to_dict())
-    if result.state != "done":
-        raise Error(f"{result.error or 'it was cancelled'} (request {result.request})")
-    if not as_json:
-        show.answer(result.answer)
-        show.say(f"{narrate.standing(result)} Request {result.request}.", result.outcome)
-    errors = [each.error for each in result.percepts] + [each.error for each in result.drafts]
-    for error in dict.fromkeys(filter(None, errors)):
-        show.say(error, "warning")
+        terms = {"plan_only": plan_only, "read_only": read_only, "piped": piped}
+        request = session.ask(given, to, require, min_confidence, **terms)
+        following.see_through(session, request, as_json, no_wait, for_operator, drafts)
 
 
 @click.command("explain")
@@ -97,6 +70,8 @@ def _report(story: Story, as_json: bool) -> None:
 @click.option(
     "--wait", is_flag=True, help="Wait for it to finish, starting the topology if needed."
 )
+@options.for_operator
+@click.option("--mermaid", is_flag=True, help="Print its plan as a Mermaid diagram.")
 @options.as_json
 @options.topology
 @options.model
@@ -104,21 +79,30 @@ def _report(story: Story, as_json: bool) -> None:
 def explain_command(
     reference: str,
     wait: bool,
+    for_operator: bool,
+    mermaid: bool,
     as_json: bool,
     topology_file: Path | None,
     model: str | None,
     home: Home,
 ) -> None:
-    """Show a request's drafts, their percepts, and why each won or lost.
+    """Show a request's plan and drafts, their percepts, and why each won or lost.
 
     ID is a request's id or the start of it, a batch row's id, or a log row's id.
     """
     with Ledger.existing(home) as ledger:
         story = ledger.find(reference)
-    if wait and not story.finished:
+    if not story.finished and (for_operator or (wait and not story.waiting)):
         with Session(home, topology_file, model) as session:
-            story = session.wait(story.id)
-    show.json_out(result_of(story).to_dict()) if as_json else narrate.explain(story)
+            story = session.wait(story.id, for_operator=for_operator)
+    if not mermaid:
+        show.json_out(result_of(story).to_dict()) if as_json else narrate.explain(story)
+    elif plan := result_of(story).plan:
+        show.out(steps.mermaid(plan))
+    else:
+        raise InputError(f"request {story.id} has no plan to draw. Leave out --mermaid.")
+    if wait and not story.finished:
+        sys.exit(options.WAITING)
 
 
 @click.command("list")
@@ -166,7 +150,7 @@ def _summaries(home: Home, limit: int) -> list[tuple[float, dict[str, object]]]:
             before = page[-1].offset
             told = stories(ledger.log, [row.request or "" for row in page], PROGRESS)
             for story in reversed(told.values()):
-                decision = story.round.decision or r.Decided("")
+                decision = story.decision
                 summary = {
                     "request": story.id,
                     "id": story.submitted.row,

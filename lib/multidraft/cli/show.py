@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import textwrap
 import time
 import unicodedata
 from collections.abc import Sequence
@@ -16,8 +17,10 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 COLOURS = {
     **dict.fromkeys(("verified", "agreed", "done", "won", "idle", "ok"), "green"),
     **dict.fromkeys(("unconfirmed", "disputed", "starting", "stopping"), "yellow"),
-    **dict.fromkeys(("warning", "paused"), "yellow"),
-    **dict.fromkeys(("failed", "dead", "unresponsive", "problem"), "red"),
+    **dict.fromkeys(
+        ("warning", "paused", "waiting", "blocked", "unknown", "revised", "ask"), "yellow"
+    ),
+    **dict.fromkeys(("failed", "dead", "unresponsive", "problem", "deny"), "red"),
     **dict.fromkeys(("working", "running"), "cyan"),
 }
 
@@ -40,9 +43,15 @@ def out(line: str = "") -> None:
     click.echo(harmless(line))
 
 
-def answer(value: Any) -> None:
-    """Whole and unchanged into a pipe or a file."""
+def field(name: str, value: object, most: int = 1500, margin: int = 2) -> str:
     text = as_text(value)
+    text = text if len(text) <= most else f"{text[:most]}… ({len(text):,} characters; see --json)"
+    return f"{' ' * margin}{name:<8} " + textwrap.indent(text, " " * (margin + 9)).lstrip()
+
+
+def answer(value: Any, indent: int | None = None) -> None:
+    """Whole and unchanged into a pipe or a file."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent) if indent else as_text(value)
     print(harmless(text) if sys.stdout.isatty() else text, flush=True)
 
 

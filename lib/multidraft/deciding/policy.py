@@ -97,9 +97,10 @@ def next_moves(
     submitted: r.Submitted,
     track: TrackRecord,
     down: Mapping[str, str],
-    overdue: bool,
+    overdue: str | None,
 ) -> list[Move]:
-    """`down` says why each instance that will not come back is down. No move means wait."""
+    """`down` says why each instance that will not come back is down, and `overdue` why there is
+    no time left. No move means wait."""
     now, rules = _standing(round_, down), topology.decide
     waiting = bool(now.pending or now.awaited)
     if waiting and not overdue and rules.settle == "all":
@@ -112,7 +113,7 @@ def next_moves(
     if waiting:
         state: r.Ending
         if overdue:
-            state, reason = "failed", f"no answer by the deadline of {rules.deadline:g} s"
+            state, reason = "failed", overdue
         elif settled and _is_beyond_change(now, tally, topology, track):
             state, reason = "cancelled", "the round was settled without it"
         else:
@@ -130,7 +131,8 @@ def _is_beyond_change(now: _Standing, tally: Tally, topology: Topology, track: T
     """Whether the answer and its outcome stand even if all that is awaited goes to one rival."""
     if tally.outcome == "verified":
         return True
-    if any(check.proves for check in topology.check):
+    stumbling = all(each.judged.setback or each.judged.objection for each in now.entrants)
+    if stumbling or any(check.proves for check in topology.check):
         return False
     worst = vote([*now.entrants, *now.awaited], track.weight, topology.decide.quorum)
     keys = {each.winner.key for each in (worst, tally) if each.winner}

@@ -29,6 +29,7 @@ class Tally:
 def vote(entrants: Sequence[Entrant], weight_of: Callable[[str], float], quorum: int) -> Tally:
     """`entrants` come in roster order, which breaks ties: timing never changes a result."""
     survivors = [each for each in entrants if each.judged.objection is None]
+    survivors = [each for each in survivors if not each.judged.setback] or survivors
     drafts_of = Counter(each.voice for each in survivors)
     share = {each.draft: weight_of(each.voice) / drafts_of[each.voice] for each in survivors}
     camps: dict[str | None, list[Entrant]] = defaultdict(list)
@@ -41,13 +42,17 @@ def vote(entrants: Sequence[Entrant], weight_of: Callable[[str], float], quorum:
     camp = camps.get(key, [])
     best = max(camp, key=lambda each: (each.proved, each.judged.exact), default=None)
 
+    given = "plan" if best and best.judged.pending else "answer"
+
     def lost_because(each: Entrant) -> str | None:
         if each.judged.objection:
             return each.judged.error or f"rejected by {each.judged.objection}"
+        if each.draft not in share:
+            return f"its plan cannot finish: {each.judged.setback}"
         if best is None or each is best:
             return None
         if each.judged.key == key:
-            return f"it gave the same answer as {best.draft}, which stands for both"
+            return f"it gave the same {given} as {best.draft}, which stands for both"
         if key in proved and each.judged.key not in proved:
             return "another answer was proved"
         if weight[each.judged.key] == weight[key]:
@@ -74,7 +79,7 @@ def vote(entrants: Sequence[Entrant], weight_of: Callable[[str], float], quorum:
         return Tally(ballots, winner, "verified", f"the check {proof} proved it")
     voices = len({each.voice for each in camp})
     against = round(sum(weight.values()) - weight[key], 9)
-    reason = f"{voices} voice{'s' * (voices > 1)} gave this answer, and the quorum is {quorum}"
+    reason = f"{voices} voice{'s' * (voices > 1)} gave this {given}, and the quorum is {quorum}"
     if len(camps) > 1:
         reason += f"; weight {weight[key]:.2f} against {against:.2f} for other answers"
     if voices >= quorum and weight[key] > against + 1e-8:

@@ -74,7 +74,7 @@ class Answers:
         return [standing for standing, _ in latest.values()]
 
     def of(self, story: Story, earlier: r.Feedback | None = None) -> Standing:
-        decision = story.round.decision or r.Decided("")
+        decision = story.decision
         feedback = story.feedback.record if story.feedback else earlier
         status: Status = "unfinished"
         answer = error = None
@@ -106,7 +106,7 @@ class Answers:
 
 
 def _winning_key(story: Story) -> str | None:
-    return story.round.decision.winning_key if story.round.decision else None
+    return story.decision.winning_key
 
 
 def to_review(answers: Sequence[Standing], spot_checks: float) -> Iterator[Standing]:

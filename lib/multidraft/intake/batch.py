@@ -10,6 +10,7 @@ from multidraft.checks import comparer, label
 from multidraft.client import Session
 from multidraft.errors import InputError
 from multidraft.intake.sources import Item
+from multidraft.ledger import keyed_to_plan
 from multidraft.result import Result, Usage, result_of, state_of
 from multidraft.schemas import violation
 from multidraft.story import PROGRESS, Story, stories
@@ -50,6 +51,7 @@ class Batch:
     origin: str
     require: r.Outcome | None = None
     min_confidence: float | None = None
+    read_only: bool = False
     fresh: bool = False
     retry_failed: bool = False
     scoring: bool = False  # each row's label becomes feedback once the row is decided
@@ -111,6 +113,7 @@ class Batch:
             origin=self.origin,
             require=self.require,
             min_confidence=self.min_confidence,
+            read_only=self.read_only,
             **vars(given),
         )
         # A request's id starts with its row's hash, so the log's own index finds earlier runs.
@@ -141,7 +144,9 @@ class Batch:
     def _collect(self, waiting: dict[str, Handled]) -> None:
         log = self.session.log
         seen = stories(log, list(waiting), PROGRESS).values()
-        for story in stories(log, [each.id for each in seen if each.finished]).values():
+        for story in stories(
+            log, [each.id for each in seen if each.finished or each.waiting]
+        ).values():
             self._finish(waiting.pop(story.id), story)
         decisions = [each.round.decision for each in seen if not each.finished]
         self.on_pause(next((d.reason for d in decisions if d and d.paused), None))
@@ -157,7 +162,7 @@ class Batch:
             except InputError as error:
                 handled.note = f"its label is not used: {error}"
                 return handled
-            handled.label = told.key
+            handled.label = (told := keyed_to_plan(story, told)).key
             if not story.feedback or story.feedback.record.via == EVAL:  # a person's word stays
                 self.session.record(story, told)
         return handled

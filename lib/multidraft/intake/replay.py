@@ -35,7 +35,12 @@ class Replay:
         lessons: list[tuple[float, str, r.Decided, r.Feedback]] = []
         for reply in heapq.merge(*replies, key=lambda row: row.at):
             (story,) = stories(log, [reply.request or ""]).values()
-            if job not in (None, story.submitted.job):
+            # What a plan did cannot be done again under other rules.
+            if (
+                job not in (None, story.submitted.job)
+                or story.committed()
+                or story.submitted.plan_only
+            ):
                 continue
             while lessons and lessons[0][0] < reply.at:
                 self._track.learn(*heapq.heappop(lessons)[1:])
@@ -52,7 +57,7 @@ class Replay:
         submitted = replace(story.submitted, batch=False)  # nothing here can pause
         while round_.decision is None:
             self._reveal(story, round_, stored)
-            for record, _ in next_moves(round_, self._topology, submitted, self._track, {}, False):
+            for record, _ in next_moves(round_, self._topology, submitted, self._track, {}, None):
                 round_.take(record)
         anew, decision = copy.copy(story), round_.decision
         anew.rounds = {round_.number: round_}
@@ -89,7 +94,11 @@ class Replay:
             judged = old.judged.get(draft.id) if draft and draft.id in counted else None
             if draft and judged and draft.id not in round_.judged:
                 round_.drafts[slot] = draft
-                if not judged.error or judged.checks:
+                if (
+                    (not judged.error or judged.checks)
+                    and not judged.pending
+                    and (judged.key or draft.record.form != "plan")
+                ):
                     request = dataclasses.replace(
                         story.request, text=story.source_text(slot.source)
                     )

@@ -60,8 +60,8 @@ class Scores:
         if not (label and round_.decision):
             self._unlabelled += 1
             return
-        decision = round_.decision
-        right = decision.winning_key == label
+        decision = story.decision
+        right = decision.winning_key == label and decision.outcome is not None
         self._marks.append((decision.outcome or "failed", decision.confidence, right))
         votes: Counter[str] = Counter()
         for voice, keys in first_keys(round_).items():

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 
 from multidraft.home import Home
-from multidraft.log.base import Entry, Log, Row, Ticket, Transaction, scan
+from multidraft.log.base import Entry, Log, Row, Stage, Ticket, Transaction, scan
 
-__all__ = ["Entry", "Log", "Row", "Ticket", "Transaction", "open_log", "scan"]
+__all__ = ["Entry", "Log", "Row", "Stage", "Ticket", "Transaction", "open_log", "scan"]
 
 
 def open_log(home: Home, on_commit: Callable[[Collection[str]], None] | None = None) -> Log:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, Generic, Protocol, TypeVar
 
 from multidraft.records import Record
@@ -39,6 +40,15 @@ class Row(Generic[R]):
         return f"{self.topic}:{self.offset}"
 
 
+class Stage(IntEnum):
+    """Only the first two take up one of the places for open rounds."""
+
+    OPEN = 0
+    PAUSED = 1
+    ACTING = 2  # its plan is being carried out
+    WAITING = 3  # for the operator. Nobody holds it, and its lease's end is its next expiry
+
+
 @dataclass(frozen=True, slots=True)
 class Ticket:
     """An unfinished request's place in the queue, and the lease on it. It hides no row."""
@@ -48,7 +58,7 @@ class Ticket:
     fence: int
     expires: float
     expired: bool  # by the store's clock
-    parked: bool
+    stage: Stage
 
 
 class Transaction(Protocol):
@@ -64,8 +74,14 @@ class Transaction(Protocol):
     def claim(self, seen: Ticket, holder: str, seconds: float) -> int | None:
         """Take the lease and return its fencing number, unless it changed since it was seen."""
 
-    def renew(self, request: str, fence: int, seconds: float, parked: bool = False) -> bool:
+    def renew(self, request: str, fence: int, seconds: float, stage: Stage | None = None) -> bool:
         """Extend the lease. False means that it is lost: write nothing for the request."""
+
+    def shelve(self, request: str, seconds: float | None) -> None:
+        """Give up the lease, and let nobody take it for so long, or until `wake`."""
+
+    def wake(self, request: str) -> bool:
+        """Make a shelved request free to be claimed. False if the request has finished."""
 
     def finish(self, request: str) -> bool:
         """Take the request off the queue, fencing out its holder. False if it was off already."""
@@ -100,7 +116,15 @@ class Log(Protocol):
     def requests(self, prefix: str, limit: int) -> list[str]: ...
 
     def queue(self, job: str, batch: bool, limit: int) -> list[Ticket]:
-        """A job's oldest unfinished requests."""
+        """A job's oldest requests that are open, paused or yet to be opened."""
+
+    def aside(self, job: str) -> list[Ticket]:
+        """A job's requests that are acting, and those whose wait is over."""
+
+    def under_way(self) -> list[str]:
+        """The unfinished requests that have ever been claimed, oldest first."""
+
+    def count(self, request: str, kind: type[Record]) -> int: ...
 
     def verify(self, topic: str) -> int | None:
         """The first offset at which the topic's hash chain is broken, if any."""

@@ -11,10 +11,12 @@ from typing import Any
 
 from multidraft.errors import Conflict, StorageError
 from multidraft.log import codec, schema
-from multidraft.log.base import PAGE, Entry, Kinds, Row, Ticket
+from multidraft.log.base import PAGE, Entry, Kinds, Row, Stage, Ticket
 from multidraft.log.write_lock import write_lock
+from multidraft.records import Record
 
 LOCK_TIMEOUT = 60.0
+NEVER = 1e18
 ENVELOPE = "topic, position, kind, version, request, round, cause, at"
 
 
@@ -63,12 +65,24 @@ class SqliteTransaction:
         )
         return seen.fence + 1 if taken.rowcount else None
 
-    def renew(self, request: str, fence: int, seconds: float, parked: bool = False) -> bool:
+    def renew(self, request: str, fence: int, seconds: float, stage: Stage | None = None) -> bool:
         renewed = self._execute(
-            "UPDATE queue SET expires = ?, parked = ? WHERE request = ? AND fence = ?",
-            (time.time() + seconds, parked, request, fence),
+            "UPDATE queue SET expires = ?, parked = coalesce(?, parked)"
+            " WHERE request = ? AND fence = ?",
+            (time.time() + seconds, stage, request, fence),
         )
         return bool(renewed.rowcount)
+
+    def shelve(self, request: str, seconds: float | None) -> None:
+        self._execute(
+            "UPDATE queue SET holder = NULL, fence = fence + 1, expires = ?, parked = ?"
+            " WHERE request = ?",
+            (NEVER if seconds is None else time.time() + seconds, Stage.WAITING, request),
+        )
+
+    def wake(self, request: str) -> bool:
+        sql = "UPDATE queue SET expires = iif(holder IS NULL, 0, expires) WHERE request = ?"
+        return bool(self._execute(sql, (request,)).rowcount)
 
     def finish(self, request: str) -> bool:
         return bool(self._execute("DELETE FROM queue WHERE request = ?", (request,)).rowcount)
@@ -178,16 +192,27 @@ class SqliteLog:
         sql = "SELECT DISTINCT request FROM rows WHERE request >= ? AND request < ? LIMIT ?"
         return [found for (found,) in self._query(sql, prefix, prefix + "\U0010ffff", limit)]
 
-    def queue(self, job: str, batch: bool, limit: int) -> list[Ticket]:
-        now = time.time()
+    def _tickets(self, where: str, *parameters: object) -> list[Ticket]:
+        now, sql = time.time(), "SELECT request, holder, fence, expires, parked FROM queue WHERE "
         return [
-            Ticket(request, holder, fence, expires, expires <= now, bool(parked))
-            for request, holder, fence, expires, parked in self._query(
-                "SELECT request, holder, fence, expires, parked FROM queue"
-                " WHERE job = ? AND batch = ? ORDER BY seq LIMIT ?",
-                *(job, batch, limit),
-            )
+            Ticket(request, holder, fence, expires, expires <= now, Stage(stage))
+            for request, holder, fence, expires, stage in self._query(sql + where, *parameters)
         ]
+
+    def queue(self, job: str, batch: bool, limit: int) -> list[Ticket]:
+        where = "job = ? AND batch = ? AND parked < ? ORDER BY seq LIMIT ?"
+        return self._tickets(where, job, batch, Stage.ACTING, limit)
+
+    def aside(self, job: str) -> list[Ticket]:
+        where = "job = ? AND (parked = ? OR parked = ? AND expires <= ?) ORDER BY seq"
+        return self._tickets(where, job, Stage.ACTING, Stage.WAITING, time.time())
+
+    def under_way(self) -> list[str]:
+        return [ticket.request for ticket in self._tickets("fence > 0 ORDER BY seq")]
+
+    def count(self, request: str, kind: type[Record]) -> int:
+        sql = "SELECT count(*) FROM rows WHERE request = ? AND kind = ?"
+        return int(self._query(sql, request, kind.kind)[0][0])
 
     def verify(self, topic: str) -> int | None:
         head = self.heads().get(topic, 0)

@@ -30,6 +30,9 @@ class Caller:
     halt: threading.Event
     model: str | None = None
     voice: str | None = None
+    slot: r.Slot | None = None
+    place: r.Place | None = None
+    fence: int | None = None  # Action's, where it acts for a request
 
 
 class Door:

@@ -5,7 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from multidraft.errors import StorageError
 from multidraft.home import Home
@@ -13,6 +14,9 @@ from multidraft.log import Entry, Log, Row, Transaction
 from multidraft.model.door import Door
 from multidraft.runtime.blame import Blame
 from multidraft.topology import Topology
+
+if TYPE_CHECKING:
+    from multidraft.tools.door import ToolDoor
 
 T = TypeVar("T")
 Write = Callable[[Transaction], object]
@@ -88,14 +92,31 @@ class Station:
         self.blame = Blame(self.home, self.name)
         self.door = Door(self.name, self.home, self.log, self.topology)
         self._jobs: list[Job[Any]] = []
+        self._mutex = threading.Lock()  # a job may start jobs
 
-    def _unfinished(self) -> list[Job[Any]]:
-        self._jobs = [job for job in self._jobs if not job.done.is_set()]
-        return self._jobs
+    @cached_property
+    def tools(self) -> "ToolDoor":
+        from multidraft.tools.door import ToolDoor
 
-    def start(self, work: Callable[[threading.Event], T]) -> Job[T]:
-        job = Job(work, self.nudge)
-        self._unfinished().append(job)
+        return ToolDoor(self.name, self.home, self.log, self.topology)
+
+    def tool_calls(self) -> dict[str, int]:
+        return {"tool_calls": self.tools.calls} if "tools" in vars(self) else {}
+
+    def _unfinished(self, *new: Job[Any]) -> list[Job[Any]]:
+        with self._mutex:
+            self._jobs = [job for job in (*self._jobs, *new) if not job.done.is_set()]
+            return self._jobs
+
+    def start(
+        self, work: Callable[[threading.Event], T], on_done: Callable[[], None] = lambda: None
+    ) -> Job[T]:
+        def done() -> None:
+            on_done()
+            self.nudge()
+
+        job = Job(work, done)
+        self._unfinished(job)
         return job
 
     def leave(self, job: Job[Any]) -> None:

@@ -151,7 +151,8 @@ def _serve(
 
     asked = runner.run(listener.wait)
 
-    station.leave_all(patience=0.5)  # so that a call under way is closed and recorded
+    # So that a model call under way is closed and recorded, and a brief write can finish.
+    station.leave_all(patience=2.0 if instance.kind == "action" else 0.5)
     station.blame.clear()
     listener.close()
     log.close()

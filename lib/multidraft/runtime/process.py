@@ -20,6 +20,7 @@ class ProcessGroup:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             process_group=0,
+            pass_fds=popen.get("pass_fds", ()),  # a lock is held for as long as the group lives
         )
         try:
             self.process: subprocess.Popen[bytes] = subprocess.Popen(

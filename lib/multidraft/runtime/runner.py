@@ -117,7 +117,9 @@ class Runner:
             state="stopping" if station.stopping.is_set() else state,
             uptime_s=round(time.monotonic() - self._started, 3),
             cursors=cursors_of(station.log, station.name, self.topics),
-            counters=dict(station.counters) | {"model_calls": station.door.calls},
+            counters=dict(station.counters)
+            | {"model_calls": station.door.calls}
+            | station.tool_calls(),
             last=station.last,
             error=self._failure or station.error,
         )

@@ -4,10 +4,12 @@ import ast
 import operator
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from multidraft.errors import Error
+from multidraft.values import as_text
 
 MAX_LENGTH = 1000
 MAX_BITS = 1000
@@ -25,13 +27,28 @@ class CalculationError(Error):
     """The expression is not arithmetic, or has no value within bounds."""
 
 
+def calculator(expression: str) -> int | float:
+    """Work out arithmetic: numbers, + - * / ^, brackets, and "10% of 50"."""
+    value = calculate(expression)
+    return value if abs(value) < 2**63 else float(value)
+
+
+def operand(value: object) -> str:
+    """A result as part of an expression. A bare -3 before `^ 2` would give -9."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return as_text(value)
+    digits = f"{Decimal(str(value)):f}"
+    return f"({digits})" if value < 0 else digits
+
+
 def calculate(expression: str) -> int | float:
     """The value of numbers joined by + - * / ^ and brackets. `10%` is a tenth."""
     if len(expression) > MAX_LENGTH:
         raise CalculationError(f"the expression is over {MAX_LENGTH} characters. Shorten it.")
     source = " ".join(expression.translate(_SPELLINGS).split())
     source = re.sub(r"(?<![0-9.])0+(?=[0-9])", "", source)
-    source = re.sub(r"([0-9.]+) ?%", r"(\1/100)", source)
+    source = re.sub(r"(?i)(%|per ?cent\b)( of\b)?", lambda m: "% *" if m[2] else "%", source)
+    source = re.sub(r"([0-9.]+|\([^()]*\)) ?%", r"(\1/100)", source)
     try:
         if not re.fullmatch(r"[-+*/(). 0-9]+", source) or re.search(r"[0-9.)] ?\(", source):
             raise SyntaxError

@@ -12,14 +12,21 @@ from multidraft.errors import InputError, choices
 from multidraft.text import read_text
 from multidraft.topology import spec
 from multidraft.topology.spec import INSTANCE_KINDS, Topology
+from multidraft.topology.tools import check_tools
 from multidraft.values import storable
 
 DEFAULT = Path(__file__).with_name("default.toml")
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
-_LISTS: dict[str, type[spec.Table]] = {**INSTANCE_KINDS, "check": spec.Check}
+_LISTS: dict[str, type[spec.Table]] = {
+    **INSTANCE_KINDS,
+    "check": spec.Check,
+    "tool": spec.Tool,
+    "specialist": spec.Specialist,
+}
 _TABLES: dict[str, type[spec.Table]] = {
     "task": spec.Task,
     "decide": spec.Decide,
+    "operator": spec.Operator,
     "budget": spec.Budget,
     "limits": spec.Limits,
 }
@@ -66,6 +73,7 @@ def _build(document: dict[str, Any], path: Path) -> Topology:
         raise InputError(f"{_place(place.rstrip('`'))}: {problem}. Correct that value.") from None
     _check_instances(topology)
     _check_task(topology.task)
+    check_tools(topology)
     return topology
 
 
@@ -89,6 +97,8 @@ def _entry(item: Any, table: type[spec.Table], key: str, number: int) -> Any:
         _refuse_unknown(item, own, f" in [[{key}]]")
     elif options := {name: value for name, value in item.items() if name not in own}:
         entry["options"] = options
+    if table is spec.Tool and isinstance(entry.get("use"), str):
+        entry.setdefault("name", entry["use"].rpartition(":")[2])
     if "id" in own:
         entry["id"] = _id(entry.get("id", number))
     if isinstance(entry.get("sources"), list):
@@ -117,7 +127,8 @@ def check_id(instance_id: str) -> str:
 
 def _check_instances(topology: Topology) -> None:
     for kind in ("perception", "reason_plan", "action"):
-        if not getattr(topology, kind):
+        only_runs_plans = kind == "reason_plan" and topology.tool
+        if not getattr(topology, kind) and not only_runs_plans:
             raise InputError(f"there is no {kind} instance. Add a [[{kind}]] table.")
     names: set[str] = set()
     for instance in topology.instances:

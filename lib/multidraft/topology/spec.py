@@ -5,16 +5,20 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from multidraft.records import WRITER_TOPICS, Seat
+from multidraft.records import WRITER_TOPICS, Effect, Outcome, Policy, Seat
 from multidraft.values import digest
 
 Name = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Positive = Annotated[int, Meta(ge=1, le=10**12)]
 Seconds = Annotated[float, Meta(gt=0, le=10**7)]
+Command = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 # Built-ins that never call the model, so that naming another one does not change their voice.
 MODEL_FREE = frozenset({"verbatim", "excerpt", "document", "arithmetic", "rules"})
+# Built-ins that never draft a plan, and those that draft one only for `ask --plan-only`.
+ANSWERING = frozenset({"passthrough", "direct", "select", "rules"})
+CALCULATING = frozenset({"arithmetic", "compute"})
 
 
 class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -82,6 +86,48 @@ class Check(Table, frozen=True):
     options: dict[str, Any] = {}
 
 
+class Tool(Table, frozen=True):
+    """None leaves a setting to the tool's server, or to tools/settings.py."""
+
+    name: Name
+    use: Name | None = None
+    command: Command | None = None
+    mcp: Command | None = None
+    description: str | None = None
+    args: dict[str, dict[str, Any]] = {}
+    stdin: str | None = None
+    output: Literal["text", "json"] = "text"
+    only: tuple[str, ...] | None = None
+    env: dict[str, str] = {}
+    effect: Effect | None = None
+    policy: Policy | None = None
+    min_outcome: Outcome | None = None
+    min_confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    when_disputed: Policy | None = None
+    when_untrusted: Policy | None = None
+    when_repeated: Policy | None = None
+    trusted: bool | None = None
+    idempotent: bool | None = None
+    read_back: Name | Command | None = None
+    timeout: Seconds | None = None
+    options: dict[str, Any] = {}
+
+
+class Specialist(Table, frozen=True):
+    name: Name
+    description: str = ""
+    strategy: Name = "direct"
+    instruction: str | None = None
+    model: Name | None = None
+    tools: tuple[str, ...] | None = None
+    options: dict[str, Any] = {}
+
+
+class Operator(Table, frozen=True):
+    notify: Command | None = None
+    expires: Seconds | None = None
+
+
 class Decide(Table, frozen=True):
     settle: Literal["all", "early"] = "all"
     deadline: Seconds = 300
@@ -94,6 +140,9 @@ class Decide(Table, frozen=True):
 class Budget(Table, frozen=True):
     calls: Count = 100
     tokens: Count = 200_000
+    steps: Count = 2000
+    rounds: Positive = 6
+    seconds: Seconds | None = None
 
 
 class Limits(Table, frozen=True):
@@ -102,6 +151,8 @@ class Limits(Table, frozen=True):
     call_timeout: Seconds = 300
     retries: Annotated[int, Meta(ge=0, le=10)] = 2
     concurrent_calls: Annotated[int, Meta(ge=1, le=64)] = 1
+    concurrent_steps: Annotated[int, Meta(ge=1, le=64)] = 8
+    output_bytes: Annotated[int, Meta(ge=100, le=10**8)] = 200_000
     open_rounds: Annotated[int, Meta(ge=1, le=1000)] = 4
     input_bytes: Positive = 1_000_000
     file_bytes: Positive = 20_000_000
@@ -119,6 +170,10 @@ class Topology(Table, frozen=True):
     action: tuple[Action, ...] = (Action(id="1"),)
     short_term: tuple[ShortTerm, ...] = ()
     check: tuple[Check, ...] = ()
+    workspace: Name = "."
+    tool: tuple[Tool, ...] = ()
+    specialist: tuple[Specialist, ...] = ()
+    operator: Operator = Operator()
     decide: Decide = Decide()
     budget: Budget = Budget()
     limits: Limits = Limits()
@@ -142,6 +197,7 @@ class Topology(Table, frozen=True):
         """The reader or strategy, and the model, of each instance that may call one."""
         uses = [(i.reader, i.model) for i in self.perception]
         uses += [(i.strategy, i.model) for i in self.reason_plan]
+        uses += [(i.strategy, i.model) for i in self.specialist]
         return [(use, model or self.model) for use, model in uses if use not in MODEL_FREE]
 
     def seat(self, drafter: Drafter, readers: tuple[str, ...]) -> Seat:

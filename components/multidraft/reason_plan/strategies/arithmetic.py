@@ -2,7 +2,7 @@
 
 import re
 
-from multidraft import Answer, Context, Percept
+from multidraft import Answer, Context, Percept, Plan
 from multidraft.tools.calculator import CalculationError, calculate
 
 _ASKING = r"^(please )?(what is|what's|how much is|calculate|compute|work out)\b|[?=.! ]+$"
@@ -12,12 +12,11 @@ _WORDS = {
     r"\btimes\b|\bmultiplied by\b|(?<=[0-9 ])x(?=[0-9 ])": "*",
     r"\bdivided by\b": "/",
     r"\bto the power of\b": "^",
-    r"(%|\bper ?cent) of\b": "% *",
     r"(?<=[0-9]),(?=[0-9]{3}\b)": "",
 }
 
 
-def arithmetic(percept: Percept, context: Context) -> Answer | None:
+def arithmetic(percept: Percept, context: Context) -> Answer | Plan | None:
     if context.rejected:
         return None
     expression = re.sub(_ASKING, "", " ".join(percept.text[:2000].lower().split())).strip()
@@ -26,6 +25,12 @@ def arithmetic(percept: Percept, context: Context) -> Answer | None:
     if len(re.findall(r"[0-9.]+", expression)) < 2:
         return None
     try:
-        return Answer(calculate(expression), working=expression)
+        value = calculate(expression)
     except CalculationError:
         return None
+    return as_plan(expression) if context.plan_only else Answer(value, working=expression)
+
+
+def as_plan(expression: str) -> Plan:
+    step: dict[str, object] = {"id": "a", "goal": "work it out", "tool": "calculator"}
+    return Plan.from_dict({"steps": [step | {"args": {"expression": expression}}]})

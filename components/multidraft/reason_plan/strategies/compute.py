@@ -10,9 +10,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from multidraft import Answer, Context, Percept, spans
+from multidraft import Answer, Context, Percept, Plan, spans
 from multidraft.deciding.compare import number
 from multidraft.reason_plan.strategies import fields
+from multidraft.reason_plan.strategies.arithmetic import as_plan
 from multidraft.schemas import types_of
 from multidraft.tools.calculator import CalculationError, calculate
 from multidraft.topology import spec
@@ -102,7 +103,7 @@ def compute(
     reasoning: bool = False,
     examples: tuple[Example, ...] = EXAMPLES,
     constants: tuple[float, ...] = (),
-) -> Answer | None:
+) -> Answer | Plan | None:
     """Passes unless the text has two numbers and the answer can be one number."""
     task = context.task
     numbers = _numbers(percept.text) + [f"{constant:g}" for constant in constants]
@@ -131,6 +132,8 @@ def compute(
     )
     if reply["expression"] == NOT_ARITHMETIC:
         return None
+    if context.plan_only:
+        return as_plan(reply["expression"])
     working = ": ".join(reply[name] for name in properties)
     return Answer(fields.assembled({field.name: calculate(reply["expression"])}, task), working)
 

@@ -1,0 +1,102 @@
+"""Having a small model choose tool calls: by a schema-bound reply, not by native tool calling."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from multidraft.api import ToolInfo
+from multidraft.errors import InputError
+from multidraft.schemas import Schema, resolve, types_of
+from multidraft.values import as_text, preview, storable
+
+DEEPEST = 6
+_WRAPPED = re.compile(r"(?s)```(?:json)?\s*(.*?)\s*```|<tool_call>\s*(.*?)\s*</tool_call>")
+_NUMBER = "[0-9]{1,12}([.][0-9]{1,6})?%?"
+
+
+def listed(tools: Iterable[ToolInfo]) -> str:
+    """One line a tool. The schema only constrains the model, which never sees it."""
+    lines = []
+    for tool in tools:
+        required = tool.schema.get("required", ())
+        parts = tool.schema.get("properties", {})
+        names = ", ".join(name + "?" * (name not in required) for name in parts)
+        notes = [f"{k}: {preview(v['description'], 90)}" for k, v in parts.items() if _described(v)]
+        lines.append(
+            " ".join([f"- {tool.name}({names}): {preview(tool.description, 200)}", *notes])
+        )
+    return "\n".join(lines)
+
+
+def _described(part: Any) -> bool:
+    return isinstance(part, dict) and bool(part.get("description"))
+
+
+def _inlined(part: Any, root: Schema, depth: int = 0) -> Any:
+    """With no `$ref`, so that it can stand inside another schema."""
+    if isinstance(part, list):
+        return [_inlined(each, root, depth) for each in part]
+    if not isinstance(part, dict):
+        return part
+    if isinstance(part.get("$ref"), str):
+        return _inlined(resolve(part, root), root, depth + 1) if depth < DEEPEST else {}
+    return {
+        k: _inlined(v, root, depth) for k, v in part.items() if k not in ("$defs", "definitions")
+    }
+
+
+def arguments(tool: ToolInfo, results: Iterable[str] = ()) -> Schema:
+    """The schema of a tool's arguments, any of which may also be one of these steps' results."""
+    schema: Schema = _inlined(tool.schema, tool.schema)
+    names = "|".join(name for name in results if re.fullmatch(r"[A-Za-z0-9_]+", name))
+    reference = f"[$][{{]({names})([.][A-Za-z0-9_]{{1,30}}){{0,3}}[}}]"
+    parts = schema.setdefault("properties", {})
+    for name, part in parts.items():
+        if tool.name == "calculator" and name == "expression":
+            one = f"({_NUMBER}|[$][{{]({names})[}}])" if names else _NUMBER
+            chain = f"{one}( [-+*/] {one}){{1,5}}"
+            term = f"({one}|[(]{chain}[)])"
+            parts[name] = {"type": "string", "pattern": f"^{term}( [-+*/] {term}){{0,5}}$"}
+        elif names and isinstance(part, dict) and types_of(part) != {"string"}:
+            parts[name] = {"anyOf": [part, {"type": "string", "pattern": f"^{reference}$"}]}
+    return schema | {"type": "object", "additionalProperties": False}
+
+
+def record(fields: Mapping[str, Any]) -> Schema:
+    """An object with just these fields, which the model writes in this order."""
+    return {"type": "object", "properties": dict(fields), "required": list(fields)}
+
+
+def text(most: int) -> Schema:
+    return {"type": "string", "minLength": 1, "maxLength": most}
+
+
+def read(reply: str) -> dict[str, Any] | None:
+    """The object that a reply is. JSON that is only quoted among other words is no call."""
+    wrapped = _WRAPPED.fullmatch(reply.strip())
+    try:
+        found = storable(json.loads((wrapped[1] or wrapped[2] or "") if wrapped else reply))
+    except (ValueError, RecursionError, InputError):
+        return None
+    return found if isinstance(found, dict) else None
+
+
+def call_in(found: Mapping[str, Any]) -> tuple[str, dict[str, Any]] | None:
+    """A call as we ask for it, or as models write one of their own accord."""
+    inner = found["function"] if isinstance(found.get("function"), dict) else found
+    name = inner.get("tool", inner.get("name"))
+    args: Any = next(
+        (inner[key] for key in ("args", "arguments", "parameters") if key in inner), {}
+    )
+    args = read(args) if isinstance(args, str) else args
+    return (name, args) if isinstance(name, str) and isinstance(args, dict) else None
+
+
+def turns(system: str, shown: Iterable[tuple[str, Any]], *last: str) -> list[dict[str, Any]]:
+    """What every request shares comes first, for Ollama's prompt cache."""
+    said = [("system", system)]
+    for given, reply in shown:
+        said += [("user", given), ("assistant", as_text(reply))]
+    said += [("assistant" if n % 2 else "user", each) for n, each in enumerate(last)]
+    return [{"role": role, "content": content} for role, content in said]

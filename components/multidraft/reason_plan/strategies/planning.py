@@ -1,0 +1,143 @@
+"""One model call that lays out all of a plan's tool calls, or those of a repair."""
+
+import string
+from collections.abc import Mapping
+from typing import Any
+
+from multidraft import Context, ModelError, Plan
+from multidraft.api import ToolInfo
+from multidraft.errors import Passed
+from multidraft.plan import references
+from multidraft.reason_plan.strategies import calls
+from multidraft.schemas import Schema
+from multidraft.values import as_text, preview
+
+ORDERS = (
+    "Plan the fewest tool calls that do what the user asks. ${a} stands for the result of step a."
+)
+MAY_ASK = "Only if the request leaves out something that you need, ask one question instead."
+NO_FIT = 'If no tool can do it, reply {"steps": []}.'
+REPAIR = "Plan only the steps that are needed now, in place of any that went wrong."
+
+
+def _sum(name: str, goal: str, expression: str) -> dict[str, Any]:
+    return {"id": name, "goal": goal, "tool": "calculator", "args": {"expression": expression}}
+
+
+SUMS = (
+    (
+        "Multiply 14 by 6, then take 25 percent of that.",
+        [_sum("a", "multiply", "14 * 6"), _sum("b", "take the percentage", "${a} * 25%")],
+    ),
+    (
+        "A shelf holds 14 mugs and 9 plates. Nora takes 5 mugs. How many mugs are left?",
+        [_sum("a", "mugs at first minus mugs taken", "14 - 5")],
+    ),
+    (
+        "Add up parcels of 35, 18, 7 and 60 kg, and share the weight among 4 vans.",
+        [_sum("a", "add the parcels", "35 + 18 + 7 + 60"), _sum("b", "share it", "${a} / 4")],
+    ),
+)
+FILES = {
+    "file_read": ("What does notes/todo.txt say?", "read the file", {"path": "notes/todo.txt"}),
+    "file_search": ("Where is load_user used?", "find the name", {"text": "load_user"}),
+    "file_write": (
+        "Save the word hello in a.txt",
+        "write it",
+        {"path": "a.txt", "content": "hello"},
+    ),
+}
+UNCLEAR = ("Work out the total of those.", {"question": "Which amounts should be added up?"})
+
+
+def _shown(tools: Mapping[str, ToolInfo], may_ask: bool) -> list[tuple[str, Any]]:
+    shown: list[tuple[str, Any]] = [
+        (asked, {"steps": [{"id": "a", "goal": goal, "tool": name, "args": args}]})
+        for name, (asked, goal, args) in FILES.items()
+        if name in tools
+    ]
+    if "calculator" in tools:
+        shown += [(asked, {"steps": steps}) for asked, steps in SUMS[: 3 if len(tools) == 1 else 1]]
+    return [*shown[:-1], *[UNCLEAR] * may_ask, *shown[-1:]]
+
+
+def _schema(context: Context, ids: list[str], done: list[str], may_ask: bool) -> Schema:
+    start = {"id": {"enum": ids}, "goal": calls.text(100)}
+    options = [
+        calls.record(start | {"tool": {"const": name}, "args": calls.arguments(tool, ids + done)})
+        for name, tool in context.tools.items()
+    ]
+    if context.specialists:
+        options.append(calls.record(start | {"delegate": {"enum": list(context.specialists)}}))
+    steps = calls.record(
+        {"steps": {"type": "array", "items": {"anyOf": options}, "maxItems": len(ids)}}
+    )
+    return {"anyOf": [steps, calls.record({"question": calls.text(200)})]} if may_ask else steps
+
+
+def draft_steps(
+    text: str, context: Context, prompt: str | None, most: int, may_ask: bool
+) -> list[dict[str, Any]] | Plan:
+    """The steps, or a question for the operator."""
+    progress, tools = context.progress, context.tools
+    if not (tools or context.specialists):
+        raise Passed("it has no tool to plan with")
+    taken = [step.id for step in progress.steps] if progress else []
+    fresh = (
+        f"{letter}{n or ''}" for n in range(len(taken) + 1) for letter in string.ascii_lowercase
+    )
+    ids = [name for name in fresh if name not in taken][:most]
+    may_ask = may_ask and not progress
+    orders = [context.task.instruction, prompt or ORDERS, MAY_ASK if may_ask else None, NO_FIT]
+    orders += ["Tools:", calls.listed(tools.values())]
+    orders += [f"- delegate to {name}: {what}" for name, what in context.specialists.items()]
+    last = [f"{text}\n\n{REPAIR}" if progress else text]
+    for earlier, reason in context.rejected:
+        steps = (
+            {"steps": earlier.to_dict().get("steps", [])} if isinstance(earlier, Plan) else earlier
+        )
+        last += [as_text(steps), f"That was rejected ({reason}). Correct it."]
+    reply = context.ask(
+        calls.turns("\n".join(filter(None, orders)), _shown(tools, may_ask), *last),
+        schema=_schema(context, ids, list(progress.results) if progress else [], may_ask),
+        raw=True,
+    )
+    found = calls.read(reply) or {}
+    if isinstance(question := found.get("question"), str) and question.strip():
+        return Plan.question(question)
+    listed = [found] if calls.call_in(found) else found.get("steps")
+    if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+        raise ModelError(f'the reply "{preview(reply)}" is not a plan. Try another model.')
+    return _in_order(listed[:most], ids, tools)
+
+
+def _in_order(
+    listed: list[dict[str, Any]], ids: list[str], tools: Mapping[str, ToolInfo]
+) -> list[dict[str, Any]]:
+    """A model means its steps to run in turn. Only reads are let overtake each other."""
+    steps: list[dict[str, Any]] = []
+    meant: dict[str, str] = {}
+    since_write: list[str] = []
+    last_write: list[str] = []
+    for name, each in zip(ids, listed, strict=False):
+        step: dict[str, Any] = {"id": name, "goal": as_text(each.get("goal", ""))}
+        step |= {key: each[key] for key in ("why", "delegate") if isinstance(each.get(key), str)}
+        writes = False
+        if call := calls.call_in(each):
+            step |= {"tool": call[0], "args": call[1]}
+            writes = call[0] not in tools or tools[call[0]].effect != "read"
+        step["after"] = [*last_write, *(since_write if writes else ())]
+        steps.append(references.renamed(step, meant))
+        last_write, since_write = ([name], []) if writes else (last_write, [*since_write, name])
+        if isinstance(own := each.get("id"), str | int) and own != name:
+            meant[str(own)] = name
+    return steps
+
+
+def holding_to_expectations(steps: list[dict[str, Any]], context: Context) -> list[dict[str, Any]]:
+    """A repair must come to what the step that it replaces was to, or it repairs nothing."""
+    failed = context.progress and context.progress.failed
+    if not (steps and failed and failed.expect):
+        return steps
+    expect = references.renamed(failed.expect, {failed.id: steps[-1]["id"]})
+    return [*steps[:-1], steps[-1] | {"expect": expect}]

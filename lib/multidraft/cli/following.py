@@ -1,0 +1,114 @@
+"""Staying with a request until it ends or waits, and reporting on it: for ask, run and respond."""
+
+import sys
+from collections.abc import Callable
+
+import click
+
+from multidraft import questions
+from multidraft.cli import narrate, options, show, steps
+from multidraft.client import Session
+from multidraft.deciding.policy import Bar
+from multidraft.errors import Error, InputError
+from multidraft.plan.view import Question
+from multidraft.records import Responded
+from multidraft.result import questions_of, result_of
+from multidraft.story import Story
+
+
+class Prompter:
+    """Puts each question to the person at the terminal, once."""
+
+    def __init__(self, session: Session) -> None:
+        self._log, self._put = session.log, set[str]()
+
+    def __call__(self, story: Story) -> None:
+        for question in questions_of(story):
+            if question.id not in self._put:
+                self._put.add(question.id)
+                self._ask(story, question)
+
+    def _ask(self, story: Story, question: Question) -> None:
+        row = story.traces.questions[question.id]
+        show.say("\n".join(["", *steps.question_lines(question)]))
+        while True:
+            click.echo("Your reply (Enter leaves it open): ", err=True, nl=False)
+            if not (typed := sys.stdin.readline().strip()):
+                return
+            try:
+                reply = questions.read_reply(row.record, typed, typed=True)
+            except InputError as error:
+                show.say(str(error))
+                continue
+            try:
+                questions.respond(self._log, row, reply, "terminal")
+            except InputError as error:
+                show.say(str(error), "warning")
+            story.traces.extend(self._log.about([story.id], [Responded]))
+            return
+
+
+def follow(session: Session, request: str, live: bool | None, for_operator: bool) -> Story:
+    watchers: list[Callable[[Story], None]] = []
+    if sys.stderr.isatty() if live is None else live:
+        watchers += [narrate.Arrivals(), steps.Steps()]
+    if sys.stdin.isatty() and sys.stderr.isatty() and not for_operator:
+        watchers.append(Prompter(session))
+    elif for_operator:
+        watchers.append(steps.Announcer())
+
+    def on_change(story: Story) -> None:
+        for watch in watchers:
+            watch(story)
+
+    return session.wait(request, None, on_change if watchers else None, for_operator)
+
+
+def see_through(
+    session: Session,
+    request: str,
+    as_json: bool,
+    no_wait: bool,
+    for_operator: bool,
+    live: bool | None = None,
+) -> None:
+    """What `ask` and `run` do once they have submitted. It exits as the docs say."""
+    if no_wait:
+        session.attachment.keep()
+        show.json_out(result_of(session.find(request)).to_dict()) if as_json else show.out(request)
+        return
+    try:
+        story = follow(session, request, live, for_operator)
+    except KeyboardInterrupt:
+        if session.cancel(request):
+            show.say(f"cancelled request {request}")
+        raise
+    report(story, as_json)
+    given, result = story.submitted, result_of(story)
+    bar = Bar(given.require or "disputed", Bar.of(session.topology, given).confidence)
+    if shortfall := bar.shortfall(result.outcome, result.confidence):
+        show.say(f"not accepted: {shortfall}")
+        sys.exit(options.BELOW_THE_BAR)
+
+
+def say_waiting(story: Story) -> None:
+    for question in questions_of(story):
+        show.say("\n".join(steps.question_lines(question)))
+    show.say(f"request {story.id} needs a reply: multidraft respond ID VALUE", "waiting")
+
+
+def report(story: Story, as_json: bool) -> None:
+    result = result_of(story)
+    if as_json:
+        show.json_out(result.to_dict())
+    if not story.finished:
+        say_waiting(story)
+        sys.exit(options.WAITING)
+    if result.state != "done":
+        raise Error(f"{result.error or 'it was cancelled'} (request {result.request})")
+    if not as_json:
+        show.answer(result.answer, indent=2 if story.submitted.plan_only else None)
+        show.say(f"{narrate.standing(result)} Request {result.request}.", result.outcome)
+    errors = [each.error for each in result.percepts] + [each.error for each in result.drafts]
+    for error in dict.fromkeys(filter(None, errors)):
+        show.say(error, "warning")

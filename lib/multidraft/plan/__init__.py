@@ -1,0 +1,1 @@
+"""Plans: their shape, the gate, their revision, and the one way to carry them out."""

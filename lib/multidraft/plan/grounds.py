@@ -1,0 +1,109 @@
+"""What a request's story tells the gate about a step: how firm its plan is, and what it read."""
+
+from multidraft import records as r
+from multidraft.plan.course import Course, Placed
+from multidraft.plan.gate import Grounds, rule
+from multidraft.story import Story
+from multidraft.tools.toolbox import Toolbox
+
+
+def standing(story: Story, upto: str | None = None) -> r.Decided:
+    """The weakest of the decisions that a plan rests on. One to ask a question commits nothing."""
+    found: list[r.Decided] = []
+    for round_ in story.decided():
+        won = round_.winner
+        plan = story.plan_of(won) if won and won.record.form == "plan" else None
+        asks = plan and plan.open and not any(s.tool or s.delegate for s in plan.steps)
+        if round_.decision and won and (not asks or round_ is story.round):
+            found.append(round_.decision)
+        if won and won.id == upto:
+            break
+    return min(
+        found or [r.Decided("")],
+        key=lambda each: (r.OUTCOMES.index(each.outcome or "disputed"), each.confidence or 0),
+    )
+
+
+def _document(story: Story) -> str | None:
+    given = story.submitted
+    if given.name:
+        return f"the document {given.name}"
+    return "a row of a batch" if given.batch else "standard input" if given.piped else None
+
+
+def _read_by(story: Story, course: Course, author: str | None) -> str | None:
+    """The untrusted material that a draft's author had seen; with none named, that anyone has."""
+    draft = story.draft(author) if author else None
+    if draft and story.submitted.plan is not None and draft.record.value is None:
+        return None
+    repairing = draft and story.rounds[draft.round].observation
+    scopes = {each.scope for each in course.history if draft and each.round < draft.round}
+    for call in story.traces.calls.values():
+        intent = call.record
+        if draft and intent.slot:
+            seen = intent.slot.by == draft.record.slot.by and call.round <= draft.round
+        else:
+            seen = not draft or bool(repairing and intent.place and intent.place.scope in scopes)
+        if seen and not intent.trusted:
+            return f"the output of {intent.tool}"
+    return _document(story)
+
+
+def untrusted(story: Story, course: Course, placed: Placed) -> str | None:
+    """Follows the step's arguments back, through every step whose result went into them."""
+    todo, seen = [placed], {placed.step.id}
+    while todo:
+        each = todo.pop()
+        by_a_specialist = each.parent or each.resumed or (each is not placed and each.step.delegate)
+        if found := _read_by(story, course, None if by_a_specialist else each.author):
+            return found
+        for call in () if each is placed else story.traces.at(each.place, r.ToolBegan):
+            if call.record.purpose == "step" and not call.record.trusted:
+                return f"the output of {call.record.tool} in step {each.step.id}"
+        sources = [name for name in each.step.sources if name in course.steps and name not in seen]
+        seen.update(sources)
+        todo += [course.steps[name] for name in sources]
+    return None
+
+
+def grounds_of(story: Story, course: Course, placed: Placed, writes: bool) -> Grounds:
+    decided = any(each.winner and each.winner.id == placed.draft for each in story.decided())
+    decision = standing(story, placed.draft) if decided else r.Decided("")
+    return Grounds(
+        story.submitted.read_only,
+        decision.outcome,
+        decision.confidence,
+        untrusted(story, course, placed) if writes else None,
+    )
+
+
+def writes_elsewhere(story: Story, placed: Placed) -> frozenset[str]:
+    """The writes that other rounds of the request have begun."""
+    calls = (row.record for row in story.traces.calls.values())
+    effects = (each for each in calls if each.effect != "read" and each.place)
+    return frozenset(e.binding for e in effects if e.place and e.place.scope != placed.scope)
+
+
+def refusals(story: Story, course: Course, toolbox: Toolbox, trial: bool = False) -> list[r.Gated]:
+    """The steps that the gate is sure to refuse, so that no effect is caused on the way to one."""
+    found: list[r.Gated] = []
+    fresh = [each for each in course.unended() if not story.traces.at(each.place, r.ToolBegan)]
+    calls = [each for each in fresh if each.step.tool or each.step.delegate]
+    left = toolbox.topology.budget.steps
+    left -= sum(not row.record.about for row in story.traces.calls.values())
+    known: dict[tuple[str, str], Grounds] = {}
+    for number, each in enumerate(calls):
+        tool = each.step.tool or f"specialist:{each.step.delegate}"
+        if number == max(0, left):
+            spent = (
+                f"the plan needs {len(calls)} more steps, and the request's budget of "
+                f"{toolbox.topology.budget.steps} steps has {number} left. Raise [budget] steps"
+            )
+            found.append(r.Gated(tool, "deny", spent, each.place))
+        elif toolbox.has(tool):
+            if (key := (each.draft, tool)) not in known:
+                best = Grounds(story.submitted.read_only, "verified", 1.0)
+                known[key] = best if trial else grounds_of(story, course, each, writes=False)
+            if (ruling := rule(toolbox.settings(tool), known[key])).verdict == "deny":
+                found.append(r.Gated(tool, "deny", ruling.reason, each.place))
+    return found

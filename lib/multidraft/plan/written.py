@@ -1,0 +1,85 @@
+"""A plan that a person gives: checked before it is stored, and rehearsed without running it."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from multidraft.errors import InputError
+from multidraft.home import Home, StrPath
+from multidraft.plan import references
+from multidraft.plan.course import Course
+from multidraft.plan.gate import Grounds, rule
+from multidraft.plan.shape import Plan, read_plan, with_inputs
+from multidraft.plan.traces import Traces
+from multidraft.plan.vetting import vet
+from multidraft.tools.toolbox import Toolbox
+from multidraft.topology import Topology
+from multidraft.values import as_text
+
+Given = Plan | Mapping[str, Any] | StrPath
+
+
+def prepared(given: Given, inputs: Mapping[str, Any], topology: Topology, home: Home) -> Plan:
+    """The plan with its inputs set, once it is known to fit the topology's tools."""
+    if isinstance(given, Plan | Mapping):
+        plan, place = Plan.from_dict(given.to_dict() if isinstance(given, Plan) else given), ""
+    else:
+        plan, place = read_plan(Path(given)), f"{given}: "
+    try:
+        plan = with_inputs(plan, inputs)
+        check_written(plan, topology, home)
+    except InputError as error:
+        raise InputError(f"{place}{error}") from None
+    return plan
+
+
+def check_written(plan: Plan, topology: Topology, home: Home) -> None:
+    if plan.replaces is not None:
+        raise InputError('only a repair has "replaces". Remove it.')
+    if (size := len(as_text(plan.to_dict()).encode())) > topology.limits.input_bytes:
+        raise InputError(f"the plan is {size:,} bytes. Split it, or raise [limits] input_bytes.")
+    with closing(Toolbox(topology, home, calling=False)) as toolbox:
+        vet(plan, toolbox)
+
+
+def rehearsal(plan: Plan, topology: Topology, home: Home, read_only: bool) -> list[dict[str, Any]]:
+    """Each step in an order that it could run in, with what the gate would say."""
+    course, toolbox = Course(Traces()), Toolbox(topology, home, calling=False)
+    course.lay(plan, "", 1, None)
+    depth: dict[str, int] = {}
+    tainted: dict[str, str | None] = {}
+    found = {}
+    for each in course.in_order():
+        step = each.step
+        depth[step.id] = 1 + max((depth.get(name, 0) for name in each.needs), default=0)
+        source = next(filter(None, map(tainted.get, step.sources)), None)
+        settings = toolbox.settings(step.tool) if step.tool else None
+        own = f"the output of {step.tool or step.delegate} in step {step.id}"
+        trusted = settings.trusted if settings else not step.delegate
+        tainted[step.id] = source if trusted else own
+        verdict, reason = ("ask", step.ask) if step.ask else ("allow", "a specialist only reads")
+        if settings:
+            ruling = rule(
+                settings, Grounds(read_only, "unconfirmed", None, source, False, step.ask)
+            )
+            verdict, reason = ruling.verdict, ruling.reason
+        found[step.id] = {
+            "id": step.id,
+            "goal": step.goal,
+            "tool": step.tool,
+            "delegate": step.delegate,
+            "effect": settings.effect if settings else None,
+            "args": {name: _known(value, plan.inputs) for name, value in step.args.items()},
+            "after": [name for name in each.needs if name not in plan.inputs],
+            "gate": verdict,
+            "reason": reason,
+        }
+    return [found[name] for name in sorted(course.steps, key=depth.__getitem__)]
+
+
+def _known(value: Any, inputs: Mapping[str, Any]) -> Any:
+    try:
+        return references.filled(value, inputs)
+    except references.Unresolved:
+        return value

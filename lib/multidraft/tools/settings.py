@@ -1,0 +1,87 @@
+"""What the topology says of one tool, with every default filled in. Nothing is started for it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from multidraft import records as r
+from multidraft.errors import InputError, choices
+from multidraft.extensions import registered
+from multidraft.topology import Topology, spec
+from multidraft.values import digest
+
+CALCULATOR = "calculator"
+_BUILT_IN: dict[str, dict[str, Any]] = {
+    CALCULATOR: {"effect": "read", "trusted": True},
+    **dict.fromkeys(("file_read", "file_list", "file_search"), {"effect": "read"}),  # noqa: RUF024
+    "file_write": {"effect": "write", "idempotent": True},
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str
+    table: spec.Tool
+    effect: r.Effect
+    policy: r.Policy
+    min_outcome: r.Outcome | None = None
+    min_confidence: float | None = None
+    when_disputed: r.Policy = "ask"
+    when_untrusted: r.Policy = "ask"
+    when_repeated: r.Policy = "ask"
+    trusted: bool = False
+    idempotent: bool = False
+    read_back: str | tuple[str, ...] | None = None
+    timeout: float = 60.0
+
+    def binding(self, args: dict[str, Any], workspace: str) -> str:
+        """Names this tool, as it is defined now, with these arguments. An approval is for that."""
+        table = self.table
+        code = [table.use, table.command, table.mcp, table.stdin, table.env, table.options]
+        return digest([self.name, code, workspace, args], 32)
+
+
+def tables(topology: Topology) -> dict[str, spec.Tool]:
+    """The tools and servers by name. A table with a name alone stands for that built-in."""
+    found = {CALCULATOR: spec.Tool(name=CALCULATOR)} | {tool.name: tool for tool in topology.tool}
+    return {
+        name: msgspec.structs.replace(tool, use=name)
+        if not (tool.use or tool.command or tool.mcp or server_of(topology, name))
+        else tool
+        for name, tool in found.items()
+    }
+
+
+def server_of(topology: Topology, name: str) -> spec.Tool | None:
+    server, dot, _ = name.partition(".")
+    return next((t for t in topology.tool if dot and t.mcp and t.name == server), None)
+
+
+def unknown_tool(name: str, known: list[str]) -> InputError:
+    if name in registered("tool") and name not in known:
+        return InputError(f'unknown tool "{name}". Add [[tool]] use = "{name}" to the topology.')
+    return InputError(f'unknown tool "{name}". {choices(name, known)}')
+
+
+def settings_of(topology: Topology, name: str) -> Settings:
+    """A server's tool takes its server's settings, and then those of a table of its own."""
+    known = tables(topology)
+    own, server = known.get(name), server_of(topology, name)
+    if own and (own.use or own.command):
+        server = None
+    if server and server.only is not None and name.partition(".")[2] not in server.only:
+        raise unknown_tool(name, [f"{server.name}.{each}" for each in server.only])
+    table = server or own
+    if table is None or (own and own.mcp):
+        raise unknown_tool(name, [f"{k}.TOOL" if t.mcp else k for k, t in known.items()])
+    built_in = _BUILT_IN.get(table.use or "", {})
+    values: dict[str, Any] = {"effect": "write", **built_in}
+    for each in filter(None, (server, own)):
+        given = ((key, getattr(each, key, None)) for key in Settings.__dataclass_fields__)
+        values |= {key: value for key, value in given if value is not None}
+    if values["effect"] == "read" and built_in.get("effect") == "write":
+        raise InputError(f'tool "{name}" writes. Remove effect = "read".')
+    values.setdefault("policy", "allow" if values["effect"] == "read" else "ask")
+    values.update(name=name, table=table)
+    return Settings(**values)

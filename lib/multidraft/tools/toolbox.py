@@ -1,0 +1,218 @@
+"""The topology's tools by name, ready to be described, checked and called."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from multidraft.errors import Error, InputError, choices
+from multidraft.home import Home
+from multidraft.plan import references
+from multidraft.schemas import Schema, check_schema, complaints, resolve, types_of
+from multidraft.tools import calculator, commands
+from multidraft.tools.functions import Function
+from multidraft.tools.invocation import Run
+from multidraft.tools.settings import CALCULATOR, Settings, settings_of, tables, unknown_tool
+from multidraft.tools.workspace import Workspace
+from multidraft.topology import Topology, spec
+from multidraft.values import as_text
+
+if TYPE_CHECKING:
+    from multidraft.tools.servers import Server
+
+Ready = Callable[[], tuple[Run, tuple[str, ...]]]  # how to run it, and its executor's own locks
+
+
+@dataclass(frozen=True)
+class Tool:
+    settings: Settings
+    description: str
+    schema: Schema
+    ready: Ready
+    read_back: Run | None = None
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    def resolved(self, args: dict[str, Any], values: Any) -> dict[str, Any]:
+        """A step's arguments, filled in. A number goes as text where only text will do."""
+        sums = self.settings.table.use == CALCULATOR
+        spell = calculator.operand if sums else as_text
+        found: dict[str, Any] = references.filled(args, values, lambda value, _: spell(value))
+        for name, value in found.items():
+            part = resolve(self.schema.get("properties", {}).get(name), self.schema)
+            plain = isinstance(value, int | float) and references.is_alone(args[name])
+            if plain and types_of(part) - {"null"} == {"string"}:
+                found[name] = spell(value)
+        return found
+
+    def problem(self, args: Any, space: Workspace, unresolved: bool = False) -> str | None:
+        """Why this is a bad call, if it is. `unresolved` lets references stand for anything."""
+
+        def unsettled(value: Any) -> bool:
+            return unresolved and bool(references.names(value))
+
+        found = list(dict.fromkeys(complaints(args, self.schema, unsettled)))
+        if not found and self.settings.table.command:
+            found += commands.objections(self.settings.table, args)
+        for place, path in () if found else _paths(args, self.schema, self.schema, "$"):
+            try:
+                if not unsettled(path):
+                    space.confine(path, self.settings.effect != "read")
+            except InputError as error:
+                found.append(f"{place}: {error}")
+        return f"{self.name} is blocked: {'; '.join(found[:3])}" if found else None
+
+
+def _paths(value: Any, schema: Any, root: Schema, place: str) -> Iterator[tuple[str, str]]:
+    schema = resolve(schema, root)
+    for option in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
+        yield from _paths(value, option, root, place)
+    if isinstance(value, str) and schema.get("format") == "path":
+        yield place, value
+    elif isinstance(value, list):
+        for n, item in enumerate(value):
+            yield from _paths(item, schema.get("items"), root, f"{place}[{n}]")
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            inner = schema.get("properties", {}).get(name, schema.get("additionalProperties"))
+            yield from _paths(item, inner, root, f"{place}.{name}")
+
+
+def workspace_of(topology: Topology, home: Home) -> Workspace:
+    root = os.path.realpath(Path(topology.folder, os.path.expanduser(topology.workspace)))
+    return Workspace(Path(root), home.path, Path(topology.folder))
+
+
+class Toolbox:
+    """Imports the tools' modules when it is made. A server starts when it is first needed."""
+
+    def __init__(self, topology: Topology, home: Home, calling: bool = True) -> None:
+        self.topology, self._home = topology, home if calling else None
+        self.workspace = workspace_of(topology, home)
+        if not self.workspace.root.is_dir():
+            raise InputError(f"the workspace {self.workspace.root} is not a folder. Make it.")
+        if self.workspace.root.is_relative_to(home.path):
+            raise InputError("the workspace is inside the home. Keep them apart, with --home.")
+        self._tables, self._own = tables(topology), dict[str, Tool]()
+        self._servers: dict[str, Server] = {}
+        self._starting = {name: threading.Lock() for name in self._tables}
+        for name, table in self._tables.items():
+            try:
+                self._load(table)
+            except InputError as error:
+                told = str(error)
+                raise InputError(told if 'tool "' in told else f'tool "{name}": {told}') from None
+
+    def _load(self, table: spec.Tool) -> None:
+        folder = self.topology.folder
+        for option in () if table.use else table.options:
+            known = set(spec.Tool.__struct_fields__) - {"options"}
+            raise InputError(f'unknown key "{option}". {choices(option, known)}')
+        if table.mcp:
+            commands.program(table.mcp, folder)
+        if not (table.use or table.command):
+            return
+        settings = self.settings(table.name)
+        run: Run
+        if table.use:
+            function = Function(table.use, table, folder)
+            schema, description = function.schema(), function.description
+            run = partial(function.run, effect=settings.effect != "read")
+            if table.use == CALCULATOR:  # pure and bounded, so it needs no process
+                run = lambda call: function.function(**call.args)  # noqa: E731
+        elif table.command:
+            commands.check(table.command, folder)
+            schema, description = commands.schema_of(table), f"Run {' '.join(table.command)}"
+            run = partial(commands.run, table, folder)
+        self._own[table.name] = Tool(
+            settings,
+            table.description or description,
+            schema,
+            lambda: (run, ()),
+            self._read_back(settings, schema),
+        )
+
+    def _read_back(self, settings: Settings, schema: Schema) -> Run | None:
+        how, table, folder = settings.read_back, settings.table, self.topology.folder
+        if how is None:
+            return None
+        run: Run
+        if isinstance(how, str):
+            function = Function(how, table, folder)
+            needs, run = function.needs(), partial(function.run, reading_back=True)
+        else:
+            commands.check(how, folder)
+            needs, run = set(commands.holes(how)), partial(commands.read_back, how, table, folder)
+        defaults = {name for name, part in table.args.items() if "default" in part}
+        for name in needs - {*schema.get("required", ()), *defaults}:
+            raise InputError(f'read_back needs "{name}", which a call may not have. Remove it.')
+        return run
+
+    def settings(self, name: str) -> Settings:
+        return self._own[name].settings if name in self._own else settings_of(self.topology, name)
+
+    def has(self, name: str) -> bool:
+        """As far as the topology says. A server may yet turn out not to have it."""
+        try:
+            return bool(self.settings(name))
+        except InputError:
+            return False
+
+    def writes(self, name: str | None) -> bool:
+        return name is not None and self.has(name) and self.settings(name).effect != "read"
+
+    def get(self, name: str) -> Tool:
+        """Raises InputError if there is no such tool, and Error if its server does not start."""
+        if name in self._own:
+            return self._own[name]
+        settings = self.settings(name)
+        table, own_name = settings.table, name.partition(".")[2]
+        listed = {each.name: each for each in self._server(table, anew=False).tools}
+        if own_name not in listed:
+            raise unknown_tool(name, [f"{table.name}.{each}" for each in listed])
+        schema = listed[own_name].input_schema
+        check_schema(schema, f'the schema of tool "{name}"')
+
+        def ready() -> tuple[Run, tuple[str, ...]]:
+            server = self._server(table, anew=True)
+            return partial(server.call, own_name), server.locks
+
+        said = self._tables.get(name, table).description or listed[own_name].description or ""
+        return Tool(
+            settings, " ".join(said.split()), schema, ready, self._read_back(settings, schema)
+        )
+
+    def every(self) -> list[Tool]:
+        """In the topology's order. This starts each server."""
+        names: list[str] = []
+        for name, table in self._tables.items():
+            if table.mcp and table.only is None:
+                names += [f"{name}.{each.name}" for each in self._server(table, anew=False).tools]
+            else:
+                names += [f"{name}.{each}" for each in table.only or ()] if table.mcp else [name]
+        return [self.get(name) for name in dict.fromkeys(names)]
+
+    def _server(self, table: spec.Tool, anew: bool) -> "Server":
+        from multidraft.tools.servers import Server
+
+        with self._starting[table.name]:
+            server = self._servers.get(table.name)
+            if server and anew and not server.alive:
+                server.close()
+                server = None
+            try:
+                self._servers[table.name] = server or Server(table, self.workspace, self._home)
+            except OSError as error:
+                raise Error(
+                    f'the MCP server "{table.name}" did not start: {error.strerror}'
+                ) from None
+            return self._servers[table.name]
+
+    def close(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].close()
