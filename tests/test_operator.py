@@ -9,7 +9,7 @@ import pytest
 
 from multidraft import InputError
 from tests.fake_ollama import said
-from tests.plans import appending, gate, lines, plan, states, step, sums, tool, write
+from tests.plans import GIVE, appending, gate, lines, plan, states, step, sums, tool, write
 from tests.world import drafter, until
 
 ALLOWED = tool("mine:append", policy="allow")
@@ -150,3 +150,66 @@ def test_a_reply_that_races_the_shelving_is_never_missed(world):
             mind.respond(found[0].id, str(n))
             assert mind.result(ticket, timeout=20).answer == str(n)
         until(lambda: all(each["state"] == "idle" for each in mind.status()))
+
+
+@pytest.mark.parametrize(
+    ("guarded", "repair", "message"),
+    [
+        (
+            appending("a", after="f", ask="Really?"),
+            [sums("f", "1"), appending("a")],
+            "was to ask: Really?",
+        ),
+        (
+            step("a", ask="Really?", after="f"),
+            [sums("f", "1"), appending("a")],
+            "was to ask: Really?",
+        ),
+        (
+            appending("a", requires={"f": {"const": 2}}),
+            [sums("f", "1"), appending("a")],
+            "precondition",
+        ),
+        (
+            appending("a", ask="Really?"),
+            [appending("other", "a")],
+            "has not approved this very call",
+        ),
+    ],
+)
+def test_a_repair_cannot_get_around_a_guard(world, guarded, repair, message):
+    write(world, *repair, file="round-2-plan.json")
+    world.topology(drafter("mine:plan"), ALLOWED + "trusted = true", GIVE + "trusted = true")
+    first = step("first", "give", {"value": 1, "gate": "gate"})
+    with world.open() as mind:
+        ticket = mind.submit_plan(plan(guarded, first, sums("f", "1 / 0", after="first")))
+        until(
+            lambda: "f" in str([guarded.get(k) for k in ("after", "requires")]) or mind.questions()
+        )
+        world.let_go()
+        assert message in mind.result(ticket).questions[-1].message
+    assert lines(world) == []
+
+
+def test_a_reply_that_is_not_as_expected_is_not_repaired(world):
+    write(world, sums("n", "1"), file="round-2-plan.json")
+    world.topology(drafter("mine:plan"), ALLOWED)
+    with world.open() as mind:
+        result = mind.run(
+            plan(step("q", ask="Go?", expect={"const": "go"}), appending("a", after="q"))
+        )
+        mind.respond(result.request, "stop")
+        assert states(mind.result(result.request)) == [("q", "blocked"), ("a", "pending")]
+
+
+def test_a_prompt_gives_way_to_a_reply_from_elsewhere(world):
+    world.topology(ASKING)
+    write(world, appending("a"))
+    ours, theirs = pty.openpty()
+    process = world.start("multidraft", "run", "plan.json", stdin=theirs, stderr=theirs)
+    screen = b""
+    while b"Your reply" not in screen:
+        screen += os.read(ours, 4096)
+    world.run("respond", world.json("questions")[0]["id"], "yes")
+    assert (process.stdout.read(), process.wait()) == ("ok\n", 0)
+    os.close(ours), os.close(theirs)

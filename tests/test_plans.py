@@ -59,6 +59,8 @@ def test_dry_run_and_lint_run_nothing(world):
         "refuse step a, c"
         in world.run("run", "plan.json", "--dry-run", "--read-only", code=1).stderr
     )
+    world.topology(APPEND, GIVE, "[budget]\nsteps = 2")
+    assert "beyond the budget" in world.run("run", "plan.json", "--dry-run", code=1).stdout
     assert world.run("lint", "plan.json").stderr == "ok: plan.json\n"
     assert not lines(world) and not world.home.path.exists()
 
@@ -214,7 +216,9 @@ def test_a_result_that_a_check_rejects_is_repaired_and_then_verified(world):
 
 def test_a_repair_that_repeats_a_write_asks(world):
     write(world, appending("a", expect={"const": "fine"}))
-    write(world, appending("again", "a"), file="round-2-plan.json")
+    write(
+        world, step("again", "append", {"line": "a", "file": "out.txt"}), file="round-2-plan.json"
+    )
     world.topology(drafter("mine:plan"), tool("mine:append", policy="allow", trusted=True))
     (question,) = world.json("ask", "q", code=3)["questions"]
     assert (question["message"], lines(world)) == (

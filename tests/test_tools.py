@@ -103,10 +103,10 @@ def test_paths_stay_in_the_workspace_and_out_of_the_home(world, box):
     assert call(tools, "file_search", text="secret") == []
     assert call(tools, "file_list", recursive=True)["files"] == ["inside.txt"]
     os.symlink(world.home.path, "alias")
-    tools = box(FILES)
+    tools = box(FILES, '[operator]\nnotify = ["sh", "bin/tell.sh"]')
     for path in (".multidraft/log.db", "alias/run", ".MULTIDRAFT/x"):
         assert "leads into the home" in call(tools, "file_read", path=path)
-    for path in ("multidraft.toml", "mine.py", "json.py", "mine/__init__.py"):
+    for path in ("multidraft.toml", "mine.py", "json.py", "mine/__init__.py", "bin/tell.sh"):
         assert "could change the topology" in call(tools, "file_write", path=path, content="")
 
 
@@ -186,8 +186,8 @@ def test_a_functions_schema_options_and_results(world, box):
         "Does a thing.",
         {
             "p": {"type": "string", "format": "path"},
-            "n": {"type": "integer"},
-            "mode": {"enum": ["a", "b"]},
+            "n": {"type": "integer", "default": 2},
+            "mode": {"enum": ["a", "b"], "default": "a"},
         },
     )
     assert call(tools, "f", p="a/../b") == {"p": "b", "n": 2, "key": "key-1", "tag": "t"}
@@ -211,6 +211,8 @@ def test_a_functions_schema_options_and_results(world, box):
         (tool(name="x", command=["{program}"]), "its program is a placeholder"),
         (tool(name="x", command=["sh", "-ec", "rm {path}"]), "would run as code"),
         (tool("mine:pretend", read_back="mine:give"), 'read_back needs "value"'),
+        (tool("mine:append", min_outcome="agred"), "Use one of: agreed, disputed"),
+        (tool(name="x", command="ls -l"), 'such as ["ls", "-l"]'),
         (tool("mine:append") * 2, "two [[tool]] tables"),
         ('workspace = "none"\n' + FILES, "is not a folder"),
     ],

@@ -59,3 +59,4 @@ class ToolInfo:
     description: str
     schema: dict[str, Any]
     effect: str
+    free: bool  # a strategy may call it. Any other tool must be a plan's step

@@ -16,6 +16,7 @@ from multidraft.inputs import Input, make_input
 from multidraft.ledger import Ledger
 from multidraft.plan.shape import Plan
 from multidraft.plan.view import Question
+from multidraft.recipes.choice import check_wish
 from multidraft.result import Result, result_of
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import Attachment
@@ -62,6 +63,7 @@ class Session(Ledger):
         strategies = {each.strategy for each in self.topology.reason_plan}
         if terms.get("plan_only") and strategies <= ANSWERING and Registry(self.home).running():
             raise InputError('no voice drafts plans. Add [[reason_plan]] strategy = "planner".')
+        check_wish(self.topology, terms.get("recipe"), terms.get("family"))
         request = secrets.token_hex(8)
         submitted = r.Submitted(
             job=self.topology.name,
@@ -78,6 +80,35 @@ class Session(Ledger):
         """For a plan that `prepared` has passed."""
         given = make_input(plan.objective or "a written plan", None, self.topology.limits)
         return self.ask(given, plan=plan.to_dict(), **terms)
+
+    def retry(self, story: Story, recipe: str | None) -> str:
+        was = story.submitted
+        if not story.finished:
+            raise InputError(f"request {story.id} has not finished. Wait for it, or cancel it.")
+        self._require_own(story)
+        begun = (row.record for row in story.traces.calls.values())
+        again = msgspec.structs.replace(
+            was,
+            batch=False,
+            piped=was.piped or was.batch,
+            recipe=recipe or was.recipe,
+            family=None if recipe else was.family,
+            retry_of=story.id,
+            retries=was.retries + 1,
+            made=tuple(sorted({*was.made, *(e.binding for e in begun if e.effect != "read")})),
+        )
+        check_wish(self.topology, again.recipe, again.family)
+        # A batch finds its rows by the start of their ids.
+        request = (story.id[:8] if was.row else secrets.token_hex(4)) + secrets.token_hex(4)
+        self.submit({request: again})
+        return request
+
+    def _require_own(self, story: Story) -> None:
+        if story.submitted.job != self.topology.name:
+            raise InputError(
+                f'request {story.id} is for the topology "{story.submitted.job}". '
+                "Name its file with -t, or the built-in one with -t default."
+            )
 
     def _reader(self, to: str) -> str:
         cards = Registry(self.home).live_cards()
@@ -113,11 +144,8 @@ class Session(Ledger):
     ) -> Story:
         """Until it has finished, or else, unless `for_operator`, only the operator can move it."""
         story = stories(self.log, [request])[request]
-        if not story.finished and story.submitted.job != self.topology.name:
-            raise InputError(
-                f'request {request} is for the topology "{story.submitted.job}". '
-                "Name its file with -t, or the built-in one with -t default."
-            )
+        if not story.finished:
+            self._require_own(story)
         topics = [r.INPUT, "action.", *(["percept.", "candidate."] if on_change else [])]
         for _ in self.progress(topics, timeout):
             if on_change or self.log.about([request], [r.Replied, r.Cancelled, r.Waiting]):
@@ -169,11 +197,15 @@ class Mind:
         min_confidence: float | None = None,
         read_only: bool = False,
         plan_only: bool = False,
+        recipe: str | None = None,
+        family: str | None = None,
     ) -> str:
         """Returns the request's id once the input is on disk."""
         given = make_input(text, Path(file) if file else None, self._session.topology.limits)
         terms = {"read_only": bool(read_only), "plan_only": bool(plan_only)}
-        return self._session.ask(given, to, require, min_confidence, **terms)
+        return self._session.ask(
+            given, to, require, min_confidence, recipe=recipe, family=family, **terms
+        )
 
     def result(
         self, ticket: str, timeout: float | None = None, *, wait_for_operator: bool = False
@@ -227,6 +259,10 @@ class Mind:
     def explain(self, ticket: str) -> Result:
         """A request as it stands, finished or not."""
         return result_of(self._find(ticket))
+
+    def retry(self, ticket: str, *, recipe: str | None = None) -> str:
+        """Have a finished request drafted again. Returns the new request's id."""
+        return self._session.retry(self._find(ticket, unique=True), recipe)
 
     def cancel(self, ticket: str) -> bool:
         """False if the request had already finished."""

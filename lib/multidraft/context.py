@@ -1,7 +1,8 @@
 """What a reader or strategy is given beside its input: the task, the model and the tools."""
 
+import copy
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +13,10 @@ from multidraft.model import replies
 from multidraft.model.door import Caller, Door
 from multidraft.plan.shape import Plan
 from multidraft.plan.view import Progress
-from multidraft.schemas import fields_of
-from multidraft.specialists import ANSWERER, roster
+from multidraft.schemas import fields_of, violation
+from multidraft.specialists import ANSWERER, narrowed, roster
 from multidraft.topology import Task
+from multidraft.topology.spec import Recipe
 from multidraft.values import as_text, storable
 
 if TYPE_CHECKING:
@@ -35,6 +37,9 @@ class Scene:
     progress: Progress | None = None
     allowed: tuple[str, ...] | None = None
     depth: int = 0
+    recipe: Recipe | None = None
+    retries: int = 0  # how often the request has been tried before
+    source: str | None = None  # the input's words, for checks
 
 
 class Context:
@@ -54,12 +59,13 @@ class Context:
         self._door, self._caller, self._scene = door, caller, scene or Scene()
         self.plan_only = self._scene.plan_only
         self.progress = self._scene.progress
+        self.recipe = self._scene.recipe
         self.request = request
         self.task = task
         self.rejected = tuple(rejected)  # earlier answers in this place, each with its reason
         self.sample = sample
         if temperature is None:
-            temperature = SAMPLING_TEMPERATURE if sample else 0.0
+            temperature = SAMPLING_TEMPERATURE if sample or self._scene.retries else 0.0
         self._temperature = temperature
 
     @property
@@ -91,7 +97,7 @@ class Context:
         """
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         format = None if schema is None else replies.for_ollama(replies.boxed(schema))
-        seed = 1 + self.sample + 100 * len(self.rejected)
+        seed = 1 + self.sample + 100 * len(self.rejected) + 10_000 * self._scene.retries
         text = self._door.chat(self._caller, messages, format, max_tokens, self._temperature, seed)
         return text if raw or schema is None else replies.read_value(text, schema)
 
@@ -138,7 +144,13 @@ class Context:
         """The tools that this request could be let use, in the topology's order."""
         scene = self._scene
         return {
-            tool.name: ToolInfo(tool.name, tool.description, tool.schema, tool.settings.effect)
+            tool.name: ToolInfo(
+                tool.name,
+                tool.description,
+                tool.schema,
+                tool.settings.effect,
+                tool.settings.is_free,
+            )
             for tool in (scene.tools.toolbox.every() if scene.tools else ())
             if tool.settings.policy != "deny"
             and not (scene.read_only and tool.settings.effect != "read")
@@ -151,6 +163,30 @@ class Context:
         if scene.tools is None:
             raise ToolError("only a strategy can call a tool. Move the call into one.")
         return scene.tools.read(self._caller, tool, storable(args or {}), scene.allowed)
+
+    def turn(self, name: str, args: Mapping[str, Any], do: Callable[[], Any]) -> Any:
+        """Do a piece of the strategy's own work on record, as a call that `progress` gives back."""
+        if self._scene.tools is None:
+            raise ToolError("only a strategy takes turns. Move the call into one.")
+        return self._scene.tools.turn(self._caller, name, storable(args), do)
+
+    def check(self, answer: Any) -> list[str]:
+        """What the topology's checks hold against an answer. Action judges it again by itself."""
+        from multidraft.checks import Judge
+
+        if self._scene.tools is None or self._scene.depth:  # they are not about a specialist's goal
+            problem = violation(answer, self.task.schema or {})
+            return [f"schema: {problem}"] if problem else []
+        door, text = self._scene.tools, self._scene.source or self.request.text
+        request = replace(self.request, text=text, workspace=door.toolbox.workspace.root)
+        judged = Judge(door.topology).judge(storable(answer), request, self._caller.halt)
+        return [f"{each.name}: {each.reason}" for each in judged.checks if each.passed is False]
+
+    def after(self, rejected: Sequence[tuple[Any, str]]) -> "Context":
+        """This context, with further answers that were rejected, each with its reason."""
+        again = copy.copy(self)
+        again.rejected = (*self.rejected, *rejected)
+        return again
 
     @property
     def specialists(self) -> dict[str, str]:
@@ -177,9 +213,7 @@ class Context:
         task = Task(instruction=table.instruction, schema=schema)
         if specialist == ANSWERER and table not in topology.specialist:
             task = topology.task
-        allowed = scene.allowed
-        if table.tools is not None:
-            allowed = tuple(name for name in table.tools if allowed is None or name in allowed)
+        allowed = narrowed(scene.allowed, table)
         within = Scene(scene.tools, scene.read_only, False, progress, allowed, scene.depth + 1)
         caller = replace(self._caller, model=table.model or self._caller.model)
         context = Context(

@@ -55,6 +55,11 @@ class Submitted(Record, frozen=True):
     plan_only: bool = False
     read_only: bool = False
     piped: bool = False  # its text may be anyone's, as a document's is
+    recipe: str | None = None
+    family: str | None = None
+    retry_of: str | None = None
+    retries: int = 0
+    made: tuple[str, ...] = ()  # the bindings of the writes that earlier tries began
 
     @property
     def content(self) -> str:
@@ -163,6 +168,8 @@ class Seat(Part, frozen=True):
     redrafts: int = 0
     model: str | None = None
     temperature: float | None = None
+    recipe: str | None = None
+    recipe_reason: str | None = None
 
 
 class Observation(Part, frozen=True):

@@ -36,6 +36,8 @@ class Draft(Item, frozen=True, kw_only=True):
     checks: tuple[r.Finding, ...] = ()
     lost_because: str | None = None
     voice: str
+    recipe: str | None = None
+    recipe_reason: str | None = None
     weight: float | None = None
     sample: int = 0
     attempt: int = 0
@@ -201,6 +203,8 @@ def _drafts(round_: Round, cancelled: bool) -> Iterator[Draft]:
     for slot, voice in voices.items():
         common: dict[str, Any] = {"round": round_.number, "voice": voice}
         common |= msgspec.structs.asdict(slot)
+        if seat := round_.seats.get(slot.by):
+            common |= {"recipe": seat.recipe, "recipe_reason": seat.recipe_reason}
         ended = round_.no_drafts.get(slot)
         if slot in round_.drafts:
             yield _drafted(round_, slot, common)

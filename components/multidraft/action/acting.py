@@ -147,11 +147,13 @@ class Acting:
 
     def _no_repair(self, scope: str, step: str | None) -> str:
         if (held := self._round_on(scope, step)) and held.decision:
-            return f"; and in round {held.number} {held.decision.reason}"
+            offered = held.drafts or any(e.record.reason for e in held.no_drafts.values())
+            tried = offered or held.decision.absent
+            return f" (repair in round {held.number}: {held.decision.reason})" if tried else ""
         if self._has_rounds_left():
             return ""
         rounds = self._station.topology.budget.rounds
-        return f"; and the request has spent its budget of {rounds} rounds. Raise [budget] rounds"
+        return f" (the request has spent its budget of {rounds} rounds. Raise [budget] rounds)"
 
     def _end(self) -> list[Move]:
         """Every step is done: go on if the plan is open, else check its answer."""

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from multidraft import records as r
 from multidraft.action.trial import for_checks, rejection, try_plan
 from multidraft.checks import Judge
-from multidraft.context import Context
+from multidraft.context import Context, Scene
 from multidraft.deciding.policy import Move
 from multidraft.errors import ModelUnavailable, describe
 from multidraft.log import Row
@@ -83,6 +83,7 @@ class Judging:
                 round_.rejections(slot),
                 slot.sample,
                 seat.temperature,
+                Scene(retries=story.submitted.retries),
             )
             answer = context.answer(draft.record.value)
             return replace(self._judge.judge(answer, request, halt), resolved=answer)

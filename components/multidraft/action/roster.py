@@ -4,6 +4,7 @@ from typing import TypeVar
 
 import msgspec
 
+from multidraft.recipes.choice import choose
 from multidraft.records import Observation, Opened, Seat, Submitted
 from multidraft.runtime.component import Station
 from multidraft.runtime.registry import SUPERVISOR, Card, Registry
@@ -35,7 +36,9 @@ class Roster:
         idle = ANSWERING | CALCULATING if why else ANSWERING if given.plan_only else ()
         drafters = [each for each in drafters if each.strategy not in idle]
         names = tuple(reader.name for reader in readers if given.to in (None, reader.id))
-        seats = tuple(seat for each in drafters if (seat := topology.seat(each, names)).sources)
+        chosen = [(each, choose(topology, each, given)) for each in drafters]
+        every = (topology.seat(each, names, *choice) for each, choice in chosen if choice)
+        seats = tuple(seat for seat in every if seat.sources)
         self._looked = float("-inf")
         return Opened(self._digest, names, seats, why) if seats or supervised or why else None
 

@@ -11,7 +11,7 @@ from multidraft.checks import Judge
 from multidraft.errors import InputError
 from multidraft.log import Row
 from multidraft.plan.course import Course
-from multidraft.plan.grounds import refusals
+from multidraft.plan.grounds import allowed_to, refusals
 from multidraft.plan.references import Unresolved
 from multidraft.plan.stepper import Stepper
 from multidraft.plan.vetting import intent_key, vet_steps
@@ -52,7 +52,7 @@ def try_plan(
         for name in (name for name, value in plan.inputs.items() if value is None):
             raise InputError(f'the input "{name}" has no value. Give it one.')
         course.lay(plan, draft.id, draft.round, story.rounds[draft.round].observation)
-        vet_steps(plan.steps, course.inputs, toolbox)
+        vet_steps(plan.steps, course.inputs, toolbox, allowed_to(story, draft.id, station.topology))
     except InputError as error:
         return rejection(str(error))
     if story.submitted.plan_only:

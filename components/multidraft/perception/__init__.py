@@ -37,9 +37,8 @@ class Perception:
         if story is None or story.rounds[row.round].has_read(station.name):
             return
         request = story.request
-        if why := row.record.observation:
-            seen = observation_in_words(progress_of(story.course(before=row.round), why))
-            request = Request(story.id, f"{story.source_text()}\n\n{seen}")
+        if progress := progress_of(story, row.round):
+            request = Request(story.id, observation_in_words(progress))
 
         def read(halt: Event) -> r.Perceived | None:
             caller = Caller(request.id, row.round, row.id, halt, self._instance.model)

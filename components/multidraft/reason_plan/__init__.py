@@ -14,6 +14,7 @@ from multidraft.log import Entry, Row
 from multidraft.model.door import Caller
 from multidraft.plan.shape import Plan
 from multidraft.plan.view import progress_of
+from multidraft.recipes.checking import check_against
 from multidraft.runtime.component import Station, Write
 from multidraft.runtime.worker import Work, Worker
 from multidraft.story import Round, Story
@@ -34,6 +35,9 @@ class ReasonPlan:
             instance.options,
             {"task": topology.task},
         )
+        for recipe in (each for each in topology.loaded if each.paradigm == instance.strategy):
+            for mistake in check_against(recipe, station.tools.toolbox):
+                raise InputError(mistake)
         self._worker = Worker(station, instance.topic)
         percepts = [Reader(id=source).topic for source in instance.sources or ()] or ["percept."]
         self.topics = (*percepts, "action.")
@@ -63,8 +67,18 @@ class ReasonPlan:
         self, story: Story, round_: Round, seat: r.Seat, slot: r.Slot, halt: Event
     ) -> r.Drafted | None:
         cause = round_.percepts[slot.source].id
-        station, given, why = self._station, story.submitted, round_.observation
-        progress = progress_of(story.course(before=round_.number), why, slot) if why else None
+        station, given = self._station, story.submitted
+        recipe = station.topology.recipe(seat.recipe)
+        scene = Scene(
+            station.tools,
+            given.read_only,
+            given.plan_only,
+            progress_of(story, round_.number, slot),
+            recipe.tools if recipe else None,
+            recipe=recipe,
+            retries=given.retries,
+            source=story.source_text(slot.source),
+        )
         context = Context(
             station.door,
             Caller(story.id, round_.number, cause, halt, seat.model, seat.voice, slot),
@@ -73,7 +87,7 @@ class ReasonPlan:
             round_.rejections(slot),
             slot.sample,
             seat.temperature,
-            Scene(station.tools, given.read_only, given.plan_only, progress),
+            scene,
         )
         draft = self._strategy(round_.percept(slot.source), context)
         if draft is None:

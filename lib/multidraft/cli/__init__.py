@@ -18,6 +18,7 @@ COMMANDS = {
     "respond": "plans",
     "explain": "requests",
     "list": "requests",
+    "retry": "requests",
     "cancel": "requests",
     "batch": "batches",
     "review": "corrections",
@@ -32,6 +33,7 @@ COMMANDS = {
     "log": "rows",
     "init": "project",
     "lint": "project",
+    "recipes": "project",
     "doctor": "machine",
     "setup": "machine",
 }

@@ -1,5 +1,6 @@
 """Staying with a request until it ends or waits, and reporting on it: for ask, run and respond."""
 
+import select
 import sys
 from collections.abc import Callable
 
@@ -13,7 +14,7 @@ from multidraft.errors import Error, InputError
 from multidraft.plan.view import Question
 from multidraft.records import Responded
 from multidraft.result import questions_of, result_of
-from multidraft.story import Story
+from multidraft.story import Story, find
 
 
 class Prompter:
@@ -33,6 +34,10 @@ class Prompter:
         show.say("\n".join(["", *steps.question_lines(question)]))
         while True:
             click.echo("Your reply (Enter leaves it open): ", err=True, nl=False)
+            while not select.select([sys.stdin], [], [], 0.25)[0]:
+                if question not in questions_of(find(self._log, story.id)):
+                    show.say("\nThe question was settled elsewhere.")
+                    return
             if not (typed := sys.stdin.readline().strip()):
                 return
             try:
@@ -92,9 +97,11 @@ def see_through(
 
 
 def say_waiting(story: Story) -> None:
-    for question in questions_of(story):
+    prompted = sys.stdin.isatty() and sys.stderr.isatty()
+    for question in () if prompted else questions_of(story):
         show.say("\n".join(steps.question_lines(question)))
-    show.say(f"request {story.id} needs a reply: multidraft respond ID VALUE", "waiting")
+    ids = open_[0].id if len(open_ := questions_of(story)) == 1 else "ID"
+    show.say(f"request {story.id} needs a reply: multidraft respond {ids} VALUE", "waiting")
 
 
 def report(story: Story, as_json: bool) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import click
 
 from multidraft.cli import show, steps
-from multidraft.records import Decided, Finding
+from multidraft.plan.view import calls_by
+from multidraft.records import Decided, Finding, Slot
 from multidraft.result import Draft, Result, result_of
 from multidraft.story import Story
 from multidraft.values import as_text, preview
@@ -90,8 +91,18 @@ def _draft_lines(draft: Draft, result: Result, decision: Decided) -> Iterator[st
     yield from _check_lines(draft.checks)
     weight = f", weight {draft.weight:.2f}" if draft.weight else ""
     yield show.field("voice", draft.voice + weight)
+    if draft.recipe:
+        yield show.field("recipe", f"{draft.recipe}, since {draft.recipe_reason}")
     if why := decision.reason if verdict == "won" else draft.lost_because:
         yield show.field("why", why)
+
+
+def _call_lines(story: Story, draft: Draft) -> Iterator[str]:
+    slot = Slot(draft.by, draft.source, draft.sample, draft.attempt)
+    for call in calls_by(story.traces, slot):
+        if call.round == draft.round:
+            told = preview(call.error or call.result, 100)
+            yield show.field("called", f"{call.tool} {preview(call.args, 100)} -> {told}")
 
 
 def support_lines(result: Result) -> list[str]:
@@ -114,6 +125,8 @@ def explain(story: Story) -> None:
     ]
     if name := story.submitted.row or story.submitted.name:
         lines.append(show.field("row" if story.submitted.row else "file", name))
+    if story.submitted.retry_of:
+        lines.append(show.field("retry", f"of request {story.submitted.retry_of}"))
     lines.append(show.field("input", story.submitted.text or f"({story.submitted.media})"))
     if result.state == "done":
         lines += [show.field("answer", result.answer), show.field("why", standing(result))]
@@ -142,5 +155,5 @@ def explain(story: Story) -> None:
     for draft in result.drafts:
         decision = story.rounds[draft.round].decision or Decided("")
         if draft.voice != "written":
-            lines += ["", *_draft_lines(draft, result, decision)]
+            lines += ["", *_draft_lines(draft, result, decision), *_call_lines(story, draft)]
     show.out(re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).rstrip())

@@ -1,7 +1,8 @@
-"""init and lint."""
+"""init, lint and recipes."""
 
 import json
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -12,9 +13,13 @@ from multidraft.home import Home
 from multidraft.inputs import file_name
 from multidraft.plan.shape import read_plan
 from multidraft.plan.written import check_written
+from multidraft.recipes import checking
+from multidraft.recipes.reading import is_recipe
 from multidraft.runtime.running import choose
+from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import lint, load
 from multidraft.topology.load import DEFAULT
+from multidraft.values import preview
 
 OWN_STRATEGY = """
 # Your own strategy and check, from mine.py beside this file:
@@ -69,9 +74,9 @@ def init_command(folder: Path) -> None:
 @options.topology
 @options.home
 def lint_command(files: tuple[Path, ...], topology_file: Path | None, home: Home) -> None:
-    """Check topologies and plans, and the modules that they name. Default: ./multidraft.toml.
+    """Check topologies, recipes and plans, and what they name. Default: ./multidraft.toml.
 
-    A plan is checked against the topology's tools.
+    A plan or a recipe is checked against the topology's tools.
     """
     failed = False
     for file in files or (topology_file or Path("multidraft.toml"),):
@@ -83,7 +88,7 @@ def lint_command(files: tuple[Path, ...], topology_file: Path | None, home: Home
             show.say(mistake, "error")
         if not mistakes:
             for warning in warnings:
-                show.say(f"{file}: {warning}", "warning")
+                show.say(warning, "warning")
             show.say(str(file), "ok")
         failed |= bool(mistakes)
     sys.exit(InputError.exit_code if failed else 0)
@@ -98,5 +103,53 @@ def _findings(file: Path, topology_file: Path | None, home: Home) -> tuple[list[
         except InputError as error:
             return [f"{file}: {error}"], []
         return [], []
+    if file.is_file() and is_recipe(file):
+        return _recipe_findings(file, topology_file, home)
     topology = load(file)
-    return [f"{file}: {mistake}" for mistake in lint.mistakes(topology)], lint.warnings(topology)
+    found = (lint.mistakes(topology), lint.warnings(topology))
+    mistakes, warnings = ([f"{file}: {each}" for each in said] for said in found)
+    return mistakes, warnings
+
+
+def _recipe_findings(
+    file: Path, topology_file: Path | None, home: Home
+) -> tuple[list[str], list[str]]:
+    recipe, found = checking.load(file)
+    places = [folder / "multidraft.toml" for folder in (*file.resolve().parents[:2], Path())]
+    beside = topology_file or next(filter(Path.is_file, places), None)
+    if recipe and not found.mistakes:
+        try:
+            with closing(Toolbox(load(beside or DEFAULT), home, calling=False)) as toolbox:
+                against = checking.check_against(recipe, toolbox)
+        except InputError as error:
+            return [], [*found.warnings, f"{file}: its tools were not checked, since {error}"]
+        if beside or not against:
+            return against, found.warnings
+        found.warnings.append(f"{file}: its tools were not checked. Name a topology with -t.")
+    return found.mistakes, found.warnings
+
+
+@click.command("recipes")
+@options.as_json
+@options.topology
+@options.home
+def recipes_command(as_json: bool, topology_file: Path | None, home: Home) -> None:
+    """List the topology's recipes."""
+    found = (load(topology_file) if topology_file else choose(home, None, None)).loaded
+    if as_json:
+        keys = ("name", "paradigm", "description", "family", "keywords", "tools", "file")
+        show.json_out([{key: getattr(each, key) for key in keys} for each in found])
+    elif found:
+        rows = [
+            (
+                r.name,
+                r.paradigm,
+                ", ".join(r.family) or None,
+                ", ".join(r.keywords) or None,
+                preview(r.description),
+            )
+            for r in found
+        ]
+        click.echo(show.table(("NAME", "PARADIGM", "FAMILY", "KEYWORDS", "DESCRIPTION"), rows))
+    else:
+        show.say('The topology has no recipes. Name them with recipes = ["FOLDER"].')

@@ -1,4 +1,4 @@
-"""ask, explain, list and cancel."""
+"""ask, explain, list, retry and cancel."""
 
 import sys
 from pathlib import Path
@@ -12,6 +12,7 @@ from multidraft.errors import InputError
 from multidraft.home import Home
 from multidraft.inputs import make_input
 from multidraft.ledger import Ledger
+from multidraft.recipes.choice import check_wish
 from multidraft.result import result_of, state_of
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import choose
@@ -25,6 +26,8 @@ from multidraft.values import preview
 @click.option("--file", type=Path, help="A text file, PDF or image to ask about.")
 @click.option("--to", metavar="ID", help="Send it to this Perception instance alone.")
 @click.option("--plan-only", is_flag=True, help="Print a plan that `run` takes, and run nothing.")
+@options.recipe
+@options.family
 @options.read_only
 @options.no_wait
 @options.for_operator
@@ -40,6 +43,8 @@ def ask_command(
     file: Path | None,
     to: str | None,
     plan_only: bool,
+    recipe: str | None,
+    family: str | None,
     read_only: bool,
     no_wait: bool,
     for_operator: bool,
@@ -54,14 +59,17 @@ def ask_command(
     """Send one request, and print its answer. With "-" as TEXT, read standard input."""
     if piped := text == "-":
         text = decode(sys.stdin.buffer.read(), "standard input").strip()
-    limits = choose(home, topology_file, model).limits
-    given = make_input(text, file, limits)  # before anything is started
+    topology = choose(home, topology_file, model)
+    check_wish(topology, recipe, family)
+    given = make_input(text, file, topology.limits)  # before anything is started
     with Session(home, topology_file, model) as session:
         if beside := session.attachment.started_beside:
             started = f'the topology "{session.topology.name}" was started'
             show.say(f"no Action was running, so {started} beside {', '.join(beside)}.", "warning")
         terms = {"plan_only": plan_only, "read_only": read_only, "piped": piped}
-        request = session.ask(given, to, require, min_confidence, **terms)
+        request = session.ask(
+            given, to, require, min_confidence, recipe=recipe, family=family, **terms
+        )
         following.see_through(session, request, as_json, no_wait, for_operator, drafts)
 
 
@@ -164,6 +172,32 @@ def _summaries(home: Home, limit: int) -> list[tuple[float, dict[str, object]]]:
                 }
                 found.append((story.submission.at, summary))
     return found[::-1]
+
+
+@click.command("retry")
+@click.argument("reference", metavar="ID")
+@options.recipe
+@options.no_wait
+@options.for_operator
+@options.as_json
+@options.topology
+@options.model
+@options.home
+def retry_command(
+    reference: str,
+    recipe: str | None,
+    no_wait: bool,
+    for_operator: bool,
+    as_json: bool,
+    topology_file: Path | None,
+    model: str | None,
+    home: Home,
+) -> None:
+    """Draft a finished request again, as a new request with other random numbers."""
+    with Ledger.existing(home) as ledger:
+        story = ledger.find(reference, unique=True)
+    with Session(home, topology_file, model) as session:
+        following.see_through(session, session.retry(story, recipe), as_json, no_wait, for_operator)
 
 
 @click.command("cancel")

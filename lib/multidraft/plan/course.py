@@ -31,6 +31,7 @@ class Placed:
     live: bool = True
     successors: tuple[str, ...] = ()
     parent: str | None = None  # the delegated step whose specialist planned it
+    guard: str | None = None  # what a repair took away, so that its writes need approval
     resumed: int = 0  # how often its specialist has answered with steps
 
     @cached_property
@@ -147,6 +148,9 @@ class Course(Mapping[str, Any]):
             Placed(rewired(step) if step.id in later else step, draft, draft, draft, round_)
             for step in new
         ]
+        if guard := self._lost_guard(gone | (given & {*affected}), new):
+            kept = {name: changed(each, guard=guard) for name, each in kept.items()}
+            added = [changed(each, guard=guard) for each in added]
         successors = {name: tuple(step.id for step in new if step.id not in later) for name in gone}
         self._rewrite(kept, successors | {name: (name,) for name in given & {*affected}}, added)
         if plan.answer is not None or not (why and why.surprise):
@@ -161,6 +165,20 @@ class Course(Mapping[str, Any]):
         self.drafts.append(draft)
         check_graph((each.step for each in self.steps.values()), self.inputs, self.answer)
         self.expand()
+
+    def _lost_guard(self, replaced: set[str], new: list[Step]) -> str | None:
+        """A repair may not shed a question, or a precondition that is not known to have held."""
+        for name in (name for name in self.steps if name in replaced):
+            old = self.steps[name]
+            heir = next((step for step in new if step.id == name), None)
+            if old.guard:
+                return old.guard
+            if old.step.ask and not (heir and heir.ask == old.step.ask):
+                return f"it replaces step {name}, which was to ask: {old.step.ask}"
+            is_kept = heir and heir.requires == old.step.requires
+            if old.step.requires and not (is_kept or self.traces.at(old.place, r.ToolBegan)):
+                return f"it replaces step {name}, without that step's precondition"
+        return None
 
     def _with_fresh_questions(self, plan: Plan, affected: tuple[str, ...]) -> Plan:
         """Each `Plan.question` has the same id, which an earlier one may have taken."""

@@ -5,6 +5,7 @@ from multidraft.plan.course import Course, Placed
 from multidraft.plan.gate import Grounds, rule
 from multidraft.story import Story
 from multidraft.tools.toolbox import Toolbox
+from multidraft.topology import Topology
 
 
 def standing(story: Story, upto: str | None = None) -> r.Decided:
@@ -77,11 +78,36 @@ def grounds_of(story: Story, course: Course, placed: Placed, writes: bool) -> Gr
     )
 
 
+def seat_of(story: Story, draft_id: str) -> r.Seat | None:
+    draft = story.draft(draft_id)
+    return story.rounds[draft.round].seats.get(draft.record.slot.by) if draft else None
+
+
+def allowed_to(story: Story, draft_id: str, topology: Topology) -> tuple[str, ...] | None:
+    """The tools that the draft's recipe holds it to, if it does."""
+    seat = seat_of(story, draft_id)
+    recipe = topology.recipe(seat.recipe if seat else None)
+    return recipe.tools if recipe else None
+
+
 def writes_elsewhere(story: Story, placed: Placed) -> frozenset[str]:
-    """The writes that other rounds of the request have begun."""
+    """The writes that other rounds of the request, or earlier tries of it, have begun."""
     calls = (row.record for row in story.traces.calls.values())
     effects = (each for each in calls if each.effect != "read" and each.place)
-    return frozenset(e.binding for e in effects if e.place and e.place.scope != placed.scope)
+    elsewhere = (e.binding for e in effects if e.place and e.place.scope != placed.scope)
+    return frozenset([*elsewhere, *story.submitted.made])
+
+
+def unapproved(story: Story, placed: Placed) -> dict[str, str]:
+    """The calls that other steps have asked for and not been granted, each with its step."""
+    traces = story.traces
+    return {
+        row.record.binding: row.record.place.step
+        for row in traces.questions.values()
+        if row.record.about == "approval"
+        and row.record.place != placed.place
+        and not (row.id in traces.replies and traces.replies[row.id].record.value == "yes")
+    }
 
 
 def refusals(story: Story, course: Course, toolbox: Toolbox, trial: bool = False) -> list[r.Gated]:

@@ -13,18 +13,17 @@ from multidraft.errors import Error, Halted, describe
 from multidraft.log import Row
 from multidraft.model.door import Caller
 from multidraft.plan.course import Course, Placed
-from multidraft.plan.grounds import grounds_of, writes_elsewhere
+from multidraft.plan.grounds import allowed_to, grounds_of, seat_of, unapproved, writes_elsewhere
 from multidraft.plan.shape import Plan, check_graph
 from multidraft.plan.stepping import Orphan, Stepping
 from multidraft.plan.vetting import vet_steps
 from multidraft.plan.view import Progress, step_view
 from multidraft.runtime.component import Job, Station
+from multidraft.specialists import narrowed, roster
 from multidraft.story import Story
 from multidraft.tools.door import Order, Spent, ToolDoor
 from multidraft.tools.invocation import WATCH, Invocation, Unknown
-from multidraft.tools.settings import Settings
-from multidraft.tools.toolbox import Tool
-from multidraft.topology import spec
+from multidraft.tools.toolbox import Tool, own_work
 from multidraft.values import as_text
 
 Rows = list[Row[Any]]
@@ -100,6 +99,7 @@ class Stepper:
             course.traces.only(placed.place),
             grounds_of(story, course, placed, writes),
             writes_elsewhere(story, placed) if writes else frozenset(),
+            unapproved(story, placed),
             toolbox.get,
             toolbox.workspace,
             self._door.topology,
@@ -135,12 +135,8 @@ class Stepper:
         """A delegated step is called like a tool that only reads."""
         topology, step = self._station.topology, placed.step
         name = f"specialist:{step.delegate}"
-        table = spec.Tool(name=name)
-        settings = Settings(
-            name, table, "read", "allow", trusted=True, timeout=topology.decide.deadline
-        )
         consult = partial(self._consult, placed, caller, progress)
-        specialist = Tool(settings, "", {}, lambda: (consult, ()))
+        specialist = own_work(name, consult, topology.decide.deadline)
         return lambda wanted: specialist if wanted == name else self._door.toolbox.get(wanted)
 
     def _consult(
@@ -149,11 +145,10 @@ class Stepper:
         station, story, step = self._station, self._story, placed.step
         if verdict := station.blame.verdict(story.id, station.name):
             raise Error(verdict)
-        author = story.draft(placed.author)
-        seat = author and story.rounds[author.round].seats.get(author.record.slot.by)
-        if seat:
+        if seat := seat_of(story, placed.author):
             caller = replace(caller, model=seat.model, voice=seat.voice)
-        scene = Scene(self._door, story.submitted.read_only)
+        allowed = allowed_to(story, placed.author, station.topology)
+        scene = Scene(self._door, story.submitted.read_only, allowed=allowed)
         given = call.args["given"]
         goal = call.args["goal"] + (f"\n\nGiven: {as_text(given)}" if given else "")
 
@@ -176,7 +171,8 @@ class Stepper:
         if isinstance(reply, Plan):
             earlier = [each.id.rpartition("/")[2] for each in progress.steps] if progress else []
             check_graph(reply.steps, [*reply.inputs, *earlier], reply.result)
-            vet_steps(reply.steps, reply.inputs, self._door.toolbox)
+            allowed = narrowed(allowed, roster(station.topology)[step.delegate or ""])
+            vet_steps(reply.steps, reply.inputs, self._door.toolbox, allowed)
         return reply
 
 
@@ -186,4 +182,4 @@ def _progress_within(course: Course, placed: Placed) -> Progress | None:
         return None
     own = [each for each in course.steps.values() if each.parent == placed.step.id]
     steps = [step_view(course, each) for each in own]
-    return Progress(steps=steps, trigger="its steps are done", surprise=False)
+    return Progress(objective="", steps=steps, trigger="its steps are done", surprise=False)

@@ -19,7 +19,7 @@ from multidraft.tools.door import Move, Order
 from multidraft.tools.toolbox import Tool
 from multidraft.tools.workspace import Workspace
 from multidraft.topology import Topology
-from multidraft.values import as_text, preview, storable
+from multidraft.values import as_text, bounded, preview, storable
 
 APPROVAL = {"type": "string", "enum": ["yes", "no"]}
 UNKNOWN = {"type": "string", "enum": ["done", "retry", "fail"]}
@@ -51,6 +51,9 @@ class Stepping:
     traces: Traces
     grounds: Grounds
     made: frozenset[str]  # the writes of the request's other rounds, by their bindings
+    unapproved: Mapping[
+        str, str
+    ]  # the calls that other steps were refused or wait for: those steps
     tool: Callable[[str], Tool]
     workspace: Workspace
     topology: Topology
@@ -128,7 +131,10 @@ class Stepping:
         tool = self.tool(step.tool or f"specialist:{step.delegate}")
         args = tool.resolved(step.args, self.values)
         if step.delegate:
-            args = {"goal": as_text(references.filled(step.goal, self.values)), "given": args}
+            # The results that it is shown share about half of the model's context.
+            room = 2 * self.topology.limits.context // max(1, len(step.sources))
+            goal = references.filled(step.goal, self.values, lambda v, _: bounded(as_text(v), room))
+            args = {"goal": as_text(goal), "given": args}
         calls = self._calls("step")
         if not calls:
             raise _Then(self._order(tool, args, confirm, now))
@@ -181,7 +187,11 @@ class Stepping:
     def _order(self, tool: Tool, args: dict[str, Any], confirm: str | None, now: float) -> Order:
         """The call, if it is a good one and the gate lets it through."""
         place, settings = self.placed.place, tool.settings
-        binding = settings.binding(args, self.topology.workspace)
+        binding, asked = tool.binding(args, self.workspace), self.traces.at(place, r.Asked)
+        if other := self.unapproved.get(binding):
+            confirm = confirm or f"the operator has not approved this very call in step {other}"
+        if settings.effect != "read":
+            confirm = confirm or self.placed.guard
         if problem := tool.problem(args, self.workspace):
             refusal = r.Gated(tool.name, "deny", problem, place, binding)
             raise _Then([(refusal, self.placed.scope), self._ending("failed", problem)])
@@ -195,8 +205,10 @@ class Stepping:
         gated = r.Gated(tool.name, ruling.verdict, ruling.reason, place, binding)
         if ruling.verdict == "deny":
             raise self._blocked(f"the gate refused it: {ruling.reason}", gated)
+        again = any(q.record.about == "approval" and q.record.binding != binding for q in asked)
+        message = "the tool has changed since the last reply; " * again + ruling.reason
         question = r.Asked(
-            place, "approval", binding, ruling.reason, APPROVAL, tool.name, settings.effect, args
+            place, "approval", binding, message, APPROVAL, tool.name, settings.effect, args
         )
         reply = self._reply(question, now, gated)
         if reply.record.value != "yes":
@@ -242,6 +254,12 @@ class Stepping:
             problem = conditions.unmet(value, step.expect, values)
         else:
             return
+        if (
+            problem and not (step.tool or step.delegate) and step.ask
+        ):  # a "no" is not to be repaired
+            raise _Then(
+                [self._ending("blocked", f"the reply does not let it go on: {problem}", cause)]
+            )
         if problem:
             own = None if cause or value is references.LOST else value
             raise self._fail(f"it is not as expected: {problem}", cause, result=own)

@@ -18,9 +18,17 @@ def vet(plan: Plan, toolbox: Toolbox) -> None:
     vet_steps(plan.steps, plan.inputs, toolbox)
 
 
-def vet_steps(steps: Iterable[Step], inputs: Mapping[str, Any], toolbox: Toolbox) -> None:
+def vet_steps(
+    steps: Iterable[Step],
+    inputs: Mapping[str, Any],
+    toolbox: Toolbox,
+    allowed: tuple[str, ...] | None = None,
+) -> None:
     for step in steps:
         try:
+            for name in filter(None, (step.tool, step.look.tool if step.look else None)):
+                if allowed is not None and name not in allowed:
+                    raise InputError(f"its drafter may not use {name}. {choices('', allowed)}")
             _vet(step, inputs, toolbox)
         except InputError as error:
             raise InputError(f'step "{step.id}": {error}') from None
@@ -68,6 +76,8 @@ def intent_key(course: Course, toolbox: Toolbox) -> str:
     for each in course.in_order():
         step, name = each.step, each.step.id
         args = {key: argument(value) for key, value in step.args.items()}
+        if step.tool:
+            args = toolbox.get(step.tool).plain(args, toolbox.workspace)
         calls[name] = (
             digest([step.tool, step.delegate, args]) if not step.ask or step.tool else "ask"
         )

@@ -1,13 +1,17 @@
 """A plan and its questions as others see them: in a result, and in a strategy's context."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from multidraft import records as r
 from multidraft.item import Item
 from multidraft.log import Row
 from multidraft.plan import references
 from multidraft.plan.course import Course, Placed, StepState
+from multidraft.plan.traces import Traces
 from multidraft.values import as_text, preview
+
+if TYPE_CHECKING:
+    from multidraft.story import Story
 
 
 class Ruled(Item, frozen=True, kw_only=True):
@@ -67,6 +71,7 @@ class Call(Item, frozen=True, kw_only=True):
 class Progress(Item, frozen=True, kw_only=True):
     """Where a plan stands, for whoever drafts its next round."""
 
+    objective: str
     steps: list[StepView]
     trigger: str
     surprise: bool
@@ -135,26 +140,39 @@ def question_view(course: Course, row: Row[r.Asked]) -> Question:
     )
 
 
-def progress_of(course: Course, why: r.Observation, slot: r.Slot | None = None) -> Progress:
-    steps, traces = plan_view(course).steps, course.traces
+def calls_by(traces: Traces, slot: r.Slot | None, attempts: bool = False) -> list[Call]:
+    """The calls made for a draft in any round, oldest first. `attempts` takes in redrafts."""
+
+    def key(each: r.Slot | None) -> object:
+        return (each.by, each.source, each.sample) if each and attempts else each
+
     made = [(row, traces.endings.get(row.id)) for row in traces.at(None, r.ToolBegan)]
+    return [
+        Call(
+            round=row.round,
+            tool=row.record.tool,
+            args=row.record.args or {},
+            result=ended.record.result,
+            error=ended.record.error,
+        )
+        for row, ended in made
+        if ended and slot and key(row.record.slot) == key(slot)
+    ]
+
+
+def progress_of(story: "Story", number: int, slot: r.Slot | None = None) -> Progress | None:
+    """Where the plan stood when this round opened, if it opened on an observation."""
+    if (why := story.rounds[number].observation) is None:
+        return None
+    steps = plan_view(story.course(before=number)).steps
     return Progress(
+        objective=story.source_text(),
         steps=steps,
         trigger=why.trigger,
         surprise=why.surprise,
         failed=next((s for s in steps if s.id == why.step and s.state != "revised"), None),
         affected=why.affected,
-        calls=tuple(
-            Call(
-                round=row.round,
-                tool=row.record.tool,
-                args=row.record.args or {},
-                result=ended.record.result,
-                error=ended.record.error,
-            )
-            for row, ended in made
-            if ended and slot and row.record.slot == slot
-        ),
+        calls=tuple(each for each in calls_by(story.traces, slot, True) if each.round < number),
     )
 
 
@@ -165,7 +183,7 @@ def call_in_words(step: StepView, width: int = 200) -> str:
 
 
 def observation_in_words(progress: Progress) -> str:
-    """What Perception is given to read, after the request's own words."""
+    """What Perception is given to read: the request's own words, and then what has happened."""
     lines = [
         f"Step {step.id} ({step.goal}) is done: {call_in_words(step)} gave "
         f"{preview(as_text(step.result), 600)}"
@@ -175,4 +193,4 @@ def observation_in_words(progress: Progress) -> str:
     if failed := progress.failed:
         gave = "" if failed.result is None else f" gave {preview(as_text(failed.result), 600)} and"
         lines.append(f"Step {failed.id} ({failed.goal}): {call_in_words(failed)}{gave} went wrong.")
-    return "\n".join([*lines, f"Observation: {progress.trigger}"])
+    return "\n".join([progress.objective, "", *lines, f"Observation: {progress.trigger}"])

@@ -49,7 +49,7 @@ def rehearsal(plan: Plan, topology: Topology, home: Home, read_only: bool) -> li
     course.lay(plan, "", 1, None)
     depth: dict[str, int] = {}
     tainted: dict[str, str | None] = {}
-    found = {}
+    found, calls = {}, 0
     for each in course.in_order():
         step = each.step
         depth[step.id] = 1 + max((depth.get(name, 0) for name in each.needs), default=0)
@@ -64,6 +64,9 @@ def rehearsal(plan: Plan, topology: Topology, home: Home, read_only: bool) -> li
                 settings, Grounds(read_only, "unconfirmed", None, source, False, step.ask)
             )
             verdict, reason = ruling.verdict, ruling.reason
+        calls += bool(step.tool or step.delegate)
+        if calls > topology.budget.steps and (step.tool or step.delegate):
+            verdict, reason = "deny", f"it is beyond the budget of {topology.budget.steps} steps"
         found[step.id] = {
             "id": step.id,
             "goal": step.goal,

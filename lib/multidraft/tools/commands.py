@@ -32,6 +32,12 @@ def program(command: Sequence[str], folder: str) -> str:
     return os.path.abspath(found)
 
 
+def code_in(command: Sequence[str]) -> list[str]:
+    """The files that a command line runs: its program, and an interpreter's script."""
+    script = command[1:2] if _SHELLS.fullmatch(Path(str(command[0])).name) else ()
+    return [*(name for name in command[:1] if "/" in str(name)), *map(str, script)]
+
+
 def check(command: Sequence[str], folder: str) -> None:
     if holes(command[:1]):
         raise InputError("its program is a placeholder. Name the program in the topology.")

@@ -3,6 +3,7 @@
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any
@@ -16,9 +17,9 @@ from multidraft.plan.gate import Grounds, rule
 from multidraft.plan.shape import Plan
 from multidraft.tools import executors
 from multidraft.tools.invocation import Invocation, Run, Unknown
-from multidraft.tools.toolbox import Tool, Toolbox
+from multidraft.tools.toolbox import Tool, Toolbox, own_work
 from multidraft.topology import Topology
-from multidraft.values import as_text, digest
+from multidraft.values import as_text, digest, storable
 
 Move = tuple[r.Record, str | None]
 LONG_ARGUMENTS = 2000
@@ -125,11 +126,30 @@ class ToolDoor:
             raise ToolError(f"{name} failed: {told.error}")
         return told.result
 
+    def turn(self, caller: Caller, name: str, args: dict[str, Any], do: Callable[[], Any]) -> Any:
+        """A strategy's own work, recorded as a call. What it raises is raised here too."""
+        outcome: list[Any] = []
+
+        def run(_: Invocation) -> Any:
+            try:
+                outcome.append(do())
+            except Exception as error:
+                outcome.append(error)
+                raise
+            return outcome[0] if isinstance(outcome[0], Plan) else storable(outcome[0])
+
+        self.call(caller, Order(own_work(name, run), args, "it is the drafter's own work", "draft"))
+        if not outcome:
+            raise Halted
+        if isinstance(outcome[0], Exception):
+            raise outcome[0]
+        return outcome[0]
+
     def _begin(
         self, caller: Caller, order: Order, effect: r.Effect, locks: tuple[str, ...]
     ) -> tuple[Row[Any], Row[Any]]:
         settings, place = order.tool.settings, caller.place
-        binding = settings.binding(order.args, self.topology.workspace)
+        binding = order.tool.binding(order.args, self.toolbox.workspace)
         derived = order.purpose != "draft" and len(as_text(order.args)) > LONG_ARGUMENTS
         whose = [place.scope, place.step] if place else caller.cause
         intent = r.ToolBegan(

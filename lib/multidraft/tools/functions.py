@@ -14,12 +14,21 @@ from multidraft.schemas import Schema
 from multidraft.tools.host import OFFERED, decode
 from multidraft.tools.invocation import Invocation, Unknown, execute
 from multidraft.topology import spec
+from multidraft.values import storable
 
 
 def _path_schema(kind: type) -> Schema:
     if kind is not Path:
         raise NotImplementedError
     return {"type": "string", "format": "path"}
+
+
+def _default(parameter: inspect.Parameter) -> Schema:
+    value = str(parameter.default) if isinstance(parameter.default, Path) else parameter.default
+    try:
+        return {"default": storable(value)}
+    except InputError:  # it has none, or none that JSON can hold
+        return {}
 
 
 class Function:
@@ -54,7 +63,7 @@ class Function:
             raise InputError(f"{str(error).split('. ')[0]}. Use JSON's types, or Path.") from None
         return {
             "type": "object",
-            "properties": {p.name: part for p, part in zip(free, parts, strict=True)},
+            "properties": {p.name: part | _default(p) for p, part in zip(free, parts, strict=True)},
             "required": [p.name for p in free if p.default is p.empty],
             "additionalProperties": takes_any,
             **({"$defs": shared} if shared else {}),

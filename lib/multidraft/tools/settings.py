@@ -9,7 +9,6 @@ from multidraft import records as r
 from multidraft.errors import InputError, choices
 from multidraft.extensions import registered
 from multidraft.topology import Topology, spec
-from multidraft.values import digest
 
 CALCULATOR = "calculator"
 _BUILT_IN: dict[str, dict[str, Any]] = {
@@ -35,11 +34,11 @@ class Settings:
     read_back: str | tuple[str, ...] | None = None
     timeout: float = 60.0
 
-    def binding(self, args: dict[str, Any], workspace: str) -> str:
-        """Names this tool, as it is defined now, with these arguments. An approval is for that."""
-        table = self.table
-        code = [table.use, table.command, table.mcp, table.stdin, table.env, table.options]
-        return digest([self.name, code, workspace, args], 32)
+    @property
+    def is_free(self) -> bool:
+        """Whether it may be called with no decision and no approval."""
+        guarded = self.min_outcome or self.min_confidence
+        return (self.effect, self.policy) == ("read", "allow") and not guarded
 
 
 def tables(topology: Topology) -> dict[str, spec.Tool]:
@@ -73,7 +72,9 @@ def settings_of(topology: Topology, name: str) -> Settings:
     if server and server.only is not None and name.partition(".")[2] not in server.only:
         raise unknown_tool(name, [f"{server.name}.{each}" for each in server.only])
     table = server or own
-    if table is None or (own and own.mcp):
+    if own and own.mcp:
+        raise InputError(f'"{name}" is a server. Name one of its tools, as "{name}.TOOL".')
+    if table is None:
         raise unknown_tool(name, [f"{k}.TOOL" if t.mcp else k for k, t in known.items()])
     built_in = _BUILT_IN.get(table.use or "", {})
     values: dict[str, Any] = {"effect": "write", **built_in}

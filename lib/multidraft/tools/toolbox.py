@@ -18,7 +18,7 @@ from multidraft.tools.invocation import Run
 from multidraft.tools.settings import CALCULATOR, Settings, settings_of, tables, unknown_tool
 from multidraft.tools.workspace import Workspace
 from multidraft.topology import Topology, spec
-from multidraft.values import as_text
+from multidraft.values import as_text, digest
 
 if TYPE_CHECKING:
     from multidraft.tools.servers import Server
@@ -37,6 +37,32 @@ class Tool:
     @property
     def name(self) -> str:
         return self.settings.name
+
+    def binding(self, args: dict[str, Any], space: Workspace) -> str:
+        """Names this tool, as it is defined now, with these arguments, however they are spelled."""
+        table = self.settings.table
+        code = [table.use, table.command, table.mcp, table.stdin, table.env, table.options]
+        return digest([self.name, code, str(space.root), self.plain(args, space)], 32)
+
+    def plain(self, args: dict[str, Any], space: Workspace) -> Any:
+        """With the defaults put in, 1.0 as 1, and ./a as a."""
+        parts = self.schema.get("properties", {})
+        defaults = {
+            k: v["default"] for k, v in parts.items() if isinstance(v, dict) and "default" in v
+        }
+        whole = defaults | args
+        paths = {path for _, path in _paths(whole, self.schema, self.schema, "$")}
+
+        def spelled(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: spelled(item) for name, item in value.items()}
+            if isinstance(value, list):
+                return [spelled(item) for item in value]
+            if isinstance(value, str) and value in paths:
+                return os.path.normpath(space.root / value)
+            return int(value) if isinstance(value, float) and value.is_integer() else value
+
+        return spelled(whole)
 
     def resolved(self, args: dict[str, Any], values: Any) -> dict[str, Any]:
         """A step's arguments, filled in. A number goes as text where only text will do."""
@@ -68,6 +94,12 @@ class Tool:
         return f"{self.name} is blocked: {'; '.join(found[:3])}" if found else None
 
 
+def own_work(name: str, run: Run, timeout: float = 0.0) -> Tool:
+    """Work of a strategy, as a tool that reads, so that it is gated and recorded like one."""
+    settings = Settings(name, spec.Tool(name=name), "read", "allow", trusted=True, timeout=timeout)
+    return Tool(settings, "", {}, lambda: (run, ()))
+
+
 def _paths(value: Any, schema: Any, root: Schema, place: str) -> Iterator[tuple[str, str]]:
     schema = resolve(schema, root)
     for option in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
@@ -85,7 +117,15 @@ def _paths(value: Any, schema: Any, root: Schema, place: str) -> Iterator[tuple[
 
 def workspace_of(topology: Topology, home: Home) -> Workspace:
     root = os.path.realpath(Path(topology.folder, os.path.expanduser(topology.workspace)))
-    return Workspace(Path(root), home.path, Path(topology.folder))
+    lines: list[Any] = [topology.operator.notify]
+    lines += [line for t in topology.tool for line in (t.command, t.mcp, t.read_back)]
+    lines += [check.options.get("command") for check in topology.check]
+    folder = Path(topology.folder)
+    own = [folder / each for each in (*topology.recipes, *(r.file for r in topology.loaded))]
+    for line in (each for each in lines if each and isinstance(each, list | tuple)):
+        own += [base / name for name in commands.code_in(line) for base in (folder, Path(root))]
+    real = {Path(os.path.realpath(each)) for each in own} - {folder, Path(root)}
+    return Workspace(Path(root), home.path, folder, tuple(sorted(real)))
 
 
 class Toolbox:
@@ -170,6 +210,9 @@ class Toolbox:
         """Raises InputError if there is no such tool, and Error if its server does not start."""
         if name in self._own:
             return self._own[name]
+        if name in self._tables and self._tables[name].mcp:
+            served = [each.name for each in self.every() if each.name.startswith(f"{name}.")]
+            raise InputError(f'"{name}" is a server. Use one of: {", ".join(served)}.')
         settings = self.settings(name)
         table, own_name = settings.table, name.partition(".")[2]
         listed = {each.name: each for each in self._server(table, anew=False).tools}

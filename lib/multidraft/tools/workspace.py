@@ -1,5 +1,6 @@
 """The one folder that path arguments may lead into."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,21 +12,20 @@ _OWN_FILES = (".py", ".pyc", ".so", ".toml")
 
 @dataclass(frozen=True)
 class Workspace:
-    root: Path  # these three have no links left in them
+    root: Path  # none of these has a link left in it
     home: Path
     folder: Path  # the topology's
+    own: tuple[Path, ...] = ()  # the programs and recipes that it names
 
     @classmethod
     def current(cls) -> "Workspace":
         """In a tool's process."""
-        return cls(*(Path(os.environ[name]) for name in cls(Path(), Path(), Path()).environment()))
+        root, home, folder, *own = map(Path, json.loads(os.environ["MULTIDRAFT_CONFINEMENT"]))
+        return cls(root, home, folder, tuple(own))
 
     def environment(self) -> dict[str, str]:
-        return {
-            "MULTIDRAFT_WORKSPACE": str(self.root),
-            "MULTIDRAFT_OWN_HOME": str(self.home),
-            "MULTIDRAFT_FOLDER": str(self.folder),
-        }
+        paths = [str(path) for path in (self.root, self.home, self.folder, *self.own)]
+        return {"MULTIDRAFT_WORKSPACE": paths[0], "MULTIDRAFT_CONFINEMENT": json.dumps(paths)}
 
     def hides(self, real: Path) -> bool:
         # By lower case, since macOS opens .MULTIDRAFT as the same folder.
@@ -48,6 +48,8 @@ class Workspace:
 
     def _is_own(self, real: Path) -> bool:
         """A file with which a tool could widen its own permissions."""
+        if any(real.is_relative_to(each) for each in self.own):
+            return True
         if not self.folder.is_relative_to(self.root) or real.suffix.lower() not in _OWN_FILES:
             return False
         place = real.parent

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 from multidraft.checks import Judge
 from multidraft.errors import Error, InputError
 from multidraft.extensions import bind
 from multidraft.home import Home
+from multidraft.recipes.checking import check_against, load
 from multidraft.tools.commands import program
 from multidraft.tools.settings import unknown_tool
 from multidraft.tools.toolbox import Toolbox
@@ -31,25 +33,27 @@ def mistakes(topology: Topology) -> list[str]:
     except InputError as error:
         found.append(str(error))
     try:
-        _check_tools(topology)
+        found += _check_tools(topology)
     except Error as error:
         found.append(str(error))
     return found
 
 
-def _check_tools(topology: Topology) -> None:
+def _check_tools(topology: Topology) -> list[str]:
     with closing(Toolbox(topology, Home.find(), calling=False)) as toolbox:
         names = [tool.name for tool in toolbox.every()]
+        found = [each for recipe in topology.loaded for each in check_against(recipe, toolbox)]
     for specialist in topology.specialist:
         for name in set(specialist.tools or ()) - set(names):
             raise InputError(f'specialist "{specialist.name}": {unknown_tool(name, names)}')
     if topology.operator.notify:
         program(topology.operator.notify, topology.folder)
+    return found
 
 
 def warnings(topology: Topology) -> list[str]:
     readers = tuple(reader.name for reader in topology.perception)
-    seats = [topology.seat(drafter, readers) for drafter in topology.reason_plan]
+    seats = [topology.seat(d, readers, topology.recipe(d.recipe)) for d in topology.reason_plan]
     voices = Counter(seat.voice for seat in seats)
     found = [
         f"{' and '.join(s.by for s in seats if s.voice == voice)} are one voice, with one vote."
@@ -63,6 +67,11 @@ def warnings(topology: Topology) -> list[str]:
             f"no answer can be agreed: the quorum is {topology.decide.quorum}, with "
             f"{len(voices)} voice(s). Add an unlike strategy."
         )
+    strategies = {drafter.strategy for drafter in topology.reason_plan}
+    for recipe in topology.loaded:
+        found += load(Path(recipe.file))[1].warnings
+        if recipe.paradigm not in strategies:
+            found.append(f'no drafter follows "{recipe.name}". Add strategy = "{recipe.paradigm}".')
     read = {source for seat in seats for source in seat.sources}
     return found + [
         f"no Reason/Plan instance reads {name}." for name in readers if seats and name not in read

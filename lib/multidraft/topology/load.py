@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+import typing
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from multidraft.values import storable
 
 DEFAULT = Path(__file__).with_name("default.toml")
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+_COMMANDS = ("command", "mcp", "notify")
 _LISTS: dict[str, type[spec.Table]] = {
     **INSTANCE_KINDS,
     "check": spec.Check,
@@ -52,7 +54,7 @@ def load_default() -> Topology:
 
 def _build(document: dict[str, Any], path: Path) -> Topology:
     document = storable(document)
-    _refuse_unknown(document, set(Topology.__struct_fields__) - {"folder"}, "")
+    _refuse_unknown(document, set(Topology.__struct_fields__) - {"folder", "loaded"}, "")
     for key, table in _TABLES.items():
         if isinstance(document.get(key), dict):
             _refuse_unknown(document[key], set(table.__struct_fields__), f" in [{key}]")
@@ -63,6 +65,8 @@ def _build(document: dict[str, Any], path: Path) -> Topology:
             document[key] = [_entry(item, table, key, n) for n, item in enumerate(document[key], 1)]
     if isinstance(task := document.get("task"), dict) and isinstance(task.get("schema"), str):
         task["schema"] = _schema_file(path.parent / task["schema"])
+    if isinstance(document.get("recipes"), str):
+        document["recipes"] = [document["recipes"]]
     name = path.parent.name if path.stem == "multidraft" else path.stem
     try:
         topology = msgspec.convert(
@@ -70,11 +74,32 @@ def _build(document: dict[str, Any], path: Path) -> Topology:
         )
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
-        raise InputError(f"{_place(place.rstrip('`'))}: {problem}. Correct that value.") from None
+        place = place.rstrip("`")
+        raise InputError(f"{_place(place)}: {problem}. {_fix(place, problem)}") from None
     _check_instances(topology)
     _check_task(topology.task)
     check_tools(topology)
+    if topology.recipes or any(each.recipe for each in topology.reason_plan):
+        from multidraft.topology.recipes import with_recipes
+
+        return with_recipes(topology)
     return topology
+
+
+def _fix(place: str, problem: str) -> str:
+    table, _, key = re.sub(r"\[\d+\]", "", place).partition(".")
+    shape = (_LISTS | _TABLES).get(table)
+    kind = typing.get_type_hints(shape).get(key) if shape else None
+    allowed = [v for each in (kind, *typing.get_args(kind)) for v in typing.get_args(each)]
+    if "enum" in problem:
+        return choices("", [value for value in allowed if isinstance(value, str)])
+    if "`array" in problem and problem.endswith("got `str`"):
+        return (
+            'Write it as a list, such as ["ls", "-l"].'
+            if key in _COMMANDS
+            else "Write it as a list."
+        )
+    return "Correct that value."
 
 
 def _place(path: str) -> str:
@@ -92,6 +117,8 @@ def _entry(item: Any, table: type[spec.Table], key: str, number: int) -> Any:
     if not isinstance(item, dict):
         return item
     own = set(table.__struct_fields__) - {"options"}
+    if item.get("strategy") not in spec.PARADIGMS:
+        own.discard("recipe")  # for any other strategy it is an option like the rest
     entry = {name: value for name, value in item.items() if name in own}
     if "options" not in table.__struct_fields__:
         _refuse_unknown(item, own, f" in [[{key}]]")

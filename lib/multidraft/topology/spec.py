@@ -19,6 +19,7 @@ MODEL_FREE = frozenset({"verbatim", "excerpt", "document", "arithmetic", "rules"
 # Built-ins that never draft a plan, and those that draft one only for `ask --plan-only`.
 ANSWERING = frozenset({"passthrough", "direct", "select", "rules"})
 CALCULATING = frozenset({"arithmetic", "compute"})
+PARADIGMS = ("react", "planner", "reflect", "rewoo", "htn", "blackboard", "supervisor")
 
 
 class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -67,6 +68,7 @@ class Drafter(Instance, frozen=True):
     redrafts: Annotated[int, Meta(ge=0, le=10)] | None = None
     model: Name | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    recipe: Name | None = None
     options: dict[str, Any] = {}
 
 
@@ -123,6 +125,17 @@ class Specialist(Table, frozen=True):
     options: dict[str, Any] = {}
 
 
+class Recipe(Table, frozen=True):
+    name: Name
+    paradigm: Name
+    file: str
+    description: str = ""
+    family: tuple[Name, ...] = ()
+    keywords: tuple[Name, ...] = ()
+    tools: tuple[Name, ...] | None = None
+    directives: dict[str, Any] = {}
+
+
 class Operator(Table, frozen=True):
     notify: Command | None = None
     expires: Seconds | None = None
@@ -174,6 +187,8 @@ class Topology(Table, frozen=True):
     tool: tuple[Tool, ...] = ()
     specialist: tuple[Specialist, ...] = ()
     operator: Operator = Operator()
+    recipes: tuple[Name, ...] = ()
+    loaded: tuple[Recipe, ...] = ()  # what those files held, so that it is hashed and on record
     decide: Decide = Decide()
     budget: Budget = Budget()
     limits: Limits = Limits()
@@ -200,21 +215,34 @@ class Topology(Table, frozen=True):
         uses += [(i.strategy, i.model) for i in self.specialist]
         return [(use, model or self.model) for use, model in uses if use not in MODEL_FREE]
 
-    def seat(self, drafter: Drafter, readers: tuple[str, ...]) -> Seat:
+    def seat(
+        self,
+        drafter: Drafter,
+        readers: tuple[str, ...],
+        recipe: Recipe | None = None,
+        why: str | None = None,
+    ) -> Seat:
         """A drafter's place on a roster that has these Perception instances."""
         model = None if drafter.strategy in MODEL_FREE else drafter.model or self.model
-        prompt = digest([drafter.options, msgspec.to_builtins(self.task)], 6)
+        follows = [[recipe.tools, recipe.directives]] if recipe else []
+        prompt = digest([drafter.options, msgspec.to_builtins(self.task), *follows], 6)
+        strategy = drafter.strategy + (f"/{recipe.name}" if recipe else "")
         wanted = drafter.sources and [Reader(id=source).name for source in drafter.sources]
         return Seat(
             by=drafter.name,
-            voice=f"{drafter.strategy}{f'@{model}' if model else ''}#{prompt}",
+            voice=f"{strategy}{f'@{model}' if model else ''}#{prompt}",
             sources=tuple(name for name in readers if not wanted or name in wanted),
             tier=drafter.tier,
             samples=drafter.samples,
             redrafts=self.decide.redrafts if drafter.redrafts is None else drafter.redrafts,
             model=model,
             temperature=drafter.temperature,
+            recipe=recipe.name if recipe else None,
+            recipe_reason=why,
         )
+
+    def recipe(self, name: str | None) -> Recipe | None:
+        return next((each for each in self.loaded if each.name == name), None)
 
 
 INSTANCE_KINDS: dict[str, type[Instance]] = {

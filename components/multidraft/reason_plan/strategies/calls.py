@@ -1,16 +1,21 @@
 """Having a small model choose tool calls: by a schema-bound reply, not by native tool calling."""
 
+import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from multidraft import Context, Percept
 from multidraft.api import ToolInfo
-from multidraft.errors import InputError
+from multidraft.errors import Error, InputError
 from multidraft.schemas import Schema, resolve, types_of
-from multidraft.values import as_text, preview, storable
+from multidraft.values import as_text, bounded, digest, preview, storable
 
 DEEPEST = 6
+REPEATS = 3
+OBSERVATION_BYTES = 2000
 _WRAPPED = re.compile(r"(?s)```(?:json)?\s*(.*?)\s*```|<tool_call>\s*(.*?)\s*</tool_call>")
 _NUMBER = "[0-9]{1,12}([.][0-9]{1,6})?%?"
 
@@ -46,9 +51,14 @@ def _inlined(part: Any, root: Schema, depth: int = 0) -> Any:
     }
 
 
+def inlined(schema: Schema) -> Schema:
+    found: Schema = _inlined(schema, schema)
+    return found
+
+
 def arguments(tool: ToolInfo, results: Iterable[str] = ()) -> Schema:
     """The schema of a tool's arguments, any of which may also be one of these steps' results."""
-    schema: Schema = _inlined(tool.schema, tool.schema)
+    schema = inlined(tool.schema)
     names = "|".join(name for name in results if re.fullmatch(r"[A-Za-z0-9_]+", name))
     reference = f"[$][{{]({names})([.][A-Za-z0-9_]{{1,30}}){{0,3}}[}}]"
     parts = schema.setdefault("properties", {})
@@ -93,10 +103,60 @@ def call_in(found: Mapping[str, Any]) -> tuple[str, dict[str, Any]] | None:
     return (name, args) if isinstance(name, str) and isinstance(args, dict) else None
 
 
-def turns(system: str, shown: Iterable[tuple[str, Any]], *last: str) -> list[dict[str, Any]]:
+def turns(system: str, examples: Iterable[tuple[str, Any]], *last: str) -> list[dict[str, Any]]:
     """What every request shares comes first, for Ollama's prompt cache."""
     said = [("system", system)]
-    for given, reply in shown:
+    for given, reply in examples:
         said += [("user", given), ("assistant", as_text(reply))]
     said += [("assistant" if n % 2 else "user", each) for n, each in enumerate(last)]
     return [{"role": role, "content": content} for role, content in said]
+
+
+def shown(value: Any) -> str:
+    """A result for a prompt, within about an eighth of a default context."""
+    return as_text(bounded(value, OBSERVATION_BYTES))
+
+
+class Wandering:
+    """Notices activity with no progress: one call again and again, or nothing new coming back."""
+
+    def __init__(self) -> None:
+        self._calls: Counter[str] = Counter()
+        self._seen: list[str] = []
+        self._writes: set[str] = set()
+        self.suspected = False
+
+    def is_repeat(self, tool: str, args: Mapping[str, Any]) -> bool:
+        key = digest([tool, args])
+        self._calls[key] += 1
+        if self._calls[key] >= REPEATS:
+            raise Error(
+                f"it was wandering: it chose {tool} {preview(args)} {REPEATS} times, "
+                "with nothing new to go on"
+            )
+        self.suspected |= self._calls[key] > 1
+        return self._calls[key] > 1
+
+    def after_a_write(self, tool: str, args: Mapping[str, Any]) -> None:
+        """The world has changed, so to look again is no repeat."""
+        self._writes.add(digest([tool, args]))
+        self._calls, self._seen = Counter(self._writes), []
+
+    def see_failure(self, failure: str | None) -> None:
+        self._seen = [*self._seen, failure] if failure else []
+        if self._seen[-REPEATS:] == [failure] * REPEATS:
+            raise Error(f"it was wandering: {REPEATS} calls in a row ended in: {failure}")
+
+
+def fresh_id(start: str, context: Context) -> str:
+    """An id that no step of the request's plan has yet."""
+    taken = (
+        {step.id.rpartition("/")[2] for step in context.progress.steps} if context.progress else ()
+    )
+    names = itertools.chain([start], (f"{start}-{n}" for n in itertools.count(2)))
+    return next(name for name in names if name not in taken)
+
+
+def objective(percept: Percept, context: Context) -> str:
+    """The request's own words. In a later round the percept has the observation too."""
+    return (context.progress and context.progress.objective) or percept.text

@@ -9,6 +9,8 @@ from multidraft.api import ToolInfo
 from multidraft.errors import Passed
 from multidraft.plan import references
 from multidraft.reason_plan.strategies import calls
+from multidraft.recipes.board import REQUEST
+from multidraft.recipes.contracts import Planning
 from multidraft.schemas import Schema
 from multidraft.values import as_text, preview
 
@@ -88,7 +90,7 @@ def draft_steps(
     )
     ids = [name for name in fresh if name not in taken][:most]
     may_ask = may_ask and not progress
-    orders = [context.task.instruction, prompt or ORDERS, MAY_ASK if may_ask else None, NO_FIT]
+    orders = [context.task.instruction, prompt, ORDERS, MAY_ASK if may_ask else None, NO_FIT]
     orders += ["Tools:", calls.listed(tools.values())]
     orders += [f"- delegate to {name}: {what}" for name, what in context.specialists.items()]
     last = [f"{text}\n\n{REPAIR}" if progress else text]
@@ -141,3 +143,20 @@ def holding_to_expectations(steps: list[dict[str, Any]], context: Context) -> li
         return steps
     expect = references.renamed(failed.expect, {failed.id: steps[-1]["id"]})
     return [*steps[:-1], steps[-1] | {"expect": expect}]
+
+
+def briefed(text: str, planning: Planning | None, context: Context) -> str:
+    """The request, after the results of the calls that a recipe says to look at first."""
+    seen = [
+        f"{call.tool} {preview(call.args)} gives:\n"
+        + calls.shown(context.call(call.tool, references.filled(call.args, {REQUEST: text})))
+        for call in (planning.look if planning else ())
+    ]
+    return "\n\n".join([*seen, text])
+
+
+def authored_steps(context: Context) -> list[dict[str, Any]]:
+    """A recipe's own steps. They stand as written, so no model is asked for any."""
+    return (
+        [] if context.progress or not context.recipe else context.recipe.directives.get("step", [])
+    )

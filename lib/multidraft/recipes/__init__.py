@@ -1,0 +1,1 @@
+"""Recipes: TOML files that give one planning paradigm its directives."""
