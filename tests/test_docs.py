@@ -10,6 +10,7 @@ import multidraft
 from multidraft.cli import COMMANDS, cli
 from multidraft.extensions import registered
 from multidraft.plan.shape import Plan, Step
+from multidraft.recipes.contracts import CONTRACTS
 from multidraft.records import KINDS
 from multidraft.topology import lint, load, spec
 from tests.world import ROOT
@@ -41,9 +42,18 @@ def test_each_key_built_in_and_kind_of_row_is_documented():
     keys = {key for t in (*tables, *spec.INSTANCE_KINDS.values()) for key in t.__struct_fields__}
     built_ins = [name for role in ("reader", "strategy", "check") for name in registered(role)]
     for names, where in (
-        (keys - {"folder", "options"}, "topology"),
+        (keys - {"folder", "loaded", "options"}, "topology"),
         ({*spec.Tool.__struct_fields__, *registered("tool")} - {"options"}, "tools"),
         ({*Plan.__struct_fields__, *Step.__struct_fields__}, "plans"),
+        (
+            {
+                key
+                for c in CONTRACTS.values()
+                for d in c
+                for key in (d.name, *getattr(d.shape, "__struct_fields__", ()))
+            },
+            "recipes",
+        ),
         (built_ins, "voices"),
         (KINDS, "log"),
         (multidraft.__all__, "python"),

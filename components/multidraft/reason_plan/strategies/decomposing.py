@@ -65,7 +65,9 @@ class Domain:
                 continue
             elif not node.agenda:
                 return node.leaves
-            elif (key := hash((frozenset(node.state), node.agenda))) not in seen:
+            elif (
+                key := hash((frozenset(node.state), *(task for task, _ in node.agenda)))
+            ) not in seen:
                 seen.add(key)
                 if len(seen) > MOST_NODES:
                     raise Error(f"its methods gave no plan in {MOST_NODES:,} tries. Tighten them")

@@ -200,7 +200,7 @@ def _gathered(goal: str, context: Context, name: str) -> Any:
 
 
 def _as_own(plan: Plan, start: str, context: Context) -> Plan:
-    """A specialist's steps, or a question, under ids by which the next round finds their results."""
+    """A specialist's steps or a question, under ids by which the next round finds them."""
     ids = {s.id: calls.fresh_id(f"{start}-{n}", context) for n, s in enumerate(plan.steps, 1)}
     steps = tuple(replace(step.renamed(ids), id=ids[step.id]) for step in plan.steps)
     repairing = bool(context.progress and context.progress.failed)
