@@ -1,6 +1,7 @@
 """What readers, strategies and checks are given and may return."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ class Request:
     media: str | None = None
     data: bytes | None = None
     workspace: Path | None = None  # for a check: where the plan's effects are to be found
+    known: Callable[..., list[Any]] = field(default=lambda *names: [], compare=False, repr=False)
 
 
 @dataclass(frozen=True)

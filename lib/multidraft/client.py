@@ -14,6 +14,8 @@ from multidraft.errors import Error, InputError, choices
 from multidraft.home import Home, StrPath
 from multidraft.inputs import Input, make_input
 from multidraft.ledger import Ledger
+from multidraft.memory import local
+from multidraft.memory.episode import Episode
 from multidraft.plan.shape import Plan
 from multidraft.plan.view import Question
 from multidraft.recipes.choice import check_wish
@@ -24,6 +26,7 @@ from multidraft.runtime.status import collect
 from multidraft.story import Story, stories
 from multidraft.topology import Topology
 from multidraft.topology.spec import ANSWERING
+from multidraft.values import storable
 
 ABSENCE_PATIENCE = 3.0
 
@@ -64,6 +67,10 @@ class Session(Ledger):
         if terms.get("plan_only") and strategies <= ANSWERING and Registry(self.home).running():
             raise InputError('no voice drafts plans. Add [[reason_plan]] strategy = "planner".')
         check_wish(self.topology, terms.get("recipe"), terms.get("family"))
+        if (name := terms.get("conversation")) is not None:
+            if not isinstance(name, str) or not 0 < len(storable(name, "its name")) <= 200:
+                raise InputError("a conversation's name is text of up to 200 characters. Give one.")
+            local.require(self.topology, "short_term")
         request = secrets.token_hex(8)
         submitted = r.Submitted(
             job=self.topology.name,
@@ -199,12 +206,20 @@ class Mind:
         plan_only: bool = False,
         recipe: str | None = None,
         family: str | None = None,
+        conversation: str | None = None,
     ) -> str:
         """Returns the request's id once the input is on disk."""
         given = make_input(text, Path(file) if file else None, self._session.topology.limits)
         terms = {"read_only": bool(read_only), "plan_only": bool(plan_only)}
         return self._session.ask(
-            given, to, require, min_confidence, recipe=recipe, family=family, **terms
+            given,
+            to,
+            require,
+            min_confidence,
+            recipe=recipe,
+            family=family,
+            conversation=conversation,
+            **terms,
         )
 
     def result(
@@ -271,6 +286,24 @@ class Mind:
     def feedback(self, ticket: str, answer: Any) -> None:
         """Record the right answer to a decided request."""
         self._session.feedback(self._find(ticket, unique=True), answer, "client")
+
+    def recall(self, query: str, most: int = 5, *, confirmed: bool = False) -> list[Episode]:
+        """The past requests that are most like a text."""
+        return local.recall(self._session, self._session.topology, query, most, confirmed)[0]
+
+    def tell(self, name: str, value: Any) -> None:
+        """Give Representation a fact."""
+        local.require(self._session.topology, "representation")
+        self._session.tell(self._session.topology.name, name, value)
+
+    def facts(self, query: str = "") -> list[r.Fact]:
+        """What Representation knows, of the names that have every word of the query."""
+        return local.facts(self._session, self._session.topology, query)
+
+    def forget(self, ticket: str) -> None:
+        """Take a request out of memory. The log keeps it."""
+        story = self._find(ticket, unique=True)
+        self._session.forget(story.submitted.job, [story.id])
 
     def status(self) -> list[dict[str, Any]]:
         """Every component's snapshot."""

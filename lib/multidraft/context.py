@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from multidraft import records as r
 from multidraft.api import Answer, Percept, Prompt, Request, ToolInfo
 from multidraft.errors import ToolError, choices
 from multidraft.extensions import bind
@@ -16,10 +17,12 @@ from multidraft.plan.view import Progress
 from multidraft.schemas import fields_of, violation
 from multidraft.specialists import ANSWERER, narrowed, roster
 from multidraft.topology import Task
-from multidraft.topology.spec import Recipe
-from multidraft.values import as_text, storable
+from multidraft.topology.spec import Example, Recipe
+from multidraft.values import as_text, bounded, storable
 
 if TYPE_CHECKING:
+    from multidraft.memory.episode import Episode
+    from multidraft.memory.recollection import Recollection
     from multidraft.tools.door import ToolDoor
 
 SAMPLING_TEMPERATURE = 0.7
@@ -40,6 +43,7 @@ class Scene:
     recipe: Recipe | None = None
     retries: int = 0  # how often the request has been tried before
     source: str | None = None  # the input's words, for checks
+    memory: "Recollection | None" = None
 
 
 class Context:
@@ -113,7 +117,8 @@ class Context:
         """
         orders = "\n".join(part for part in (self.task.instruction, instruction) if part)
         if examples is None:
-            examples = [(each.text, self._as_reply(each.answer)) for each in self.task.examples]
+            examples = [(each.text, self._as_reply(each.answer)) for each in self.examples]
+        text = self.briefing(text)
         turns: list[tuple[str, str]] = []
         if examples:  # what every request shares comes first, for Ollama's prompt cache
             turns += [("system", orders)] if orders else []
@@ -126,6 +131,57 @@ class Context:
             turns.append(("assistant", self._as_reply(answer)))
             turns.append(("user", f"That answer was rejected ({reason}). Give a different one."))
         return [{"role": role, "content": content} for role, content in turns]
+
+    @property
+    def conversation(self) -> "list[Episode]":
+        """The earlier turns of the request's conversation, oldest first."""
+        return self._scene.memory.turns() if self._scene.memory else []
+
+    def recall(
+        self, query: str | None = None, most: int | None = None, *, whole: bool = False
+    ) -> "list[Episode]":
+        """Confirmed past requests like this one, or like `query`, the most similar first.
+
+        Their texts are as this draft's Perception instance read them, unless `whole`.
+        """
+        memory, slot = self._scene.memory, self._caller.slot
+        reader = slot.source if slot and not whole else None
+        return memory.episodes(query and storable(query), most, reader) if memory else []
+
+    def facts(self, query: str | None = None) -> list[r.Fact]:
+        """The standing facts whose names bear on the request, or on `query`."""
+        return self._scene.memory.facts(query and storable(query)) if self._scene.memory else []
+
+    @property
+    def examples(self) -> tuple[Example, ...]:
+        """The task's, and then recalled ones, with the most similar last."""
+        room = (
+            self._scene.tools.topology.limits.context if self._scene.tools else 0
+        )  # a third of it
+        recalled: list[Example] = []
+        for each in self.recall():
+            fits = violation(each.answer, self.task.schema) is None if self.task.schema else True
+            if (
+                fits
+                and not each.acted
+                and (left := room - len(each.text) - len(as_text(each.answer))) >= 0
+            ):
+                recalled.insert(
+                    0, Example(text=each.text, answer=each.answer, working=each.working)
+                )
+                room = left
+        return (*self.task.examples, *recalled)
+
+    def briefing(self, text: str) -> str:
+        """The text, after the facts that bear on it and the conversation so far, if any."""
+        known = [f"- {fact.name}: {as_text(bounded(fact.value, 300))}" for fact in self.facts()]
+        said = [f"Q: {turn.text}\nA: {as_text(turn.answer)}" for turn in self.conversation]
+        parts = [
+            "\n".join([title, *lines])
+            for title, lines in (("Known:", known), ("So far:", said))
+            if lines
+        ]
+        return "\n\n".join([*parts, f"Now: {text}" if said else text])
 
     def answer(self, prompt: str | Sequence[Message], instruction: str | None = None) -> Any:
         """Have the model do the task for this text. A reply that breaks the schema is returned too,
@@ -179,6 +235,8 @@ class Context:
             return [f"schema: {problem}"] if problem else []
         door, text = self._scene.tools, self._scene.source or self.request.text
         request = replace(self.request, text=text, workspace=door.toolbox.workspace.root)
+        if self._scene.memory:
+            request = replace(request, known=self._scene.memory.known)
         judged = Judge(door.topology).judge(storable(answer), request, self._caller.halt)
         return [f"{each.name}: {each.reason}" for each in judged.checks if each.passed is False]
 

@@ -40,6 +40,10 @@ class ToolError(Error):
     """A drafter's call to a tool or a specialist was refused, or failed."""
 
 
+class Unanswered(Error):
+    """A memory faculty is down or silent."""
+
+
 class Passed(Error):
     """A built-in strategy has nothing to offer for this input, and says why."""
 

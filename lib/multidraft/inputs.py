@@ -76,3 +76,13 @@ def read_answer(text: str, schema: Schema | None) -> Any:
     if wants_text and not isinstance(value, str) and not (value is None and "null" in kinds):
         return text
     return text if text in (schema or {}).get("enum", ()) else value
+
+
+def read_setting(text: str) -> Any:
+    """JSON if it reads back just as it was typed, so 007 and 1.10 stay text."""
+    try:
+        value = storable(json.loads(text))
+    except (ValueError, RecursionError, InputError):
+        return text
+    is_json = isinstance(value, list | dict | str) or json.dumps(value) == text != "null"
+    return value if is_json else text

@@ -15,6 +15,7 @@ from multidraft.result import state_of
 from multidraft.runtime.wake import SLOW_POLL, Listener, Waker
 from multidraft.story import Story, find
 from multidraft.topology import Topology
+from multidraft.values import storable
 
 
 def keyed_to_plan(story: Story, feedback: r.Feedback) -> r.Feedback:
@@ -70,10 +71,25 @@ class Ledger:
         opening = story.round.opening
         if opening is None or opening.cause is None:
             raise InputError(f"request {story.id} has not been worked on. Wait for its result.")
-        if opening.cause not in self._topologies:
-            (row,) = self.log.read(r.TOPOLOGY, int(opening.cause.rpartition(":")[2]) - 1, 1)
-            self._topologies[row.id] = msgspec.convert(row.record.topology, Topology)
-        return self._topologies[opening.cause]
+        return self.declared(opening.cause)
+
+    def declared(self, row_id: str) -> Topology:
+        if row_id not in self._topologies:
+            (row,) = self.log.read(r.TOPOLOGY, int(row_id.rpartition(":")[2]) - 1, 1)
+            self._topologies[row_id] = msgspec.convert(row.record.topology, Topology)
+        return self._topologies[row_id]
+
+    def tell(self, job: str, name: str, value: Any) -> None:
+        if not isinstance(name, str) or not 0 < len(name.strip()) <= 200:
+            raise InputError("a fact's name is text of up to 200 characters. Give it one.")
+        told = r.Told(job, storable(name.strip(), "the name"), storable(value, "the value"))
+        with self.log.transaction(sync=True) as transaction:
+            transaction.append(Entry(r.INPUT, told))
+
+    def forget(self, job: str, requests: Collection[str] = (), fact: str | None = None) -> None:
+        with self.log.transaction(sync=True) as transaction:
+            for request in [None] if fact else requests:
+                transaction.append(Entry(r.INPUT, r.Forgotten(job, fact), request))
 
     def jobs(self) -> set[str]:
         """The names of the topologies that have run in this home."""

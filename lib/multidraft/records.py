@@ -17,7 +17,10 @@ Purpose = Literal["step", "read_back", "expect", "draft"]
 
 INPUT = "input"
 TOPOLOGY = "topology"
-WRITER_TOPICS = {"perception": "percept", "reason_plan": "candidate", "action": "action"}
+WRITER_TOPICS = {"perception": "percept", "reason_plan": "candidate"} | {
+    kind: kind
+    for kind in ("action", "short_term", "episodic", "representation", "imagination", "auditor")
+}
 
 
 def writer_of(topic: str) -> str:
@@ -55,6 +58,7 @@ class Submitted(Record, frozen=True):
     plan_only: bool = False
     read_only: bool = False
     piped: bool = False  # its text may be anyone's, as a document's is
+    conversation: str | None = None
     recipe: str | None = None
     family: str | None = None
     retry_of: str | None = None
@@ -87,6 +91,23 @@ class Responded(Record, frozen=True):
     value: Any
     via: str
     user: str | None = None
+
+
+class Told(Record, frozen=True):
+    """A fact from the user."""
+
+    kind = "told"
+    job: str
+    name: str
+    value: Any
+
+
+class Forgotten(Record, frozen=True):
+    """Takes this row's request out of memory; or, with a `fact`, all that was known of that."""
+
+    kind = "forgotten"
+    job: str
+    fact: str | None = None
 
 
 class Unreadable(Record, frozen=True):
@@ -131,6 +152,16 @@ class Slot(Part, frozen=True, order=True):
     attempt: int = 0
 
 
+class Recall(Part, frozen=True, omit_defaults=False):
+    """What a draft had from one faculty: requests by their ids, or facts in words."""
+
+    by: str
+    row: str | None = None
+    items: tuple[str, ...] = ()
+    note: str | None = None  # why it had nothing, or less than all
+    untrusted: bool = False
+
+
 class Drafted(Record, frozen=True):
     kind = "draft"
     slot: Slot
@@ -138,6 +169,7 @@ class Drafted(Record, frozen=True):
     form: Literal["answer", "prompt", "plan"]
     value: Any  # None for a written plan, which the input's row holds
     working: str | None = None
+    recalled: tuple[Recall, ...] = ()
 
 
 class NoDraft(Record, frozen=True):
@@ -224,6 +256,10 @@ class Judged(Record, frozen=True):
     outage: bool = False
     pending: bool = False  # a plan with steps left to run: its key stands for those
     setback: str | None = None  # why a plan cannot finish as it is. Any other survivor beats it
+    imaginer: str | None = (
+        None  # who is yet to try the plan. A second row then takes this one's place
+    )
+    imagined: str | None = None  # in that second row: the prediction's row, or why there is none
 
     @property
     def objection(self) -> str | None:
@@ -373,6 +409,7 @@ class ToolBegan(Record, frozen=True):
     attempt: int = 0
     about: str | None = None  # the call that it reads back or checks
     trusted: bool = False
+    idempotent: bool = False
     key: str | None = None
     host: str | None = None
     locks: tuple[str, ...] = ()  # held by whatever executes it, for as long as that lives
@@ -387,6 +424,68 @@ class ToolEnded(Record, frozen=True):
     alive: bool = False  # and its executor is not known to be dead
     outage: bool = False
     plan: dict[str, Any] | None = None  # the steps that a specialist gave in place of a result
+    facts: dict[str, Any] = {}  # what the topology says that this result shows
+
+
+# A question to a faculty, on `query.<name>`, and what the faculties write on their own topics.
+
+
+class Consulted(Record, frozen=True):
+    kind = "consulted"
+    to: str
+    query: str | None = None  # None is the request's own words
+    names: tuple[str, ...] = ()  # of facts, in place of a query
+    most: int | None = None
+
+
+class Witness(Part, frozen=True, omit_defaults=False):
+    source: str
+    at: float
+    row: str
+    trusted: bool
+
+
+class Fact(Part, frozen=True, omit_defaults=False):
+    """One value of a name, with all who gave it. It stands if it is some source's latest word."""
+
+    name: str
+    value: Any
+    standing: bool
+    support: tuple[Witness, ...]
+
+
+class Recalled(Record, frozen=True):
+    kind = "recalled"
+    requests: dict[str, float] = {}  # each with its similarity
+    facts: tuple[Fact, ...] = ()
+    note: str | None = None
+
+
+class Embedded(Record, frozen=True):
+    """The request's vector, so that a rebuild needs no model."""
+
+    kind = "embedded"
+    model: str
+    vector: bytes  # little-endian float32
+
+
+class Imagined(Record, frozen=True):
+    """What came of the plan that is this row's cause, in a copy of the workspace."""
+
+    kind = "imagined"
+    diff: str = ""
+    unknown: dict[str, str] = {}  # the steps that could not be tried, each with why
+    failure: str | None = None
+    judged: Judged | None = None  # the checks' findings there, if every step could be tried
+    sandbox: bool = False
+
+
+class Flagged(Record, frozen=True):
+    kind = "flagged"
+    rule: str
+    subject: str
+    message: str
+    cleared: bool = False
 
 
 # Written by the model door, on `call.<name>`.

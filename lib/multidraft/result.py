@@ -10,7 +10,15 @@ from msgspec.structs import replace
 
 from multidraft import records as r
 from multidraft.item import Item
-from multidraft.plan.view import PlanView, Question, StepView, plan_view, question_view
+from multidraft.plan.view import (
+    PlanView,
+    Prediction,
+    Question,
+    StepView,
+    plan_view,
+    prediction_of,
+    question_view,
+)
 from multidraft.story import Round, Story
 
 State = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
@@ -44,6 +52,8 @@ class Draft(Item, frozen=True, kw_only=True):
     prompt: str | None = None
     plan: dict[str, Any] | None = None
     working: str | None = None
+    recalled: tuple[r.Recall, ...] = ()
+    predicted: Prediction | None = None
     error: str | None = None
 
 
@@ -104,7 +114,7 @@ def questions_of(story: Story) -> list[Question]:
     rows = [] if story.finished else story.traces.open_questions()
     rows = [row for row in rows if (row.record.expires or float("inf")) > time.time()]
     course = story.course() if rows else None
-    return [question_view(course, row) for row in rows if course is not None]
+    return [question_view(story, course, row) for row in rows if course is not None]
 
 
 def _plan(story: Story) -> PlanView | None:
@@ -148,7 +158,7 @@ def result_of(story: Story) -> Result:
         winner=decision.winner,
         reason=decision.reason or None,
         support=_support(decisive, decision),
-        drafts=[draft for each in rounds for draft in _drafts(each, story.cancelled)],
+        drafts=[draft for each in rounds for draft in _drafts(story, each)],
         percepts=[reading for each in rounds for reading in _readings(each, story.cancelled)],
         usage=usage_of(story),
         plan=_plan(story),
@@ -196,7 +206,7 @@ def _readings(round_: Round, cancelled: bool) -> Iterator[Reading]:
             yield Reading(id=None, state="cancelled", **common)
 
 
-def _drafts(round_: Round, cancelled: bool) -> Iterator[Draft]:
+def _drafts(story: Story, round_: Round) -> Iterator[Draft]:
     """One entry for each slot that has ended, and for drafts from outside the roster."""
     voices = {slot: seat.voice for slot, seat in round_.slots()}
     voices |= {slot: row.record.voice for slot, row in round_.drafts.items()}
@@ -207,17 +217,17 @@ def _drafts(round_: Round, cancelled: bool) -> Iterator[Draft]:
             common |= {"recipe": seat.recipe, "recipe_reason": seat.recipe_reason}
         ended = round_.no_drafts.get(slot)
         if slot in round_.drafts:
-            yield _drafted(round_, slot, common)
+            yield _drafted(story, round_, slot, common)
         elif why := _absence(round_, slot.by, slot) or (ended and ended.record):
             error = why.reason if why.state == "failed" else None
             lost = why.reason or "it had nothing to offer for this input"
             row = ended.id if ended else None
             yield Draft(id=row, state=why.state, lost_because=lost, error=error, **common)
-        elif cancelled:
+        elif story.cancelled:
             yield Draft(id=None, state="cancelled", lost_because="it was cancelled", **common)
 
 
-def _drafted(round_: Round, slot: r.Slot, common: dict[str, Any]) -> Draft:
+def _drafted(story: Story, round_: Round, slot: r.Slot, common: dict[str, Any]) -> Draft:
     row = round_.drafts[slot]
     judged = round_.judged.get(row.id, r.Judged())
     ballots = round_.decision.ballots if round_.decision else ()
@@ -238,6 +248,8 @@ def _drafted(round_: Round, slot: r.Slot, common: dict[str, Any]) -> Draft:
         prompt=row.record.value if row.record.form == "prompt" else None,
         plan=row.record.value if row.record.form == "plan" else None,
         working=row.record.working,
+        recalled=row.record.recalled,
+        predicted=prediction_of(story, row.id),
         error=judged.error,
         **common,
     )

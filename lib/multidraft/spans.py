@@ -28,10 +28,27 @@ FUNCTION_WORDS = frozenset(
     their they he she his her than also""".split()  # noqa: SIM905
 )
 _WORD = r"[$€£¥]?\w+(?:[-'’.,:/@&]\w+)*%?"  # noqa: RUF001
+_NUMERALS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_IMPLIED = {
+    **{word: str(value) for value, word in enumerate(_NUMERALS, 2)},
+    "twice": "2",
+    "double": "2",
+    "half": "2",
+    "triple": "3",
+    "dozen": "12",
+    "percent": "100",
+}
 
 
 def numbers(text: str) -> Iterator[re.Match[str]]:
     return re.finditer(NUMBER, text)
+
+
+def numbers_in(text: str) -> list[str]:
+    """Those in digits, and then those that English words such as "twice" imply."""
+    found = [each[0].replace(",", "") for each in numbers(text)]
+    words = re.findall(r"[a-z]+", text.lower().replace("%", " percent "))
+    return found + [_IMPLIED[word] for word in words if word in _IMPLIED]
 
 
 def amounts(text: str) -> Iterator[re.Match[str]]:

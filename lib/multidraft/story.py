@@ -17,7 +17,11 @@ from multidraft.plan.course import Course
 from multidraft.plan.shape import Plan
 from multidraft.values import preview
 
-WITHOUT_CALLS = [kind for kind in r.KINDS.values() if kind not in (r.CallBegan, r.CallEnded)]
+WITHOUT_CALLS = [
+    kind
+    for kind in r.KINDS.values()
+    if kind not in (r.CallBegan, r.CallEnded, r.Embedded, r.Consulted, r.Recalled)
+]
 PROGRESS: Kinds = [  # enough for a state
     *(r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled),
     *(r.Waiting, r.Responded, r.Lapsed),
@@ -33,6 +37,7 @@ class Round:
     drafts: dict[r.Slot, Row[r.Drafted]] = field(default_factory=dict)
     no_drafts: dict[r.Slot, Row[r.NoDraft]] = field(default_factory=dict)
     judged: dict[str, r.Judged] = field(default_factory=dict)
+    imagined: dict[str, Row[r.Imagined]] = field(default_factory=dict)
     redrafts: set[r.Slot] = field(default_factory=set)
     tier: int = 0
     decision: r.Decided | None = None
@@ -130,7 +135,7 @@ class Story:
         self.submitted = submission.record
         self.rounds: dict[int, Round] = {}
         self.reply: Row[r.Replied] | None = None
-        self.cancelled = False
+        self.cancelled = self.forgotten = False
         self.feedback: Row[r.Feedback] | None = None
         self.calls: dict[str, Row[r.CallBegan]] = {}
         self.call_endings: dict[str, r.CallEnded] = {}
@@ -144,6 +149,8 @@ class Story:
         match row.record:
             case r.Cancelled():
                 self.cancelled = True
+            case r.Forgotten():
+                self.forgotten = True
             case r.Feedback():
                 if self.feedback is None or self.feedback.offset < row.offset:
                     self.feedback = row
@@ -174,7 +181,10 @@ class Story:
             case r.NoDraft(slot=slot):
                 round_.no_drafts[slot] = row
             case r.Judged():
-                round_.judged[row.cause or ""] = row.record
+                if row.record.imagined or row.cause not in round_.judged:
+                    round_.judged[row.cause or ""] = row.record
+            case r.Imagined():
+                round_.imagined.setdefault(row.cause or "", row)
             case _:
                 round_.take(row.record)
 

@@ -39,7 +39,7 @@ class Claim:
 
 
 class Action:
-    topics = (r.INPUT, "percept.", "candidate.", "action.", "call.", "tool.")
+    topics = (r.INPUT, "percept.", "candidate.", "action.", "call.", "tool.", "imagination.")
 
     def __init__(self, station: Station, instance: spec.Action) -> None:
         self._station, self._topology = station, station.topology

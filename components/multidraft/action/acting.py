@@ -109,7 +109,7 @@ class Acting:
                 *known.notified,
                 *self._hooks,
             }:
-                view = question_view(self._course, row)
+                view = question_view(self._story, self._course, row)
                 self._hooks[row.id] = self._station.start(partial(self._notify, view))
         return moves
 

@@ -6,7 +6,7 @@ from threading import Event
 from msgspec.structs import replace
 
 from multidraft import records as r
-from multidraft.action.trial import for_checks, rejection, try_plan
+from multidraft.action.trial import for_checks, rejection, try_plan, with_foresight
 from multidraft.checks import Judge
 from multidraft.context import Context, Scene
 from multidraft.deciding.policy import Move
@@ -14,6 +14,7 @@ from multidraft.errors import ModelUnavailable, describe
 from multidraft.log import Row
 from multidraft.model.door import Caller
 from multidraft.runtime.component import Job, Station
+from multidraft.runtime.registry import Registry
 from multidraft.story import Round, Story
 
 AT_ONCE = 8  # for one request, so that a check that hangs cannot starve the others
@@ -22,6 +23,7 @@ AT_ONCE = 8  # for one request, so that a check that hangs cannot starve the oth
 class Judging:
     def __init__(self, station: Station, judge: Judge) -> None:
         self._station, self._judge = station, judge
+        self._registry = Registry(station.home)
         self._jobs: dict[str, dict[str, Job[r.Judged]]] = {}
 
     def advance(self, story: Story, fence: int) -> list[Move]:
@@ -31,6 +33,10 @@ class Judging:
         moves: list[Move] = []
         for slot, seat in round_.slots():
             draft = round_.drafts.get(slot)
+            if draft and (first := round_.judged.get(draft.id)) and (name := first.imaginer):
+                imagined = round_.imagined.get(draft.id)
+                if imagined or not self._registry.alive(name):
+                    moves.append((with_foresight(first, imagined, f"{name} is down"), draft.id))
             if draft is None or draft.id in round_.judged:
                 continue
             if job := jobs.get(draft.id):

@@ -10,6 +10,8 @@ from multidraft.api import Request
 from multidraft.checks import Judge
 from multidraft.errors import InputError
 from multidraft.log import Row
+from multidraft.memory.recollection import Recollection
+from multidraft.model.door import Caller
 from multidraft.plan.course import Course
 from multidraft.plan.grounds import allowed_to, refusals
 from multidraft.plan.references import Unresolved
@@ -25,7 +27,11 @@ def rejection(reason: str) -> r.Judged:
 
 def for_checks(station: Station, story: Story, reader: str | None = None) -> Request:
     workspace = station.tools.toolbox.workspace.root
-    return with_changes(story.request, text=story.source_text(reader), workspace=workspace)
+    request = with_changes(story.request, text=story.source_text(reader), workspace=workspace)
+    if not station.topology.representation:
+        return request
+    caller = Caller(story.id, story.round.number, story.submission.id, Event())
+    return with_changes(request, known=Recollection(station, caller).known)
 
 
 def conclude(
@@ -69,4 +75,21 @@ def try_plan(
             return r.Judged(error=ended.reason, outage=True)
     setbacks = [f"step {name}: {ended.reason}" for name, ended in troubles]
     setbacks += [f"the gate would refuse it: {each.reason}" for each in refused]
-    return r.Judged(intent_key(course, toolbox), pending=True, setback=next(iter(setbacks), None))
+    writes = any(toolbox.writes(each.step.tool) for each in course.unended())
+    imaginers = station.topology.imagination if writes and not setbacks else ()
+    return r.Judged(
+        intent_key(course, toolbox),
+        pending=True,
+        setback=next(iter(setbacks), None),
+        imaginer=imaginers[draft.offset % len(imaginers)].name if imaginers else None,
+    )
+
+
+def with_foresight(judged: r.Judged, imagined: Row[r.Imagined] | None, absence: str) -> r.Judged:
+    """A check that rejects the copy rejects the plan. A step that fails there may be the copy's
+    fault, so that only puts the plan behind the others."""
+    if imagined is None:
+        return replace(judged, imaginer=None, imagined=absence)
+    seen, failure = imagined.record.judged or r.Judged(), imagined.record.failure or None
+    setback = (failure or seen.error) and f"in a copy, {failure or seen.error}"
+    return replace(judged, imaginer=None, imagined=imagined.id, checks=seen.checks, setback=setback)

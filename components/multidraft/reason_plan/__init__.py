@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from threading import Event
-from typing import Any
+from typing import Any, Literal
 
 from multidraft import records as r
 from multidraft.api import Answer, Prompt
@@ -11,6 +11,7 @@ from multidraft.context import Context, Scene
 from multidraft.errors import InputError
 from multidraft.extensions import bind
 from multidraft.log import Entry, Row
+from multidraft.memory.recollection import Recollection
 from multidraft.model.door import Caller
 from multidraft.plan.shape import Plan
 from multidraft.plan.view import progress_of
@@ -69,6 +70,8 @@ class ReasonPlan:
         cause = round_.percepts[slot.source].id
         station, given = self._station, story.submitted
         recipe = station.topology.recipe(seat.recipe)
+        caller = Caller(story.id, round_.number, cause, halt, seat.model, seat.voice, slot)
+        memory = Recollection(station, caller, given.conversation)
         scene = Scene(
             station.tools,
             given.read_only,
@@ -78,10 +81,11 @@ class ReasonPlan:
             recipe=recipe,
             retries=given.retries,
             source=story.source_text(slot.source),
+            memory=memory,
         )
         context = Context(
             station.door,
-            Caller(story.id, round_.number, cause, halt, seat.model, seat.voice, slot),
+            caller,
             story.request,
             station.topology.task,
             round_.rejections(slot),
@@ -90,17 +94,22 @@ class ReasonPlan:
             scene,
         )
         draft = self._strategy(round_.percept(slot.source), context)
-        if draft is None:
-            return None
-        if isinstance(draft, Plan):  # through from_dict, in case it was put together by hand
-            return r.Drafted(slot, seat.voice, "plan", Plan.from_dict(draft.to_dict()).to_dict())
-        if isinstance(draft, Prompt):
-            if not isinstance(draft.text, str) or not draft.text.strip():
-                raise InputError("the strategy returned a Prompt with no text. Give it some.")
-            return r.Drafted(slot, seat.voice, "prompt", storable(draft.text))
-        answer = draft if isinstance(draft, Answer) else Answer(draft)
-        working = None if answer.working is None else storable(str(answer.working))
-        return r.Drafted(slot, seat.voice, "answer", storable(answer.value), working)
+        return (
+            None if draft is None else r.Drafted(slot, seat.voice, *_formed(draft), memory.recalled)
+        )
+
+
+def _formed(draft: Any) -> tuple[Literal["answer", "prompt", "plan"], Any, str | None]:
+    """What a strategy returned, as its form, its value and its working."""
+    if isinstance(draft, Plan):  # through from_dict, in case it was put together by hand
+        return "plan", Plan.from_dict(draft.to_dict()).to_dict(), None
+    if isinstance(draft, Prompt):
+        if not isinstance(draft.text, str) or not draft.text.strip():
+            raise InputError("the strategy returned a Prompt with no text. Give it some.")
+        return "prompt", storable(draft.text), None
+    answer = draft if isinstance(draft, Answer) else Answer(draft)
+    working = None if answer.working is None else storable(str(answer.working))
+    return "answer", storable(answer.value), working
 
 
 def _called_for(row: Row[Any], seat: r.Seat, round_: Round) -> list[r.Slot]:

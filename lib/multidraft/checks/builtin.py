@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -15,10 +14,12 @@ from multidraft import spans
 from multidraft.api import Reject, Request
 from multidraft.checks import relations
 from multidraft.deciding.compare import day, letters_and_digits, number, plain_text
-from multidraft.errors import InputError, choices
+from multidraft.errors import InputError, Unanswered, choices
 from multidraft.extensions import validated_by
+from multidraft.memory.claims import claims_in, in_words, same_key
 from multidraft.runtime.process import ProcessGroup
 from multidraft.schemas import Schema, check_schema, resolve, violation
+from multidraft.tools.commands import program
 from multidraft.topology import Topology
 from multidraft.values import as_text, preview
 
@@ -131,10 +132,40 @@ def relation(
     return Reject(f"{holds} does not hold for {preview(answer, 200)}") if held is False else held
 
 
+def _has_representation(topology: Topology, **rest: Any) -> None:
+    if not topology.representation:
+        raise InputError("it needs something to know. Add a [[representation]] table.")
+    _known_fields(topology, **rest)
+
+
+@validated_by(_has_representation)
+def consistent(
+    answer: Any,
+    request: Request,
+    *,
+    topology: Topology,
+    fact: str | None = None,
+    field: str | None = None,
+) -> Verdict:
+    """The answer contradicts nothing that Representation knows."""
+    claimed = claims_in(answer, request.text, topology.representation[0])
+    if fact:
+        claimed = {fact: answer.get(field) if field and isinstance(answer, dict) else answer}
+    elif isinstance(answer, dict):
+        claimed |= {name: value for name, value in answer.items() if value is not None}
+    try:
+        known = request.known(*claimed) if claimed else []
+    except Unanswered:
+        return None
+    for name, value in claimed.items():
+        facts = [each for each in known if each.name == name]
+        if facts and all(same_key(each.value) != same_key(value) for each in facts):
+            return Reject(f"{preview(value)} contradicts {'; '.join(map(in_words, facts))}")
+    return True if known else None
+
+
 def _runnable(topology: Topology, command: list[str], **_: Any) -> None:
-    program = command[0]
-    if not shutil.which(os.path.join(topology.folder, program) if "/" in program else program):
-        raise InputError(f'there is no program "{program}". Install it, or give its path.')
+    program(command, topology.folder)
 
 
 @validated_by(_runnable)
@@ -145,6 +176,7 @@ def command(
     topology: Topology,
     command: Annotated[list[str], Meta(min_length=1)],
     timeout: Annotated[float, Meta(gt=0)] = 30,
+    in_workspace: bool = False,
 ) -> Verdict:
     """A program exits with 0. It runs without a shell, and reads the answer on standard input."""
     with tempfile.TemporaryDirectory(prefix="multidraft-check-") as scratch:
@@ -153,16 +185,26 @@ def command(
         source.write_text(request.text, encoding="utf-8")
         env = os.environ | {"MULTIDRAFT_ANSWER": str(given), "MULTIDRAFT_SOURCE": str(source)}
         env["MULTIDRAFT_WORKSPACE"] = str(request.workspace or topology.folder)
+        # Where the two are one folder, a check in Imagination must see the copy.
+        folder = request.workspace if in_workspace or topology.workspace == "." else None
+        folder, command = (
+            folder or Path(topology.folder),
+            [program(command, topology.folder), *command[1:]],
+        )
         with given.open("rb") as stdin, said.open("w+b") as output:
             group = ProcessGroup(
-                command, stdin=stdin, stdout=output, stderr=output, cwd=topology.folder, env=env
+                command, stdin=stdin, stdout=output, stderr=output, cwd=folder, env=env
             )
             try:
                 code = group.process.wait(timeout)
             except subprocess.TimeoutExpired:
-                return Reject(f"{command[0]} did not finish within {timeout:g} s")
+                return Reject(f"{Path(command[0]).name} did not finish within {timeout:g} s")
             finally:
                 group.kill()
             output.seek(max(0, said.stat().st_size - 400))
             last = output.read().decode(errors="replace").strip()
-    return Reject(f"{command[0]} exited with {code}{f': {last}' if last else ''}") if code else True
+    return (
+        Reject(f"{Path(command[0]).name} exited with {code}{f': {last}' if last else ''}")
+        if code
+        else True
+    )

@@ -117,5 +117,7 @@ def report(story: Story, as_json: bool) -> None:
         show.answer(result.answer, indent=2 if story.submitted.plan_only else None)
         show.say(f"{narrate.standing(result)} Request {result.request}.", result.outcome)
     errors = [each.error for each in result.percepts] + [each.error for each in result.drafts]
+    errors += [each.note for draft in result.drafts for each in draft.recalled]
+    errors += [draft.predicted.unknown.get("*") for draft in result.drafts if draft.predicted]
     for error in dict.fromkeys(filter(None, errors)):
         show.say(error, "warning")

@@ -88,6 +88,10 @@ def _draft_lines(draft: Draft, result: Result, decision: Decided) -> Iterator[st
         yield show.field("step", f"{step['id']}: {does} {preview(step.get('args', ''), 200)}")
     if draft.kind == "answer" or draft.answer is not None:
         yield show.field("answer", draft.answer)
+    for each in draft.recalled:
+        said = [*each.items, *filter(None, [each.note])]
+        yield show.field("recalled", f"{each.by}: {'; '.join(said) or 'nothing'}")
+    yield from steps.prediction_lines(draft.predicted)
     yield from _check_lines(draft.checks)
     weight = f", weight {draft.weight:.2f}" if draft.weight else ""
     yield show.field("voice", draft.voice + weight)
@@ -154,6 +158,6 @@ def explain(story: Story) -> None:
             )
     for draft in result.drafts:
         decision = story.rounds[draft.round].decision or Decided("")
-        if draft.voice != "written":
+        if draft.voice != "written" or draft.predicted:
             lines += ["", *_draft_lines(draft, result, decision), *_call_lines(story, draft)]
     show.out(re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).rstrip())

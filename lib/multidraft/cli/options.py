@@ -50,6 +50,7 @@ min_confidence = click.option(
 read_only = click.option("--read-only", is_flag=True, help="Have the gate refuse every write.")
 recipe = click.option("--recipe", metavar="NAME", help="Pin this recipe: only its paradigm drafts.")
 family = click.option("--family", metavar="NAME", help="Follow only recipes of this family.")
+conversation = click.option("--conversation", metavar="NAME", help="The named conversation.")
 no_wait = click.option(
     "--no-wait", is_flag=True, help="Print the request's id, and leave it running."
 )

@@ -1,6 +1,5 @@
 """run, questions and respond."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,27 +12,22 @@ from multidraft.cli import following, options, show, steps
 from multidraft.client import Session
 from multidraft.errors import InputError
 from multidraft.home import Home
+from multidraft.inputs import read_setting
 from multidraft.ledger import Ledger
 from multidraft.plan.written import prepared, rehearsal
 from multidraft.result import result_of
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import choose
-from multidraft.values import preview, storable
+from multidraft.values import preview
 
 
 def _inputs(settings: tuple[str, ...]) -> dict[str, Any]:
-    """A value is JSON if it reads back just as it was typed. So 007 and 1.10 stay text."""
     found = {}
     for setting in settings:
         name, equals, text = setting.partition("=")
         if not (name and equals):
             raise InputError(f'--set takes NAME=VALUE, not "{setting}". Add the missing part.')
-        try:
-            value = storable(json.loads(text))
-            is_json = isinstance(value, list | dict | str) or json.dumps(value) == text != "null"
-        except (ValueError, RecursionError, InputError):
-            is_json = False
-        found[name] = value if is_json else text
+        found[name] = read_setting(text)
     return found
 
 

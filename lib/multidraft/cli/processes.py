@@ -68,6 +68,9 @@ def status_command(name: str | None, watch: bool, as_json: bool, home: Home) -> 
                 show.json_out(msgspec.to_builtins(snapshots))
             elif snapshots:
                 click.echo(_table(snapshots))
+                for each in snapshots:
+                    for flag in each.flags:
+                        click.echo(f"{show.coloured('flag')}: {each.name}: {show.harmless(flag)}")
             else:
                 show.say(
                     f"Nothing is running in {home.path}. `multidraft spawn` starts a topology."

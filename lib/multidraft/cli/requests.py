@@ -2,11 +2,12 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from multidraft import records as r
-from multidraft.cli import following, narrate, options, show, steps
+from multidraft.cli import auditing, following, narrate, options, show, steps
 from multidraft.client import Session
 from multidraft.errors import InputError
 from multidraft.home import Home
@@ -16,7 +17,7 @@ from multidraft.recipes.choice import check_wish
 from multidraft.result import result_of, state_of
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import choose
-from multidraft.story import PROGRESS, stories
+from multidraft.story import PROGRESS, Story, stories
 from multidraft.text import decode
 from multidraft.values import preview
 
@@ -26,6 +27,7 @@ from multidraft.values import preview
 @click.option("--file", type=Path, help="A text file, PDF or image to ask about.")
 @click.option("--to", metavar="ID", help="Send it to this Perception instance alone.")
 @click.option("--plan-only", is_flag=True, help="Print a plan that `run` takes, and run nothing.")
+@options.conversation
 @options.recipe
 @options.family
 @options.read_only
@@ -43,6 +45,7 @@ def ask_command(
     file: Path | None,
     to: str | None,
     plan_only: bool,
+    conversation: str | None,
     recipe: str | None,
     family: str | None,
     read_only: bool,
@@ -66,7 +69,12 @@ def ask_command(
         if beside := session.attachment.started_beside:
             started = f'the topology "{session.topology.name}" was started'
             show.say(f"no Action was running, so {started} beside {', '.join(beside)}.", "warning")
-        terms = {"plan_only": plan_only, "read_only": read_only, "piped": piped}
+        terms: dict[str, Any] = {
+            "plan_only": plan_only,
+            "read_only": read_only,
+            "piped": piped,
+            "conversation": conversation,
+        }
         request = session.ask(
             given, to, require, min_confidence, recipe=recipe, family=family, **terms
         )
@@ -79,6 +87,7 @@ def ask_command(
     "--wait", is_flag=True, help="Wait for it to finish, starting the topology if needed."
 )
 @options.for_operator
+@click.option("--full", is_flag=True, help="Add every row, with prompts, and the topology.")
 @click.option("--mermaid", is_flag=True, help="Print its plan as a Mermaid diagram.")
 @options.as_json
 @options.topology
@@ -88,6 +97,7 @@ def explain_command(
     reference: str,
     wait: bool,
     for_operator: bool,
+    full: bool,
     mermaid: bool,
     as_json: bool,
     topology_file: Path | None,
@@ -104,13 +114,27 @@ def explain_command(
         with Session(home, topology_file, model) as session:
             story = session.wait(story.id, for_operator=for_operator)
     if not mermaid:
-        show.json_out(result_of(story).to_dict()) if as_json else narrate.explain(story)
+        _explain(story, home if full else None, as_json)
     elif plan := result_of(story).plan:
         show.out(steps.mermaid(plan))
     else:
         raise InputError(f"request {story.id} has no plan to draw. Leave out --mermaid.")
     if wait and not story.finished:
         sys.exit(options.WAITING)
+
+
+def _explain(story: Story, home: Home | None, as_json: bool) -> None:
+    """With a `home`, in full."""
+    more = {}
+    if home:
+        with Ledger(home) as ledger:
+            more = {"provenance": auditing.provenance(ledger, story)}
+    if as_json:
+        show.json_out(result_of(story).to_dict() | more)
+        return
+    narrate.explain(story)
+    for found in more.values():
+        show.out("\n".join(auditing.provenance_lines(found)))
 
 
 @click.command("list")

@@ -20,7 +20,7 @@ COLOURS = {
     **dict.fromkeys(
         ("warning", "paused", "waiting", "blocked", "unknown", "revised", "ask"), "yellow"
     ),
-    **dict.fromkeys(("failed", "dead", "unresponsive", "problem", "deny"), "red"),
+    **dict.fromkeys(("failed", "dead", "unresponsive", "problem", "deny", "flag"), "red"),
     **dict.fromkeys(("working", "running"), "cyan"),
 }
 

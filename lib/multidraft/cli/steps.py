@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from multidraft.cli import show
-from multidraft.plan.view import PlanView, Question, StepView, call_in_words, plan_view
+from multidraft.plan.view import PlanView, Prediction, Question, StepView, call_in_words, plan_view
 from multidraft.result import questions_of
 from multidraft.story import Story
 from multidraft.values import preview
@@ -21,6 +21,15 @@ _FILLS = {
 }
 
 
+def prediction_lines(predicted: Prediction | None) -> Iterator[str]:
+    if predicted and (predicted.diff or not predicted.unknown):
+        yield show.field("predicts", predicted.diff or "the plan changes no file", 10**5)
+    if predicted and predicted.failure:
+        yield show.field("predicts", f"it fails at {predicted.failure}")
+    for step, why in predicted.unknown.items() if predicted else ():
+        yield show.field("unknown", why if step == "*" else f"step {step}: {why}")
+
+
 def question_lines(question: Question) -> Iterator[str]:
     """The arguments are whole and in JSON, so that none can pass for another or hide its end."""
     kind = {"approval": "approve?", "unknown": "did it happen?", "input": "question"}[question.kind]
@@ -32,6 +41,7 @@ def question_lines(question: Question) -> Iterator[str]:
         for name, value in (question.args or {}).items():
             yield f"    {preview(name)} = {json.dumps(value, ensure_ascii=False)}"
     yield show.field("why" if question.kind == "approval" else "asks", question.message, 10**6)
+    yield from prediction_lines(question.predicted)
     options = [preview(each) for each in question.schema.get("enum", ())]
     plain = question.schema == {"type": "string"}
     yield show.field("reply", " or ".join(options) or ("any text" if plain else question.schema))
@@ -71,7 +81,7 @@ def _step_lines(step: StepView, width: int) -> Iterator[str]:
     def field(name: str, value: object) -> str:
         return show.field(name, value, 600, width + 15)
 
-    yield f"  {step.id:<{width}}  {f'[{step.state}]':<10} {preview(step.goal, 200)}".rstrip()
+    yield f"  {step.id:<{width}}  {f'[{step.state}]':<10} {preview(step.goal, 100)}".rstrip()
     if step.why:
         yield field("why", step.why)
     if step.tool or step.delegate:

@@ -66,6 +66,7 @@ def _standing(round_: Round, down: Mapping[str, str]) -> _Standing:
         if draft := round_.drafts.get(slot):
             if judged := round_.judged.get(draft.id):
                 now.entrants.append(Entrant(draft.id, seat.voice, judged))
+                now.awaited += [rival] * bool(judged.imaginer)
                 again = replace(slot, attempt=slot.attempt + 1)
                 rejected = judged.objection and not judged.error
                 if rejected and slot.attempt < seat.redrafts and again not in round_.redrafts:

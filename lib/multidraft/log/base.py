@@ -124,6 +124,17 @@ class Log(Protocol):
     def under_way(self) -> list[str]:
         """The unfinished requests that have ever been claimed, oldest first."""
 
+    def queued(self, requests: Collection[str]) -> set[str]:
+        """Those of the requests that are unfinished."""
+
+    def requests_after(self, request: str, limit: int) -> list[str]:
+        """The ids of all requests that have a row, in their alphabetical order."""
+
+    def topics_with_rows(self) -> list[str]:
+        """Whether or not `heads` knows them."""
+
+    def hash_at(self, topic: str, offset: int) -> bytes | None: ...
+
     def count(self, request: str, kind: type[Record]) -> int: ...
 
     def verify(self, topic: str) -> int | None:

@@ -210,6 +210,21 @@ class SqliteLog:
     def under_way(self) -> list[str]:
         return [ticket.request for ticket in self._tickets("fence > 0 ORDER BY seq")]
 
+    def queued(self, requests: Collection[str]) -> set[str]:
+        where = "request IN (SELECT value FROM json_each(?))"
+        return {ticket.request for ticket in self._tickets(where, json.dumps(list(requests)))}
+
+    def requests_after(self, request: str, limit: int) -> list[str]:
+        sql = "SELECT DISTINCT request FROM rows WHERE request > ? ORDER BY request LIMIT ?"
+        return [found for (found,) in self._query(sql, request, limit)]
+
+    def topics_with_rows(self) -> list[str]:
+        return [topic for (topic,) in self._query("SELECT DISTINCT topic FROM rows")]
+
+    def hash_at(self, topic: str, offset: int) -> bytes | None:
+        sql = "SELECT CAST(hash AS BLOB) FROM rows WHERE topic = ? AND position = ?"
+        return next((found for (found,) in self._query(sql, topic, offset)), None)
+
     def count(self, request: str, kind: type[Record]) -> int:
         sql = "SELECT count(*) FROM rows WHERE request = ? AND kind = ?"
         return int(self._query(sql, request, kind.kind)[0][0])
@@ -227,7 +242,8 @@ class SqliteLog:
                 if not whole or codec.link(previous, envelope, body_hash) != row_hash:
                     return expected
                 previous, expected = row_hash, expected + 1
-        return expected if expected <= head else None
+        known = self.heads().get(topic, 0)  # later, since the topic may have grown meanwhile
+        return expected if expected <= head else known + 1 if expected - 1 > known else None
 
     def close(self) -> None:
         # Only the last connection to close checkpoints, and it holds the file exclusively.

@@ -13,11 +13,13 @@ from multidraft.home import Home
 from multidraft.log import Entry, Log, Row
 from multidraft.model import server
 from multidraft.model.slots import Slots
+from multidraft.runtime.activity import Activity
 from multidraft.topology import Topology
 from multidraft.values import storable
 
 FIRST_PAUSE = 0.25
 DIGEST_SECONDS = 30.0
+EMBED_SECONDS = 20.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Door:
         self._topic, self._log, self._topology = f"call.{name}", log, topology
         self._slots = Slots(home, topology.limits.concurrent_calls)
         self._found: dict[str | None, tuple[float, tuple[str, str]]] = {}
-        self.calls = 0
+        self.calls, self.activity = 0, Activity()
 
     def chat(
         self,
@@ -70,7 +72,7 @@ class Door:
             recorded = storable([_without_images(message) for message in messages])
             began = r.CallBegan(model, digest, recorded, options, format, caller.voice, attempt)
             try:
-                with self._slots.hold(caller.halt):
+                with self.activity, self._slots.hold(caller.halt):
                     return self._call(caller, began, messages)
             except ModelUnavailable:
                 self._found.clear()
@@ -81,6 +83,31 @@ class Door:
             if caller.halt.wait(FIRST_PAUSE * 2**attempt):
                 raise Halted
             attempt += 1
+
+    def embed(self, caller: Caller, texts: Sequence[str]) -> Sequence[Sequence[float]]:
+        """It takes no slot: a drafter may be waiting for it, behind another's long call."""
+        model, digest = self._find(caller.model)
+        inputs = storable([{"role": "input", "content": text} for text in texts])
+        row = self._begin(caller, r.CallBegan(model, digest, inputs, {"num_predict": 0}))
+        started, error = time.monotonic(), None
+        try:
+            with self.activity, server.client(EMBED_SECONDS) as client:
+                reply = client.embed(model, list(texts))
+            if len(reply.embeddings) != len(texts):
+                raise ModelError(f"{model} gave no embeddings. Name an embedding model.")
+        except ModelError as raised:
+            error = raised
+        ended = r.CallEnded(
+            prompt_tokens=0 if error else reply.prompt_eval_count or 0,
+            seconds=round(time.monotonic() - started, 3),
+            error=describe(error) if error else None,
+            outage=isinstance(error, ModelUnavailable),
+        )
+        with self._log.transaction() as transaction:
+            transaction.append(Entry(self._topic, ended, row.request, caller.round, row.id))
+        if error:
+            raise error
+        return reply.embeddings
 
     def _find(self, model: str | None) -> tuple[str, str]:
         known = self._found.get(model)
@@ -147,7 +174,9 @@ class Door:
             began.options["num_predict"] = min(began.options["num_predict"], left)
             self.calls += 1
             return transaction.append(
-                Entry(self._topic, began, caller.request, caller.round, caller.cause)
+                Entry(
+                    self._topic, began, caller.request or None, caller.round, caller.cause or None
+                )
             )
 
 

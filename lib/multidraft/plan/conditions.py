@@ -23,6 +23,7 @@ _OTHERS = (
     *("additionalProperties", "patternProperties", "propertyNames", "dependentRequired"),
     *("minContains", "maxContains", "$ref", "$defs", "definitions", "$schema", "$comment"),
 )
+KNOWN = "known"  # in `requires`, what Representation knows
 KEYWORDS = {*(word for words in _IMPLIED.values() for word in words), *_JOINING, *_OTHERS}
 
 
@@ -67,6 +68,23 @@ def subjects(requires: Schema | None) -> list[str]:
     parts = list(_on_the_whole(requires))
     named = [name for p in parts for name in (*p.get("properties", ()), *p.get("required", ()))]
     return list(dict.fromkeys(named))
+
+
+def facts_named(requires: Schema) -> list[str]:
+    """The names under `known` that a precondition is about, such as "service.port"."""
+
+    def names(schema: Any, start: str) -> Iterator[str]:
+        for part in _on_the_whole(schema):
+            for name in dict.fromkeys([*part.get("properties", ()), *part.get("required", ())]):
+                yield start + name
+                yield from names(part.get("properties", {}).get(name), f"{start}{name}.")
+
+    found = (
+        name.removeprefix(f"{KNOWN}.")
+        for name in names(requires, "")
+        if name.startswith(f"{KNOWN}.")
+    )
+    return list(dict.fromkeys(found))
 
 
 def with_subjects_renamed(requires: Schema, new: Mapping[str, str]) -> Schema:

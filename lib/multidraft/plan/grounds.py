@@ -47,6 +47,9 @@ def _read_by(story: Story, course: Course, author: str | None) -> str | None:
             seen = not draft or bool(repairing and intent.place and intent.place.scope in scopes)
         if seen and not intent.trusted:
             return f"the output of {intent.tool}"
+    for each in draft.record.recalled if draft else ():
+        if each.untrusted:
+            return f"what {each.by} recalled"
     return _document(story)
 
 

@@ -59,7 +59,8 @@ class Step(_Shape, frozen=True, kw_only=True):
     def needs(self) -> list[str]:
         """All that must have a value before it can run."""
         checked = [name for name in references.names(self.expect) if name != self.id]
-        required = [*conditions.subjects(self.requires), *references.names(self.requires)]
+        subjects = [name for name in conditions.subjects(self.requires) if name != conditions.KNOWN]
+        required = [*subjects, *references.names(self.requires)]
         return list(dict.fromkeys([*self.after, *self.sources, *required, *checked]))
 
     def renamed(self, new: Mapping[str, str]) -> "Step":
@@ -201,6 +202,8 @@ def _step(written: Any, number: int) -> Step:
     place = f'step "{written["id"]}"' if isinstance(written.get("id"), str) else f"step {number}"
     _refuse_unknown(written, Step.__struct_fields__, place)
     step: Step = _converted(_with_text_ids(written, "after"), Step, place)
+    if step.id == conditions.KNOWN:
+        raise InputError(f"{place} has the name of what Representation knows. Give it another id.")
     if not ID.fullmatch(step.id):
         raise InputError(f'{place} cannot have that id. Use up to 40 letters, digits, "_" and "-".')
     if not (step.tool or step.delegate or step.ask) or (step.tool and step.delegate):

@@ -11,6 +11,7 @@ from multidraft import records as r
 from multidraft.context import Context, Scene
 from multidraft.errors import Error, Halted, describe
 from multidraft.log import Row
+from multidraft.memory.recollection import Recollection
 from multidraft.model.door import Caller
 from multidraft.plan.course import Course, Placed
 from multidraft.plan.grounds import allowed_to, grounds_of, seat_of, unapproved, writes_elsewhere
@@ -21,7 +22,7 @@ from multidraft.plan.view import Progress, step_view
 from multidraft.runtime.component import Job, Station
 from multidraft.specialists import narrowed, roster
 from multidraft.story import Story
-from multidraft.tools.door import Order, Spent, ToolDoor
+from multidraft.tools.door import Order, Spent
 from multidraft.tools.invocation import WATCH, Invocation, Unknown
 from multidraft.tools.toolbox import Tool, own_work
 from multidraft.values import as_text
@@ -38,10 +39,9 @@ class Stepper:
         story: Story,
         fence: int | None,
         trial: str | None = None,
-        door: ToolDoor | None = None,
     ) -> None:
         self._station, self._story, self._fence, self._trial = station, story, fence, trial
-        self._door = door or station.tools
+        self._door = station.tools
         self._jobs: dict[r.Place, Job[Rows]] = {}
         self._held: set[r.Place] = set()
         self._changed = threading.Event()
@@ -113,7 +113,11 @@ class Stepper:
         caller = Caller(
             self._story.id, placed.round, placed.scope, halt, place=placed.place, fence=self._fence
         )
-        stepping = replace(stepping, tool=self._finder(placed, caller, progress))
+        stepping = replace(
+            stepping,
+            tool=self._finder(placed, caller, progress),
+            known=Recollection(self._station, caller).known,
+        )
         while then := stepping.next(time.time()):
             try:
                 if isinstance(then, Order):

@@ -3,13 +3,15 @@
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 from msgspec.structs import replace as with_fields
 
 from multidraft import records as r
-from multidraft.errors import Error, describe
+from multidraft.errors import Error, StorageError, Unanswered, describe
 from multidraft.log import Row
+from multidraft.memory.claims import in_words
 from multidraft.plan import conditions, references
 from multidraft.plan.course import Placed
 from multidraft.plan.gate import Grounds, rule
@@ -58,6 +60,7 @@ class Stepping:
     workspace: Workspace
     topology: Topology
     trial: bool  # only what reads and needs no question may run
+    known: Callable[..., list[r.Fact]] = lambda *names: []
 
     def next(self, now: float) -> Next:
         if self.placed.place in self.traces.ended or self.placed.place in self.traces.expansions:
@@ -72,6 +75,8 @@ class Stepping:
             if isinstance(order := signal.then, Order):
                 return replace(order, attempt=len(self._calls(order.purpose, order.about)))
             return signal.then
+        except StorageError:
+            raise
         except Error as error:
             return [self._ending("failed", describe(error))]
 
@@ -84,13 +89,32 @@ class Stepping:
         return _Then([self._ending("failed", reason, cause, **more)])
 
     def _require(self) -> None:
-        if requires := self.placed.step.requires:
-            known = {
-                name: references.look_up([name], self.values)
-                for name in conditions.subjects(requires)
-            }
-            if problem := conditions.unmet(known, requires, self.values):
-                raise self._fail(f"its precondition does not hold: {problem}")
+        """Only until the call is made: what is known may change by that very call."""
+        requires = self.placed.step.requires
+        if not requires or self._calls("step"):
+            return
+        subjects = {
+            name: self._facts(requires)
+            if name == conditions.KNOWN
+            else references.look_up([name], self.values)
+            for name in conditions.subjects(requires)
+        }
+        if problem := conditions.unmet(subjects, requires, self.values):
+            raise self._fail(f"its precondition does not hold: {problem}")
+
+    def _facts(self, requires: dict[str, Any]) -> dict[str, Any]:
+        try:
+            facts = self.known(*conditions.facts_named(requires))
+        except Unanswered as error:
+            raise self._fail(f"its precondition cannot be checked: {error}") from None
+        tree: dict[str, Any] = {}
+        for fact in sorted(facts, key=lambda each: -len(each.name)):
+            if len(rivals := [each for each in facts if each.name == fact.name]) > 1:
+                both = "; ".join(map(in_words, rivals))
+                raise self._fail(f"its precondition rests on facts that conflict: {both}")
+            *branches, leaf = fact.name.split(".")
+            reduce(lambda node, name: node.setdefault(name, {}), branches, tree)[leaf] = fact.value
+        return tree
 
     def _value(self, now: float) -> tuple[Any, str | None]:
         """The step's result, and the row that holds it."""

@@ -43,6 +43,35 @@ class PlanView(Item, frozen=True, kw_only=True):
     steps: list[StepView]
 
 
+class Prediction(Item, frozen=True, kw_only=True):
+    """What came of a plan in Imagination."""
+
+    id: str | None
+    answer: Any = None
+    diff: str = ""
+    unknown: dict[str, str] = {}
+    failure: str | None = None
+    sandbox: bool = False
+
+
+def prediction_of(story: "Story", draft_id: str) -> Prediction | None:
+    round_ = next((each for each in story.rounds.values() if draft_id in each.judged), None)
+    if round_ is None or not (round_.judged[draft_id].imagined or round_.judged[draft_id].imaginer):
+        return None
+    if not round_.judged[draft_id].imagined or (row := round_.imagined.get(draft_id)) is None:
+        why = round_.judged[draft_id].imagined or "it was not tried in time"
+        return Prediction(id=None, unknown={"*": why}) if round_.decision else None
+    seen = row.record
+    return Prediction(
+        id=row.id,
+        answer=seen.judged.resolved if seen.judged else None,
+        diff=seen.diff,
+        unknown=seen.unknown,
+        failure=seen.failure,
+        sandbox=seen.sandbox,
+    )
+
+
 class Question(Item, frozen=True, kw_only=True):
     id: str
     request: str
@@ -56,6 +85,7 @@ class Question(Item, frozen=True, kw_only=True):
     schema: dict[str, Any]
     asked_at: float
     expires_at: float | None
+    predicted: Prediction | None = None
 
 
 class Call(Item, frozen=True, kw_only=True):
@@ -121,7 +151,7 @@ def plan_view(course: Course) -> PlanView:
     return PlanView(objective=course.objective, steps=steps)
 
 
-def question_view(course: Course, row: Row[r.Asked]) -> Question:
+def question_view(story: "Story", course: Course, row: Row[r.Asked]) -> Question:
     asked = row.record
     placed = course.steps.get(asked.place.step)
     return Question(
@@ -137,6 +167,9 @@ def question_view(course: Course, row: Row[r.Asked]) -> Question:
         schema=asked.schema,
         asked_at=row.at,
         expires_at=asked.expires,
+        predicted=prediction_of(story, placed.draft)
+        if placed and asked.about == "approval"
+        else None,
     )
 
 

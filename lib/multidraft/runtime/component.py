@@ -87,6 +87,7 @@ class Station:
     counters: Counter[str] = field(default_factory=Counter)
     last: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
+    flags: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.blame = Blame(self.home, self.name)
@@ -98,7 +99,7 @@ class Station:
     def tools(self) -> "ToolDoor":
         from multidraft.tools.door import ToolDoor
 
-        return ToolDoor(self.name, self.home, self.log, self.topology)
+        return ToolDoor(self.name, self.home, self.log, self.topology, self.door.activity)
 
     def tool_calls(self) -> dict[str, int]:
         return {"tool_calls": self.tools.calls} if "tools" in vars(self) else {}

@@ -9,7 +9,7 @@ from functools import partial
 from multidraft.errors import LogBusy, StorageError
 from multidraft.log import Entry, Transaction
 from multidraft.runtime.component import Component, Station, Stopping, Write
-from multidraft.runtime.status import Snapshot, cursors_of
+from multidraft.runtime.status import Snapshot, cursors_of, stall_flags
 from multidraft.runtime.wake import SLOW_POLL, follows
 
 BUSY_POLL = 0.1
@@ -60,6 +60,7 @@ class Runner:
             self._handling = False
         progressed |= bool(self._writes)
         self._commit()
+        self._station.door.activity.note()
         return progressed
 
     def _commit(self) -> None:
@@ -76,6 +77,7 @@ class Runner:
                 if self._station.stopping.is_set():
                     raise
             else:
+                self._station.door.activity.note()
                 self._at |= self._reached
                 self._writes, self._reached, self._failure = [], {}, None
 
@@ -109,6 +111,11 @@ class Runner:
         """Called from the control thread."""
         station = self._station
         state = "working" if self._handling or self._component.busy else "idle"
+        cursors, quiet = (
+            cursors_of(station.log, station.name, self.topics),
+            station.door.activity.quiet_for(),
+        )
+        stalled = stall_flags(cursors, f"it has taken none for {quiet:.0f} s")
         return Snapshot(
             name=station.name,
             kind=self._kind,
@@ -116,10 +123,11 @@ class Runner:
             host=socket.gethostname(),
             state="stopping" if station.stopping.is_set() else state,
             uptime_s=round(time.monotonic() - self._started, 3),
-            cursors=cursors_of(station.log, station.name, self.topics),
+            cursors=cursors,
             counters=dict(station.counters)
             | {"model_calls": station.door.calls}
             | station.tool_calls(),
             last=station.last,
             error=self._failure or station.error,
+            flags=(stalled if quiet > station.topology.limits.stall else []) + station.flags,
         )

@@ -13,8 +13,10 @@ from multidraft.log import Log, open_log
 from multidraft.runtime import control
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.wake import follows
+from multidraft.topology.spec import INSTANCE_KINDS
 
-KIND_ORDER = ("perception", "reason_plan", "action", "short_term")
+KIND_ORDER = tuple(INSTANCE_KINDS)
+STALLED = "stalled"
 
 
 class Snapshot(msgspec.Struct, kw_only=True):
@@ -29,12 +31,18 @@ class Snapshot(msgspec.Struct, kw_only=True):
     counters: dict[str, int] = {}
     last: dict[str, Any] = {}
     error: str | None = None
+    flags: list[str] = []
+
+
+def stall_flags(cursors: dict[str, dict[str, int]], why: str) -> list[str]:
+    lag = sum(cursor["lag"] for cursor in cursors.values())
+    return [f"{STALLED}: rows wait for it ({lag}), and {why}"] if lag else []
 
 
 def cursors_of(log: Log, name: str, topics: Sequence[str]) -> dict[str, dict[str, int]]:
     with suppress(StorageError):
         at = log.cursors(name)  # before the heads, so that no lag is below zero
-        heads = {topic: 0 for topic in topics if not topic.endswith(".")} | log.heads()
+        heads = {topic: 0 for topic in topics if topic and not topic.endswith(".")} | log.heads()
         return {
             topic: {"at": at.get(topic, 0), "lag": head - at.get(topic, 0)}
             for topic, head in heads.items()
@@ -80,4 +88,5 @@ def _absent(registry: Registry, name: str) -> Snapshot:
         state=state,
         cursors=cursors,
         error=error,
+        flags=stall_flags(cursors, "it does not answer") if state == "unresponsive" else [],
     )

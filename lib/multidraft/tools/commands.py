@@ -101,9 +101,8 @@ def start(command: Sequence[str], table: spec.Tool, folder: str, call: Invocatio
     return execute(words, _filled(table.stdin or "", values).encode(), call, table.env, call.most)
 
 
-def run(table: spec.Tool, folder: str, call: Invocation) -> Any:
-    assert table.command
-    ended = start(table.command, table, folder, call)
+def run(command: Sequence[str], table: spec.Tool, folder: str, call: Invocation) -> Any:
+    ended = start(command, table, folder, call)
     if ended.code:
         raise Error(f"it exited with {ended.code}{ended.last_words}")
     text = bounded(ended.output.decode(errors="replace"), call.most, ended.cut).removesuffix("\n")

@@ -4,17 +4,21 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from multidraft import records as r
 from multidraft.errors import Error, Halted, ModelUnavailable, StorageError, ToolError, describe
 from multidraft.home import Home
 from multidraft.log import Entry, Log, Row, Transaction
 from multidraft.model.door import Caller
+from multidraft.plan import references
 from multidraft.plan.gate import Grounds, rule
 from multidraft.plan.shape import Plan
+from multidraft.runtime.activity import Activity
 from multidraft.tools import executors
 from multidraft.tools.invocation import Invocation, Run, Unknown
 from multidraft.tools.toolbox import Tool, Toolbox, own_work
@@ -51,7 +55,10 @@ def topic_for(record: r.Record, name: str) -> str:
 
 
 class ToolDoor:
-    def __init__(self, name: str, home: Home, log: Log, topology: Topology) -> None:
+    def __init__(
+        self, name: str, home: Home, log: Log, topology: Topology, activity: Activity
+    ) -> None:
+        self._activity = activity
         self._name, self._home, self._log, self.topology = name, home, log, topology
         self._toolbox: Toolbox | None = None
         self._mutex = threading.Lock()
@@ -95,7 +102,10 @@ class ToolDoor:
                 caller.halt if effect == "read" else threading.Event(),  # a write is let finish
                 lock,
             )
-            ended = observe(run, call)
+            with self._activity:
+                ended = observe(run, call)
+            if settings.facts and not (ended.error or back):
+                ended = replace(ended, facts=_facts(settings.facts, order.args, ended.result))
             # With no fence: this is what happened, whoever holds the request by now.
             with self._log.transaction() as transaction:
                 return [gated, began, self._append(caller, transaction, ended, began.id)]
@@ -163,6 +173,7 @@ class ToolDoor:
             order.attempt,
             order.about.id if order.about else None,
             settings.trusted,
+            settings.idempotent,
             digest([caller.request, whose, binding], 32),
             socket.gethostname() if locks else None,
             locks,
@@ -238,3 +249,13 @@ def observe(run: Run | Error, call: Invocation) -> r.ToolEnded:
         told = {"error": describe(error), "unknown": unknown}
         told["outage"] = isinstance(error, ModelUnavailable)
     return r.ToolEnded(seconds=round(time.monotonic() - started, 3), **told)
+
+
+def _facts(declared: dict[str, Any], args: dict[str, Any], result: Any) -> dict[str, Any]:
+    """Those that this result has the parts for."""
+    found = {}
+    for pair in declared.items():
+        with suppress(references.Unresolved):
+            name, value = references.filled(pair, {"args": args, "result": result})
+            found[as_text(name)] = value
+    return found

@@ -11,6 +11,7 @@ from multidraft.extensions import registered
 from multidraft.topology import Topology, spec
 
 CALCULATOR = "calculator"
+IN_COPY = "copy"  # as `simulate`: the tool itself touches nothing but the workspace
 _BUILT_IN: dict[str, dict[str, Any]] = {
     CALCULATOR: {"effect": "read", "trusted": True},
     **dict.fromkeys(("file_read", "file_list", "file_search"), {"effect": "read"}),  # noqa: RUF024
@@ -32,6 +33,8 @@ class Settings:
     trusted: bool = False
     idempotent: bool = False
     read_back: str | tuple[str, ...] | None = None
+    simulate: str | tuple[str, ...] | None = None
+    facts: dict[str, Any] | None = None
     timeout: float = 60.0
 
     @property
@@ -77,7 +80,11 @@ def settings_of(topology: Topology, name: str) -> Settings:
     if table is None:
         raise unknown_tool(name, [f"{k}.TOOL" if t.mcp else k for k, t in known.items()])
     built_in = _BUILT_IN.get(table.use or "", {})
-    values: dict[str, Any] = {"effect": "write", **built_in}
+    values: dict[str, Any] = {
+        "effect": "write",
+        **built_in,
+        "simulate": IN_COPY if built_in else None,
+    }
     for each in filter(None, (server, own)):
         given = ((key, getattr(each, key, None)) for key in Settings.__dataclass_fields__)
         values |= {key: value for key, value in given if value is not None}

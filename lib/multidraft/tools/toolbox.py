@@ -15,7 +15,14 @@ from multidraft.schemas import Schema, check_schema, complaints, resolve, types_
 from multidraft.tools import calculator, commands
 from multidraft.tools.functions import Function
 from multidraft.tools.invocation import Run
-from multidraft.tools.settings import CALCULATOR, Settings, settings_of, tables, unknown_tool
+from multidraft.tools.settings import (
+    CALCULATOR,
+    IN_COPY,
+    Settings,
+    settings_of,
+    tables,
+    unknown_tool,
+)
 from multidraft.tools.workspace import Workspace
 from multidraft.topology import Topology, spec
 from multidraft.values import as_text, digest
@@ -33,6 +40,7 @@ class Tool:
     schema: Schema
     ready: Ready
     read_back: Run | None = None
+    simulation: Run | None = None
 
     @property
     def name(self) -> str:
@@ -118,7 +126,7 @@ def _paths(value: Any, schema: Any, root: Schema, place: str) -> Iterator[tuple[
 def workspace_of(topology: Topology, home: Home) -> Workspace:
     root = os.path.realpath(Path(topology.folder, os.path.expanduser(topology.workspace)))
     lines: list[Any] = [topology.operator.notify]
-    lines += [line for t in topology.tool for line in (t.command, t.mcp, t.read_back)]
+    lines += [line for t in topology.tool for line in (t.command, t.mcp, t.read_back, t.simulate)]
     lines += [check.options.get("command") for check in topology.check]
     folder = Path(topology.folder)
     own = [folder / each for each in (*topology.recipes, *(r.file for r in topology.loaded))]
@@ -168,30 +176,42 @@ class Toolbox:
         elif table.command:
             commands.check(table.command, folder)
             schema, description = commands.schema_of(table), f"Run {' '.join(table.command)}"
-            run = partial(commands.run, table, folder)
+            run = partial(commands.run, table.command, table, folder)
         self._own[table.name] = Tool(
             settings,
             table.description or description,
             schema,
             lambda: (run, ()),
-            self._read_back(settings, schema),
+            self._stand_in(settings, schema, "read_back"),
+            run if settings.simulate == IN_COPY else self._stand_in(settings, schema, "simulate"),
         )
 
-    def _read_back(self, settings: Settings, schema: Schema) -> Run | None:
-        how, table, folder = settings.read_back, settings.table, self.topology.folder
-        if how is None:
+    def _stand_in(self, settings: Settings, schema: Schema | None, key: str) -> Run | None:
+        """The tool's `read_back` or `simulate`: a function or command with its arguments."""
+        how, table, folder = getattr(settings, key), settings.table, self.topology.folder
+        back = key == "read_back"
+        if how in (None, IN_COPY):
             return None
         run: Run
         if isinstance(how, str):
             function = Function(how, table, folder)
-            needs, run = function.needs(), partial(function.run, reading_back=True)
+            needs, run = function.needs(), partial(function.run, reading_back=back)
         else:
             commands.check(how, folder)
-            needs, run = set(commands.holes(how)), partial(commands.read_back, how, table, folder)
+            needs = set(commands.holes(how))
+            run = partial(commands.read_back if back else commands.run, how, table, folder)
         defaults = {name for name, part in table.args.items() if "default" in part}
-        for name in needs - {*schema.get("required", ()), *defaults}:
-            raise InputError(f'read_back needs "{name}", which a call may not have. Remove it.')
+        for name in needs - {*schema.get("required", ()), *defaults} if schema else ():
+            raise InputError(f'{key} needs "{name}", which a call may not have. Remove it.')
         return run
+
+    def simulation(self, name: str) -> Tool | None:
+        """The tool as Imagination may run it. A server is never started for that."""
+        if name in self._own:
+            return self._own[name] if self._own[name].simulation else None
+        settings = self.settings(name)
+        run = self._stand_in(settings, None, "simulate")
+        return Tool(settings, "", {}, lambda: (run, ()), None, run) if run else None
 
     def settings(self, name: str) -> Settings:
         return self._own[name].settings if name in self._own else settings_of(self.topology, name)
@@ -227,7 +247,11 @@ class Toolbox:
 
         said = self._tables.get(name, table).description or listed[own_name].description or ""
         return Tool(
-            settings, " ".join(said.split()), schema, ready, self._read_back(settings, schema)
+            settings,
+            " ".join(said.split()),
+            schema,
+            ready,
+            self._stand_in(settings, schema, "read_back"),
         )
 
     def every(self) -> list[Tool]:

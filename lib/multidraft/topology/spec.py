@@ -15,7 +15,7 @@ Seconds = Annotated[float, Meta(gt=0, le=10**7)]
 Command = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 # Built-ins that never call the model, so that naming another one does not change their voice.
-MODEL_FREE = frozenset({"verbatim", "excerpt", "document", "arithmetic", "rules"})
+MODEL_FREE = frozenset({"verbatim", "excerpt", "document", "arithmetic", "rules", "precedent"})
 # Built-ins that never draft a plan, and those that draft one only for `ask --plan-only`.
 ANSWERING = frozenset({"passthrough", "direct", "select", "rules"})
 CALCULATING = frozenset({"arithmetic", "compute"})
@@ -79,6 +79,33 @@ class Action(Instance, frozen=True):
 class ShortTerm(Instance, frozen=True):
     kind = "short_term"
     window: Annotated[int, Meta(ge=1, le=1000)] = 20
+    tokens: Positive = 1000
+
+
+class Episodic(Instance, frozen=True):
+    kind = "episodic"
+    examples: Annotated[int, Meta(ge=0, le=20)] = 2
+    similarity: Annotated[float, Meta(ge=0, le=1)] = 0.2
+    embeddings: Name | None = None
+
+
+class Representation(Instance, frozen=True):
+    kind = "representation"
+    subject: Name | None = None
+    fields: tuple[Name, ...] = ()
+
+
+class Imagination(Instance, frozen=True):
+    kind = "imagination"
+    timeout: Seconds = 120
+    copy_bytes: Positive = 200_000_000
+    sandbox: Literal["auto", "required", "off"] = "auto"
+
+
+class Auditor(Instance, frozen=True):
+    kind = "auditor"
+    every: Seconds = 2
+    lag: Positive = 1000
 
 
 class Check(Table, frozen=True):
@@ -111,6 +138,8 @@ class Tool(Table, frozen=True):
     trusted: bool | None = None
     idempotent: bool | None = None
     read_back: Name | Command | None = None
+    simulate: Name | Command | None = None
+    facts: dict[str, Any] | None = None
     timeout: Seconds | None = None
     options: dict[str, Any] = {}
 
@@ -182,6 +211,10 @@ class Topology(Table, frozen=True):
     reason_plan: tuple[Drafter, ...] = ()
     action: tuple[Action, ...] = (Action(id="1"),)
     short_term: tuple[ShortTerm, ...] = ()
+    episodic: tuple[Episodic, ...] = ()
+    representation: tuple[Representation, ...] = ()
+    imagination: tuple[Imagination, ...] = ()
+    auditor: tuple[Auditor, ...] = ()
     check: tuple[Check, ...] = ()
     workspace: Name = "."
     tool: tuple[Tool, ...] = ()
@@ -195,7 +228,7 @@ class Topology(Table, frozen=True):
 
     @property
     def instances(self) -> tuple[Instance, ...]:
-        return (*self.perception, *self.reason_plan, *self.action, *self.short_term)
+        return tuple(each for kind in INSTANCE_KINDS for each in getattr(self, kind))
 
     @property
     def digest(self) -> str:
@@ -213,6 +246,7 @@ class Topology(Table, frozen=True):
         uses = [(i.reader, i.model) for i in self.perception]
         uses += [(i.strategy, i.model) for i in self.reason_plan]
         uses += [(i.strategy, i.model) for i in self.specialist]
+        uses += [("embeddings", i.embeddings) for i in self.episodic if i.embeddings]
         return [(use, model or self.model) for use, model in uses if use not in MODEL_FREE]
 
     def seat(
@@ -246,5 +280,6 @@ class Topology(Table, frozen=True):
 
 
 INSTANCE_KINDS: dict[str, type[Instance]] = {
-    spec.kind: spec for spec in (Reader, Drafter, Action, ShortTerm)
+    spec.kind: spec
+    for spec in (Reader, Drafter, Action, ShortTerm, Episodic, Representation, Imagination, Auditor)
 }

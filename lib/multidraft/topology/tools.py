@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from multidraft.errors import InputError
+from multidraft.plan import references
 from multidraft.topology.spec import Tool, Topology
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
@@ -30,5 +31,7 @@ def _check(tool: Tool) -> None:
     for key, kind in _ONLY_WITH.items():
         if getattr(tool, key) != getattr(Tool(name=""), key) and kind not in kinds:
             raise InputError(f"{place} has {key}, which goes only with {kind}. Remove it.")
+    for name in set(references.names([*(tool.facts or {}).items()])) - {"args", "result"}:
+        raise InputError(f'{place} has a fact about "{name}". Use ${{args.NAME}} or ${{result}}.')
     if tool.read_back and tool.effect == "read":
         raise InputError(f"{place} only reads, so there is nothing to read back. Remove read_back.")

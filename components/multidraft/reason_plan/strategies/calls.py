@@ -5,18 +5,24 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from multidraft import Context, Percept
 from multidraft.api import ToolInfo
 from multidraft.errors import Error, InputError
-from multidraft.schemas import Schema, resolve, types_of
+from multidraft.schemas import Schema, resolve, types_of, walk
+from multidraft.spans import numbers_in
 from multidraft.values import as_text, bounded, digest, preview, storable
 
 DEEPEST = 6
 REPEATS = 3
+LISTING = ("file_list", {"recursive": True})
+MOST_FILES = 100
+MOST_ITEMS = 20
 OBSERVATION_BYTES = 2000
 _WRAPPED = re.compile(r"(?s)```(?:json)?\s*(.*?)\s*```|<tool_call>\s*(.*?)\s*</tool_call>")
+_RELATIVE = "^[A-Za-z0-9_.$][A-Za-z0-9_.${}/ -]{0,120}$"  # else models invent a /home/user
 _NUMBER = "[0-9]{1,12}([.][0-9]{1,6})?%?"
 
 
@@ -56,9 +62,33 @@ def inlined(schema: Schema) -> Schema:
     return found
 
 
+def at_hand(context: Context, *texts: str) -> dict[str, ToolInfo]:
+    """The tools, narrowed to what the model could rightly say: that helps a small one most.
+
+    The calculator goes if nothing hints at numbers. Where nothing can write, `file_read`
+    takes only the files that there are.
+    """
+    tools = context.tools
+    if len(tools) > 1 and not any(numbers_in(each) for each in texts) and not context.task.schema:
+        tools.pop("calculator", None)
+    lister, reader = tools.get("file_list"), tools.get("file_read")
+    if lister and lister.free and reader and all(each.effect == "read" for each in tools.values()):
+        listing = context.call(*LISTING)
+        if isinstance(listing, dict) and 0 < len(listing.get("files", ())) <= MOST_FILES:
+            tools["file_read"] = replace(
+                reader, schema=record({"path": {"enum": listing["files"]}})
+            )
+    return tools
+
+
 def arguments(tool: ToolInfo, results: Iterable[str] = ()) -> Schema:
     """The schema of a tool's arguments, any of which may also be one of these steps' results."""
     schema = inlined(tool.schema)
+    for part in walk(schema):
+        if part.get("format") == "path":
+            part["pattern"] = _RELATIVE
+        if "array" in types_of(part):
+            part.setdefault("maxItems", MOST_ITEMS)
     names = "|".join(name for name in results if re.fullmatch(r"[A-Za-z0-9_]+", name))
     reference = f"[$][{{]({names})([.][A-Za-z0-9_]{{1,30}}){{0,3}}[}}]"
     parts = schema.setdefault("properties", {})
@@ -67,15 +97,15 @@ def arguments(tool: ToolInfo, results: Iterable[str] = ()) -> Schema:
             one = f"({_NUMBER}|[$][{{]({names})[}}])" if names else _NUMBER
             chain = f"{one}( [-+*/] {one}){{1,5}}"
             term = f"({one}|[(]{chain}[)])"
-            parts[name] = {"type": "string", "pattern": f"^{term}( [-+*/] {term}){{0,5}}$"}
+            parts[name] = {"type": "string", "pattern": f"^{term}( [-+*/] {term}){{1,5}}$"}
         elif names and isinstance(part, dict) and types_of(part) != {"string"}:
             parts[name] = {"anyOf": [part, {"type": "string", "pattern": f"^{reference}$"}]}
     return schema | {"type": "object", "additionalProperties": False}
 
 
-def record(fields: Mapping[str, Any]) -> Schema:
+def record(fields: Mapping[str, Any], **optional: Schema) -> Schema:
     """An object with just these fields, which the model writes in this order."""
-    return {"type": "object", "properties": dict(fields), "required": list(fields)}
+    return {"type": "object", "properties": {**fields, **optional}, "required": list(fields)}
 
 
 def text(most: int) -> Schema:
@@ -159,4 +189,4 @@ def fresh_id(start: str, context: Context) -> str:
 
 def objective(percept: Percept, context: Context) -> str:
     """The request's own words. In a later round the percept has the observation too."""
-    return (context.progress and context.progress.objective) or percept.text
+    return context.briefing((context.progress and context.progress.objective) or percept.text)

@@ -4,7 +4,6 @@ import functools
 import itertools
 import json
 import math
-import re
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +16,7 @@ from multidraft.reason_plan.strategies.arithmetic import as_plan
 from multidraft.schemas import types_of
 from multidraft.tools.calculator import CalculationError, calculate
 from multidraft.topology import spec
+from multidraft.values import as_text
 
 MOST_NUMBERS = 40
 MOST_OPERATIONS = 5
@@ -26,16 +26,6 @@ INSTRUCTION = (
 )
 METHOD_FIRST = "First say in words how to work out the answer. "
 NOT_ARITHMETIC = "none"
-_WORDS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_IMPLIED = {
-    **{word: str(value) for value, word in enumerate(_WORDS, 2)},
-    "twice": "2",
-    "double": "2",
-    "half": "2",
-    "triple": "3",
-    "dozen": "12",
-    "percent": "100",
-}
 
 
 class Example(Struct, frozen=True, forbid_unknown_fields=True):
@@ -106,7 +96,11 @@ def compute(
 ) -> Answer | Plan | None:
     """Passes unless the text has two numbers and the answer can be one number."""
     task = context.task
-    numbers = _numbers(percept.text) + [f"{constant:g}" for constant in constants]
+    at_hand = [turn.answer for turn in context.conversation[-2:]] + [
+        f.value for f in context.facts()
+    ]
+    numbers = spans.numbers_in(" ".join([*map(as_text, at_hand), percept.text]))
+    numbers += [f"{constant:g}" for constant in constants]
     field, *others = fields.fields(task)
     kinds = types_of(field.schema) or {"number"}
     is_sum = kinds & {"number", "integer"} or field.schema.get("format") == "money"
@@ -117,7 +111,7 @@ def compute(
         examples = (*examples[:2], NO_SUM, *examples[2:])
     known = {each.text for each in examples}
     examples += tuple(
-        _from_task(each, field.name) for each in task.examples if each.text not in known
+        _from_task(each, field.name) for each in context.examples if each.text not in known
     )
     properties: dict[str, Any] = (
         {"method": {"type": "string", "maxLength": 160}} if reasoning else {}
@@ -148,7 +142,7 @@ def _from_task(example: spec.Example, field: str) -> Example:
 @functools.cache
 def _giving(text: str, value: float) -> str:
     """A task's example has no expression: find a shortest one, or else use its answer."""
-    numbers = _numbers(text)[:SEARCHED_NUMBERS]
+    numbers = spans.numbers_in(text)[:SEARCHED_NUMBERS]
     for form, count in (("{}{}{}", 2), ("{}{}{}{}{}", 3), ("({}{}{}){}{}", 3)):
         for first, *rest in itertools.permutations(numbers, count):
             for signs in itertools.product("+-*/", repeat=count - 1):
@@ -157,12 +151,6 @@ def _giving(text: str, value: float) -> str:
                     if math.isclose(calculate(expression), value):
                         return expression
     return f"{value:.15g}"
-
-
-def _numbers(text: str) -> list[str]:
-    found = [each[0].replace(",", "") for each in spans.numbers(text)]
-    words = re.findall(r"[a-z]+", text.lower().replace("%", " percent "))
-    return found + [_IMPLIED[word] for word in words if word in _IMPLIED]
 
 
 def _pattern(numbers: list[str], may_decline: bool) -> str:

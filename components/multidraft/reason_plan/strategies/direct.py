@@ -17,7 +17,8 @@ def direct(
         return Answer(context.answer(percept.text, prompt))
     examples = [
         (each.text, f"{each.working or ''}\nAnswer: {as_text(each.answer)}".strip())
-        for each in context.task.examples
+        for each in context.examples
+        if each.working or each in context.task.examples  # a bare answer would teach no reasoning
     ]
     messages = context.messages(percept.text, f"{prompt or ''} {REASON}".strip(), examples)
     reply = context.ask(messages)

@@ -32,7 +32,8 @@ BY_METHOD = "by the method: "
 
 
 def htn(percept: Percept, context: Context) -> Plan | Answer:
-    text, recipe, progress = calls.objective(percept, context), context.recipe, context.progress
+    recipe, progress = context.recipe, context.progress
+    text = (progress and progress.objective) or percept.text
     if recipe is None:
         return _by_the_model(percept, context)
     observing = c.every(recipe, "observe", c.Call)
@@ -107,10 +108,10 @@ def _by_the_model(percept: Percept, context: Context) -> Plan:
     if context.progress:
         raise Passed("it has no methods to repair a plan with")
     subtasks = {"type": "array", "items": calls.text(160), "minItems": 1, "maxItems": 3}
-    said = calls.turns(DECOMPOSE, EXAMPLES, percept.text)
+    said = calls.turns(DECOMPOSE, EXAMPLES, text := context.briefing(percept.text))
     steps: list[dict[str, Any]] = []
     for goal in context.ask(said, schema=calls.record({"subtasks": subtasks}))["subtasks"]:
-        goal = f"{_with_results(percept.text, steps)}\n\nNow: {references.escaped(goal)}"
+        goal = f"{_with_results(text, steps)}\n\nNow: {references.escaped(goal)}"
         steps.append({"id": str(len(steps) + 1), "goal": goal, "delegate": "react"})
     steps[-1]["reply"] = context.task.schema
     return Plan.from_dict({"steps": steps})

@@ -4,4 +4,4 @@ from multidraft import Context, Percept, Prompt
 
 
 def passthrough(percept: Percept, context: Context) -> Prompt:
-    return Prompt(percept.raw or percept.intent or percept.text)
+    return Prompt(context.briefing(percept.raw or percept.intent or percept.text))

@@ -49,6 +49,20 @@ FILES = {
         {"path": "a.txt", "content": "hello"},
     ),
 }
+_FORECAST = {"goal": "get the forecast", "tool": "forecast"}
+ANY_TOOLS = (  # for tools that have no example of their own
+    (
+        "What will the weather be in Lima and in Oslo?",
+        {
+            "steps": [
+                {"id": n, **_FORECAST, "args": {"city": c}}
+                for n, c in (("a", "Lima"), ("b", "Oslo"))
+            ]
+        },
+    ),
+    ("Who painted the Night Watch?", {"steps": []}),
+    ("Will it rain in Rome?", {"steps": [{"id": "a", **_FORECAST, "args": {"city": "Rome"}}]}),
+)
 UNCLEAR = ("Work out the total of those.", {"question": "Which amounts should be added up?"})
 
 
@@ -60,17 +74,41 @@ def _shown(tools: Mapping[str, ToolInfo], may_ask: bool) -> list[tuple[str, Any]
     ]
     if "calculator" in tools:
         shown += [(asked, {"steps": steps}) for asked, steps in SUMS[: 3 if len(tools) == 1 else 1]]
+    shown = shown or list(ANY_TOOLS)
     return [*shown[:-1], *[UNCLEAR] * may_ask, *shown[-1:]]
 
 
-def _schema(context: Context, ids: list[str], done: list[str], may_ask: bool) -> Schema:
-    start = {"id": {"enum": ids}, "goal": calls.text(100)}
-    options = [
-        calls.record(start | {"tool": {"const": name}, "args": calls.arguments(tool, ids + done)})
-        for name, tool in context.tools.items()
-    ]
-    if context.specialists:
-        options.append(calls.record(start | {"delegate": {"enum": list(context.specialists)}}))
+def _proved(context: Context) -> list[tuple[str, Any]]:
+    """Like requests whose plans were proved, as examples."""
+    keys, found = ("id", "goal", "tool", "args"), list[tuple[str, Any]]()
+    for each in reversed(context.recall()):
+        steps = [step for step in (each.plan or {}).get("steps", ()) if "tool" in step]
+        shown = {
+            "steps": [
+                {key: step.get(key, {} if key == "args" else "") for key in keys} for step in steps
+            ]
+        }
+        usable = steps and all(step["tool"] in context.tools for step in steps)
+        if usable and len(each.text) + len(as_text(shown)) < calls.OBSERVATION_BYTES:
+            found.append((each.text, shown))
+    return found
+
+
+def _schema(
+    context: Context, tools: Mapping[str, ToolInfo], ids: list[str], may_ask: bool
+) -> Schema:
+    """Each id has a shape of its own, so that a step can refer only to those before it."""
+    done, options = list(context.progress.results) if context.progress else [], []
+    for number, name in enumerate(ids):
+        start, known = {"id": {"const": name}, "goal": calls.text(100)}, ids[:number] + done
+        options += [
+            calls.record(
+                start | {"tool": {"const": tool.name}, "args": calls.arguments(tool, known)}
+            )
+            for tool in tools.values()
+        ]
+        if context.specialists:
+            options.append(calls.record(start | {"delegate": {"enum": list(context.specialists)}}))
     steps = calls.record(
         {"steps": {"type": "array", "items": {"anyOf": options}, "maxItems": len(ids)}}
     )
@@ -81,7 +119,7 @@ def draft_steps(
     text: str, context: Context, prompt: str | None, most: int, may_ask: bool
 ) -> list[dict[str, Any]] | Plan:
     """The steps, or a question for the operator."""
-    progress, tools = context.progress, context.tools
+    progress, tools = context.progress, calls.at_hand(context, text)
     if not (tools or context.specialists):
         raise Passed("it has no tool to plan with")
     taken = [step.id for step in progress.steps] if progress else []
@@ -100,8 +138,10 @@ def draft_steps(
         )
         last += [as_text(steps), f"That was rejected ({reason}). Correct it."]
     reply = context.ask(
-        calls.turns("\n".join(filter(None, orders)), _shown(tools, may_ask), *last),
-        schema=_schema(context, ids, list(progress.results) if progress else [], may_ask),
+        calls.turns(
+            "\n".join(filter(None, orders)), [*_shown(tools, may_ask), *_proved(context)], *last
+        ),
+        schema=_schema(context, tools, ids, may_ask),
         raw=True,
     )
     found = calls.read(reply) or {}
@@ -152,7 +192,7 @@ def briefed(text: str, planning: Planning | None, context: Context) -> str:
         + calls.shown(context.call(call.tool, references.filled(call.args, {REQUEST: text})))
         for call in (planning.look if planning else ())
     ]
-    return "\n\n".join([*seen, text])
+    return "\n\n".join([*seen, context.briefing(text)])
 
 
 def authored_steps(context: Context) -> list[dict[str, Any]]:

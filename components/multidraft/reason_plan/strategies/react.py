@@ -1,10 +1,12 @@
 """Reason, act, observe. Reads happen here; a write ends the draft, as a plan for Action."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan, ToolError
+from multidraft.api import ToolInfo
 from multidraft.errors import Error, Passed
 from multidraft.plan import references
 from multidraft.reason_plan.strategies import calls
@@ -50,14 +52,23 @@ EXAMPLES: dict[str, list[tuple[str, Any]]] = {
         ("Observation: 9", {"thought": "That is the mugs left.", "answer": 9}),
     ],
 }
+ANY_TOOLS = [  # for tools that have no example of their own
+    ("Who painted the Night Watch?", {"thought": "No tool fits.", "answer": "Rembrandt"}),
+    ("Will it rain in Rome?", _call("I need the forecast.", "forecast", city="Rome")),
+    ("Observation: dry", {"thought": "That is all I need.", "answer": "No, it will be dry."}),
+]
 
 
-def _schema(context: Context, may_call: bool, may_answer: bool) -> Schema:
+def _schema(
+    context: Context, tools: Mapping[str, ToolInfo], may_call: bool, may_answer: bool
+) -> Schema:
     thought = {"thought": calls.text(160)}
-    answer = calls.inlined(context.task.schema or {"type": ["string", "number"]})
+    answer = calls.inlined(
+        context.task.schema or {"type": ["string", "number"] if "calculator" in tools else "string"}
+    )
     options = [
         calls.record(thought | {"tool": {"const": name}, "args": calls.arguments(tool)})
-        for name, tool in (context.tools if may_call else {}).items()
+        for name, tool in (tools if may_call else {}).items()
     ]
     options += [calls.record(thought | {"answer": answer})] * (may_answer or not options)
     return {"anyOf": options}
@@ -68,6 +79,7 @@ def _history(percept: Percept, context: Context, wandering: calls.Wandering) -> 
     if not (progress := context.progress):
         return []
     events = [(c.round, 0, c.tool, c.args, c.error or c.result) for c in progress.calls]
+    events = [each for each in events if each[2:4] != calls.LISTING]
     events += [
         (s.round, 1, s.tool, s.args, s.reason if s.state != "done" else s.result)
         for s in progress.steps
@@ -96,11 +108,12 @@ def react(
     turns: Annotated[int, Meta(ge=1, le=100)] = 6,
     must_call: bool = False,
 ) -> Answer | Plan:
-    tools, goal, wandering = context.tools, one(context.recipe, "goal", Say), calls.Wandering()
+    goal, wandering = one(context.recipe, "goal", Say), calls.Wandering()
+    said = [calls.objective(percept, context), *_history(percept, context, wandering)]
+    tools = calls.at_hand(context, *said)
     orders = [context.task.instruction, goal.prompt if goal else None, prompt, ORDERS, "Tools:"]
     system = "\n".join(filter(None, [*orders, calls.listed(tools.values())]))
-    examples = [each for name in EXAMPLES if name in tools for each in EXAMPLES[name]]
-    said = [calls.objective(percept, context), *_history(percept, context, wandering)]
+    examples = [each for name in EXAMPLES if name in tools for each in EXAMPLES[name]] or ANY_TOOLS
     for earlier, reason in context.rejected:
         offered = earlier.to_dict() if isinstance(earlier, Plan) else {"answer": earlier}
         said += [as_text(offered), f"That was rejected ({reason}). Try again."]
@@ -111,7 +124,7 @@ def react(
         may_call = not wandering.suspected and (turn < turns - 1 or turns == 1)
         if turn and not may_call and not wandering.suspected:
             said[-1] += f"\n{LAST}"
-        schema = _schema(context, may_call, len(said) > 1 or not must_call)
+        schema = _schema(context, tools, may_call, len(said) > 1 or not must_call)
         reply = context.ask(calls.turns(system, examples, *said), schema=schema, raw=True)
         found = calls.read(reply) or {}
         working += [as_text(found["thought"])] if found.get("thought") else []

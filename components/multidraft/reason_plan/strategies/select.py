@@ -59,7 +59,7 @@ def select(
     required = [field.name for field in fields.fields(task) if field.required]
     shared = definitions(task.schema or {})
     schema = {"type": "object", "properties": offered, "required": required, **shared}
-    examples = [(each.text, _as_spans(each.answer, each.text)) for each in task.examples]
+    examples = [(each.text, _as_spans(each.answer, each.text)) for each in context.examples]
     chosen = context.ask(
         context.messages(percept.text, f"{prompt}\n{context.form}", examples), schema=schema
     )

@@ -22,9 +22,7 @@ MOST_STEPS = 6
 def _explore(context: Context, _: Board) -> Any:
     lister = context.tools.get("file_list")
     return (
-        context.call("file_list", {"recursive": True})["files"][:100]
-        if lister and lister.free
-        else []
+        context.call(*calls.LISTING)["files"][: calls.MOST_FILES] if lister and lister.free else []
     )
 
 
@@ -63,7 +61,7 @@ def _review(context: Context, given: Board) -> dict[str, Any]:
 
 def staffed(percept: Percept, context: Context, board: Board, cycles: int) -> Plan:
     if context.progress:
-        board["failure"] = percept.text.removeprefix(board[REQUEST]).strip()
+        board["failure"] = percept.text.removeprefix(context.progress.objective).strip()
     waits = ("triage",) if context.progress else ()
     sources = [
         Source("explorer", "files", partial(_explore, context), (REQUEST,)),

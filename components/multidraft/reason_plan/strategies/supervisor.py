@@ -22,12 +22,12 @@ TEMPLATE = """You supervise specialists, and work unattended. {task}
 First state your plan. Then make one call a turn, until you call finish_task with the answer.
 Specialists:
 {roster}
-Calls:
+Calls, whose input is the user's request unless you give another:
 {tools}"""
 VOCABULARY = {
-    "invoke_specialist": "(name, input): give one specialist a self-contained task.",
-    "run_shape_llm_router": "(input): have the best specialist for a task picked, and do it.",
-    "run_shape_fan_out_fan_in": "(names, input): give several specialists one task, and gather.",
+    "invoke_specialist": "(name, input?): give one specialist a self-contained task.",
+    "run_shape_llm_router": "(input?): have the best specialist for a task picked, and do it.",
+    "run_shape_fan_out_fan_in": "(names, input?): give several specialists one task, and gather.",
     "request_operator_input": "(message, schema?): ask the operator what nobody else can know.",
     "finish_task": "(answer): give the final answer.",
 }
@@ -50,23 +50,21 @@ def _arguments(roster: Mapping[str, str], context: Context) -> dict[str, Schema]
     asking = calls.record({"message": calls.text(300)})
     kinds = calls.record({"type": {"enum": ["string", "number", "integer", "boolean"]}})
     asking["properties"]["schema"] = {"anyOf": [kinds, {"type": "object"}]}
-    answer = calls.inlined(context.task.schema or {"type": ["string", "number"]})
+    answer = calls.inlined(context.task.schema or {"type": "string"})
     return {
-        "invoke_specialist": calls.record({"name": name, "input": task}),
-        "run_shape_llm_router": calls.record({"input": task}),
-        "run_shape_fan_out_fan_in": calls.record({"names": names, "input": task}),
+        "invoke_specialist": calls.record({"name": name}, input=task),
+        "run_shape_llm_router": calls.record({}, input=task),
+        "run_shape_fan_out_fan_in": calls.record({"names": names}, input=task),
         "request_operator_input": asking,
         "finish_task": calls.record({"answer": answer}),
     }
 
 
-def _example(first: str) -> list[tuple[str, Any]]:
-    asked = "A van carries 6 crates of 12 bottles. How many bottles is that?"
-    return [
-        (asked, {PLAN: f"Give the question to {first}, then finish with the reply."}),
-        (GO_ON, {"tool": "invoke_specialist", "args": {"name": first, "input": asked}}),
-        ("Result: 72", {"tool": "finish_task", "args": {"answer": 72}}),
-    ]
+EXAMPLE = [
+    ("Who signed the memo?", {PLAN: "Have the specialist that fits do it, then give its reply."}),
+    (GO_ON, {"tool": "run_shape_llm_router", "args": {}}),
+    ('Result: {"clerk": "Ines"}', {"tool": "finish_task", "args": {"answer": "Ines"}}),
+]
 
 
 def _system(template: str, roster: Mapping[str, str], context: Context) -> str:
@@ -113,15 +111,13 @@ def supervisor(
 ) -> Answer | Plan:
     roster, own = _roster(context), c.one(context.recipe, "instruction", c.Instruction)
     system = _system(own.template if own else instruction, roster, context)
-    examples, shapes = _example(next(iter(roster))), _arguments(roster, context)
+    examples, shapes = EXAMPLE, _arguments(roster, context)
     said, wandering = [calls.objective(percept, context), *_history(context)], calls.Wandering()
     for call in context.progress.calls if context.progress else ():
         if call.tool in VOCABULARY and call.result is None and not call.error:
             wandering.after_a_write(call.tool, call.args)
     if len(said) == 1:
-        said[0] = percept.text + "".join(
-            f"\nA draft was rejected: {why}" for _, why in context.rejected
-        )
+        said[0] += "".join(f"\nA draft was rejected: {why}" for _, why in context.rejected)
         asked, schema = calls.turns(system, examples, *said), calls.record({PLAN: calls.text(300)})
         plan = context.turn(PLAN, {}, lambda: context.ask(asked, schema=schema)[PLAN])
         said += [as_text({PLAN: plan}), GO_ON]
@@ -139,7 +135,9 @@ def supervisor(
             if wandering.is_repeat(name, args):
                 raise ToolError("you have made that call already. Finish now")
             result = context.turn(
-                name, args, partial(_do, name, args, shapes[name], roster, context)
+                name,
+                args,
+                partial(_do, name, {"input": said[0]} | args, shapes[name], roster, context),
             )
         except ToolError as error:
             wandering.see_failure(str(error))
@@ -159,7 +157,8 @@ def _do(
 ) -> Any:
     if name == "finish_task" and "answer" in args:  # Action holds it to the task's schema
         return args["answer"]
-    for problem in complaints(args, shape, lambda _: False):
+    any_input = shape["properties"] | {"input": {"type": "string"}}
+    for problem in complaints(args, shape | {"properties": any_input}, lambda _: False):
         raise ToolError(f"{name} is blocked: {problem}")
     if name == "request_operator_input":
         try:

@@ -1,0 +1,5 @@
+from multidraft.episodic import Episodic
+from multidraft.runtime.launch import main
+from multidraft.topology import spec
+
+main(spec.Episodic, Episodic)

@@ -1,0 +1,1 @@
+"""Checking a log against the rules that it was to be written by."""

@@ -1,0 +1,82 @@
+"""A past request as it is remembered, and whether it may be taught as true."""
+
+from typing import Any
+
+from multidraft.item import Item
+from multidraft.plan.shape import Plan
+from multidraft.story import Story
+
+
+class Episode(Item, frozen=True, kw_only=True):
+    request: str
+    at: float
+    text: str
+    answer: Any
+    confirmed: bool
+    corrected: bool
+    similarity: float
+    acted: bool = False  # its answer came of tools, and so holds only as the world then was
+    working: str | None = None
+    plan: dict[str, Any] | None = None  # only one that ran, and that a check proved
+
+
+def settled_answer(story: Story) -> tuple[bool, Any]:
+    """Whether there is an answer that nobody has called wrong, and that answer, as corrected."""
+    if story.feedback:
+        return story.feedback.record.key is not None, story.feedback.record.answer
+    done = story.reply is not None and story.reply.record.state == "done"
+    return done, story.reply.record.answer if story.reply else None
+
+
+def is_confirmed(story: Story) -> bool:
+    """By feedback or by proof. That voices agreed is not enough."""
+    if story.submitted.plan_only or not settled_answer(story)[0]:
+        return False
+    return bool(story.feedback) or story.decision.outcome == "verified"
+
+
+def is_untrusted(story: Story) -> bool:
+    given, drafts = story.submitted, (d for e in story.rounds.values() for d in e.drafts.values())
+    return bool(
+        given.name
+        or given.batch
+        or given.piped
+        or any(not call.record.trusted for call in story.traces.calls.values())
+        or any(each.untrusted for draft in drafts for each in draft.record.recalled)
+    )
+
+
+def episode_of(story: Story, similarity: float, reader: str | None = None) -> Episode:
+    """With `reader`, the text is as that Perception instance read it, if it did."""
+    first = next((story.rounds[n] for n in sorted(story.rounds) if story.rounds[n].percepts), None)
+    read = first.percept(reader).text if first and reader and reader in first.percepts else None
+    told = story.feedback.record if story.feedback else None
+    key = told.key if told else story.decision.winning_key
+    right = [
+        draft.record
+        for round_ in story.rounds.values()
+        for draft in round_.drafts.values()
+        if key and draft.id in round_.judged and round_.judged[draft.id].key == key
+    ]
+    corrected = bool(told and key != story.decision.winning_key)
+    return Episode(
+        request=story.id,
+        at=story.submission.at,
+        text=read or story.source_text(),
+        answer=settled_answer(story)[1],
+        confirmed=is_confirmed(story),
+        corrected=corrected,
+        similarity=similarity,
+        acted=any(call.record.tool != "calculator" for call in story.traces.calls.values()),
+        working=next((each.working for each in right if each.working), None),
+        plan=None if corrected else _proved_plan(story),
+    )
+
+
+def _proved_plan(story: Story) -> dict[str, Any] | None:
+    """As it ended, with its repairs in it. One that a drafter went on with cannot stand alone."""
+    course = story.course() if story.decision.outcome == "verified" else None
+    if not course or course.open or any(each.parent for each in course.steps.values()):
+        return None
+    steps = tuple(each.step for each in course.steps.values())
+    return Plan(steps=steps, answer=course.answer, inputs=course.inputs).to_dict()

@@ -1,0 +1,54 @@
+"""Reading a faculty's tables from a client, whether or not the faculty is running."""
+
+import threading
+from contextlib import closing
+
+from multidraft import records as r
+from multidraft.errors import InputError, ModelError
+from multidraft.ledger import Ledger
+from multidraft.memory.claims import key_of
+from multidraft.memory.episode import Episode, episode_of
+from multidraft.memory.episodes import EMBEDDED_CHARACTERS, Episodes
+from multidraft.memory.facts import Facts
+from multidraft.memory.words import words_of
+from multidraft.model.door import Caller, Door
+from multidraft.story import WITHOUT_CALLS, stories
+from multidraft.topology import Topology
+from multidraft.values import storable
+
+
+def require(topology: Topology, kind: str) -> None:
+    if not getattr(topology, kind):
+        raise InputError(
+            f'the topology "{topology.name}" has no such memory. Add a [[{kind}]] table.'
+        )
+
+
+def recall(
+    ledger: Ledger, topology: Topology, query: str, most: int, confirmed: bool
+) -> tuple[list[Episode], ModelError | None]:
+    """The episodes, and the error that made it search by words alone, if one did."""
+    require(topology, "episodic")
+    instance, vector, error = topology.episodic[0], None, None
+    query = storable(query, "the query")
+    if instance.embeddings:
+        caller = Caller("", 0, "", threading.Event(), instance.embeddings)
+        try:
+            door = Door("client", ledger.home, ledger.log, topology)
+            (vector,) = door.embed(caller, [query[:EMBEDDED_CHARACTERS]])
+        except ModelError as raised:
+            error = raised
+    with closing(Episodes(ledger.home, ledger.log, topology, instance)) as episodes:
+        episodes.catch_up()
+        scores = episodes.like(query, most, confirmed, vector)
+    found = stories(ledger.log, scores, WITHOUT_CALLS)
+    return [episode_of(found[request], score) for request, score in scores.items()], error
+
+
+def facts(ledger: Ledger, topology: Topology, query: str = "") -> list[r.Fact]:
+    """Those whose names have every word of the query, with the values that no longer stand."""
+    require(topology, "representation")
+    with closing(Facts(ledger.home, ledger.log, topology, topology.representation[0])) as known:
+        known.catch_up()
+        keys = [key for key in known.names() if set(words_of(key)) >= set(words_of(key_of(query)))]
+        return [fact for key in keys for fact in known.about(key)]

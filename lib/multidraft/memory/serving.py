@@ -1,0 +1,54 @@
+"""What the three memory faculties share: keeping their tables current, and answering queries."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from multidraft import records as r
+from multidraft.log import Entry, Row
+from multidraft.log.base import Kinds
+from multidraft.memory.projection import Projection
+from multidraft.runtime.component import Station, Write
+from multidraft.story import Story, stories
+from multidraft.topology import Instance
+
+STALE = 60.0  # nobody waits so long for a reply
+A_TURN = 0.2
+BEFORE_A_REPLY = 2.0
+Answering = Callable[[Row[r.Consulted], Story], r.Recalled]
+
+
+class Serving:
+    def __init__(self, station: Station, instance: Instance, tables: Projection, answer: Answering):
+        self._station, self._topic, self._tables, self._answer = (
+            station,
+            instance.topic,
+            tables,
+            answer,
+        )
+        self.topics = (*tables.topics, "query.")
+        self.busy = True
+
+    def handle(self, row: Row[Any]) -> Iterator[Entry]:
+        station = self._station
+        if not isinstance(row.record, r.Consulted) or row.record.to != station.name:
+            return
+        if time.time() - row.at > STALE:
+            return
+        is_current = self._tables.catch_up(BEFORE_A_REPLY)
+        kinds: Kinds = [r.Submitted, r.Opened, r.Perceived]
+        reply = self._answer(
+            row, stories(station.log, [row.request or ""], kinds)[row.request or ""]
+        )
+        if not is_current:
+            reply = replace(reply, note=f"{station.name} was still catching up with the log")
+        station.counters["queries"] += 1
+        yield Entry(self._topic, reply, row.request, row.round, row.id)
+
+    def tick(self, now: float) -> Sequence[Write]:
+        self.busy = not self._tables.catch_up(A_TURN)
+        if self.busy:
+            self._station.nudge()
+        return ()
