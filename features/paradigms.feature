@@ -216,14 +216,14 @@ Feature: Each planning paradigm drafts like any other strategy
       | {"plan": "Ask around."}                                                                 |
       | {"tool": "invoke_specialist", "args": {"name": "abe", "input": "Who?"}}                 |
       | {"tool": "run_shape_llm_router", "args": {"input": "Who else?"}}                        |
-      | {"answer": "zed"}                                                                       |
+      | {"needs": "A name.", "specialist": "zed"}                                                            |
       | {"tool": "run_shape_fan_out_fan_in", "args": {"names": ["abe", "zed"], "input": "All?"}} |
       | {"tool": "request_operator_input", "args": {"message": "How many?", "schema": {"type": "integer"}}} |
       | {"tool": "finish_task", "args": {"answer": 3}}                                          |
     When I ask "Count them."
     And every process is killed, and the operator replies "3"
     Then the answer is 3, after 7 model calls and 2 rounds
-    And the calls on record are "plan, invoke_specialist, run_shape_llm_router, run_shape_fan_out_fan_in, request_operator_input, finish_task"
+    And the calls on record are "plan, invoke_specialist, run_shape_llm_router, specialist:zed, run_shape_fan_out_fan_in, request_operator_input, finish_task"
     And model call 1 was shown "- zed: Says zed.\n- abe: Says abe."
     And model call 7 was shown "Result: {"zed": "zed", "abe": "abe"}"
     And model call 7 was shown "Result: 3"

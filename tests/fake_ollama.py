@@ -31,6 +31,7 @@ class FakeOllama:
     def __init__(self, port=0):
         self.script = lambda call: "4"
         self.models = {"tiny:latest": ["completion"]}
+        self.embed, self.embedded = lambda text: [1.0, 0.0], []
         self.calls, self.pulls, self.hang_ups = [], [], []
         self.under_way = self.most_under_way = 0
         self.mutex = threading.Lock()
@@ -100,6 +101,9 @@ class Handler(BaseHTTPRequestHandler):
             return self._send({"error": f"model '{body['model']}' not found"}, 404)
         if self.path == "/api/show":
             return self._send({"capabilities": fake.models[name], "model_info": {}})
+        if self.path == "/api/embed":
+            fake.embedded += body["input"]
+            return self._send({"embeddings": [fake.embed(text) for text in body["input"]]})
         with fake.mutex:
             fake.calls.append(body)
             fake.under_way += 1

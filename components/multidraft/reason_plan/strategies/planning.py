@@ -50,7 +50,7 @@ FILES = {
     ),
 }
 _FORECAST = {"goal": "get the forecast", "tool": "forecast"}
-ANY_TOOLS = (  # for tools that have no example of their own
+ANY_TOOLS: tuple[tuple[str, Any], ...] = (  # for tools that have no example of their own
     (
         "What will the weather be in Lima and in Oslo?",
         {

@@ -19,6 +19,7 @@ ORDERS = (
     "Work in turns. In each, give a short thought, and then one tool call or, once you know it, "
     "the answer. If no tool fits, answer at once."
 )
+SHORT = 300
 AGAIN = "You have made that call already. Give the answer now."
 LAST = "No more calls can be made. Give the answer now."
 NO_ACTION = "That was neither a call nor an answer. Reply with one JSON object and nothing else."
@@ -118,6 +119,7 @@ def react(
         offered = earlier.to_dict() if isinstance(earlier, Plan) else {"answer": earlier}
         said += [as_text(offered), f"That was rejected ({reason}). Try again."]
     repairing = bool(context.progress and context.progress.surprise and context.progress.failed)
+    remind = len(said[0]) < SHORT and "file_read" in tools  # a long observation would bury it
     working: list[str] = []
     last_read: dict[str, Any] | None = None
     for turn in range(turns):
@@ -125,7 +127,10 @@ def react(
         if turn and not may_call and not wandering.suspected:
             said[-1] += f"\n{LAST}"
         schema = _schema(context, tools, may_call, len(said) > 1 or not must_call)
-        reply = context.ask(calls.turns(system, examples, *said), schema=schema, raw=True)
+        last = (
+            [*said[:-1], f"{said[-1]}\n\nThe request: {said[0]}"] if remind and said[1:] else said
+        )
+        reply = context.ask(calls.turns(system, examples, *last), schema=schema, raw=True)
         found = calls.read(reply) or {}
         working += [as_text(found["thought"])] if found.get("thought") else []
         if not (call := calls.call_in(found)):

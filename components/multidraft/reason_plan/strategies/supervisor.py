@@ -32,6 +32,7 @@ VOCABULARY = {
     "finish_task": "(answer): give the final answer.",
 }
 BUILT_IN = {"react": "Works things out with the tools.", "model": "Answers from what it knows."}
+ROUTE = 'Reply in JSON, with what the task "needs", and the "specialist" who does that.'
 PLAN = "plan"
 GO_ON = "Go on."
 
@@ -63,7 +64,7 @@ def _arguments(roster: Mapping[str, str], context: Context) -> dict[str, Schema]
 EXAMPLE = [
     ("Who signed the memo?", {PLAN: "Have the specialist that fits do it, then give its reply."}),
     (GO_ON, {"tool": "run_shape_llm_router", "args": {}}),
-    ('Result: {"clerk": "Ines"}', {"tool": "finish_task", "args": {"answer": "Ines"}}),
+    ("Result: Ines", {"tool": "finish_task", "args": {"answer": "Ines"}}),
 ]
 
 
@@ -169,10 +170,12 @@ def _do(
         return _consult(args["name"], args["input"], context)
     if name == "run_shape_llm_router":
         listed = "\n".join(f"- {each}: {what}" for each, what in roster.items())
-        asked = f"Specialists:\n{listed}\n\nTask: {args['input']}\n\nWhich one is best for it?"
-        picked = context.ask(asked, schema={"enum": list(roster)})
-        reply = _consult(picked, args["input"], context)
-        return reply if isinstance(reply, Plan) else {picked: reply}
+        asked = f"Specialists:\n{listed}\n\nTask: {args['input']}\n\n{ROUTE}"
+        form = calls.record({"needs": calls.text(100), "specialist": {"enum": list(roster)}})
+        picked = context.ask(asked, schema=form)["specialist"]
+        return context.turn(
+            f"specialist:{picked}", {}, partial(_consult, picked, args["input"], context)
+        )
     names = [each for each in roster if each in args["names"]]
     with ThreadPoolExecutor(len(names)) as pool:
         return dict(
