@@ -18,6 +18,7 @@ from multidraft.values import as_text
 
 Setting = frozenset[str]  # the words around a value, each marked with its side
 CLOSE = 0.6  # how alike two settings must be, for one value to stand for the other
+MARGIN = 1.5  # by which a value must lead the next, or there is no telling
 
 
 def precedent(
@@ -25,8 +26,8 @@ def precedent(
     context: Context,
     *,
     task: Task,
-    similarity: Annotated[float, Meta(ge=0, le=1)] = 0.35,
-    most: Annotated[int, Meta(ge=1, le=20)] = 3,
+    similarity: Annotated[float, Meta(ge=0, le=1)] = 0.2,
+    most: Annotated[int, Meta(ge=1, le=20)] = 5,
 ) -> Answer | Plan:
     past = [each for each in context.recall(most=most) if each.similarity >= similarity]
     if not past or context.progress or context.rejected or context.conversation:
@@ -50,18 +51,20 @@ def precedent(
 
 
 def _transferred(field: fields.Field, text: str, past: list[Episode], task: Task) -> Any:
-    """The value that stands in this text where the confirmed ones stood in theirs."""
+    """The value that stands in this text where the confirmed ones stood in theirs, if one does."""
     votes: dict[str, float] = defaultdict(float)
     given: dict[str, Any] = {}
-    for each in past:
-        was = each.answer.get(field.name) if isinstance(each.answer, dict) else each.answer
-        if was is None or isinstance(was, bool | list | dict):
-            continue
-        for value, strength in _counterparts(field, was, each.text, text, task).items():
-            key = _key(value, field, task)
-            votes[key] += strength * each.similarity**2
-            given.setdefault(key, value)
-    return given[max(votes, key=votes.__getitem__)] if votes else None
+    known = [(each, _value_of(field, each)) for each in past]
+    known = [(each, was) for each, was in known if isinstance(was, str | int | float)]
+    for value, strength in _counterparts(field, known, text, task):
+        votes[key := _key(value, field, task)] += strength
+        given.setdefault(key, value)
+    best, *rivals = sorted(votes, key=votes.__getitem__, reverse=True) or [""]
+    return None if rivals and votes[best] < MARGIN * votes[rivals[0]] else given.get(best)
+
+
+def _value_of(field: fields.Field, episode: Episode) -> Any:
+    return episode.answer.get(field.name) if isinstance(episode.answer, dict) else episode.answer
 
 
 def _key(value: Any, field: fields.Field, task: Task) -> str:
@@ -69,31 +72,40 @@ def _key(value: Any, field: fields.Field, task: Task) -> str:
 
 
 def _counterparts(
-    field: fields.Field, was: Any, old: str, new: str, task: Task
-) -> dict[str, float]:
+    field: fields.Field, known: list[tuple[Episode, Any]], text: str, task: Task
+) -> Iterator[tuple[str, float]]:
+    """A setting counts for as much as it has held the right value, and not a wrong one."""
     find = _finder(field)
     if find is None:
-        return _same_words(as_text(was), old, new)
-    wanted, before, now = _key(was, field, task), list(find(old)), list(find(new))
-    right = [s for value, s in before if _key(value, field, task) == wanted]
-    wrong = [s for value, s in before if _key(value, field, task) != wanted]
-    found: dict[str, float] = defaultdict(float)
+        for each, was in known:
+            yield from (
+                (value, each.similarity**4) for value in _same_words(str(was), each.text, text)
+            )
+        return
+    seen = [
+        (setting, each.similarity**2, _key(value, field, task) == _key(was, field, task))
+        for each, was in known
+        for value, setting in find(each.text)
+    ]
+    now = list(find(text))
     for value, setting in now:
-        near, far = (
-            max((_alike(setting, s) for s in side), default=0.0) for side in (right, wrong)
-        )
-        if near >= CLOSE and near >= far:
-            found[value] += near if near > far else near / 2
-    return found
+        near = [
+            (weight * _alike(setting, s) ** 2, right)
+            for s, weight, right in seen
+            if _alike(setting, s) >= CLOSE
+        ]
+        alike = len({_key(other, field, task) for other, s in now if _alike(setting, s) >= CLOSE})
+        if support := sum(weight for weight, right in near if right):
+            yield value, support * (support / sum(weight for weight, _ in near)) ** 2 / alike**2
 
 
-def _same_words(was: str, old: str, new: str) -> dict[str, float]:
-    """A text that comes again, such as a name; else what follows the same label."""
+def _same_words(was: str, old: str, new: str) -> list[str]:
+    """What follows the same label; else the same text, such as a name, if it comes again."""
     bare = letters_and_digits(was)
     at = re.search(rf"(?im)^(.*\w.*?){re.escape(was)}[ \t]*$", old)
     if at and (label := at[1].strip()).endswith(":"):
-        return {m[1].strip(): 1.0 for m in re.finditer(rf"(?im)^[ \t]*{re.escape(label)}(.+)", new)}
-    return {was: 1.0} if bare and bare in letters_and_digits(new) else {}
+        return [m[1].strip() for m in re.finditer(rf"(?im)^[ \t]*{re.escape(label)}(.+)", new)]
+    return [was] if bare and bare in letters_and_digits(new) else []
 
 
 def _finder(field: fields.Field) -> Any:
