@@ -72,7 +72,12 @@ def test_links_lead_somewhere(file):
 
 
 def test_the_topologies_in_the_docs_and_examples_are_sound(world):
-    written = blocks("topology", "toml") + blocks("voices", "toml") + blocks("tools", "toml") + blocks("memory", "toml")
+    written = (
+        blocks("topology", "toml")
+        + blocks("voices", "toml")
+        + blocks("tools", "toml")
+        + blocks("memory", "toml")
+    )
     files = [world.write(f"{n}.toml", text) for n, text in enumerate(written)]
     files += ROOT.glob("examples/*/multidraft.toml")
     assert [lint.mistakes(load(file)) for file in files] == [[]] * len(files)

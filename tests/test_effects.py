@@ -45,6 +45,7 @@ def keyed(line: str, file: str, idempotency_key: str):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(240)
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_action_is_killed_at_every_point_between_two_log_writes(world, moment):

@@ -223,6 +223,7 @@ def test_a_wrong_tool_table_is_refused(box, table, message):
     assert message in str(raised.value)
 
 
+@pytest.mark.slow
 def test_the_real_time_server(world):
     server = tool(name="time", mcp=[sys.executable, "-m", "mcp_server_time"], effect="read")
     world.topology(server, tool(name="time.get_current_time", policy="deny"))
@@ -245,6 +246,7 @@ def test_the_real_time_server(world):
             tools.get("time.convert")
 
 
+@pytest.mark.slow
 def test_a_servers_tool_writes_whatever_it_claims_and_the_server_comes_back(world, box):
     world.write("server.py", SERVER)
     tools = box(tool(name="s", mcp=[sys.executable, "server.py"]), tool(name="s.hang", timeout=0.5))

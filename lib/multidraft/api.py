@@ -6,6 +6,10 @@ from pathlib import Path
 from typing import Any
 
 
+def _nothing_known(*names: str) -> list[Any]:
+    return []
+
+
 @dataclass(frozen=True)
 class Request:
     """One submitted input. For a PDF or an image, `data` is the file and `media` its type."""
@@ -16,7 +20,7 @@ class Request:
     media: str | None = None
     data: bytes | None = None
     workspace: Path | None = None  # for a check: where the plan's effects are to be found
-    known: Callable[..., list[Any]] = field(default=lambda *names: [], compare=False, repr=False)
+    known: Callable[..., list[Any]] = field(default=_nothing_known, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from multidraft import records as r
 from multidraft.api import Answer, Percept, Prompt, Request, ToolInfo
 from multidraft.errors import ToolError, choices
@@ -44,6 +46,7 @@ class Scene:
     retries: int = 0  # how often the request has been tried before
     source: str | None = None  # the input's words, for checks
     memory: "Recollection | None" = None
+    task: Task | None = None  # the request's, which a specialist's may differ from
 
 
 class Context:
@@ -237,7 +240,9 @@ class Context:
         request = replace(self.request, text=text, workspace=door.toolbox.workspace.root)
         if self._scene.memory:
             request = replace(request, known=self._scene.memory.known)
-        judged = Judge(door.topology).judge(storable(answer), request, self._caller.halt)
+        judged = Judge(msgspec.structs.replace(door.topology, task=self.task)).judge(
+            storable(answer), request, self._caller.halt
+        )
         return [f"{each.name}: {each.reason}" for each in judged.checks if each.passed is False]
 
     def after(self, rejected: Sequence[tuple[Any, str]]) -> "Context":
@@ -270,9 +275,11 @@ class Context:
         table = known[specialist]
         task = Task(instruction=table.instruction, schema=schema)
         if specialist == ANSWERER and table not in topology.specialist:
-            task = topology.task
+            task = scene.task or topology.task
         allowed = narrowed(scene.allowed, table)
-        within = Scene(scene.tools, scene.read_only, False, progress, allowed, scene.depth + 1)
+        within = Scene(
+            scene.tools, scene.read_only, False, progress, allowed, scene.depth + 1, task=scene.task
+        )
         caller = replace(self._caller, model=table.model or self._caller.model)
         context = Context(
             self._door, caller, self.request, task, (), self.sample, self._temperature, within

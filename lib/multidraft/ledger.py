@@ -71,7 +71,7 @@ class Ledger:
         opening = story.round.opening
         if opening is None or opening.cause is None:
             raise InputError(f"request {story.id} has not been worked on. Wait for its result.")
-        return self.declared(opening.cause)
+        return self.declared(opening.cause).for_request(story.submitted)
 
     def declared(self, row_id: str) -> Topology:
         if row_id not in self._topologies:

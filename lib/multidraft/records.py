@@ -19,7 +19,15 @@ INPUT = "input"
 TOPOLOGY = "topology"
 WRITER_TOPICS = {"perception": "percept", "reason_plan": "candidate"} | {
     kind: kind
-    for kind in ("action", "short_term", "episodic", "representation", "imagination", "auditor")
+    for kind in (
+        "action",
+        "short_term",
+        "episodic",
+        "representation",
+        "imagination",
+        "auditor",
+        "gateway",
+    )
 }
 
 
@@ -57,7 +65,10 @@ class Submitted(Record, frozen=True):
     plan: dict[str, Any] | None = None  # a written plan, which is carried out in place of drafting
     plan_only: bool = False
     read_only: bool = False
-    piped: bool = False  # its text may be anyone's, as a document's is
+    via: str | None = None  # a way in by which its text may be anyone's, as a document's is
+    instruction: str | None = None  # added to the task's
+    schema: dict[str, Any] | None = None  # for a task that has none
+    history: tuple[tuple[str, str], ...] = ()  # earlier turns that came with it
     conversation: str | None = None
     recipe: str | None = None
     family: str | None = None

@@ -9,6 +9,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from multidraft import records as r
+from multidraft.errors import InputError, choices
 from multidraft.item import Item
 from multidraft.plan.view import (
     PlanView,
@@ -253,3 +254,15 @@ def _drafted(story: Story, round_: Round, slot: r.Slot, common: dict[str, Any]) 
         error=judged.error,
         **common,
     )
+
+
+def answer_of(result: Result, draft: str | None) -> Any:
+    """That draft's answer, or with none named, the one that was given."""
+    drafts = {d.id: d.answer for d in result.drafts if d.id and d.state in ("drafted", "late")}
+    if result.state == "done" and result.winner:  # a plan has its answer once it has run
+        drafts[result.winner] = result.answer
+    if (chosen := draft or result.winner or "") not in drafts:
+        fix = choices(draft, drafts) if draft and drafts else "Give the right answer."
+        lacking = f"draft {draft}" if draft else "answer"
+        raise InputError(f"request {result.request} has no {lacking}. {fix}")
+    return drafts[chosen]

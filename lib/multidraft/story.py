@@ -41,6 +41,7 @@ class Round:
     redrafts: set[r.Slot] = field(default_factory=set)
     tier: int = 0
     decision: r.Decided | None = None
+    decided_at: float | None = None
 
     @property
     def id(self) -> str | None:
@@ -187,6 +188,8 @@ class Story:
                 round_.imagined.setdefault(row.cause or "", row)
             case _:
                 round_.take(row.record)
+                if isinstance(row.record, r.Decided):
+                    round_.decided_at = row.at
 
     @property
     def round(self) -> Round:

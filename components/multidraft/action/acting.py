@@ -181,7 +181,13 @@ class Acting:
         if self._checking is None:
             request = for_checks(station, story)
             self._checking = station.start(
-                partial(conclude, station, self._judge, self._course, request)
+                partial(
+                    conclude,
+                    station,
+                    self._judge.for_request(story.submitted),
+                    self._course,
+                    request,
+                )
             )
             self._checking_since = time.monotonic()
         job, deadline = self._checking, station.topology.decide.deadline

@@ -69,9 +69,10 @@ class Judging:
         halt: Event,
     ) -> r.Judged:
         station, slot = self._station, draft.record.slot
+        judge = self._judge.for_request(story.submitted)
         request = for_checks(station, story, slot.source)
         if draft.record.form == "plan":
-            return try_plan(station, self._judge, draft, request, fence, halt)
+            return try_plan(station, judge, draft, request, fence, halt)
         if story.submitted.plan_only:
             return rejection("a plan was asked for, and this is an answer")
         if round_.observation and round_.observation.step:
@@ -80,19 +81,19 @@ class Judging:
             )
         with station.blame.on(story.id):
             if draft.record.form == "answer":
-                return self._judge.judge(draft.record.value, request, halt)
+                return judge.judge(draft.record.value, request, halt)
             context = Context(
                 station.door,
                 Caller(story.id, round_.number, draft.id, halt, seat.model, seat.voice),
                 request,
-                station.topology.task,
+                station.topology.for_request(story.submitted).task,
                 round_.rejections(slot),
                 slot.sample,
                 seat.temperature,
                 Scene(retries=story.submitted.retries),
             )
             answer = context.answer(draft.record.value)
-            return replace(self._judge.judge(answer, request, halt), resolved=answer)
+            return replace(judge.judge(answer, request, halt), resolved=answer)
 
 
 def findings(job: Job[r.Judged]) -> r.Judged:

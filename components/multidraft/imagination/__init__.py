@@ -62,7 +62,7 @@ class Imagination:
         return ()
 
     def _imagine(self, story: Story, draft: Row[r.Drafted], halt: Event) -> r.Imagined:
-        space, topology = self._space, self._station.topology
+        space, topology = self._space, self._station.topology.for_request(story.submitted)
         course = story.course(before=draft.round)
         course.lay(
             story.plan_of(draft), draft.id, draft.round, story.rounds[draft.round].observation

@@ -36,13 +36,13 @@ class Perception:
         story = self._worker.story(row.request)
         if story is None or story.rounds[row.round].has_read(station.name):
             return
-        request = story.request
+        request, task = story.request, station.topology.for_request(story.submitted).task
         if progress := progress_of(story, row.round):
             request = Request(story.id, observation_in_words(progress))
 
         def read(halt: Event) -> r.Perceived | None:
             caller = Caller(request.id, row.round, row.id, halt, self._instance.model)
-            context = Context(station.door, caller, request, station.topology.task)
+            context = Context(station.door, caller, request, task)
             return _record(self._read(request, context))
 
         closed = story.has_closed(row.round)

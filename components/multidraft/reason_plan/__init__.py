@@ -9,7 +9,7 @@ from multidraft import records as r
 from multidraft.api import Answer, Prompt
 from multidraft.context import Context, Scene
 from multidraft.errors import InputError
-from multidraft.extensions import bind
+from multidraft.extensions import Function, bind
 from multidraft.log import Entry, Row
 from multidraft.memory.recollection import Recollection
 from multidraft.model.door import Caller
@@ -19,7 +19,7 @@ from multidraft.recipes.checking import check_against
 from multidraft.runtime.component import Station, Write
 from multidraft.runtime.worker import Work, Worker
 from multidraft.story import Round, Story
-from multidraft.topology import Drafter, Reader
+from multidraft.topology import Drafter, Reader, Task
 from multidraft.values import storable
 
 
@@ -29,19 +29,17 @@ class ReasonPlan:
     def __init__(self, station: Station, instance: Drafter) -> None:
         self._station, self._instance = station, instance
         topology = station.topology
-        self._strategy = bind(
-            "strategy",
-            instance.strategy,
-            topology.folder,
-            instance.options,
-            {"task": topology.task},
-        )
+        self._strategy = self._bind(topology.task)
         for recipe in (each for each in topology.loaded if each.paradigm == instance.strategy):
             for mistake in check_against(recipe, station.tools.toolbox):
                 raise InputError(mistake)
         self._worker = Worker(station, instance.topic)
         percepts = [Reader(id=source).topic for source in instance.sources or ()] or ["percept."]
         self.topics = (*percepts, "action.")
+
+    def _bind(self, task: Task) -> Function:
+        instance, folder = self._instance, self._station.topology.folder
+        return bind("strategy", instance.strategy, folder, instance.options, {"task": task})
 
     def handle(self, row: Row[Any]) -> Iterator[Entry]:
         if not isinstance(row.record, r.Perceived | r.TierCalled | r.Redraft):
@@ -69,9 +67,11 @@ class ReasonPlan:
     ) -> r.Drafted | None:
         cause = round_.percepts[slot.source].id
         station, given = self._station, story.submitted
+        task = station.topology.for_request(given).task
+        strategy = self._strategy if task is station.topology.task else self._bind(task)
         recipe = station.topology.recipe(seat.recipe)
         caller = Caller(story.id, round_.number, cause, halt, seat.model, seat.voice, slot)
-        memory = Recollection(station, caller, given.conversation)
+        memory = Recollection(station, caller, story)
         scene = Scene(
             station.tools,
             given.read_only,
@@ -82,18 +82,19 @@ class ReasonPlan:
             retries=given.retries,
             source=story.source_text(slot.source),
             memory=memory,
+            task=task,
         )
         context = Context(
             station.door,
             caller,
             story.request,
-            station.topology.task,
+            task,
             round_.rejections(slot),
             slot.sample,
             seat.temperature,
             scene,
         )
-        draft = self._strategy(round_.percept(slot.source), context)
+        draft = strategy(round_.percept(slot.source), context)
         return (
             None if draft is None else r.Drafted(slot, seat.voice, *_formed(draft), memory.recalled)
         )

@@ -9,7 +9,7 @@ from multidraft.api import Reject, Request
 from multidraft.deciding.compare import Comparer, coerce
 from multidraft.errors import Halted, InputError, describe
 from multidraft.extensions import Function, bind
-from multidraft.records import Feedback, Finding, Judged
+from multidraft.records import Feedback, Finding, Judged, Submitted
 from multidraft.schemas import violation
 from multidraft.topology import Check, Topology
 from multidraft.values import preview, storable
@@ -33,7 +33,7 @@ class Judge:
     """Loads the checks when it is made, and raises InputError for one that cannot be used."""
 
     def __init__(self, topology: Topology) -> None:
-        self._schema = topology.task.schema
+        self._topology, self._schema = topology, topology.task.schema
         self._comparer = comparer(topology)
         offered = {"topology": topology}
         self._checks = [
@@ -46,6 +46,9 @@ class Judge:
                     f'check "{check.use}" cannot prove: being well-formed proves nothing. '
                     "Remove `proves`."
                 )
+
+    def for_request(self, given: Submitted) -> "Judge":
+        return self if given.schema is None else Judge(self._topology.for_request(given))
 
     def judge(self, answer: Any, request: Request, halt: threading.Event | None = None) -> Judged:
         findings, fitted = [], answer

@@ -1,6 +1,5 @@
 """The built-in checks. Their keyword arguments are the keys of a [[check]] table."""
 
-import os
 import re
 import subprocess
 import tempfile
@@ -19,6 +18,7 @@ from multidraft.extensions import validated_by
 from multidraft.memory.claims import claims_in, in_words, same_key
 from multidraft.runtime.process import ProcessGroup
 from multidraft.schemas import Schema, check_schema, resolve, violation
+from multidraft.tokens import without_secrets
 from multidraft.tools.commands import program
 from multidraft.topology import Topology
 from multidraft.values import as_text, preview
@@ -183,7 +183,10 @@ def command(
         given, source, said = (Path(scratch, name) for name in ("answer", "source", "output"))
         given.write_text(as_text(answer), encoding="utf-8")
         source.write_text(request.text, encoding="utf-8")
-        env = os.environ | {"MULTIDRAFT_ANSWER": str(given), "MULTIDRAFT_SOURCE": str(source)}
+        env = without_secrets() | {
+            "MULTIDRAFT_ANSWER": str(given),
+            "MULTIDRAFT_SOURCE": str(source),
+        }
         env["MULTIDRAFT_WORKSPACE"] = str(request.workspace or topology.folder)
         # Where the two are one folder, a check in Imagination must see the copy.
         folder = request.workspace if in_workspace or topology.workspace == "." else None

@@ -17,7 +17,7 @@ from multidraft.inputs import read_answer
 from multidraft.intake import export
 from multidraft.intake.answers import Answers, to_review
 from multidraft.ledger import Ledger
-from multidraft.result import result_of
+from multidraft.result import answer_of, result_of
 from multidraft.schemas import fields_of
 from multidraft.story import Story
 from multidraft.values import preview
@@ -94,17 +94,7 @@ def feedback_command(
         elif fields:
             value = _with_fields(story, fields, fields_of(schema or {}))
         elif right or pick:
-            drafts = {
-                d.id: d.answer for d in result.drafts if d.id and d.state in ("drafted", "late")
-            }
-            if result.state == "done" and result.winner:  # a plan has its answer once it has run
-                drafts[result.winner] = result.answer
-            if (chosen := pick or result.winner) not in drafts:
-                fix = choices(pick, drafts) if pick and drafts else "Give the right one as ANSWER."
-                raise InputError(
-                    f"request {story.id} has no {f'draft {pick}' if pick else 'answer'}. {fix}"
-                )
-            value = drafts[chosen]
+            value = answer_of(result, pick)
         told = ledger.feedback(story, value, "feedback", known=not wrong)
     show.say(f"Recorded for {story.id}: {preview(told.answer, 200) if told.key else 'wrong'}")
 

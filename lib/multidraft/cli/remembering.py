@@ -51,7 +51,10 @@ def chat_command(
             try:
                 given = make_input(line.strip(), None, session.topology.limits)
                 request = session.ask(
-                    given, conversation=name, read_only=read_only, piped=not at_a_terminal
+                    given,
+                    conversation=name,
+                    read_only=read_only,
+                    via=None if at_a_terminal else "standard input",
                 )
                 with suppress(SystemExit):  # it waits for the operator, and has said so
                     following.report(following.follow(session, request, False, False), False)

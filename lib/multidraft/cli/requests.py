@@ -13,11 +13,12 @@ from multidraft.errors import InputError
 from multidraft.home import Home
 from multidraft.inputs import make_input
 from multidraft.ledger import Ledger
+from multidraft.listing import Summary, summaries
 from multidraft.recipes.choice import check_wish
 from multidraft.result import result_of, state_of
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import choose
-from multidraft.story import PROGRESS, Story, stories
+from multidraft.story import Story
 from multidraft.text import decode
 from multidraft.values import preview
 
@@ -72,7 +73,7 @@ def ask_command(
         terms: dict[str, Any] = {
             "plan_only": plan_only,
             "read_only": read_only,
-            "piped": piped,
+            "via": "standard input" if piped else None,
             "conversation": conversation,
         }
         request = session.ask(
@@ -150,52 +151,31 @@ def list_command(limit: int | None, as_json: bool, home: Home) -> None:
     """List the requests, oldest first."""
     found = _summaries(home, limit or (10**9 if as_json else 50)) if home.has_log() else []
     if as_json:
-        show.json_out([summary for _, summary in found])
+        show.json_out(found)
     elif not found:
         show.say(f"There are no requests in {home.path}.")
     else:
         rows = [
             (
                 each["request"],
-                show.when(at),
+                show.when(each["at"]),
                 each["state"],
                 each["outcome"],
                 preview(each["id"] or each["text"], 40),
                 preview(each["answer"], 40) if each["state"] == "done" else None,
             )
-            for at, each in found
+            for each in found
         ]
         click.echo(show.table(("REQUEST", "AT", "STATE", "OUTCOME", "INPUT", "ANSWER"), rows))
         running = Registry(home).running() if home.exists() else None
-        unfinished = {
-            str(each["job"]) for _, each in found if each["state"] in ("queued", "running")
-        }
+        unfinished = {str(each["job"]) for each in found if each["state"] in ("queued", "running")}
         for job in sorted(unfinished - {running and running.topology.name}):
             show.say(f'Unfinished requests of "{job}" go on while that topology runs.')
 
 
-def _summaries(home: Home, limit: int) -> list[tuple[float, dict[str, object]]]:
-    found: list[tuple[float, dict[str, object]]] = []
+def _summaries(home: Home, limit: int) -> list[Summary]:
     with Ledger(home) as ledger:
-        before = None
-        while page := ledger.log.tail(r.INPUT, min(200, limit - len(found)), before, [r.Submitted]):
-            before = page[-1].offset
-            told = stories(ledger.log, [row.request or "" for row in page], PROGRESS)
-            for story in reversed(told.values()):
-                decision = story.decision
-                summary = {
-                    "request": story.id,
-                    "id": story.submitted.row,
-                    "job": story.submitted.job,
-                    "at": story.submission.at,
-                    "state": state_of(story),
-                    "outcome": decision.outcome,
-                    "answer": story.reply.record.answer if story.reply else None,
-                    "confidence": decision.confidence,
-                    "text": preview(story.submitted.text or story.submitted.name, 200),
-                }
-                found.append((story.submission.at, summary))
-    return found[::-1]
+        return summaries(ledger.log, limit)[0][::-1]
 
 
 @click.command("retry")

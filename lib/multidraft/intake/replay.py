@@ -102,7 +102,9 @@ class Replay:
                     request = dataclasses.replace(
                         story.request, text=story.source_text(slot.source)
                     )
-                    found = self._judge.judge(old.answer(draft), request)
+                    found = self._judge.for_request(story.submitted).judge(
+                        old.answer(draft), request
+                    )
                     judged = replace(found, resolved=judged.resolved)
                 round_.judged[draft.id] = judged
             else:

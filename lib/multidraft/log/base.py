@@ -135,6 +135,9 @@ class Log(Protocol):
 
     def hash_at(self, topic: str, offset: int) -> bytes | None: ...
 
+    def unfinished(self, job: str) -> int:
+        """How many of a job's requests, a batch's rows aside, are in the queue."""
+
     def count(self, request: str, kind: type[Record]) -> int: ...
 
     def verify(self, topic: str) -> int | None:

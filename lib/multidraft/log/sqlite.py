@@ -225,6 +225,9 @@ class SqliteLog:
         sql = "SELECT CAST(hash AS BLOB) FROM rows WHERE topic = ? AND position = ?"
         return next((found for (found,) in self._query(sql, topic, offset)), None)
 
+    def unfinished(self, job: str) -> int:
+        return int(self._query("SELECT count(*) FROM queue WHERE job = ? AND NOT batch", job)[0][0])
+
     def count(self, request: str, kind: type[Record]) -> int:
         sql = "SELECT count(*) FROM rows WHERE request = ? AND kind = ?"
         return int(self._query(sql, request, kind.kind)[0][0])

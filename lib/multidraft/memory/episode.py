@@ -29,10 +29,25 @@ def settled_answer(story: Story) -> tuple[bool, Any]:
 
 
 def is_confirmed(story: Story) -> bool:
-    """By feedback or by proof. That voices agreed is not enough."""
-    if story.submitted.plan_only or not settled_answer(story)[0]:
+    """By feedback or by proof. That voices agreed is not enough.
+
+    An answer that hung on turns or orders of its own teaches nothing of its text alone.
+    """
+    given = story.submitted
+    if (
+        given.plan_only
+        or given.history
+        or given.instruction
+        or _followed_turns(story)
+        or not settled_answer(story)[0]
+    ):
         return False
     return bool(story.feedback) or story.decision.outcome == "verified"
+
+
+def _followed_turns(story: Story) -> bool:
+    drafts = (draft for round_ in story.rounds.values() for draft in round_.drafts.values())
+    return any(e.items and e.by.startswith("short_term") for d in drafts for e in d.record.recalled)
 
 
 def is_untrusted(story: Story) -> bool:
@@ -40,7 +55,7 @@ def is_untrusted(story: Story) -> bool:
     return bool(
         given.name
         or given.batch
-        or given.piped
+        or given.via
         or any(not call.record.trusted for call in story.traces.calls.values())
         or any(each.untrusted for draft in drafts for each in draft.record.recalled)
     )

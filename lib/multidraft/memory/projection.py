@@ -22,7 +22,7 @@ from multidraft.values import digest
 
 LOCK_TIMEOUT = 20.0
 ENDINGS = (r.Replied, r.Feedback, r.Forgotten)
-_OUTLINE = (r.Submitted, r.Opened, r.Perceived, r.Decided, *ENDINGS)
+_OUTLINE = (r.Submitted, r.Opened, r.Perceived, r.Drafted, r.Decided, *ENDINGS)
 
 
 class Projection:
@@ -117,7 +117,7 @@ class Projection:
         return reached
 
     def outlines(self, rows: Sequence[Row[Any]]) -> list[Story]:
-        """This job's stories that the rows are about, as they are now, without their drafts."""
+        """This job's stories that the rows are about, as they are now, without their steps."""
         found = stories(self._log, {row.request for row in rows if row.request}, _OUTLINE)
         return [story for story in found.values() if story.submitted.job == self._topology.name]
 

@@ -22,8 +22,8 @@ WITH_EMBEDDINGS = 25.0
 class Recollection:
     """For one piece of work. Each question is put once."""
 
-    def __init__(self, station: Station, caller: Caller, conversation: str | None = None) -> None:
-        self._station, self._caller, self._conversation = station, caller, conversation
+    def __init__(self, station: Station, caller: Caller, story: Story | None = None) -> None:
+        self._station, self._caller, self._story = station, caller, story
         self._replies: dict[tuple[str, r.Consulted], Row[r.Recalled] | Unanswered] = {}
         self._noted: dict[object, r.Recall] = {}
         self._mutex = threading.Lock()
@@ -33,7 +33,15 @@ class Recollection:
         return tuple(self._noted.values())
 
     def turns(self) -> list[Episode]:
-        return self._episodes("short_term", None, None, None) if self._conversation else []
+        if (story := self._story) is None:
+            return []
+        if story.submitted.conversation:
+            return self._episodes("short_term", None, None, None)
+        own: dict[str, Any] = {"request": story.id, "at": story.submission.at, "similarity": 1.0}
+        turns = story.submitted.history
+        return [
+            Episode(text=q, answer=a, confirmed=False, corrected=False, **own) for q, a in turns
+        ]
 
     def episodes(self, query: str | None, most: int | None, reader: str | None) -> list[Episode]:
         return self._episodes("episodic", query, most, reader)

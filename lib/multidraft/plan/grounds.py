@@ -29,7 +29,7 @@ def _document(story: Story) -> str | None:
     given = story.submitted
     if given.name:
         return f"the document {given.name}"
-    return "a row of a batch" if given.batch else "standard input" if given.piped else None
+    return "a row of a batch" if given.batch else given.via
 
 
 def _read_by(story: Story, course: Course, author: str | None) -> str | None:

@@ -152,13 +152,14 @@ class Stepper:
         if seat := seat_of(story, placed.author):
             caller = replace(caller, model=seat.model, voice=seat.voice)
         allowed = allowed_to(story, placed.author, station.topology)
-        scene = Scene(self._door, story.submitted.read_only, allowed=allowed)
+        task = station.topology.for_request(story.submitted).task
+        scene = Scene(self._door, story.submitted.read_only, allowed=allowed, task=task)
         given = call.args["given"]
         goal = call.args["goal"] + (f"\n\nGiven: {as_text(given)}" if given else "")
 
         def work(halt: threading.Event) -> Any:
             own = replace(caller, halt=halt)
-            context = Context(station.door, own, story.request, station.topology.task, scene=scene)
+            context = Context(station.door, own, story.request, task, scene=scene)
             with station.blame.on(story.id):
                 return context.delegate(step.delegate or "", goal, step.reply, progress=progress)
 

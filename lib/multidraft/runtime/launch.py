@@ -23,6 +23,7 @@ from multidraft.runtime.running import REPLACE_ME, choose
 from multidraft.runtime.wake import Listener, Waker
 from multidraft.topology import Drafter, Instance, Reader, Topology
 from multidraft.topology.load import DEFAULT, check_id
+from multidraft.topology.spec import Gateway
 
 S = TypeVar("S", bound=Instance)
 
@@ -37,6 +38,7 @@ def main(spec: type[S], make: Callable[[Station, S], Component]) -> None:
     @click.option("--home", help="The folder with the log.")
     @click.option("--model", help="Replaces the topology's default model.")
     @click.option("--supervised", is_flag=True, hidden=True)
+    @click.option("--quiet", is_flag=True, hidden=True)
     def command(
         port: int,
         instance_id: str,
@@ -44,6 +46,7 @@ def main(spec: type[S], make: Callable[[Station, S], Component]) -> None:
         home: str | None,
         model: str | None,
         supervised: bool,
+        quiet: bool,
         from_start: bool = False,
         **given: Any,
     ) -> None:
@@ -56,7 +59,7 @@ def main(spec: type[S], make: Callable[[Station, S], Component]) -> None:
             unasked = not (running or file) and topology.folder == str(DEFAULT.resolve().parent)
             declared = () if unasked else topology.instances
             instance = _instance(topology, declared, spec, check_id(instance_id), given)
-            code = _serve(place, topology, instance, make, port, supervised, from_start)
+            code = _serve(place, topology, instance, make, port, supervised, from_start, quiet)
         except Error as error:
             click.echo(f"error: {error}", err=True)
             code = error.exit_code
@@ -66,6 +69,10 @@ def main(spec: type[S], make: Callable[[Station, S], Component]) -> None:
 
     if issubclass(spec, Reader):
         command.params.append(click.Option(["--reader"], help="A name or module:function."))
+    if issubclass(spec, Gateway):
+        command.params.append(
+            click.Option(["--http", "http"], type=click.IntRange(0, 65535), help="Its port.")
+        )
     if issubclass(spec, Drafter):
         command.params += [
             click.Argument(["sources"], required=False),
@@ -87,6 +94,8 @@ def _instance(
     changes = {key: value for key, value in given.items() if value is not None}
     if changes.keys() & {"reader", "strategy"}:
         changes["options"] = {}
+    if "http" in changes:
+        changes["port"] = changes.pop("http")
     if "sources" in changes:
         changes["sources"] = tuple(check_id(s.strip()) for s in changes["sources"].split(","))
     instance = next(known, None) or spec(id=instance_id)
@@ -111,6 +120,7 @@ def _serve(
     port: int,
     supervised: bool,
     from_start: bool,
+    quiet: bool,
 ) -> int:
     registry = Registry(home)
     try:
@@ -144,7 +154,7 @@ def _serve(
     spec = msgspec.to_builtins(instance)
     topics = tuple(runner.topics)
     registry.announce(Card(instance.name, instance.kind, *where, topics, spec, supervised))
-    if not supervised:
+    if not (supervised or quiet):
         click.echo(
             f"{instance.name} is ready on port {server.port}{_role(instance, registry)}", err=True
         )

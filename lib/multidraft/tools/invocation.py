@@ -13,6 +13,7 @@ from typing import Any
 
 from multidraft.errors import Error
 from multidraft.runtime.process import ProcessGroup
+from multidraft.tokens import without_secrets
 from multidraft.tools.workspace import Workspace
 from multidraft.values import preview
 
@@ -36,7 +37,7 @@ class Invocation:
 
     def environment(self, extra: Mapping[str, str]) -> dict[str, str]:
         own = {"MULTIDRAFT_IDEMPOTENCY_KEY": self.key, "MULTIDRAFT_OUTPUT_BYTES": str(self.most)}
-        return {**os.environ, **expanded(extra), **self.workspace.environment(), **own}
+        return {**without_secrets(), **expanded(extra), **self.workspace.environment(), **own}
 
 
 Run = Callable[[Invocation], Any]

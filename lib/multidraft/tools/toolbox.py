@@ -144,7 +144,7 @@ class Toolbox:
         self.workspace = workspace_of(topology, home)
         if not self.workspace.root.is_dir():
             raise InputError(f"the workspace {self.workspace.root} is not a folder. Make it.")
-        if self.workspace.root.is_relative_to(home.path):
+        if topology.tool and self.workspace.root.is_relative_to(home.path):
             raise InputError("the workspace is inside the home. Keep them apart, with --home.")
         self._tables, self._own = tables(topology), dict[str, Tool]()
         self._servers: dict[str, Server] = {}

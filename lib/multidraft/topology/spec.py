@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from multidraft.records import WRITER_TOPICS, Effect, Outcome, Policy, Seat
+from multidraft.records import WRITER_TOPICS, Effect, Outcome, Policy, Seat, Submitted
 from multidraft.values import digest
 
 Name = Annotated[str, Meta(min_length=1)]
@@ -106,6 +106,14 @@ class Auditor(Instance, frozen=True):
     kind = "auditor"
     every: Seconds = 2
     lag: Positive = 1000
+
+
+class Gateway(Instance, frozen=True):
+    kind = "gateway"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8750
+    hosts: tuple[Name, ...] = ()
+    open_requests: Positive = 200
+    traces: Name | None = None
 
 
 class Check(Table, frozen=True):
@@ -215,6 +223,7 @@ class Topology(Table, frozen=True):
     representation: tuple[Representation, ...] = ()
     imagination: tuple[Imagination, ...] = ()
     auditor: tuple[Auditor, ...] = ()
+    gateway: tuple[Gateway, ...] = ()
     check: tuple[Check, ...] = ()
     workspace: Name = "."
     tool: tuple[Tool, ...] = ()
@@ -240,6 +249,16 @@ class Topology(Table, frozen=True):
 
     def with_model(self, model: str | None) -> "Topology":
         return msgspec.structs.replace(self, model=model) if model else self
+
+    def for_request(self, given: Submitted) -> "Topology":
+        """With the instruction and the schema that the request brought, if it brought any."""
+        if given.instruction is None and given.schema is None:
+            return self
+        task, orders = self.task, filter(None, (self.task.instruction, given.instruction))
+        task = msgspec.structs.replace(task, instruction="\n".join(orders) or None)
+        if given.schema is not None:  # the examples are of another form
+            task = msgspec.structs.replace(task, schema=given.schema, examples=())
+        return msgspec.structs.replace(self, task=task)
 
     def model_users(self) -> list[tuple[str, str | None]]:
         """The reader or strategy, and the model, of each instance that may call one."""
@@ -281,5 +300,15 @@ class Topology(Table, frozen=True):
 
 INSTANCE_KINDS: dict[str, type[Instance]] = {
     spec.kind: spec
-    for spec in (Reader, Drafter, Action, ShortTerm, Episodic, Representation, Imagination, Auditor)
+    for spec in (
+        Reader,
+        Drafter,
+        Action,
+        ShortTerm,
+        Episodic,
+        Representation,
+        Imagination,
+        Auditor,
+        Gateway,
+    )
 }

@@ -1,0 +1,79 @@
+"""The gateway: the console and the HTTP APIs. It follows the log, to wake those who wait on it."""
+
+import socket
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import uvicorn
+
+from multidraft import records as r
+from multidraft import tracing
+from multidraft.errors import Error, InputError, describe
+from multidraft.gateway.app import application
+from multidraft.gateway.service import Service
+from multidraft.log import Entry, Row
+from multidraft.runtime.component import Station, Write
+from multidraft.story import stories
+from multidraft.topology import spec
+
+_services: dict[str, Service] = {}  # a component may be made anew, and its server must outlive that
+TRACED_WITHIN = 3600.0  # a new gateway does not send the whole past
+
+
+class Gateway:
+    topics = (r.INPUT, "percept.", "candidate.", "action.")
+    busy = False
+
+    def __init__(self, station: Station, instance: spec.Gateway) -> None:
+        self._station, self._traces = station, instance.traces
+        if instance.traces:
+            tracing.require()
+        self._sender = ThreadPoolExecutor(1)
+        if station.name not in _services:
+            _services[station.name] = _serve(station, instance)
+        self._service = _services[station.name]
+
+    def handle(self, row: Row[Any]) -> Iterable[Entry]:
+        self._service.news.tell(row.request)
+        is_end = isinstance(row.record, r.Replied) and time.time() - row.at < TRACED_WITHIN
+        if self._traces and is_end:
+            self._sender.submit(self._trace, row.request or "", self._traces)
+        return ()
+
+    def tick(self, now: float) -> Sequence[Write]:
+        return ()
+
+    def _trace(self, request: str, endpoint: str) -> None:
+        try:
+            story = stories(self._station.log, [request])[request]
+            tracing.send(tracing.recorded(story, time.time()), endpoint)
+            self._station.error = None
+        except Error as error:
+            self._station.error = describe(error)
+
+
+def _serve(station: Station, instance: spec.Gateway) -> Service:
+    service = Service(station, instance)
+    try:
+        listening = socket.create_server(("127.0.0.1", instance.port), backlog=1024)
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on port {instance.port}: {error.strerror}. Try another, or 0 for any."
+        ) from None
+    url = f"http://127.0.0.1:{listening.getsockname()[1]}"
+    station.last = {"url": url, "text": url}
+    config = uvicorn.Config(
+        application(service),
+        log_level="warning",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=30,
+    )
+    threading.Thread(target=uvicorn.Server(config).run, args=([listening],), daemon=True).start()
+    return service

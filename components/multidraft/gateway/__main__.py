@@ -1,0 +1,5 @@
+from multidraft.gateway import Gateway
+from multidraft.runtime.launch import main
+from multidraft.topology import spec
+
+main(spec.Gateway, Gateway)
