@@ -97,7 +97,8 @@ def test_a_client_that_hangs_up_cancels_its_chat_request(world, ollama):
     served = Served(world)
     for count, stream in enumerate((False, True), 1):
         body = json.dumps({"model": "job", "messages": USER, "stream": stream})
-        head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
+        head = "POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\n"
+        head += f"Content-Length: {len(body)}\r\n"
         with socket.create_connection(("127.0.0.1", httpx.URL(served.url).port)) as connection:
             connection.sendall(f"{head}Authorization: Bearer {served.token}\r\n\r\n{body}".encode())
             until(lambda: len(ollama.calls) == count)  # noqa: B023
@@ -139,7 +140,8 @@ def test_the_json_api(world):
     from openapi_spec_validator import validate
 
     world.mine(
-        "def acts(percept, context):\n    return plan(percept, context) if 'act' in percept.text else 4"
+        "def acts(percept, context):\n"
+        "    return plan(percept, context) if 'act' in percept.text else 4"
     )
     write(world, appending("a"))
     world.topology(drafter("mine:acts"), tool("mine:append", policy="allow"))
@@ -257,7 +259,8 @@ def test_the_mcp_client_can_ask_but_not_approve(world):
     from mcp import Client, StdioServerParameters
 
     world.mine(
-        "def acts(percept, context):\n    return plan(percept, context) if 'act' in percept.text else 4"
+        "def acts(percept, context):\n"
+        "    return plan(percept, context) if 'act' in percept.text else 4"
     )
     write(world, appending("a"))
     world.topology(drafter("mine:acts"), tool("mine:append", policy="allow"))

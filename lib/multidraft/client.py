@@ -122,7 +122,6 @@ class Mind:
     ) -> str:
         """Returns the request's id once the input is on disk."""
         given = make_input(text, Path(file) if file else None, self._session.topology.limits)
-        terms = {"read_only": bool(read_only), "plan_only": bool(plan_only)}
         return self._session.ask(
             given,
             to,
@@ -131,7 +130,8 @@ class Mind:
             recipe=recipe,
             family=family,
             conversation=conversation,
-            **terms,
+            read_only=bool(read_only),
+            plan_only=bool(plan_only),
         )
 
     def result(
