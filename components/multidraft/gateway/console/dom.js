@@ -32,6 +32,8 @@ export const short = (value, most = 120) => {
   const whole = isObject(value) ? Object.values(value).map(text).join(" · ") : text(value);
   return whole.length > most ? `${whole.slice(0, most - 1)}…` : whole;
 };
+export const named = (value, most) =>
+  short(isObject(value) ? Object.entries(value).map(([key, part]) => `${key}: ${text(part)}`).join(" · ") : value, most);
 export const percent = (share) => (share == null ? "–" : `${Math.round(share * 100)}%`);
 export const when = (at) =>
   new Date(at * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

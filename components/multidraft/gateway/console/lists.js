@@ -5,7 +5,8 @@ import { badge, counted, empty, h, percent, short, table, when } from "./dom.js"
 
 const STATES = "running waiting failed cancelled verified agreed unconfirmed disputed".split(" ");
 const link = (page, each) =>
-  h("a", { href: `#/${page}/${each.request}` }, each.id && h("b", {}, `${each.id} `), short(each.text, 90));
+  h("a", { href: `#/${page}/${each.request}` }, each.id && h("b", {}, `${each.id} `),
+    each.text !== each.id && short(each.text, 90));
 
 function filters(query) {
   const search = (event) => {

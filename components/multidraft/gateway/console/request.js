@@ -1,7 +1,7 @@
 // One request: its source, the drafts side by side, why one won, its plan and its timeline.
 
 import { acting, call, notify, refresh, session, typed } from "./api.js";
-import { badge, counted, diagram, h, isObject, pairs, percent, section, short, text, tone, when } from "./dom.js";
+import { badge, counted, diagram, h, isObject, named, pairs, percent, section, short, text, tone, when } from "./dom.js";
 import { prediction, question } from "./questions.js";
 
 const ENDED = ["done", "failed"];
@@ -36,7 +36,7 @@ function draft(each, { keys, decisions, result }, send) {
     h("small.muted", {}, each.by, each.attempt > 0 && ` · redraft ${each.attempt}`, each.weight > 0 && ` · weight ${each.weight.toFixed(2)}`),
     hasAnswer && answer(each.answer, own, best),
     each.plan && h("ol.calls", {}, (each.plan.steps ?? []).map((step) =>
-      h("li", {}, h("code", {}, step.tool ?? step.delegate ?? "ask"), ` ${short(step.args ?? step.ask ?? "", 90)}`))),
+      h("li", {}, h("code", {}, step.tool ?? step.delegate ?? "ask"), ` ${named(step.args ?? step.ask ?? "", 90)}`))),
     checks(each.checks),
     !won && !same && !rejected && each.lost_because && h("p.muted", {}, text(each.lost_because)),
     each.recipe && h("p.muted", {}, `Recipe ${each.recipe}, since ${each.recipe_reason}`),
@@ -61,8 +61,8 @@ function plan({ steps }) {
   const node = (step) => h(`div.node.step.${tone(step.state)}`, {},
     h("strong", {}, `${step.id}: ${short(step.goal, 80)}`),
     h("span", {}, badge(step.state), " ", h("code", {}, step.tool ?? step.delegate ?? "ask")),
-    step.tool && h("small.muted", {}, short(step.args, 100)),
-    step.result != null && h("small", {}, `→ ${short(step.result, 140)}`),
+    step.tool && h("small.muted", {}, named(step.args, 100)),
+    step.result != null && h("small", {}, `→ ${named(step.result, 140)}`),
     step.reason && h("small.warn", {}, short(step.reason, 220)));
   const layers = [];
   steps.forEach((step, n) => (layers[depth[n]] ??= { nodes: [] }).nodes.push([n, node(step)]));
@@ -136,6 +136,7 @@ export const request = {
       h("h1", {}, summary.id ?? summary.name ?? "Request", " ", badge(result.outcome ?? result.state)),
       h("p.muted", {}, `${result.request} · ${when(summary.at)} · ${counted(usage.model_calls, "model call")} · `,
         counted(usage.prompt_tokens + usage.output_tokens, "token")),
+      result.pruned && h("p.muted", {}, "Its input, drafts and calls have been pruned."),
       result.questions.map((each) => question(each, false)),
       h("div.split", {},
         section("Source", h("pre.card.source", { tabindex: 0 }, text(source) || `(${summary.media})`)),

@@ -10,7 +10,7 @@ function node(each, role) {
   const counts = ["percepts", "drafts", "done", "failed", "episodes", "queries", "plans"]
     .filter((name) => each.counters[name]).map((name) => `${each.counters[name]} ${name}`);
   return [each.name, h(`div.node.${tone(each.flags.length ? "blocked" : each.state)}`, {},
-    h("strong", {}, each.name),
+    h("strong", {}, each.name.split(/(?<=_)/).map((part) => [part, h("wbr")])),
     role && h("span.muted", {}, role),
     h("span", {}, badge(each.state), " ", h(lag ? "b" : "span.muted", {}, `lag ${lag}`)),
     counts.length > 0 && h("small.muted", {}, counts.join(", ")))];
