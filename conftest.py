@@ -1,12 +1,26 @@
 """Fixtures for tests/ and features/. Only the model is faked, at the HTTP boundary."""
 
 import os
+from contextlib import nullcontext
 
+import hypothesis
 import pytest
 
 pytest.register_assert_rewrite("tests.world")
+hypothesis.settings.register_profile(
+    "steady",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.register_profile(
+    "search", hypothesis.settings.get_profile("steady"), derandomize=False, max_examples=3000
+)
+hypothesis.settings.load_profile("steady")
 
 from tests.fake_ollama import FakeOllama  # noqa: E402
+from tests.postgres import new_database  # noqa: E402
 from tests.world import World  # noqa: E402
 
 
@@ -19,10 +33,20 @@ def ollama(monkeypatch):
 
 
 @pytest.fixture
-def world(tmp_path, monkeypatch, ollama):
-    path = tmp_path.resolve()
+def store(monkeypatch):
+    """SQLite, unless tests/postgres.py has started a server."""
     for name in [name for name in os.environ if name.startswith("MULTIDRAFT_")]:
         monkeypatch.delenv(name)
+    server = os.environ.get("TEST_POSTGRES")
+    with new_database(server) if server else nullcontext() as url:
+        if url:
+            monkeypatch.setenv("MULTIDRAFT_STORE", url)
+        yield url
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch, ollama, store):
+    path = tmp_path.resolve()
     monkeypatch.setenv("MULTIDRAFT_TEST_WORLD", str(path))
     monkeypatch.setenv("MULTIDRAFT_CACHE", str(path / "cache"))
     monkeypatch.chdir(path)

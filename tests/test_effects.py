@@ -30,7 +30,8 @@ def die_at(moment):
 def transaction(self, sync=False):
     with real(self, sync) as inner:
         yield inner
-        if counts := bool(inner.topics - {"topology"}) and pathlib.Path("kill").exists():
+        marks = inner.marks - {("topology", "declared")}
+        if counts := bool(marks) and pathlib.Path("kill").exists():
             written.append(pathlib.Path("kill").read_text())
             die_at("before")
     if counts:

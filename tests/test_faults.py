@@ -1,7 +1,11 @@
 """Real processes under kills, hangs and a misbehaving model: nothing is lost or doubled."""
 
+import json
 import os
+import shutil
 import signal
+import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -10,7 +14,7 @@ import pytest
 
 from multidraft.ledger import Ledger
 from tests.fake_ollama import Reply, said
-from tests.world import drafter, until
+from tests.world import ROOT, drafter, need, until
 
 EVERYWHERE = """
 def slow_reader(request, context):
@@ -188,3 +192,14 @@ def test_time_spent_queued_is_not_charged_to_the_deadline(world, ollama):
     with world.open() as mind:
         tickets = [mind.submit(f"q{n}") for n in range(6)]
         assert [mind.result(ticket).state for ticket in tickets] == ["done"] * 6
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(300)
+def test_a_short_storm_of_every_kind_of_fault():
+    allowed = shutil.which("unshare") and not subprocess.call(["unshare", "-rm", "true"])
+    need(allowed, "user namespaces are not allowed")
+    command = [sys.executable, "-m", "tests.storm", "--requests=440", "--faults=11", "--minutes=4"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert len(json.loads(done.stdout)["faults"]) == 9

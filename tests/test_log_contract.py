@@ -1,4 +1,4 @@
-"""What every store must do. A new store joins by adding itself to the `opener` fixture."""
+"""What every store must do. CI runs this on SQLite and on PostgreSQL."""
 
 import threading
 import time
@@ -12,8 +12,8 @@ from multidraft.log import Entry, Stage, open_log, scan
 from tests.world import until
 
 
-@pytest.fixture(params=["sqlite"])
-def opener(tmp_path):
+@pytest.fixture
+def opener(tmp_path, store):
     opened = []
 
     def open_one(on_commit=None):
@@ -130,8 +130,8 @@ def test_a_reader_neither_waits_for_a_writer_nor_sees_its_open_work(opener):
 
 def test_the_topics_that_grew_are_told_after_the_commit(opener):
     reader, told = opener(), []
-    append(opener(lambda topics: told.append((set(topics), reader.heads()))), "a", "1")
-    assert told == [({"a"}, {"a": 1})]
+    append(opener(lambda marks: told.append((set(marks), reader.heads()))), "a", "1")
+    assert told == [({("a", "percept")}, {"a": 1})]
 
 
 def test_threads_share_one_log_and_one_chain(log):
@@ -213,3 +213,16 @@ def test_count(log):
         log.count("q", r.Drafted),
         log.count("x", r.Perceived),
     ] == [2, 0, 0]
+
+
+def test_a_name_with_a_nul_is_simply_not_found(log):
+    append(log, "a", "1", request="q")
+    assert (log.requests("q\0", 1), log.about(["q\0"]), log.read("a\0")) == ([], [], [])
+
+
+def test_the_size_of_the_queue(log):
+    queued(log, "a", "b", "c")
+    with log.transaction() as transaction:
+        transaction.finish("b")
+    assert [log.holds_over(n) for n in (1, 2, 3)] == [True, False, False]
+    assert log.queued(["a", "b"]) == {"a": Stage.OPEN}

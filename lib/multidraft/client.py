@@ -1,7 +1,7 @@
 """The Python client: `multidraft.open`."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from multidraft.desk import Desk
 from multidraft.errors import Error, InputError
 from multidraft.home import Home, StrPath
 from multidraft.inputs import make_input
+from multidraft.log.base import Kinds, Stage
 from multidraft.memory import local
 from multidraft.memory.episode import Episode
 from multidraft.plan.shape import Plan
@@ -23,6 +24,7 @@ from multidraft.runtime.status import collect
 from multidraft.story import Story, stories
 
 ABSENCE_PATIENCE = 3.0
+RESTS = (r.Replied, r.Cancelled, r.Waiting)
 
 
 class Session(Desk):
@@ -40,10 +42,12 @@ class Session(Desk):
         super().close()
         self.attachment.close()
 
-    def progress(self, topics: Collection[str], timeout: float | None = None) -> Iterator[None]:
+    def progress(
+        self, topics: Sequence[str], timeout: float | None = None, kinds: Kinds = None
+    ) -> Iterator[None]:
         """As `changes`, but raises once nothing is left running that could decide a request."""
         seen = time.monotonic()
-        for _ in self.changes(topics, timeout):
+        for _ in self.changes(topics, timeout, kinds):
             yield
             if time.monotonic() - seen < 0.5:
                 continue
@@ -62,17 +66,18 @@ class Session(Desk):
         for_operator: bool = False,
     ) -> Story:
         """Until it has finished, or else, unless `for_operator`, only the operator can move it."""
-        story = stories(self.log, [request])[request]
-        if not story.finished:
-            self._require_own(story)
         topics = [r.INPUT, "action.", *(["percept.", "candidate."] if on_change else [])]
-        for _ in self.progress(topics, timeout):
-            if on_change or self.log.about([request], [r.Replied, r.Cancelled, r.Waiting]):
-                story = stories(self.log, [request])[request]
-                if on_change:
-                    on_change(story)
-                if story.finished or (story.waiting and not for_operator):
-                    return story
+        for turn, _ in enumerate(self.progress(topics, timeout, None if on_change else RESTS)):
+            stage = self.log.queued([request]).get(request) if turn and not on_change else None
+            if stage not in (None, Stage.WAITING):
+                continue
+            story = stories(self.log, [request])[request]
+            if not story.finished:
+                self._require_own(story)
+            if on_change:
+                on_change(story)
+            if story.finished or (story.waiting and not for_operator):
+                return story
         raise TimeoutError(f"request {request} is not finished after {timeout:g} s. It goes on.")
 
 

@@ -13,7 +13,7 @@ from multidraft.ledger import Ledger
 from multidraft.memory import local
 from multidraft.plan.shape import Plan
 from multidraft.recipes.choice import check_wish
-from multidraft.runtime.registry import Registry
+from multidraft.runtime.peers import Peers
 from multidraft.story import Story
 from multidraft.topology import Topology
 from multidraft.topology.spec import ANSWERING
@@ -23,7 +23,7 @@ from multidraft.values import storable
 class Desk(Ledger):
     def __init__(self, home: Home, topology: Topology) -> None:
         super().__init__(home)
-        self.topology = topology
+        self.topology, self.backlog = topology, topology.limits.backlog
 
     def ask(
         self,
@@ -40,7 +40,7 @@ class Desk(Ledger):
         if min_confidence is not None and not 0 <= min_confidence <= 1:
             raise InputError(f"a confidence of {min_confidence} cannot be. Give one from 0 to 1.")
         strategies = {each.strategy for each in self.topology.reason_plan}
-        if terms.get("plan_only") and strategies <= ANSWERING and Registry(self.home).running():
+        if terms.get("plan_only") and strategies <= ANSWERING and Peers(self.home).running():
             raise InputError('no voice drafts plans. Add [[reason_plan]] strategy = "planner".')
         check_wish(self.topology, terms.get("recipe"), terms.get("family"))
         if (name := terms.get("conversation")) is not None:
@@ -68,6 +68,8 @@ class Desk(Ledger):
         was = story.submitted
         if not story.finished:
             raise InputError(f"request {story.id} has not finished. Wait for it, or cancel it.")
+        if story.pruned:
+            raise InputError(f"the input of request {story.id} was pruned. Ask it anew.")
         self._require_own(story)
         begun = (row.record for row in story.traces.calls.values())
         again = msgspec.structs.replace(
@@ -94,7 +96,7 @@ class Desk(Ledger):
             )
 
     def _reader(self, to: str) -> str:
-        cards = Registry(self.home).live_cards()
+        cards = Peers(self.home).live_cards()
         known = {card.instance["id"] for card in cards if card.kind == "perception"}
         known |= {reader.id for reader in self.topology.perception}
         for name in (to, to.removeprefix("perception_")):

@@ -16,12 +16,20 @@ class InputError(Error):
     exit_code = 2
 
 
+class Backlog(Error):
+    """Too many requests are unfinished for another to be taken."""
+
+
 class StorageError(Error):
     """The log cannot be read or written. A commit that raised this may still have landed."""
 
 
 class LogBusy(StorageError):
-    """Another process holds the write lock. Nothing was written."""
+    """The write lock could not be had in time. Nothing was written."""
+
+
+class Unreachable(StorageError):
+    """The database server does not answer, or the connection broke."""
 
 
 class Conflict(StorageError):

@@ -1,12 +1,16 @@
 """The folder that holds the log and the run state."""
 
 import os
+import secrets
+import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from multidraft.errors import InputError
 
 StrPath = str | os.PathLike[str]
+STORE = "MULTIDRAFT_STORE"
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,31 @@ class Home:
     @property
     def database(self) -> Path:
         return self.path / "log.db"
+
+    @property
+    def store_file(self) -> Path:
+        """Names the PostgreSQL database that the home was last used with, without a password."""
+        return self.path / "store"
+
+    @property
+    def store(self) -> str | None:
+        """Where the log is, unless it is in the home."""
+        if not (given := os.environ.get(STORE, "").strip()):
+            return self.store_file.read_text() if os.path.isfile(self.store_file) else None
+        if not given.startswith(("postgresql://", "postgres://")):
+            raise InputError(f"{STORE} is no URL. Write it like postgresql://USER@HOST/DATABASE.")
+        return given
+
+    @property
+    def host(self) -> str:
+        """Tells apart the homes that share a store, even on machines of one name."""
+        if not self.store:
+            return socket.gethostname()
+        link = self.create().run / "id"
+        if not link.is_symlink():
+            with suppress(FileExistsError):
+                link.symlink_to(secrets.token_hex(4))  # made whole, and by one process alone
+        return f"{socket.gethostname()}/{link.readlink()}"
 
     @property
     def run(self) -> Path:
@@ -48,7 +77,8 @@ class Home:
         return True
 
     def has_log(self) -> bool:
-        return self.exists() or self.database.exists()  # a copied log has no run state yet
+        # A copied log has no run state yet.
+        return self.exists() or self.database.exists() or bool(self.store)
 
     def create(self) -> "Home":
         """Make what is missing, for the owner alone: the run state holds the control tokens."""

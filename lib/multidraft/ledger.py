@@ -1,21 +1,25 @@
 """What a client writes to the log, or reads of it, whether or not a topology is running."""
 
 import time
-from collections.abc import Collection, Iterator
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Self
 
 import msgspec
 
 from multidraft import records as r
-from multidraft.errors import InputError
+from multidraft.errors import Backlog, InputError
 from multidraft.home import Home
 from multidraft.log import Entry, open_log, scan
+from multidraft.log.base import Kinds
 from multidraft.result import state_of
-from multidraft.runtime.wake import SLOW_POLL, Listener, Waker
+from multidraft.runtime.wake import SLOW_POLL, Interest, Listener, Waker
 from multidraft.story import Story, find
 from multidraft.topology import Topology
 from multidraft.values import storable
+
+SERVER_PATIENCE = 60.0
+IDLE_LISTENERS = 2
 
 
 def keyed_to_plan(story: Story, feedback: r.Feedback) -> r.Feedback:
@@ -26,11 +30,14 @@ def keyed_to_plan(story: Story, feedback: r.Feedback) -> r.Feedback:
 
 
 class Ledger:
+    backlog: int | None = None
+
     def __init__(self, home: Home) -> None:
         self.home = home
+        self._listeners: dict[Interest, list[Listener]] = defaultdict(list)
         self._waker = Waker(home)
         self._topologies: dict[str, Topology] = {}
-        self.log = open_log(home, self._waker)
+        self.log = open_log(home, self._waker, SERVER_PATIENCE)
 
     @classmethod
     def existing(cls, home: Home) -> Self:
@@ -47,6 +54,9 @@ class Ledger:
         self.close()
 
     def close(self) -> None:
+        while self._listeners:
+            for listener in self._listeners.popitem()[1]:
+                listener.close()
         self._waker.close()
         self.log.close()
 
@@ -54,6 +64,12 @@ class Ledger:
         """On disk when this returns. A request that is already there is left as it is."""
         with self.log.transaction(sync=True) as transaction:
             known = {row.request for row in self.log.about(requests, [r.Submitted])}
+            asks = any(not each.batch for key, each in requests.items() if key not in known)
+            if asks and self.backlog and self.log.holds_over(self.backlog - 1):
+                raise Backlog(
+                    f"{self.backlog:,} requests are unfinished, so this one is not taken. "
+                    "Wait for them, cancel some, or raise [limits] backlog."
+                )
             for request, submitted in requests.items():
                 if request not in known:
                     transaction.append(Entry(r.INPUT, submitted, request))
@@ -133,11 +149,24 @@ class Ledger:
     def find(self, reference: str, unique: bool = False) -> Story:
         return find(self.log, reference, unique)
 
-    def changes(self, topics: Collection[str], timeout: float | None = None) -> Iterator[None]:
-        """Yields at once, then whenever one of the topics may have grown, until the time-out."""
+    def changes(
+        self, topics: Sequence[str], timeout: float | None = None, kinds: Kinds = None
+    ) -> Iterator[None]:
+        """Yields at once, then whenever there may be such a new row, until the time-out."""
         give_up = time.monotonic() + (float("inf") if timeout is None else timeout)
-        with closing(Listener(self.home, list(topics))) as listener:
+        interest = Interest.of(topics, kinds)
+        try:  # every writer has to connect to a new one
+            listener = self._listeners[interest].pop()
+        except IndexError:
+            listener = Listener(self.home, interest)
+        try:
             yield
             while (left := give_up - time.monotonic()) > 0:
                 listener.wait(min(left, SLOW_POLL))
                 yield
+        finally:
+            idle = self._listeners.get(interest)
+            if idle is not None and len(idle) < IDLE_LISTENERS:
+                idle.append(listener)
+            else:
+                listener.close()

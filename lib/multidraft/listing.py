@@ -22,7 +22,7 @@ def summary_of(story: Story) -> Summary:
         "outcome": story.decision.outcome,
         "answer": story.reply.record.answer if story.reply else None,
         "confidence": story.decision.confidence,
-        "text": preview(story.submitted.text or story.submitted.name, 200),
+        "text": preview(story.submitted.text or story.submitted.name or "(pruned)", 200),
     }
 
 

@@ -89,6 +89,7 @@ class Result(Item, frozen=True, kw_only=True):
     checks: tuple[r.Finding, ...] = ()
     questions: list[Question] = field(default_factory=list)
     error: str | None
+    pruned: bool = False
 
 
 def state_of(story: Story) -> State:
@@ -166,6 +167,7 @@ def result_of(story: Story) -> Result:
         checks=judged.checks if judged else (),
         questions=questions_of(story),
         error=reply.error if reply else None,
+        pruned=story.pruned,
     )
 
 

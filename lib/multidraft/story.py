@@ -136,7 +136,8 @@ class Story:
         self.submitted = submission.record
         self.rounds: dict[int, Round] = {}
         self.reply: Row[r.Replied] | None = None
-        self.cancelled = self.forgotten = False
+        self.pruned = self.forgotten = bool(self.submitted.pruned)
+        self.cancelled = False
         self.feedback: Row[r.Feedback] | None = None
         self.calls: dict[str, Row[r.CallBegan]] = {}
         self.call_endings: dict[str, r.CallEnded] = {}
@@ -262,7 +263,7 @@ class Story:
 
 def stories(log: Log, requests: Collection[str], kinds: Kinds = None) -> dict[str, Story]:
     """The stories of those requests that exist, in the order in which they were submitted."""
-    rows = log.about(requests, kinds)
+    rows = log.about(requests, kinds) if requests else []
     found = {row.request or "": Story(row) for row in rows if isinstance(row.record, r.Submitted)}
     for row in rows:
         found[row.request or ""].add(row)

@@ -76,8 +76,14 @@ def replace_file(path: Path, content: bytes, mode: int = 0o600, sync: bool = Fal
                 os.fsync(file.fileno())
         draft.replace(path)
         if sync:
-            folder = os.open(path.parent, os.O_RDONLY)
-            os.fsync(folder)
-            os.close(folder)
+            sync_path(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sync_path(path: Path) -> None:
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)

@@ -5,7 +5,7 @@ import secrets
 from contextlib import closing
 
 from multidraft.errors import InputError
-from multidraft.home import Home
+from multidraft.home import STORE, Home
 from multidraft.locks import FileLock
 from multidraft.text import replace_file
 
@@ -28,5 +28,6 @@ def token(home: Home, which: str) -> str:
 
 
 def without_secrets() -> dict[str, str]:
-    """With the token, a tool could approve its own next call."""
-    return {name: value for name, value in os.environ.items() if name not in FILES}
+    """With the token or the log's password, a tool could approve its own next call."""
+    secret = {*FILES, STORE, *["PGPASSWORD"] * (STORE in os.environ)}
+    return {name: value for name, value in os.environ.items() if name not in secret}

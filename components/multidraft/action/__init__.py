@@ -5,7 +5,7 @@ All that it knows of a request is its story, so any instance can take over from 
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -19,6 +19,7 @@ from multidraft.checks import Judge
 from multidraft.deciding.policy import Move, next_moves
 from multidraft.learned import learn_from, track_record
 from multidraft.log import Entry, Row, Stage, Ticket, Transaction
+from multidraft.pace import Pace
 from multidraft.runtime.component import Station, Write
 from multidraft.story import WITHOUT_CALLS, Story, stories
 from multidraft.tools.commands import program
@@ -27,6 +28,10 @@ from multidraft.topology import spec
 from multidraft.values import preview
 
 MOST_ACTING = 32  # plans under way at once, beyond which no new request is opened
+MOST_ROUNDS = 400
+LOOK_EVERY = 0.05  # at a request with no news, for its deadline and its lease
+OWN = (r.Opened, r.Judged, r.TierCalled, r.Redraft)  # a holder has these in its story already
+SILENT = (*OWN, r.Decided, r.Perceived, r.CallBegan, r.CallEnded, r.Consulted, r.Recalled)
 
 
 @dataclass
@@ -36,10 +41,14 @@ class Claim:
     renewed: float
     seconds: float = 0.0  # of the request's budget
     acting: Acting | None = None
+    looked: float = float("-inf")
+    unwritten: list[Move] = field(default_factory=list)  # findings that wait for a decision's write
 
 
 class Action:
     topics = (r.INPUT, "percept.", "candidate.", "action.", "call.", "tool.", "imagination.")
+    kinds = tuple(kind for kind in r.KINDS.values() if kind not in (*OWN, r.Submitted, r.Replied))
+    urgent = tuple(kind for kind in r.KINDS.values() if kind not in SILENT)
 
     def __init__(self, station: Station, instance: spec.Action) -> None:
         self._station, self._topology = station, station.topology
@@ -52,6 +61,10 @@ class Action:
         self._track = track_record(station.log, any(c.proves for c in self._topology.check))
         self._claims: dict[str, Claim] = {}
         self._declared: str | None = None
+        limits, users = self._topology.limits, self._topology.model_users()
+        self._pace = Pace(limits.least_rounds, MOST_ROUNDS, 0.5)
+        # Once a model is in use, any open round may be slow, and an `ask` would wait for them all.
+        self._is_paced = not limits.open_rounds and all(":" in use for use, _ in users)
 
     @property
     def busy(self) -> bool:
@@ -62,12 +75,17 @@ class Action:
         learn_from(self._track, self._station.log, row)
         if claim := self._claims.get(row.request or ""):
             claim.story.add(row)
+            if not isinstance(row.record, r.Perceived):
+                claim.looked = float("-inf")
+        if isinstance(row.record, r.CallBegan):
+            self._is_paced = False
         return ()
 
     def tick(self, now: float) -> Sequence[Write]:
         if self._declared is None:
             return [self._declare]
-        log, job, room = self._station.log, self._topology.name, self._topology.limits.open_rounds
+        log, job = self._station.log, self._topology.name
+        room = self._pace.room if self._is_paced else self._topology.limits.least_rounds
         asks, batch = log.queue(job, False, room), log.queue(job, True, room)
         self._clock.tick(now, [*batch, *asks])
         writes = [w for claim in list(self._claims.values()) if (w := self._advance(claim, now))]
@@ -111,7 +129,12 @@ class Action:
             self._drop(claim)
             return None
         claim.seconds += self._clock.charge(story.id, _stage(story) is Stage.ACTING)
-        spent = None
+        is_news = claim.looked < 0
+        if now - claim.looked < LOOK_EVERY and not (
+            claim.acting or self._judging.has_work(story.id)
+        ):
+            return None
+        claim.looked, spent = now, None
         if most and claim.seconds >= most:
             spent = f"the request has spent its budget of {most:g} seconds. Raise [budget] seconds"
         moves = self._round_moves(claim, now, spent)
@@ -120,14 +143,17 @@ class Action:
                 self._station, self._judge, story, claim.fence, partial(self._opening, story)
             )
             moves = claim.acting.moves(spent)
-        if moves or now - claim.renewed > self._topology.limits.lease / 3:
+        is_due = now - claim.renewed > (
+            LOOK_EVERY if claim.unwritten and not is_news else self._topology.limits.lease / 3
+        )
+        if moves or is_due:
             return partial(self._write, claim, moves, now)
         return None
 
     def _round_moves(self, claim: Claim, now: float, spent: str | None) -> list[Move]:
         story, round_, rules = claim.story, claim.story.round, self._topology.decide
         if round_.decision:
-            if round_.decision.paused and not self._outage.is_over(round_, now):
+            if round_.decision.paused and not self._outage.is_over(story, now):
                 return []
             again = round_.is_suspended or not story.committed()
             return self._opening(story, round_.observation) if again else []
@@ -136,6 +162,7 @@ class Action:
         if round_.opening.cause != self._declared:
             void = r.Decided("the topology changed while the round was open", void=True)
             return [(void, round_.id)]
+        claim.unwritten += self._judging.at_once(story)
         if judged := self._judging.advance(story, claim.fence):
             return judged
         overdue = spent
@@ -167,6 +194,8 @@ class Action:
         claim.renewed = now
         if any(isinstance(m, r.Lapsed | r.Waiting) for m, _ in moves) and self._has_news(story):
             return
+        moves, claim.unwritten = [*claim.unwritten, *moves], []
+        claim.looked = now if moves and isinstance(moves[-1][0], r.Opened) else float("-inf")
         for record, cause in moves:
             number = story.round.number + isinstance(record, r.Opened)
             entry = Entry(topic_for(record, name), record, story.id, number, cause)
@@ -191,6 +220,7 @@ class Action:
         return len(story.traces.replies) > known
 
     def _note(self, story: Story, reply: r.Replied) -> None:
+        self._pace.note()
         self._station.counters[reply.state] += 1
         text = preview(reply.error or reply.answer)
         outcome = story.decision.outcome

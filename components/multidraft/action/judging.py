@@ -14,7 +14,6 @@ from multidraft.errors import ModelUnavailable, describe
 from multidraft.log import Row
 from multidraft.model.door import Caller
 from multidraft.runtime.component import Job, Station
-from multidraft.runtime.registry import Registry
 from multidraft.story import Round, Story
 
 AT_ONCE = 8  # for one request, so that a check that hangs cannot starve the others
@@ -23,8 +22,22 @@ AT_ONCE = 8  # for one request, so that a check that hangs cannot starve the oth
 class Judging:
     def __init__(self, station: Station, judge: Judge) -> None:
         self._station, self._judge = station, judge
-        self._registry = Registry(station.home)
         self._jobs: dict[str, dict[str, Job[r.Judged]]] = {}
+
+    def at_once(self, story: Story) -> list[Move]:
+        """Judge the answers that no check or schema applies to. That needs no thread."""
+        round_, given, moves = story.round, story.submitted, list[Move]()
+        if not self._judge.is_bare or given.schema or given.plan_only or round_.observation:
+            return moves
+        for slot, _ in round_.slots():
+            draft = round_.drafts.get(slot)
+            if draft and draft.record.form == "answer" and draft.id not in round_.judged:
+                round_.judged[draft.id] = self._judge.judge(draft.record.value, story.request)
+                moves.append((round_.judged[draft.id], draft.id))
+        return moves
+
+    def has_work(self, request: str) -> bool:
+        return bool(self._jobs.get(request))
 
     def advance(self, story: Story, fence: int) -> list[Move]:
         """Start on the round's new drafts, and return the findings that are ready."""
@@ -35,7 +48,7 @@ class Judging:
             draft = round_.drafts.get(slot)
             if draft and (first := round_.judged.get(draft.id)) and (name := first.imaginer):
                 imagined = round_.imagined.get(draft.id)
-                if imagined or not self._registry.alive(name):
+                if imagined or not station.peers.alive(name):
                     moves.append((with_foresight(first, imagined, f"{name} is down"), draft.id))
             if draft is None or draft.id in round_.judged:
                 continue

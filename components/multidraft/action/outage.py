@@ -1,10 +1,13 @@
 """Looking, now and then, whether the model is back, while a batch is paused."""
 
+import time
+
 from multidraft.model import server
 from multidraft.runtime.component import Job, Station
-from multidraft.story import Round
+from multidraft.story import Story
 
 EVERY = 2.0
+LONGEST = 60.0
 
 
 class Outage:
@@ -16,8 +19,13 @@ class Outage:
         self._cleared: set[str] = set()
         self._seen: set[str] = set()
 
-    def is_over(self, paused: Round, now: float) -> bool:
+    def is_over(self, story: Story, now: float) -> bool:
         """Whether a probe that began after this round was paused found every model."""
+        station, paused = self._station, story.round
+        if station.home.store or not station.topology.has_one_ollama:
+            # Another instance's Ollama may be out of our reach, so the round itself is the probe.
+            pause = min(LONGEST, EVERY ** min(len(story.rounds), 10))
+            return time.time() - (paused.decided_at or 0) > pause
         name = paused.id or ""
         self._seen.add(name)
         if self._probe and self._probe.done.is_set():

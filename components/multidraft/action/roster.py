@@ -1,5 +1,6 @@
 """Who is to answer a round, and who of them is down for good."""
 
+import time
 from typing import TypeVar
 
 import msgspec
@@ -7,12 +8,13 @@ import msgspec
 from multidraft.recipes.choice import choose
 from multidraft.records import Observation, Opened, Seat, Submitted
 from multidraft.runtime.component import Station
-from multidraft.runtime.registry import SUPERVISOR, Card, Registry
+from multidraft.runtime.registry import Card
 from multidraft.topology import Drafter, Instance, Reader
 from multidraft.topology.spec import ANSWERING, CALCULATING
 
 S = TypeVar("S", bound=Instance)
 REFRESH = 0.2
+SAME_ROSTER = 0.05
 WRITTEN = Seat("client", "written", ("input",))  # the one voice of a plan that `run` was given
 
 
@@ -20,17 +22,27 @@ class Roster:
     """The supervised instances, alive or not, and any that were started by hand and are alive."""
 
     def __init__(self, station: Station) -> None:
-        self._station, self._registry = station, Registry(station.home)
+        self._station, self._peers = station, station.peers
         self._digest = station.topology.digest
         self._down: dict[str, str] = {}
-        self._looked = float("-inf")
+        self._looked = self._seated = float("-inf")
+        self._openings: dict[object, Opened | None] = {}
 
     def opening(self, given: Submitted, why: Observation | None = None) -> Opened | None:
         """None while instances that are started by hand are still missing."""
         if given.plan is not None and not why:
             return Opened(self._digest, (), (WRITTEN,))
-        topology, cards = self._station.topology, self._registry.live_cards()
-        supervised = self._station.supervised or self._registry.alive(SUPERVISOR)
+        if why or self._station.topology.loaded:  # a recipe is chosen by the request's words
+            return self._opening(given, why)
+        if time.monotonic() - self._seated > SAME_ROSTER:
+            self._openings, self._seated = {}, time.monotonic()
+        if (key := (given.to, given.plan_only, given.recipe, given.family)) not in self._openings:
+            self._openings[key] = self._opening(given, None)
+        return self._openings[key]
+
+    def _opening(self, given: Submitted, why: Observation | None) -> Opened | None:
+        topology, cards = self._station.topology, self._peers.live_cards()
+        supervised = self._station.supervised or self._peers.running() is not None
         readers = _present(Reader, topology.perception if supervised else (), cards)
         drafters = _present(Drafter, topology.reason_plan if supervised else (), cards)
         idle = ANSWERING | CALCULATING if why else ANSWERING if given.plan_only else ()
@@ -44,8 +56,8 @@ class Roster:
 
     def down(self, now: float) -> dict[str, str]:
         if now - self._looked > REFRESH:
-            marks = {name: self._registry.down(name) for name in self._registry.names()}
-            self._down = {n: f"it is down: {m.reason}" for n, m in marks.items() if m and m.final}
+            marks = self._peers.downs()
+            self._down = {n: f"it is down: {m.reason}" for n, m in marks.items() if m.final}
             self._looked = now
         return self._down
 

@@ -81,7 +81,9 @@ def detail(service: Service, request: Request) -> dict[str, Any]:
 
 
 def review(service: Service, _: Request) -> dict[str, Any]:
-    queue = list(to_review(Answers(service.desk).current(service.topology.name), SPOT_CHECKS))
+    queue = list(
+        to_review(Answers(service.desk).current(service.topology.name, pruned=False), SPOT_CHECKS)
+    )
     shown = [
         {
             "request": each.request,

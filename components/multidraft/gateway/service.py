@@ -7,12 +7,11 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import msgspec
 from starlette.concurrency import run_in_threadpool
 
 from multidraft import records as r
 from multidraft.desk import Desk
-from multidraft.errors import Error, InputError
+from multidraft.errors import Backlog, Error, InputError
 from multidraft.inputs import make_input
 from multidraft.runtime.component import Station
 from multidraft.runtime.wake import SLOW_POLL
@@ -80,7 +79,8 @@ class Service:
         with self._admitting:
             if request and (earlier := desk.log.about([request], [r.Submitted])):
                 was = earlier[0].record
-                if was != msgspec.structs.replace(r.Submitted(text, was.job, via=VIA), **terms):
+                now = r.Submitted(text, was.job, via=VIA, **terms)
+                if (was.content != now.content) if was.pruned else (was != now):
                     raise Refusal(
                         409, "key_reused", "that Idempotency-Key was used for another request."
                     )
@@ -117,6 +117,8 @@ class Service:
 def refusal_of(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, Backlog):
+        return Refusal(429, "too_many_requests", str(error))
     if isinstance(error, InputError):
         return Refusal(400, "invalid_request", str(error))
     return Refusal(503, "unavailable", str(error))

@@ -27,6 +27,7 @@ WATCH = 0.1
 
 class Imagination:
     topics = ("action.",)
+    kinds = (r.Judged,)
     busy = False
 
     def __init__(self, station: Station, instance: spec.Imagination) -> None:

@@ -20,14 +20,16 @@ from multidraft.values import as_text, storable
 
 class Perception:
     topics = ("action.",)
+    kinds = (r.Opened,)
     busy = False
 
     def __init__(self, station: Station, instance: Reader) -> None:
         self._station, self._instance = station, instance
         topology = station.topology
-        offered = {"task": topology.task}
+        offered = {"task": topology.task, **instance.offered}
         self._read = bind("reader", instance.reader, topology.folder, instance.options, offered)
         self._worker = Worker(station, instance.topic)
+        self.prepare = self._worker.prepare
 
     def handle(self, row: Row[Any]) -> Iterator[Entry]:
         station = self._station

@@ -24,6 +24,7 @@ from multidraft.values import storable
 
 
 class ReasonPlan:
+    kinds = (r.Perceived, r.TierCalled, r.Redraft)
     busy = False
 
     def __init__(self, station: Station, instance: Drafter) -> None:
@@ -34,16 +35,21 @@ class ReasonPlan:
             for mistake in check_against(recipe, station.tools.toolbox):
                 raise InputError(mistake)
         self._worker = Worker(station, instance.topic)
+        self.prepare = self._worker.prepare
         percepts = [Reader(id=source).topic for source in instance.sources or ()] or ["percept."]
         self.topics = (*percepts, "action.")
 
     def _bind(self, task: Task) -> Function:
         instance, folder = self._instance, self._station.topology.folder
-        return bind("strategy", instance.strategy, folder, instance.options, {"task": task})
+        return bind(
+            "strategy",
+            instance.strategy,
+            folder,
+            instance.options,
+            {"task": task, **instance.offered},
+        )
 
     def handle(self, row: Row[Any]) -> Iterator[Entry]:
-        if not isinstance(row.record, r.Perceived | r.TierCalled | r.Redraft):
-            return
         story = self._worker.story(row.request)
         if story is None:
             return

@@ -118,7 +118,7 @@ def breaches(request: str, rows: Rows) -> Iterator[r.Flagged]:
         yield r.Flagged("lost", request, "it has rows, but was never submitted")
         return
     story = Story(submission, rows)
-    for name, rule in RULES.items():
+    for name, rule in ({"doubled": _doubled} if story.pruned else RULES).items():
         try:
             yield from (r.Flagged(name, request, message) for message in rule(story, rows))
         except (Error, LookupError, TypeError, ValueError) as error:

@@ -40,6 +40,7 @@ class Judge:
             (check, bind("check", check.use, topology.folder, check.options, offered))
             for check in topology.check
         ]
+        self.is_bare = not (self._checks or topology.decide.key) and self._schema is None
         for check in topology.check:
             if check.proves and check.use in ("schema", "pattern"):
                 raise InputError(
@@ -66,7 +67,7 @@ class Judge:
         except Exception as error:
             failure = f"[decide] key raised {describe(error)}" if fits else None
             return Judged(checks=tuple(findings), error=failure)
-        exact = json.dumps(fitted) == json.dumps(answer)
+        exact = fitted is answer or json.dumps(fitted) == json.dumps(answer)
         return Judged(key, tuple(findings), fields=self._comparer.fields(fitted), exact=exact)
 
 

@@ -68,7 +68,7 @@ def provenance_lines(found: dict[str, Any]) -> Iterator[str]:
     start = found["rows"][0]["at"]
     yield f"\nrows, from {show.when(start)}"
     for row in found["rows"]:
-        body = dict(row["body"])
+        body = dict(row["body"] or {})
         cause = f"  from {row['cause']}" if row["cause"] else ""
         yield f"  +{row['at'] - start:.3f}s  {row['id']}  {row['kind']}{cause}"
         for message in body.pop("messages", ()):

@@ -176,6 +176,8 @@ def _refuse_a_missing_model(session: Session) -> None:
     """A mistyped model would pause the batch for ever. A server that is down may come back."""
     from multidraft.model import server
 
+    if not session.topology.has_one_ollama or session.home.store:
+        return
     names = {model for use, model in session.topology.model_users() if model and ":" not in use}
     try:
         installed = server.models() if names else {}

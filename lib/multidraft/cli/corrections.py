@@ -52,7 +52,8 @@ def review_command(
     """Go through the doubtful answers and some accepted ones: pick a draft, or correct it."""
     with Ledger.existing(home) as ledger:
         job = options.job_of(topology_file, ledger)
-        queue = list(to_review(Answers(ledger, require, min_confidence).current(job), spot_checks))
+        answers = Answers(ledger, require, min_confidence).current(job, pruned=False)
+        queue = list(to_review(answers, spot_checks))
         saved = 0
         with suppress(click.Abort):  # q, Ctrl-C or the end of input; each choice is saved already
             for number, each in enumerate(queue, 1):

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
+import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
@@ -21,6 +22,7 @@ from multidraft.model import local, server, setup
 from multidraft.runtime.running import choose, model_override
 from multidraft.runtime.status import collect
 from multidraft.topology import Topology, lint
+from multidraft.topology.spec import INSTANCE_KINDS
 
 Finding = tuple[str, str]
 LOW_DISK = 200_000_000
@@ -56,7 +58,8 @@ def _home(home: Home) -> Iterator[Finding]:
             heads = log.heads()
             if broken := [f"{topic}:{at}" for topic in heads if (at := log.verify(topic))]:
                 raise Error(f"the hash chain breaks at {', '.join(broken)}. Restore from a backup.")
-        yield "ok", f"log of {sum(heads.values())} rows, hash chains whole"
+        where = f" at {log.place}" * bool(home.store)
+        yield "ok", f"log of {sum(heads.values())} rows{where}, hash chains whole"
     for each in collect(home):
         if each.state in ("dead", "unresponsive"):
             yield "problem", f"{each.name} is {each.state}: {each.error}"
@@ -72,10 +75,19 @@ def _job(home: Home, file: Path | None, model: str | None) -> Iterator[Finding]:
 
 
 def _models(topology: Topology) -> Iterator[Finding]:
-    users = topology.model_users()
+    own = [each for each in topology.instances if each.ollama_host]
+    for each in own:
+        host = each.ollama_host or ""
+        if server.listens(host):
+            yield "ok", f"the Ollama of {each.name}, at {host}"
+        else:
+            yield "problem", f"{each.name}: {server.unreachable(host)}"
+    shared = {k: tuple(e for e in getattr(topology, k) if e not in own) for k in INSTANCE_KINDS}
+    users = msgspec.structs.replace(topology, **shared).model_users()
     needed = {model for use, model in users if model or ":" not in use}
     if not needed:
-        yield "ok", "the topology names no model, and no built-in in it needs one"
+        if not own:
+            yield "ok", "the topology names no model, and no built-in in it needs one"
         return
     with ExitStack() as stack:
         if install := local.wanted():

@@ -131,7 +131,8 @@ def explain(story: Story) -> None:
         lines.append(show.field("row" if story.submitted.row else "file", name))
     if story.submitted.retry_of:
         lines.append(show.field("retry", f"of request {story.submitted.retry_of}"))
-    lines.append(show.field("input", story.submitted.text or f"({story.submitted.media})"))
+    instead = "pruned, with its drafts and calls" if story.pruned else story.submitted.media
+    lines.append(show.field("input", story.submitted.text or f"({instead})"))
     if result.state == "done":
         lines += [show.field("answer", result.answer), show.field("why", standing(result))]
     elif result.reason and (story.finished or not result.plan):

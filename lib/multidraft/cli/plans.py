@@ -16,7 +16,7 @@ from multidraft.inputs import read_setting
 from multidraft.ledger import Ledger
 from multidraft.plan.written import prepared, rehearsal
 from multidraft.result import result_of
-from multidraft.runtime.registry import Registry
+from multidraft.runtime.peers import Peers
 from multidraft.runtime.running import choose
 from multidraft.values import preview
 
@@ -134,10 +134,10 @@ def respond_command(
         topology = choose(home, topology_file, model)
         questions.respond(ledger.log, asked, reply, "respond")
     show.say(f"Recorded for {asked.id}: {preview(reply)}")
-    registry = Registry(home)
+    peers = Peers(home)
     if topology.name != job:
         show.say(f'Request {request} goes on when the topology "{job}" next runs.')
-    elif not any(c.kind == "action" for c in registry.live_cards()) or registry.transient.exists():
+    elif not any(c.kind == "action" for c in peers.live_cards()) or peers.here.transient.exists():
         with Session(home, topology_file, model) as session:
             if no_wait:
                 session.attachment.keep()

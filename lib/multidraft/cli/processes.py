@@ -11,7 +11,7 @@ import msgspec
 from multidraft.cli import options, show
 from multidraft.errors import InputError, choices
 from multidraft.home import Home
-from multidraft.runtime.running import Attachment, model_override, quit_all
+from multidraft.runtime.running import Attachment, model_override, quit_all, share_of
 from multidraft.runtime.status import Snapshot, collect
 from multidraft.topology import load, load_default
 from multidraft.values import preview
@@ -20,16 +20,22 @@ from multidraft.values import preview
 @click.command("spawn")
 @click.argument("file", metavar="[TOPOLOGY]", type=Path, required=False)
 @click.option("--detach", is_flag=True, help="Return once all are ready, and leave them running.")
+@click.option("--only", metavar="NAMES", help="Only these instances or kinds, with commas between.")
 @options.topology
 @options.model
 @options.home
 def spawn_command(
-    file: Path | None, detach: bool, topology_file: Path | None, model: str | None, home: Home
+    file: Path | None,
+    detach: bool,
+    only: str | None,
+    topology_file: Path | None,
+    model: str | None,
+    home: Home,
 ) -> None:
     """Start a topology and keep it running, until `quit` or Ctrl-C."""
     file = file or topology_file
     if detach:
-        with closing(Attachment(home, file, model, supervise=True)) as attachment:
+        with closing(Attachment(home, file, model, supervise=True, only=only)) as attachment:
             attachment.keep()
             attachment.revive()
             show.say(f"{attachment.topology.name} is ready. Stop it with `multidraft quit`.")
@@ -37,8 +43,9 @@ def spawn_command(
     from multidraft.runtime.supervisor import Supervisor
 
     topology = load(file) if file else load_default()
-    names = ", ".join(instance.name for instance in topology.instances)
-    supervisor = Supervisor(home, topology, model_override(model), _say_if_heard)
+    share = share_of(topology, only)
+    names = ", ".join(share or (instance.name for instance in topology.instances))
+    supervisor = Supervisor(home, topology, model_override(model), _say_if_heard, share)
     supervisor.run(lambda: show.say(f"{topology.name} is ready: {names}. Ctrl-C stops it."))
     _say_if_heard(f"{topology.name} has stopped.")
 
@@ -93,13 +100,19 @@ def _table(snapshots: list[Snapshot]) -> str:
         )
         for each in snapshots
     ]
-    return show.table(("NAME", "STATE", "PID", "UP", "LAG", "COUNTERS", "LAST"), rows)
+    header = ("NAME", "STATE", "PID", "UP", "LAG", "COUNTERS", "LAST")
+    if len({each.host for each in snapshots} - {""}) < 2:
+        return show.table(header, rows)
+    placed = [
+        (row[0], each.host or None, *row[1:]) for row, each in zip(rows, snapshots, strict=True)
+    ]
+    return show.table((header[0], "HOST", *header[1:]), placed)
 
 
 @click.command("quit")
 @click.argument("name", required=False)
 @options.home
 def quit_command(name: str | None, home: Home) -> None:
-    """Stop everything in the home, or one component. Unfinished requests resume on a restart."""
+    """Stop everything, on every host, or one component. Unfinished requests resume on a restart."""
     stopped = quit_all(home, name)
     show.say(f"Stopped {', '.join(stopped)}." if stopped else f"Nothing is running in {home.path}.")

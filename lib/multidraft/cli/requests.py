@@ -16,7 +16,7 @@ from multidraft.ledger import Ledger
 from multidraft.listing import Summary, summaries
 from multidraft.recipes.choice import check_wish
 from multidraft.result import result_of, state_of
-from multidraft.runtime.registry import Registry
+from multidraft.runtime.peers import Peers
 from multidraft.runtime.running import choose
 from multidraft.story import Story
 from multidraft.text import decode
@@ -167,7 +167,7 @@ def list_command(limit: int | None, as_json: bool, home: Home) -> None:
             for each in found
         ]
         click.echo(show.table(("REQUEST", "AT", "STATE", "OUTCOME", "INPUT", "ANSWER"), rows))
-        running = Registry(home).running() if home.exists() else None
+        running = Peers(home).running()
         unfinished = {str(each["job"]) for each in found if each["state"] in ("queued", "running")}
         for job in sorted(unfinished - {running and running.topology.name}):
             show.say(f'Unfinished requests of "{job}" go on while that topology runs.')

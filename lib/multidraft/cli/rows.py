@@ -12,6 +12,7 @@ from multidraft.errors import InputError, choices
 from multidraft.home import Home
 from multidraft.ledger import Ledger
 from multidraft.log import Row, scan
+from multidraft.records import Gone
 from multidraft.values import preview
 
 
@@ -21,13 +22,13 @@ def as_dict(row: Row[Any]) -> dict[str, Any]:
         "topic": row.topic,
         "offset": row.offset,
         "at": row.at,
-        "kind": row.record.kind,
+        "kind": row.record.was if isinstance(row.record, Gone) else row.record.kind,
         "version": row.record.version,
         "request": row.request,
         "round": row.round,
         "cause": row.cause,
         "hash": row.hash.hex(),
-        "body": msgspec.to_builtins(row.record),
+        "body": None if isinstance(row.record, Gone) else msgspec.to_builtins(row.record),
     }
 
 
@@ -61,7 +62,6 @@ def log_command(
 
 
 def _line(row: Row[Any]) -> str:
-    body = preview(msgspec.to_builtins(row.record), 160)
-    return (
-        f"{show.when(row.at)}  {row.id:<22} {row.record.kind:<11} {row.request or '-':<16}  {body}"
-    )
+    shown = as_dict(row)
+    body = "(pruned)" if shown["body"] is None else preview(shown["body"], 160)
+    return f"{show.when(row.at)}  {row.id:<22} {shown['kind']:<11} {row.request or '-':<16}  {body}"

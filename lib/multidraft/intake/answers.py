@@ -45,7 +45,7 @@ class Answers:
     min_confidence: float | None = None
     iso_dates: bool = False
 
-    def current(self, job: str | None) -> list[Standing]:
+    def current(self, job: str | None, pruned: bool = True) -> list[Standing]:
         """Of a batch row that was asked more than once, only the last request counts.
 
         A correction stays with its row for as long as the row's content is the same.
@@ -63,6 +63,8 @@ class Answers:
             place = (given.job, given.origin, given.row) if given.row else story.id
             if not (story.cancelled and place in latest):
                 latest[place] = self.of(story, earlier), (given.job, given.content)
+            if story.pruned and not pruned:
+                latest.pop(place)
         for (name, origin), rows in self.ledger.unreadable().items():
             for bad, why in rows.items() if job in (None, name) else ():
                 standing = Standing(bad, "unreadable", error=why, origin=origin)

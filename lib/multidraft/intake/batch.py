@@ -3,14 +3,17 @@
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from multidraft import records as r
 from multidraft.checks import comparer, label
-from multidraft.client import Session
+from multidraft.client import RESTS, Session
 from multidraft.errors import InputError
 from multidraft.intake.sources import Item
 from multidraft.ledger import keyed_to_plan
+from multidraft.log import Stage
+from multidraft.pace import Pace
 from multidraft.result import Result, Usage, result_of, state_of
 from multidraft.schemas import violation
 from multidraft.story import PROGRESS, Story, stories
@@ -18,6 +21,7 @@ from multidraft.values import digest
 
 EVAL = "eval"
 AHEAD = 64  # rows that are submitted but not finished; only these go on after a Ctrl-C
+MOST_AHEAD = 1000
 
 
 @dataclass
@@ -60,6 +64,10 @@ class Batch:
     def __post_init__(self) -> None:
         place = (self.session.topology.name, self.origin)
         self._unreadable = self.session.unreadable().get(place, {})
+        self._digest, self._comparer = (
+            self.session.topology.digest,
+            cache(partial(comparer, self.session.topology)),
+        )
 
     def run(
         self, items: Sequence[Item], present: Collection[str]
@@ -76,12 +84,13 @@ class Batch:
 
     def _each(self, items: Sequence[Item]) -> Iterator[Handled]:
         session, todo = self.session, deque(items)
-        rounds = session.topology.limits.open_rounds
-        room = rounds if self.scoring else max(AHEAD, 2 * rounds)  # labels must keep pace
+        rounds = session.topology.limits.least_rounds
+        pace = Pace(max(AHEAD, 2 * rounds), MOST_AHEAD, 1.0)
         line: deque[Handled] = deque()
         waiting: dict[str, Handled] = {}
-        for _ in session.progress([r.INPUT, "action."]):
-            self._collect(waiting)
+        for _ in session.progress([r.INPUT, "action."], kinds=(r.Decided, *RESTS)):
+            self._collect(waiting, pace)
+            room = rounds if self.scoring else pace.room  # labels must keep pace
             while True:
                 new: dict[str, r.Submitted] = {}
                 while todo and len(waiting) < room:
@@ -135,19 +144,21 @@ class Batch:
         if not story.finished:
             return Handled(item, story.id)
         state, opening = state_of(story), story.round.opening
-        outdated = not opening or opening.record.topology != self.session.topology.digest
+        outdated = not opening or opening.record.topology != self._digest
         again = self.fresh or (self.retry_failed and state == "failed")
         if again or state == "cancelled" or (self.scoring and outdated):
             return None
         return self._finish(Handled(item, story.id, resumed=True, outdated=outdated), story)
 
-    def _collect(self, waiting: dict[str, Handled]) -> None:
+    def _collect(self, waiting: dict[str, Handled], pace: Pace) -> None:
         log = self.session.log
-        seen = stories(log, list(waiting), PROGRESS).values()
-        for story in stories(
-            log, [each.id for each in seen if each.finished or each.waiting]
-        ).values():
+        stages = log.queued(waiting)
+        halted = [key for key, stage in stages.items() if stage in (Stage.PAUSED, Stage.WAITING)]
+        seen = stories(log, halted, PROGRESS).values()
+        ended = [*(key for key in waiting if key not in stages), *(s.id for s in seen if s.waiting)]
+        for story in stories(log, ended).values():
             self._finish(waiting.pop(story.id), story)
+            pace.note()
         decisions = [each.round.decision for each in seen if not each.finished]
         self.on_pause(next((d.reason for d in decisions if d and d.paused), None))
 
@@ -156,7 +167,7 @@ class Batch:
         if self.scoring and story.reply and expected is not None:
             topology = self.session.topology
             try:
-                told = label(topology, comparer(topology), expected, EVAL)
+                told = label(topology, self._comparer(), expected, EVAL)
                 if problem := violation(told.answer, topology.task.schema or {}, only="type"):
                     raise InputError(f"{problem}. Correct it.")
             except InputError as error:

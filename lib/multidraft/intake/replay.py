@@ -38,6 +38,7 @@ class Replay:
             # What a plan did cannot be done again under other rules.
             if (
                 job not in (None, story.submitted.job)
+                or story.pruned
                 or story.committed()
                 or story.submitted.plan_only
             ):
@@ -61,10 +62,10 @@ class Replay:
                 round_.take(record)
         anew, decision = copy.copy(story), round_.decision
         anew.rounds = {round_.number: round_}
-        anew.reply = dataclasses.replace(reply, record=round_.reply(decision))
+        anew.reply = replace(reply, record=round_.reply(decision))
         if story.feedback and (told := story.feedback.record).key:
             relabelled = label(self._topology, self._comparer, told.answer, told.via)
-            anew.feedback = dataclasses.replace(story.feedback, record=relabelled)
+            anew.feedback = replace(story.feedback, record=relabelled)
         return anew, decision
 
     def _opened(self, story: Story) -> tuple[Round, dict[str, str]]:
@@ -80,7 +81,7 @@ class Replay:
             if same:
                 stored[drafter.name] = drafter.name if drafter.name in same else same[0]
         assert old.opening
-        opening = dataclasses.replace(old.opening, record=r.Opened(new.digest, readers, (*seats,)))
+        opening = replace(old.opening, record=r.Opened(new.digest, readers, (*seats,)))
         return Round(old.number, opening, {name: old.percepts[name] for name in readers}), stored
 
     def _reveal(self, story: Story, round_: Round, stored: dict[str, str]) -> None:
@@ -111,9 +112,7 @@ class Replay:
                 ended = old.no_drafts.get(was)
                 none = r.NoDraft(slot, "skipped", "no draft is stored")
                 row: Row[Any] = ended or story.submission
-                round_.no_drafts[slot] = dataclasses.replace(
-                    row, record=row.record if ended else none
-                )
+                round_.no_drafts[slot] = replace(row, record=row.record if ended else none)
                 absent |= {slot.by} if not ended else set()
         self.missing.update(absent)
 

@@ -61,7 +61,7 @@ def _without_each(round_: Round, quorum: int) -> Iterator[tuple[str, bool, bool]
 def voice_stats(ledger: Ledger, job: str | None) -> list[dict[str, Any]]:
     voices: dict[tuple[str, str], _Voice] = {}
     for story in every_story(ledger.log, job):
-        if story.reply is None:
+        if story.reply is None or story.pruned:
             continue
         name, round_ = story.submitted.job, story.round
         own: dict[str | None, _Voice] = {}

@@ -1,15 +1,38 @@
 """The durable topics. `base` is the interface; `open_log` is the only way to a store."""
 
-from collections.abc import Callable, Collection
+from contextlib import closing
 
-from multidraft.home import Home
-from multidraft.log.base import Entry, Log, Row, Stage, Ticket, Transaction, scan
+from multidraft.errors import InputError
+from multidraft.home import STORE, Home
+from multidraft.log.base import Entry, Log, OnCommit, Row, Stage, Ticket, Transaction, scan
+from multidraft.log.sqlite import SqliteLog
+from multidraft.text import replace_file
 
 __all__ = ["Entry", "Log", "Row", "Stage", "Ticket", "Transaction", "open_log", "scan"]
 
 
-def open_log(home: Home, on_commit: Callable[[Collection[str]], None] | None = None) -> Log:
-    """The home's log, made or migrated as needed. `on_commit` is told which topics grew."""
-    from multidraft.log.sqlite import SqliteLog
+def open_log(home: Home, on_commit: OnCommit | None = None, patience: float = 0.0) -> Log:
+    """The home's log, made or migrated as needed. `on_commit` is told what was appended.
 
-    return SqliteLog(home.create().database, on_commit)
+    A read waits `patience` seconds for a server that has gone away.
+    """
+    if not (store := home.create().store):
+        return SqliteLog(home.database, on_commit)
+    from multidraft.log.postgres import PostgresLog
+
+    if home.database.exists() and not home.store_file.exists():
+        with closing(SqliteLog(home.database)) as own:
+            if own.heads():
+                raise InputError(
+                    f"{STORE} is set, but {home.path} has a log of its own. "
+                    "Copy it there with `multidraft migrate`, or choose another --home."
+                )
+    log = PostgresLog(store, on_commit, patience)
+    remember_store(home, log.place)
+    return log
+
+
+def remember_store(home: Home, place: str) -> None:
+    """So that a shell without the setting does not begin a second log."""
+    if not home.store_file.exists() or home.store_file.read_text() != place:
+        replace_file(home.store_file, place.encode(), sync=True)

@@ -1,20 +1,26 @@
 """The interface that every store implements. tests/test_log_contract.py is its contract."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Generic, Protocol, TypeVar
 
+from msgspec import Struct
+
+from multidraft import records as r
 from multidraft.records import Record
 
 R = TypeVar("R", bound=Record, covariant=True)
 Kinds = Collection[type[Record]] | None
+Marks = Collection[tuple[str, str]]  # the topics that grew, each with a kind of row
+OnCommit = Callable[[Marks], None]
+Table = tuple[str, Sequence[Sequence[Any]]]  # its name, and a page of it
 PAGE = 200
+# What `prune` leaves of a request: who was asked, what came of it, and what was said of that.
+KEPT = (r.Opened, r.Decided, r.Concluded, r.Replied, r.Cancelled, r.Feedback, r.Forgotten, r.Pruned)
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """A row that is yet to be appended."""
 
     topic: str
@@ -24,8 +30,7 @@ class Entry:
     cause: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Row(Generic[R]):
+class Row(Struct, Generic[R], frozen=True):
     topic: str
     offset: int  # dense, from 1
     at: float
@@ -49,8 +54,7 @@ class Stage(IntEnum):
     WAITING = 3  # for the operator. Nobody holds it, and its lease's end is its next expiry
 
 
-@dataclass(frozen=True, slots=True)
-class Ticket:
+class Ticket(Struct, frozen=True):
     """An unfinished request's place in the queue, and the lease on it. It hides no row."""
 
     request: str
@@ -86,9 +90,23 @@ class Transaction(Protocol):
     def finish(self, request: str) -> bool:
         """Take the request off the queue, fencing out its holder. False if it was off already."""
 
+    def prune(self, request: str) -> None:
+        """Remove the bodies that are not KEPT. Append its `pruned` row too."""
+
+    def load(self, table: Table) -> None:
+        """Take in a page of another log's `dump`."""
+
 
 class Log(Protocol):
-    """Safe to share between threads. Reading consumes nothing and never waits for a writer."""
+    """Safe to share between threads. Reading consumes nothing and never waits for a writer.
+
+    A pruned row is read as Gone, or is left out if `kinds` are given. A pruned submission is read
+    as its `pruned` row has it.
+    """
+
+    @property
+    def place(self) -> str:
+        """Where it is, in words that hold no secret."""
 
     def transaction(self, sync: bool = False) -> AbstractContextManager[Transaction]:
         """With `sync`, the commit survives a power cut; without, a crash of any process.
@@ -124,8 +142,23 @@ class Log(Protocol):
     def under_way(self) -> list[str]:
         """The unfinished requests that have ever been claimed, oldest first."""
 
-    def queued(self, requests: Collection[str]) -> set[str]:
+    def queued(self, requests: Collection[str]) -> dict[str, Stage]:
         """Those of the requests that are unfinished."""
+
+    def holds_over(self, most: int) -> bool:
+        """Whether there are more unfinished requests than that."""
+
+    def prunable(self, before: float, after: str, limit: int) -> list[str]:
+        """Finished requests with bodies to remove and no later row, alphabetically from `after`."""
+
+    def size(self) -> int:
+        """Its bytes on disk."""
+
+    def compact(self) -> None:
+        """Give unused space back to the disk. Writers wait meanwhile."""
+
+    def dump(self) -> Iterator[Table]:
+        """Everything as it was at one moment, while writers go on."""
 
     def requests_after(self, request: str, limit: int) -> list[str]:
         """The ids of all requests that have a row, in their alphabetical order."""

@@ -1,7 +1,8 @@
 """Bodies as msgpack, and the hash that chains each row to the one before it."""
 
+import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgpack
 import msgspec
@@ -12,21 +13,26 @@ from multidraft.records import KINDS, Record
 GENESIS = bytes(32)
 
 
-def pack(record: Record) -> bytes:
-    body: bytes = msgpack.packb(msgspec.to_builtins(record, builtin_types=[bytes]))
-    return body
+pack: Callable[[Record], bytes] = msgspec.msgpack.Encoder().encode
 
 
-def unpack(row_id: str, kind: str, version: int, body: bytes) -> Record:
+@functools.cache
+def _decoder(kind: str, version: int) -> Callable[[bytes], Record] | None:
     record = KINDS.get(kind)
-    if record is None or version > record.version:
-        raise StorageError(f"row {row_id} was written by a later release. Upgrade multidraft.")
+    return msgspec.msgpack.Decoder(record).decode if record and version <= record.version else None
+
+
+def unpack(topic: str, offset: int, kind: str, version: int, body: bytes) -> Record:
     try:
-        return msgspec.convert(msgpack.unpackb(body), record, builtin_types=[bytes])
-    except (ValueError, TypeError, msgspec.ValidationError) as error:
-        raise StorageError(
-            f"row {row_id} is damaged ({error}). Restore the log from a backup."
-        ) from None
+        if decode := _decoder(kind, version):
+            return decode(body)
+    except (ValueError, TypeError, msgspec.DecodeError) as error:
+        raise damaged(topic, offset, error) from None
+    raise StorageError(f"row {topic}:{offset} was written by a later release. Upgrade multidraft.")
+
+
+def damaged(topic: str, offset: int, why: object) -> StorageError:
+    return StorageError(f"row {topic}:{offset} is damaged ({why}). Restore the log from a backup.")
 
 
 def body_hash(body: bytes) -> bytes:
@@ -35,4 +41,4 @@ def body_hash(body: bytes) -> bytes:
 
 def link(previous: bytes, envelope: Sequence[object], body: bytes) -> bytes:
     """A row's hash. It takes the body's hash, so the chain holds once a body is pruned."""
-    return hashlib.sha256(previous + msgpack.packb(list(envelope)) + body).digest()
+    return hashlib.sha256(previous + msgpack.packb(envelope) + body).digest()

@@ -7,7 +7,6 @@ database. Waiting on a flock is also quicker than SQLite's busy handler, which s
 import fcntl
 import os
 import signal
-import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from multidraft.errors import LogBusy
 from multidraft.locks import FileLock
+from multidraft.threads import run_aside
 
 _held: set[int] = set()
 _stop_wanted: list[bool] = []
@@ -62,7 +62,7 @@ def _wait(lock: FileLock, path: Path, timeout: float) -> None:
         except InvalidStateError:
             lock.close()
 
-    threading.Thread(target=block, daemon=True).start()
+    run_aside(block)
     try:
         taken.result(timeout)
     except BaseException as error:

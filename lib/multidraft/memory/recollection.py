@@ -12,7 +12,6 @@ from multidraft.memory.claims import in_words
 from multidraft.memory.episode import Episode, episode_of, is_confirmed, is_untrusted
 from multidraft.model.door import Caller
 from multidraft.runtime.component import Station
-from multidraft.runtime.registry import Registry
 from multidraft.story import WITHOUT_CALLS, Story, stories
 
 PATIENCE = 5.0
@@ -104,7 +103,7 @@ class Recollection:
 
     def _consult(self, kind: str, query: dict[str, Any]) -> Row[r.Recalled] | Unanswered:
         station, caller = self._station, self._caller
-        registry, instances = Registry(station.home), getattr(station.topology, kind)
+        registry, instances = station.peers, getattr(station.topology, kind)
         if (to := next((each for each in instances if registry.alive(each.name)), None)) is None:
             return Unanswered(f"{instances[0].name} is down")
         entry = Entry(

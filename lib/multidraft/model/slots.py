@@ -1,4 +1,4 @@
-"""One limit on calls under way, across all of a home's processes."""
+"""One limit on calls under way, across all of a home's processes that use one Ollama."""
 
 import threading
 from collections.abc import Iterator
@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from multidraft.errors import Halted
 from multidraft.home import Home
 from multidraft.locks import FileLock
+from multidraft.model.server import address
+from multidraft.values import digest
 
 # A process keeps its slot this long after a call. One with more work waiting then makes its calls
 # back to back, and Ollama, which remembers one prompt, reads their common start only once.
@@ -16,7 +18,7 @@ POLL = 0.01
 
 class Slots:
     def __init__(self, home: Home, count: int) -> None:
-        self._paths = [home.run / f"model-slot-{n}" for n in range(count)]
+        self._paths = [home.run / f"model-slot-{digest(address(), 8)}-{n}" for n in range(count)]
         self._mutex = threading.Lock()
         self._kept: dict[FileLock, threading.Timer] = {}
 

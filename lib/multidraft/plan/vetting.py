@@ -1,6 +1,6 @@
 """Checking a plan against the tools at hand, and naming what it would do."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from multidraft.errors import InputError, choices
@@ -19,11 +19,16 @@ def vet(plan: Plan, toolbox: Toolbox) -> None:
 
 
 def vet_steps(
-    steps: Iterable[Step],
+    steps: Sequence[Step],
     inputs: Mapping[str, Any],
     toolbox: Toolbox,
     allowed: tuple[str, ...] | None = None,
 ) -> None:
+    if len(steps) > (most := toolbox.topology.limits.plan_steps):
+        raise InputError(
+            f"the plan has {len(steps):,} steps, over the limit of {most:,}. "
+            "Split it, or raise [limits] plan_steps."
+        )
     for step in steps:
         try:
             for name in filter(None, (step.tool, step.look.tool if step.look else None)):

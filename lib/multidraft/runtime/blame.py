@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from multidraft.home import Home
 
 STRIKES = 3
@@ -68,4 +70,4 @@ class Blame:
 
     def _save(self) -> None:
         with suppress(OSError):
-            os.pwrite(self._fd, json.dumps([self._working, self.strikes]).encode() + b"\n", 0)
+            os.pwrite(self._fd, msgspec.json.encode([self._working, self.strikes]) + b"\n", 0)

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Literal
 
 from multidraft.runtime.process import ProcessGroup
-from multidraft.runtime.running import REPLACE_ME
+from multidraft.runtime.running import REPLACE_ME, TRY_LATER
 
 State = Literal["due", "starting", "up", "stopped", "given up"]
 
 GIVE_UP_AFTER = 5  # deaths in a row
 STABLE_AFTER = 30.0  # seconds up that end such a row
 FIRST_PAUSE = 0.1
+LATER = 1.0
 OUTPUT_BYTES = 5_000_000
 
 
@@ -63,10 +64,10 @@ class Child:
         if self.state == "up" and now - self.started > STABLE_AFTER:
             self.deaths = 0
         # A death that an input is blamed for is bounded by that input's strikes.
-        if code != REPLACE_ME and not (input_to_blame and self.state == "up"):
+        if code not in (REPLACE_ME, TRY_LATER) and not (input_to_blame and self.state == "up"):
             self.deaths += 1
         self.state = "given up" if self.deaths >= GIVE_UP_AFTER else "due"
-        self.due = now + FIRST_PAUSE * 2**self.deaths
+        self.due = now + (LATER if code == TRY_LATER else FIRST_PAUSE * 2**self.deaths)
 
     def why(self, code: int) -> str:
         if code < 0:

@@ -13,6 +13,8 @@ from multidraft.home import Home
 from multidraft.log import Entry, Log, Row, Transaction
 from multidraft.model.door import Door
 from multidraft.runtime.blame import Blame
+from multidraft.runtime.peers import Peers
+from multidraft.threads import run_aside
 from multidraft.topology import Topology
 
 if TYPE_CHECKING:
@@ -23,7 +25,11 @@ Write = Callable[[Transaction], object]
 
 
 class Component(Protocol):
-    """Turns new rows and timers into new rows. It may be dropped and made anew at any time."""
+    """Turns new rows and timers into new rows. It may be dropped and made anew at any time.
+
+    It may also have `kinds`, the only kinds of row that it is handed; `urgent`, the kinds that are
+    worth a wake-up; and `prepare`, which sees each turn's rows before they are handled.
+    """
 
     @property
     def topics(self) -> Sequence[str]:
@@ -47,7 +53,9 @@ class Stopping(BaseException):
 class Job(Generic[T]):
     """Slow or untrusted code, on a thread that can be left behind if it never returns."""
 
-    def __init__(self, work: Callable[[threading.Event], T], on_done: Callable[[], None]) -> None:
+    def __init__(
+        self, work: Callable[[threading.Event], T], on_done: Callable[["Job[T]"], None]
+    ) -> None:
         self.halt = threading.Event()
         self.done = threading.Event()
         self._value: T
@@ -60,9 +68,9 @@ class Job(Generic[T]):
             except BaseException as error:
                 self.error = error
             self.done.set()
-            on_done()
+            on_done(self)
 
-        threading.Thread(target=run, daemon=True).start()
+        run_aside(run)
 
     def value(self) -> T | None:
         """What the work returned, or None if it raised. The log's failures are not the work's."""
@@ -91,8 +99,9 @@ class Station:
 
     def __post_init__(self) -> None:
         self.blame = Blame(self.home, self.name)
+        self.peers = Peers(self.home)
         self.door = Door(self.name, self.home, self.log, self.topology)
-        self._jobs: list[Job[Any]] = []
+        self._jobs: set[Job[Any]] = set()
         self._mutex = threading.Lock()  # a job may start jobs
 
     @cached_property
@@ -104,20 +113,27 @@ class Station:
     def tool_calls(self) -> dict[str, int]:
         return {"tool_calls": self.tools.calls} if "tools" in vars(self) else {}
 
-    def _unfinished(self, *new: Job[Any]) -> list[Job[Any]]:
+    def _unfinished(self) -> list[Job[Any]]:
         with self._mutex:
-            self._jobs = [job for job in (*self._jobs, *new) if not job.done.is_set()]
-            return self._jobs
+            return list(self._jobs)
 
     def start(
-        self, work: Callable[[threading.Event], T], on_done: Callable[[], None] = lambda: None
+        self,
+        work: Callable[[threading.Event], T],
+        on_done: Callable[[], None] = lambda: None,
+        watched: bool = False,
     ) -> Job[T]:
-        def done() -> None:
-            on_done()
-            self.nudge()
+        """Its end wakes the runner, unless the runner has `watched` it to its end."""
 
-        job = Job(work, done)
-        self._unfinished(job)
+        def done(job: Job[T]) -> None:
+            with self._mutex:
+                self._jobs.discard(job)
+            on_done()
+            if job.left_at or not watched:
+                self.nudge()
+
+        with self._mutex:
+            self._jobs.add(job := Job(work, done))
         return job
 
     def leave(self, job: Job[Any]) -> None:

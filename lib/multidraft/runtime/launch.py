@@ -1,17 +1,20 @@
 """One instance as a process: `python -m multidraft.KIND PORT ID`, by hand or by the supervisor."""
 
+import errno
+import gc
 import os
 import signal
 import socket
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 import msgspec
 
-from multidraft.errors import Error, InputError
+from multidraft.errors import Error, InputError, StorageError, describe
 from multidraft.home import Home
 from multidraft.log import open_log
 from multidraft.log.write_lock import defer_terminal_stops
@@ -19,7 +22,7 @@ from multidraft.runtime.component import Component, Station
 from multidraft.runtime.control import ControlServer
 from multidraft.runtime.registry import Card, Registry
 from multidraft.runtime.runner import Runner
-from multidraft.runtime.running import REPLACE_ME, choose
+from multidraft.runtime.running import REPLACE_ME, TRY_LATER, choose
 from multidraft.runtime.wake import Listener, Waker
 from multidraft.topology import Drafter, Instance, Reader, Topology
 from multidraft.topology.load import DEFAULT, check_id
@@ -59,12 +62,17 @@ def main(spec: type[S], make: Callable[[Station, S], Component]) -> None:
             unasked = not (running or file) and topology.folder == str(DEFAULT.resolve().parent)
             declared = () if unasked else topology.instances
             instance = _instance(topology, declared, spec, check_id(instance_id), given)
+            if instance.ollama_host:
+                os.environ["OLLAMA_HOST"] = instance.ollama_host
             code = _serve(place, topology, instance, make, port, supervised, from_start, quiet)
-        except Error as error:
-            click.echo(f"error: {error}", err=True)
-            code = error.exit_code
-        sys.stdout.flush()
-        sys.stderr.flush()
+        except (Error, OSError) as error:
+            with suppress(OSError):
+                click.echo(f"error: {describe(error)}", err=True)
+            may_pass = isinstance(error, StorageError) or getattr(error, "errno", 0) == errno.ENOSPC
+            code = TRY_LATER if supervised and may_pass else getattr(error, "exit_code", 1)
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
         os._exit(code)  # a thread that a user's function started must not hold the process
 
     if issubclass(spec, Reader):
@@ -130,7 +138,7 @@ def _serve(
     log = open_log(home, Waker(home))
     station = Station(instance.name, home, log, topology, supervised, from_start)
     runner = Runner(instance.kind, station, lambda: make(station, instance))
-    listener = Listener(home, runner.topics)
+    listener = Listener(home, runner.interest)
     station.nudge = listener.nudge
     signalled: list[int] = []
 
@@ -148,23 +156,29 @@ def _serve(
     signal.set_wakeup_fd(listener.nudge_fd, warn_on_full_buffer=False)
     defer_terminal_stops()
     server = ControlServer(
-        port, {"status": lambda: msgspec.to_builtins(runner.snapshot()), "quit": on_quit}
+        port,
+        {"status": lambda: msgspec.to_builtins(runner.snapshot()), "quit": on_quit, "ping": dict},
     )
     where = (os.getpid(), socket.gethostname(), server.port, server.token)
     spec = msgspec.to_builtins(instance)
-    topics = tuple(runner.topics)
-    registry.announce(Card(instance.name, instance.kind, *where, topics, spec, supervised))
+    card = Card(instance.name, instance.kind, *where, runner.topics, spec, supervised)
+    members = station.peers.members
+    leave = members.join(card, runner.snapshot, on_quit) if members else None
+    registry.announce(card)
     if not (supervised or quiet):
         click.echo(
             f"{instance.name} is ready on port {server.port}{_role(instance, registry)}", err=True
         )
 
+    gc.freeze()  # what is loaded by now need never be searched for cycles
     asked = runner.run(listener.wait)
 
     # So that a model call under way is closed and recorded, and a brief write can finish.
     station.leave_all(patience=2.0 if instance.kind == "action" else 0.5)
     station.blame.clear()
     listener.close()
+    if leave:
+        leave()
     log.close()
     registry.withdraw(instance.name)
     if not asked:

@@ -43,6 +43,12 @@ class Running(msgspec.Struct, frozen=True):
     topology: Topology
     written: str
     ollama_host: str | None = None
+    portable: str = ""  # that hash without the file's paths
+    only: tuple[str, ...] = ()  # the instances that this supervisor runs, if not all
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.only or tuple(each.name for each in self.topology.instances)
 
 
 class Registry:
@@ -102,6 +108,9 @@ class Registry:
     def down(self, name: str) -> Down | None:
         down: Down | None = self._read(name, "down", Down)
         return down
+
+    def downs(self) -> dict[str, Down]:
+        return {name: down for name in self.names() if (down := self.down(name))}
 
     def publish(self, running: Running) -> None:
         replace_file(self._file(SUPERVISOR, "json"), msgspec.json.encode(running))

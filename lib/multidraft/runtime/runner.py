@@ -1,75 +1,101 @@
 """The one loop behind every component: read new rows, hand them over, commit with the cursors."""
 
 import os
-import socket
+import threading
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
 
 from multidraft.errors import LogBusy, StorageError
-from multidraft.log import Entry, Transaction
+from multidraft.log import Entry, Row
+from multidraft.log.base import PAGE, Kinds
 from multidraft.runtime.component import Component, Station, Stopping, Write
 from multidraft.runtime.status import Snapshot, cursors_of, stall_flags
-from multidraft.runtime.wake import SLOW_POLL, follows
+from multidraft.runtime.wake import SLOW_POLL, Interest, follows
 
 BUSY_POLL = 0.1
+CATCHING_UP = 0.05
 # A thread cannot be killed. Only a new process gets rid of code that never returns.
 STUCK_SECONDS = 60.0
 STUCK_THREADS = 8
 
 
-def _append(entry: Entry, transaction: Transaction) -> None:
-    transaction.append(entry)
-
-
 class Runner:
     def __init__(self, kind: str, station: Station, make: Callable[[], Component]) -> None:
         self._kind, self._station, self._make = kind, station, make
-        self._started = time.monotonic()
+        self._started = self._committed = time.monotonic()
         self._handling = False
         self._failure: str | None = None
+        self._current = threading.Event()  # cleared by a snapshot that wants the cursors written
+        self._current.set()
         station.flush = self._commit
         self._reset()
 
     def _reset(self) -> None:
         self._at = self._station.log.cursors(self._station.name)
         self._reached: dict[str, int] = {}
+        self._entries: list[Entry] = []
         self._writes: list[Write] = []
         self._component = self._make()
+        self.topics = tuple(self._component.topics)
+        self._kinds: Kinds = getattr(self._component, "kinds", None)
 
     @property
-    def topics(self) -> Sequence[str]:
-        return self._component.topics
+    def interest(self) -> Interest:
+        return Interest.of(self.topics, getattr(self._component, "urgent", self._kinds))
+
+    def _pages(self) -> Iterator[tuple[str, list[Row[Any]], int]]:
+        """Each topic's next rows, and the offset that they reach, past rows of other kinds."""
+        log = self._station.log
+        for topic, head in log.heads().items():
+            at = self._reached.get(topic) or self._at.get(topic, 0)
+            if head > at and follows(self.topics, topic):
+                rows = log.read(topic, at, PAGE, self._kinds)
+                yield topic, rows, max(rows[-1].offset if rows else 0, head * (len(rows) < PAGE))
 
     def turn(self) -> bool:
         """Handle a page of each topic, then the timers. True if there may be more to do."""
-        log, component, progressed = self._station.log, self._component, False
+        component, counters, asked = (
+            self._component,
+            self._station.counters,
+            not self._current.is_set(),
+        )
+        pages = list(self._pages())
         try:
-            for topic, head in log.heads().items():
-                if head > self._at.get(topic, 0) and follows(component.topics, topic):
-                    self._handling = progressed = True
-                    for row in log.read(topic, self._at.get(topic, 0)):
-                        for entry in component.handle(row):
-                            self._writes.append(partial(_append, entry))
-                        self._reached[topic] = row.offset
-                        self._station.counters["rows"] += 1
+            self._handling = any(rows for _, rows, _ in pages)
+            if prepare := getattr(component, "prepare", None):
+                prepare([row for _, rows, _ in pages for row in rows])
+            for topic, rows, end in pages:
+                for row in rows:
+                    for entry in component.handle(row):
+                        self._entries.append(entry)
+                    self._reached[topic] = row.offset
+                    counters["rows"] += 1
+                self._reached[topic] = end
             self._writes += component.tick(time.monotonic())
         except Stopping:
             pass
         finally:
             self._handling = False
-        progressed |= bool(self._writes)
-        self._commit()
+        more = bool(self._writes) or any(len(rows) == PAGE for _, rows, _ in pages)
+        # Rows that led to nothing can be read again, so their cursors need not hurry.
+        if more or asked or self._entries or time.monotonic() - self._committed >= BUSY_POLL:
+            self._commit()
+        if asked:
+            self._current.set()
         self._station.door.activity.note()
-        return progressed
+        return more
 
     def _commit(self) -> None:
-        while self._writes or self._reached:
+        while self._entries or self._writes or self._reached:
             try:
                 with self._station.log.transaction() as transaction:
                     for topic, offset in self._reached.items():
                         old = self._at.get(topic, 0)
                         transaction.advance(self._station.name, topic, old, offset)
+                    for entry in self._entries:
+                        transaction.append(entry)
                     for write in self._writes:
                         write(transaction)
             except LogBusy as error:
@@ -79,7 +105,8 @@ class Runner:
             else:
                 self._station.door.activity.note()
                 self._at |= self._reached
-                self._writes, self._reached, self._failure = [], {}, None
+                self._entries, self._writes, self._reached = [], [], {}
+                self._failure, self._committed = None, time.monotonic()
 
     def run(self, wait: Callable[[float], None]) -> bool:
         """Until told to stop (True), or until the process should be replaced (False)."""
@@ -88,7 +115,7 @@ class Runner:
             try:
                 if broken:
                     self._reset()
-                    broken = False
+                    self._failure, broken = None, False
                 progressed = self.turn()
             except StorageError as error:
                 # A failed commit may have landed, so all in memory is dropped and read again.
@@ -100,7 +127,10 @@ class Runner:
             if station.supervised and self._is_worn(idle):
                 return False
             if not progressed:
-                wait(SLOW_POLL if idle else BUSY_POLL)
+                wait(SLOW_POLL if idle and not self._reached else BUSY_POLL)
+        with suppress(StorageError):
+            if not broken:
+                self._commit()
         return True
 
     def _is_worn(self, idle: bool) -> bool:
@@ -110,17 +140,20 @@ class Runner:
     def snapshot(self) -> Snapshot:
         """Called from the control thread."""
         station = self._station
+        cursors = cursors_of(station.log, station.name, self.topics)
+        if not self._handling and any(cursor["lag"] for cursor in cursors.values()):
+            self._current.clear()  # rows that are worth no wake-up would show as lag
+            station.nudge()
+            self._current.wait(CATCHING_UP)
+            cursors = cursors_of(station.log, station.name, self.topics)
         state = "working" if self._handling or self._component.busy else "idle"
-        cursors, quiet = (
-            cursors_of(station.log, station.name, self.topics),
-            station.door.activity.quiet_for(),
-        )
+        quiet = station.door.activity.quiet_for()
         stalled = stall_flags(cursors, f"it has taken none for {quiet:.0f} s")
         return Snapshot(
             name=station.name,
             kind=self._kind,
             pid=os.getpid(),
-            host=socket.gethostname(),
+            host=station.home.host,
             state="stopping" if station.stopping.is_set() else state,
             uptime_s=round(time.monotonic() - self._started, 3),
             cursors=cursors,

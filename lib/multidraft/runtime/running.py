@@ -12,14 +12,16 @@ from pathlib import Path
 
 import msgspec
 
-from multidraft.errors import Error, InputError, choices
+from multidraft.errors import Error, InputError, Unreachable, choices
 from multidraft.home import Home, StrPath
 from multidraft.locks import FileLock
 from multidraft.runtime import control
+from multidraft.runtime.peers import Peers
 from multidraft.runtime.registry import QUIT, SUPERVISOR, Card, Registry, Running
 from multidraft.topology import Topology, load, load_default
 
 REPLACE_ME = 75  # the exit code of an instance that asks for a fresh process
+TRY_LATER = 69  # and of one that could not start for a cause that may pass, such as a full disk
 PATIENCE = 150.0
 QUIT_PATIENCE = 5.0
 
@@ -31,8 +33,7 @@ def model_override(model: str | None) -> str | None:
 def choose(home: Home, file: StrPath | None, model: str | None) -> Topology:
     """`file`, else the one running in the home, else ./multidraft.toml, else the built-in one."""
     written = load(Path(file)) if file else None
-    running = Registry(home).running() if home.exists() else None
-    if running:
+    if running := Peers(home).running():
         return _agreeing(home, running, written, model_override(model))
     return (written or load_default()).with_model(model_override(model))
 
@@ -40,16 +41,31 @@ def choose(home: Home, file: StrPath | None, model: str | None) -> Topology:
 def _agreeing(
     home: Home, running: Running, written: Topology | None, model: str | None
 ) -> Topology:
-    topology = running.topology
+    topology, is_here = running.topology, Registry(home).alive(SUPERVISOR)
+    if not is_here:  # this machine's copy of the files may be in another folder
+        with suppress(InputError):
+            if (own := written or load_default()).portable == running.portable:
+                topology, written = own.with_model(topology.model), None
     if written and written.digest != running.written:
         differs = f'a different topology, "{topology.name}" as it was when started,'
     elif model and model != topology.model:
         differs = f'"{topology.name}" with the model {topology.model or "unset"}, not {model},'
     else:
         return topology
-    raise InputError(
-        f"{differs} is running in {home.path}. Stop it with `multidraft quit`, or use --home."
-    )
+    where = f"in {home.path}" if is_here else "on another host"
+    other = "use another log" if home.store else "use --home"
+    raise InputError(f"{differs} is running {where}. Stop it with `multidraft quit`, or {other}.")
+
+
+def share_of(topology: Topology, only: str | None) -> tuple[str, ...]:
+    """The instances that `--only` names. None of them means all."""
+    if only is None:
+        return ()
+    wanted, known = [name.strip() for name in only.split(",")], topology.instances
+    names, kinds = [each.name for each in known], [each.kind for each in known]
+    for name in (name for name in wanted if name not in (*names, *kinds)):
+        raise InputError(f'the topology has no instance "{name}". {choices(name, names, kinds)}')
+    return tuple(each.name for each in known if each.name in wanted or each.kind in wanted)
 
 
 def _until(condition: Callable[[], bool], patience: float) -> bool:
@@ -71,7 +87,12 @@ class Attachment:
     """A client's hold on a running topology. One that it had to start lives until all have left."""
 
     def __init__(
-        self, home: Home, file: StrPath | None, model: str | None, supervise: bool = False
+        self,
+        home: Home,
+        file: StrPath | None,
+        model: str | None,
+        supervise: bool = False,
+        only: str | None = None,
     ) -> None:
         """Instances that were started by hand are used as they are, unless it is to `supervise`."""
         self.started_beside: list[str] = []  # by-hand instances that a topology was started around
@@ -79,7 +100,9 @@ class Attachment:
         written = load(Path(file)) if file else None
         if not written and not (home.exists() and Registry(home).alive(SUPERVISOR)):
             load_default()
-        self._registry = Registry(home.create())
+        self._only = share_of(written or load_default(), only) if only is not None else ()
+        self._peers = Peers(home.create())
+        self._registry = self._peers.here
         self._presence = self._registry.clients_lock()
         try:
             with closing(FileLock(home.run / "starting")) as turn:
@@ -96,14 +119,21 @@ class Attachment:
     def _join(self, written: Topology | None, model: str | None, supervise: bool) -> Topology:
         registry = self._registry
         if not _settled(registry):
+            if not supervise and (elsewhere := self._peers.running()):
+                return _agreeing(registry.home, elsewhere, written, model)
             written = written or load_default()
             # The children of a supervisor that was just killed may still hold their names.
-            by_hand = [card for card in registry.live_cards() if not card.supervised]
+            by_hand = [card for card in self._peers.live_cards() if not card.supervised]
             if not supervise and any(card.kind == "action" for card in by_hand):
                 return written.with_model(model)
             self.started_beside = [card.name for card in by_hand]
-            _start(registry.home, written, model)
+            _start(registry.home, written, model, self._only)
         if running := registry.running():
+            if self._only and self._only != running.names:
+                raise InputError(
+                    f"{registry.home.path} runs {', '.join(running.names)} already. "
+                    "Stop that first, or use another --home."
+                )
             return _agreeing(registry.home, running, written, model)
         raise Error("the topology stopped just now. Run the command again.")
 
@@ -113,7 +143,8 @@ class Attachment:
 
     def revive(self) -> None:
         """Have the supervisor start what it had left down, and wait until all are ready."""
-        registry, names = self._registry, [each.name for each in self.topology.instances]
+        registry = self._registry
+        names = running.names if (running := registry.running()) else [SUPERVISOR]
         control.call([card for card in [registry.card(SUPERVISOR)] if card], "revive", PATIENCE)
 
         def lacking() -> set[str]:
@@ -131,13 +162,20 @@ class Attachment:
 
     def absence(self) -> str | None:
         """Why no request can be decided now, if none can."""
-        registry = self._registry
-        cards = registry.live_cards()
+        try:
+            cards, downs = self._peers.live_cards(), self._peers.downs()
+            hosts = [self._registry.running(), *(e.running for e in self._peers.hostings())]
+        except Unreachable:
+            return None  # the next read of the log waits for the server, or says so
         has_action = any(card.kind == "action" for card in cards)
-        if registry.alive(SUPERVISOR):
-            downs = [(a.name, registry.down(a.name)) for a in self.topology.action]
-            why = [f"{name} is down: {down.reason}" for name, down in downs if down and down.final]
-            return None if has_action or len(why) < len(downs) else why[0]
+        if any(hosts) or self._registry.alive(SUPERVISOR):
+            hosted = {name for each in hosts if each for name in each.names}
+            why = [
+                f"{name} is down: {downs[name].reason}" if name in downs else f"no host runs {name}"
+                for name in (each.name for each in self.topology.action)
+                if (downs[name].final if name in downs else hosted and name not in hosted)
+            ]
+            return None if has_action or len(why) < len(self.topology.action) else why[0]
         if not has_action:
             return "the topology has stopped"
         readers = {card.instance["id"] for card in cards if card.kind == "perception"}
@@ -158,7 +196,7 @@ class Attachment:
         self._presence.close()
 
 
-def _start(home: Home, topology: Topology, model: str | None) -> None:
+def _start(home: Home, topology: Topology, model: str | None, only: tuple[str, ...]) -> None:
     output = home.output_of(SUPERVISOR)
     with output.open("ab") as errors:
         process = subprocess.Popen(
@@ -171,7 +209,7 @@ def _start(home: Home, topology: Topology, model: str | None) -> None:
     assert process.stdin and process.stdout
     with process.stdout:
         with process.stdin, suppress(BrokenPipeError):
-            process.stdin.write(msgspec.json.encode([str(home.path), topology, model, True]))
+            process.stdin.write(msgspec.json.encode([str(home.path), topology, model, only]))
         line = process.stdout.readline()
     code, message = msgspec.json.decode(line) if line else (1, f"no supervisor. See {output}.")
     if code:
@@ -181,7 +219,21 @@ def _start(home: Home, topology: Topology, model: str | None) -> None:
 
 
 def quit_all(home: Home, only: str | None = None) -> list[str]:
-    """Stop one instance, or everything in the home, and wait. Returns the names that stopped."""
+    """Stop one instance, or everything on the log, and wait. Returns the names that stopped."""
+    peers = Peers(home)
+    if not (members := peers.members) or (only and peers.here.alive(only)):
+        return _quit_here(home, only)
+    stopped = [] if only else _quit_here(home, None)
+    others = [each for each in members.elsewhere() if only in (None, each.name)]
+    if only and not others:
+        return _quit_here(home, only)
+    if silent := members.stop(others, QUIT_PATIENCE):
+        hosts = ", ".join(sorted({each.card.host for each in silent}))
+        raise Error(f"{hosts} did not answer. What still runs there stops once it is in reach.")
+    return [*stopped, *(each.name for each in others if not each.hosting)]
+
+
+def _quit_here(home: Home, only: str | None) -> list[str]:
     registry = Registry(home)
     live = [card.name for card in registry.live_cards()] if home.exists() else []
     if only:
@@ -189,7 +241,7 @@ def quit_all(home: Home, only: str | None = None) -> list[str]:
             fix = choices(only, live) if live else "Nothing is running in this home."
             raise InputError(f'"{only}" is not running. {fix}')
         running = registry.running()
-        supervised = running and only in (each.name for each in running.topology.instances)
+        supervised = running and only in running.names
         registry.mark_down(only, QUIT)  # so that it stays down even if it has to be killed
         _stop(registry, [only])
         registry.mark_down(only, QUIT) if supervised else registry.withdraw(only)

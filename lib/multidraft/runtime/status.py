@@ -1,17 +1,18 @@
 """The one snapshot, and collecting it from every component of a home."""
 
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from typing import Any
 
 import msgspec
 
-from multidraft.errors import StorageError
+from multidraft.errors import StorageError, Unreachable
 from multidraft.home import Home
 from multidraft.log import Log, open_log
 from multidraft.runtime import control
-from multidraft.runtime.registry import Registry
+from multidraft.runtime.peers import Peers
+from multidraft.runtime.registry import SUPERVISOR, Card, Registry
 from multidraft.runtime.wake import follows
 from multidraft.topology.spec import INSTANCE_KINDS
 
@@ -46,24 +47,29 @@ def cursors_of(log: Log, name: str, topics: Sequence[str]) -> dict[str, dict[str
         return {
             topic: {"at": at.get(topic, 0), "lag": head - at.get(topic, 0)}
             for topic, head in heads.items()
-            if follows(topics, topic)
+            if follows(tuple(topics), topic)
         }
     return {}
 
 
 def collect(home: Home, only: str | None = None) -> list[Snapshot]:
     """Each component's snapshot. For one that is dead or silent, what the home knows of it."""
-    if not home.exists():
+    if not (home.exists() or home.store):
         return []
-    registry = Registry(home)
-    running = registry.running()
-    names = {*registry.names(), *(i.name for i in (running.topology.instances if running else ()))}
-    names &= {only} if only else names
+    peers = Peers(home)
+    registry, own = peers.here, peers.here.running()
+    names = {
+        name for name in (*registry.names(), *(own.names if own else ())) if only in (None, name)
+    }
     replies = control.call([card for card in registry.live_cards() if card.name in names], "status")
     found = [
         msgspec.convert(replies[name], Snapshot) if name in replies else _absent(registry, name)
         for name in names
     ]
+    if peers.members or (own and own.only):
+        others = {each.name: each for each in _elsewhere(peers) if only in (None, each.name)}
+        found = [e for e in found if e.name not in others or e.state not in ("dead", "stopped")]
+        found += [each for name, each in others.items() if name not in {e.name for e in found}]
     order = {kind: n for n, kind in enumerate(KIND_ORDER)}
     return sorted(found, key=lambda each: (order.get(each.kind, len(order)), each.name))
 
@@ -78,13 +84,49 @@ def _absent(registry: Registry, name: str) -> Snapshot:
         state, error = ("stopped", None) if down.asked else ("dead", down.reason)
     elif card:
         state, error = "dead", "its process is gone"
-    with closing(open_log(registry.home)) as log:
+    return _silent(registry.home, name, card, state, error, socket.gethostname())
+
+
+def _elsewhere(peers: Peers) -> Iterator[Snapshot]:
+    home, own = peers.here.home, peers.here.running()
+    try:
+        members, called = peers.members.roll_call(1.0) if peers.members else ([], 0.0)
+        running, downs = peers.running(), peers.downs()
+    except Unreachable as error:
+        if own is None:
+            raise
+        for name in {each.name for each in own.topology.instances} - {*own.names}:
+            yield _silent(home, name, None, "unresponsive", str(error))
+        return
+    known = {each.name: each for each in members if each.card.kind != SUPERVISOR}
+    declared = {each.name for each in running.topology.instances} if running else set()
+    for name in known.keys() | (declared - {*(own.names if own else ()), *peers.here.names()}):
+        member, down = known.get(name), downs.get(name)
+        card = member.card if member else None
+        if member and member.seen >= called:
+            yield msgspec.json.decode(member.report, type=Snapshot)
+        elif down:
+            state, why = ("stopped", None) if down.asked else ("dead", down.reason)
+            yield _silent(home, name, card, state, why)
+        elif member:
+            why = f"it has not been heard from for {member.silent:.0f} s"
+            yield _silent(home, name, card, "unresponsive", why)
+        else:
+            why = f"no host runs it. Start it: multidraft spawn --only {name}"
+            yield _silent(home, name, None, "dead", why)
+
+
+def _silent(
+    home: Home, name: str, card: Card | None, state: str, error: str | None, host: str = ""
+) -> Snapshot:
+    cursors = {}
+    with suppress(Unreachable), closing(open_log(home)) as log:
         cursors = cursors_of(log, name, card.topics if card else list(log.cursors(name)))
     return Snapshot(
         name=name,
         kind=card.kind if card else next((k for k in KIND_ORDER if name.startswith(k)), name),
         pid=card.pid if card else None,
-        host=card.host if card else socket.gethostname(),
+        host=card.host if card else host,
         state=state,
         cursors=cursors,
         error=error,

@@ -11,6 +11,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from multidraft.errors import Error, InputError, describe
 from multidraft.extensions import registered
 from multidraft.home import Home
@@ -19,6 +21,8 @@ from multidraft.model import local, server
 from multidraft.runtime import control
 from multidraft.runtime.blame import died_at_work
 from multidraft.runtime.child import Child
+from multidraft.runtime.members import Hosting
+from multidraft.runtime.peers import Peers
 from multidraft.runtime.registry import QUIT, SUPERVISOR, Card, Down, Registry, Running
 from multidraft.runtime.running import REPLACE_ME
 from multidraft.topology import Instance, Topology
@@ -31,10 +35,17 @@ ROLL_CALL = 2.0
 
 class Supervisor:
     def __init__(
-        self, home: Home, topology: Topology, model: str | None, say: Callable[[str], None]
+        self,
+        home: Home,
+        topology: Topology,
+        model: str | None,
+        say: Callable[[str], None],
+        only: tuple[str, ...] = (),
     ) -> None:
         self._home, self._registry, self._say = home.create(), Registry(home), say
-        self._written, self._topology = topology.digest, topology.with_model(model)
+        self._written, self._topology = topology, topology.with_model(model)
+        self._only, self._peers = only, Peers(home)
+        self._leave: Callable[[], None] = lambda: None
         self._children: list[Child] = []
         self._stopping = threading.Event()
         self._stalled: set[str] = set()
@@ -76,11 +87,28 @@ class Supervisor:
 
     def _start(self) -> None:
         open_log(self._home).close()
-        host = self._start_ollama()
+        for other in (each.running for each in self._peers.hostings()):
+            if other.portable != self._written.portable:
+                raise InputError(
+                    f'another host runs a different topology, "{other.topology.name}", on this '
+                    "log. Give every host the same files, or stop all with `multidraft quit`."
+                )
+            self._topology = self._topology.with_model(self._topology.model or other.topology.model)
+        host, written = self._start_ollama(), self._written
         if any(":" not in use and not model for use, model in self._topology.model_users()):
             self._topology = self._topology.with_model(server.pick_if_reachable())
-        self._registry.publish(Running(self._topology, self._written, host))
-        self._children += [self._child(instance) for instance in self._topology.instances]
+        running = Running(self._topology, written.digest, host, written.portable, self._only)
+        self._registry.publish(running)
+        if members := self._peers.members:
+            members.forget_this_host(but=self._registry.names())
+            card = Card(SUPERVISOR, SUPERVISOR, os.getpid(), "", 0, "")
+            shared = msgspec.structs.replace(running, ollama_host=None)
+            self._leave = members.join(
+                card, lambda: Hosting(shared, self._registry.downs()), self._quit
+            )
+        self._children += [
+            self._child(each) for each in self._topology.instances if each.name in running.names
+        ]
         self._wait_until_ready()
         listening = control.ControlServer(0, {"quit": self._quit, "revive": self._revive})
         where = (os.getpid(), socket.gethostname(), listening.port, listening.token)
@@ -146,7 +174,7 @@ class Supervisor:
             if all(child.state == "stopped" for child in instances):
                 return
             actions = [c for c in instances if c.name in {a.name for a in self._topology.action}]
-            if all(child.state == "given up" for child in actions):
+            if len(self._topology.action) == sum(child.state == "given up" for child in actions):
                 raise Error(f"no Action instance is left to decide. See {actions[0].output}.")
             if self._registry.transient.exists() and clients.take():
                 if self._registry.transient.exists():
@@ -188,7 +216,7 @@ class Supervisor:
         """End a child that is stopped or stuck: it may hold the write lock or the model."""
         children = [child for child in self._children if child.group and child.name != OLLAMA]
         cards = [self._registry.card(child.name) for child in children if child.state == "up"]
-        replies = control.call([card for card in cards if card], "status", timeout=0.5)
+        replies = control.call([card for card in cards if card], "ping", timeout=0.5)
         for child in children:
             patience = self._topology.limits.stall if child.state == "up" else START_PATIENCE
             if child.name in replies:
@@ -214,14 +242,16 @@ class Supervisor:
         self._registry.unpublish()
         self._registry.withdraw(SUPERVISOR)
         self._registry.forget_the_dead()
+        self._leave()
+        with suppress(Error):
+            if members := self._peers.members:
+                members.forget_this_host(but=self._registry.names())
 
 
 def _detached() -> None:
     """Started by `running.start`: the order comes on stdin, and one line goes back on stdout."""
-    import msgspec
-
-    home, topology, model, transient = msgspec.json.decode(
-        sys.stdin.buffer.read(), type=tuple[str, Topology, str | None, bool]
+    home, topology, model, only = msgspec.json.decode(
+        sys.stdin.buffer.read(), type=tuple[str, Topology, str | None, tuple[str, ...]]
     )
 
     def report(code: int, message: str) -> None:
@@ -234,7 +264,7 @@ def _detached() -> None:
             print(time.strftime("%Y-%m-%d %H:%M:%S"), line, file=sys.stderr, flush=True)
 
     try:
-        Supervisor(Home.find(home), topology, model, say).run(partial(report, 0, ""), transient)
+        Supervisor(Home.find(home), topology, model, say, only).run(partial(report, 0, ""), True)
     except (Error, OSError) as error:
         report(getattr(error, "exit_code", 1), describe(error))
         sys.exit(1)

@@ -1,25 +1,28 @@
 """Doing one piece of a round's work at a time: the part that Perception and Reason/Plan share."""
 
+import time
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from itertools import islice
 from threading import Event
+from typing import Any, NamedTuple
 
 from multidraft import records as r
 from multidraft.errors import Error, Halted, ModelUnavailable, Passed, describe
-from multidraft.log import Entry
+from multidraft.log import Entry, Row
 from multidraft.runtime.component import Job, Station, Stopping, Write
 from multidraft.story import WITHOUT_CALLS, Story, stories
 from multidraft.values import preview
 
 QUICK = 0.01
+FRESH = 0.1  # how long a story that was read ahead is good for
+TOGETHER = 200
 WATCH = 0.1
 GRACE = 0.25
 CLOSED = "the round had ended"
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(NamedTuple):
     request: str
     round: int
     cause: str
@@ -32,10 +35,23 @@ class Worker:
     def __init__(self, station: Station, topic: str) -> None:
         self._station, self._topic = station, topic
         self._left_behind: list[tuple[Work, Job[r.Record | None]]] = []
+        self._ahead: dict[str, None] = {}
+        self._stories: dict[str, Story] = {}
+        self._loaded = 0.0
+
+    def prepare(self, rows: Sequence[Row[Any]]) -> None:
+        """Quick work gets its stories in one read."""
+        self._ahead, self._stories = dict.fromkeys(row.request or "" for row in rows), {}
 
     def story(self, request: str | None) -> Story | None:
         """The request's story, if it is for this topology."""
-        story = stories(self._station.log, [request or ""], WITHOUT_CALLS).get(request or "")
+        self._ahead.pop(request := request or "", None)
+        if request not in self._stories or time.monotonic() - self._loaded > FRESH:
+            wanted = [request, *islice(self._ahead, TOGETHER)]
+            self._stories = stories(self._station.log, wanted, WITHOUT_CALLS)
+            self._loaded = time.monotonic()
+        if (story := self._stories.get(request)) and story.pruned:
+            return None
         return story if story and story.submitted.job == self._station.topology.name else None
 
     def do(self, work: Work) -> Entry:
@@ -71,7 +87,7 @@ class Worker:
         if verdict := station.blame.verdict(work.request, station.name):
             return work.ended("failed", verdict, False)
         with station.blame.on(work.request):
-            job = station.start(work.do)
+            job = station.start(work.do, watched=True)
             self._watch(work, job)
         if not job.done.is_set():
             self._left_behind.append((work, job))

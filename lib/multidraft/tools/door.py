@@ -1,6 +1,5 @@
 """The one way to a tool: the gate's ruling and the intent go on record, then it runs (rule 14)."""
 
-import socket
 import threading
 import time
 from collections.abc import Callable
@@ -27,6 +26,7 @@ from multidraft.values import as_text, digest, storable
 
 Move = tuple[r.Record, str | None]
 LONG_ARGUMENTS = 2000
+ELSEWHERE = 0.5
 DYING = 0.05  # a group's processes are killed together, but need not all be gone together
 
 
@@ -175,7 +175,7 @@ class ToolDoor:
             settings.trusted,
             settings.idempotent,
             digest([caller.request, whose, binding], 32),
-            socket.gethostname() if locks else None,
+            self._home.host if locks else None,
             locks,
         )
         with self._log.transaction(sync=effect != "read") as transaction:
@@ -202,21 +202,29 @@ class ToolDoor:
     def settle(self, caller: Caller, began: Row[r.ToolBegan], timeout: float) -> list[Row[Any]]:
         """Close an intent that has no result, once its executor is dead or cannot be waited for."""
         give_up = time.monotonic() + timeout + self.topology.limits.stall
-        alive = False
-        while any(executors.is_alive(self._home, token) for token in began.record.locks):
+        intent, alive = began.record, False
+        # Another machine's locks cannot be seen, and its silence proves nothing.
+        foreign = bool(self._home.store) and intent.host not in (None, self._home.host)
+        foreign &= intent.effect != "read"
+        while foreign or any(executors.is_alive(self._home, token) for token in intent.locks):
             if alive := time.monotonic() > give_up:
                 break
-            if caller.halt.wait(DYING):
+            if caller.halt.wait(ELSEWHERE if foreign else DYING):
                 raise Halted
+            if foreign and self._ending(caller, began):
+                break
         time.sleep(DYING if began.record.locks else 0)
         why = "its executor may still be running" if alive else "its executor died"
         with self._log.transaction() as transaction:
             self._fence(caller, transaction)
-            ended = self._log.about([caller.request], [r.ToolEnded])
             lost = r.ToolEnded(error=f"{why} with no result", unknown=True, alive=alive)
-            return [row for row in ended if row.cause == began.id] or [
+            return self._ending(caller, began) or [
                 self._append(caller, transaction, lost, began.id)
             ]
+
+    def _ending(self, caller: Caller, began: Row[r.ToolBegan]) -> list[Row[Any]]:
+        ended = self._log.about([caller.request], [r.ToolEnded])
+        return [row for row in ended if row.cause == began.id]
 
     def _fence(self, caller: Caller, transaction: Transaction) -> None:
         lease = self.topology.limits.lease

@@ -18,6 +18,7 @@ from multidraft.values import storable
 
 DEFAULT = Path(__file__).with_name("default.toml")
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+ADDRESS = re.compile(r"(https?://)?([A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?(/[\w./-]*)?")
 _COMMANDS = ("command", "mcp", "notify")
 _LISTS: dict[str, type[spec.Table]] = {
     **INSTANCE_KINDS,
@@ -160,6 +161,11 @@ def _check_instances(topology: Topology) -> None:
     names: set[str] = set()
     for instance in topology.instances:
         check_id(instance.id)
+        if instance.ollama_host and not ADDRESS.fullmatch(instance.ollama_host):
+            raise InputError(
+                f'the ollama_host of {instance.name} is no address. Write it like "gpu:11434". '
+                "One with a password belongs in OLLAMA_HOST, since a topology goes on record."
+            )
         if instance.name.lower() in names:
             raise InputError(f"there are two instances named {instance.name}. Change one's id.")
         names.add(instance.name.lower())

@@ -42,6 +42,12 @@ class Task(Table, frozen=True):
 class Instance(Table, frozen=True):
     kind: ClassVar[str]
     id: str
+    ollama_host: Name | None = None
+
+    @property
+    def offered(self) -> dict[str, str]:
+        """A user's function may have an option of this name."""
+        return {"ollama_host": self.ollama_host} if self.ollama_host else {}
 
     @property
     def name(self) -> str:
@@ -203,11 +209,17 @@ class Limits(Table, frozen=True):
     concurrent_calls: Annotated[int, Meta(ge=1, le=64)] = 1
     concurrent_steps: Annotated[int, Meta(ge=1, le=64)] = 8
     output_bytes: Annotated[int, Meta(ge=100, le=10**8)] = 200_000
-    open_rounds: Annotated[int, Meta(ge=1, le=1000)] = 4
+    open_rounds: Annotated[int, Meta(ge=1, le=1000)] | None = None
+    backlog: Positive = 100_000
+    plan_steps: Positive = 10_000
     input_bytes: Positive = 1_000_000
     file_bytes: Positive = 20_000_000
     lease: Annotated[float, Meta(ge=1, le=3600)] = 10
     stall: Annotated[float, Meta(ge=1, le=10**7)] = 30
+
+    @property
+    def least_rounds(self) -> int:
+        return self.open_rounds or 4
 
 
 class Topology(Table, frozen=True):
@@ -243,6 +255,12 @@ class Topology(Table, frozen=True):
     def digest(self) -> str:
         return digest(self.to_dict())
 
+    @property
+    def portable(self) -> str:
+        """Its hash without its paths, which may differ between machines."""
+        recipes = tuple(msgspec.structs.replace(each, file="") for each in self.loaded)
+        return msgspec.structs.replace(self, folder="", loaded=recipes).digest
+
     def to_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = msgspec.to_builtins(self)
         return plain
@@ -259,6 +277,10 @@ class Topology(Table, frozen=True):
         if given.schema is not None:  # the examples are of another form
             task = msgspec.structs.replace(task, schema=given.schema, examples=())
         return msgspec.structs.replace(self, task=task)
+
+    @property
+    def has_one_ollama(self) -> bool:
+        return not any(each.ollama_host for each in self.instances)
 
     def model_users(self) -> list[tuple[str, str | None]]:
         """The reader or strategy, and the model, of each instance that may call one."""
