@@ -224,6 +224,11 @@ class Revisions(RuleBasedStateMachine):
         assert len(after.history) >= len(before.history)
         self.course = after
 
+    @precondition(lambda self: self.course.finished)
+    @rule()
+    def answer(self):
+        assert self.course.result() in (None, *(result for _, result in self.done.values()))
+
     @invariant()
     def finished_steps_stay_and_the_rest_can_go_on(self):
         course = self.course

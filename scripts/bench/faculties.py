@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from multidraft.topology.load import DEFAULT
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 SIDES = ("without", "with")
-FOLLOW_UPS = {
+FOLLOW_UPS: dict[str, Callable[[int], float]] = {
     "and double that?": lambda n: 2 * n,
     "Add 15 to it.": lambda n: n + 15,
     "What is half of that?": lambda n: n / 2,

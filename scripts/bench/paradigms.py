@@ -38,7 +38,7 @@ def toml(value: Any) -> str:
 
 def json_schema(part: dict[str, Any]) -> dict[str, Any]:
     kind = TYPES.get(part.get("type", ""), part.get("type"))
-    schema = {key: part[key] for key in ("description", "enum") if key in part}
+    schema: dict[str, Any] = {key: part[key] for key in ("description", "enum") if key in part}
     schema["type"] = (
         ["string", "number", "boolean", "array", "object"] if kind in (None, "any") else kind
     )

@@ -80,8 +80,7 @@ class PostgresLog(SqlLog):
         link.execute("COMMIT")
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
-        texts = (t for p in parameters for t in (p if isinstance(p, list) else [p]))
-        if any(isinstance(text, str) and "\0" in text for text in texts):
+        if any(isinstance(each, str) and "\0" in each for each in parameters):
             return []  # the server refuses such a name, so nothing has it
         return self._server.query(sql, parameters, self._patience)
 

@@ -194,7 +194,7 @@ class SqlLog(ABC):
 
     def about(self, requests: Collection[str], kinds: Kinds = None) -> list[Row[Any]]:
         where = "request among(?)"
-        return self._rows(where, kinds, "seq", list(requests))
+        return self._rows(where, kinds, "seq", [q for q in requests if "\0" not in q])
 
     def requests(self, prefix: str, limit: int) -> list[str]:
         sql = "SELECT DISTINCT request FROM rows WHERE request >= ? AND request < ?"
