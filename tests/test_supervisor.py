@@ -13,7 +13,7 @@ from multidraft.runtime import control
 from tests.fake_ollama import Reply
 from tests.world import drafter, until
 
-SNAPSHOT = "version name kind pid host state uptime_s cursors counters last error"
+SNAPSHOT = "version name kind pid host state uptime_s cursors counters last error flags"
 FRAIL = """
 import os
 assert not os.path.exists("broken"), "no disk"
@@ -108,8 +108,9 @@ def test_a_frozen_component_is_marked_with_its_lag_and_then_replaced(world):
         os.kill(frozen := world.pid("reason_plan_1"), signal.SIGSTOP)
         ticket = mind.submit("q")
         until(lambda: world.rows("percept."))
-        header, _, row, _ = world.run("status").stdout.splitlines()
-        assert row.split()[:2] == ["reason_plan_1", "unresponsive"]
+        header, _, row, _, flag = world.run("status").stdout.splitlines()
+    assert "stalled" in flag
+    assert row.split()[:2] == ["reason_plan_1", "unresponsive"]
         assert row[header.index("LAG") :].split()[0] == "2"  # the opening and the percept
         assert mind.result(ticket).answer == 4
         assert world.pid("reason_plan_1") != frozen

@@ -1,5 +1,6 @@
 """How much to have under way, so that quick work is done many rows to a transaction."""
 
+import gc
 import time
 from collections import deque
 
@@ -20,3 +21,9 @@ class Pace:
         while self._finished and self._finished[0] < since:
             self._finished.popleft()
         return max(self._least, len(self._finished))
+
+
+def collect_seldom() -> None:
+    """For our own processes, in which a page of rows would set off many searches for cycles."""
+    gc.freeze()
+    gc.set_threshold(20_000)

@@ -120,9 +120,9 @@ def questions_of(story: Story) -> list[Question]:
 
 
 def _plan(story: Story) -> PlanView | None:
-    if not (course := story.course()):
+    if not story.committed():
         return None
-    view = plan_view(course)
+    view = plan_view(story.course())
     steps = [_at_rest(step, story) for step in view.steps] if story.finished else view.steps
     return replace(view, steps=steps)
 

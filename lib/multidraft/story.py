@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -12,9 +13,10 @@ from multidraft.api import Percept, Request
 from multidraft.errors import InputError
 from multidraft.log import Log, Row, scan
 from multidraft.log.base import PAGE, Kinds
-from multidraft.plan import traces
 from multidraft.plan.course import Course
 from multidraft.plan.shape import Plan
+from multidraft.plan.traces import KINDS as OF_A_PLAN
+from multidraft.plan.traces import Traces
 from multidraft.values import preview
 
 WITHOUT_CALLS = [
@@ -26,6 +28,8 @@ PROGRESS: Kinds = [  # enough for a state
     *(r.Submitted, r.Opened, r.Decided, r.Replied, r.Cancelled),
     *(r.Waiting, r.Responded, r.Lapsed),
 ]
+_OF_A_ROUND = {r.Opened, r.Perceived, r.NoPercept, r.Drafted, r.NoDraft, r.Judged, r.Imagined}
+_OF_A_ROUND |= {r.Redraft, r.TierCalled, r.Decided}
 
 
 @dataclass
@@ -42,6 +46,7 @@ class Round:
     tier: int = 0
     decision: r.Decided | None = None
     decided_at: float | None = None
+    seats: dict[str, r.Seat] = field(default_factory=dict)
 
     @property
     def id(self) -> str | None:
@@ -50,10 +55,6 @@ class Round:
     @property
     def readers(self) -> tuple[str, ...]:
         return self.opening.record.readers if self.opening else ()
-
-    @property
-    def seats(self) -> dict[str, r.Seat]:
-        return {seat.by: seat for seat in self.opening.record.seats} if self.opening else {}
 
     @property
     def observation(self) -> r.Observation | None:
@@ -70,6 +71,10 @@ class Round:
         return bool(self.decision and (self.decision.paused or self.decision.void))
 
     @property
+    def has_unjudged(self) -> bool:
+        return len(self.judged) < len(self.drafts)
+
+    @property
     def counted(self) -> set[str]:
         """The drafts that were in time for the decision."""
         return {ballot.draft for ballot in self.decision.ballots} if self.decision else set()
@@ -81,8 +86,30 @@ class Round:
                 for sample in range(seat.samples):
                     slot = r.Slot(seat.by, source, sample)
                     yield slot, seat
-                    while (slot := replace(slot, attempt=slot.attempt + 1)) in self.redrafts:
+                    while self.redrafts and (slot := slot.again) in self.redrafts:
                         yield slot, seat
+
+    def add(self, row: Row[Any]) -> None:
+        record = row.record
+        kind = type(record)  # `match` is three times slower, and every row passes here
+        if kind is r.Drafted:
+            self.drafts[record.slot] = row
+        elif kind is r.Judged:
+            if record.imagined or row.cause not in self.judged:
+                self.judged[row.cause or ""] = record
+        elif kind is r.Perceived:
+            self.percepts[r.writer_of(row.topic)] = row
+        elif kind is r.Opened:
+            self.opening, self.seats = row, {seat.by: seat for seat in record.seats}
+        elif kind is r.NoPercept:
+            self.no_percepts[r.writer_of(row.topic)] = row
+        elif kind is r.NoDraft:
+            self.no_drafts[record.slot] = row
+        elif kind is r.Imagined:
+            self.imagined.setdefault(row.cause or "", row)
+        else:
+            self.take(record)
+            self.decided_at = row.at if kind is r.Decided else self.decided_at
 
     def take(self, move: r.Record) -> None:
         """Apply one of Action's moves."""
@@ -141,14 +168,26 @@ class Story:
         self.feedback: Row[r.Feedback] | None = None
         self.calls: dict[str, Row[r.CallBegan]] = {}
         self.call_endings: dict[str, r.CallEnded] = {}
-        self.traces = traces.Traces()
         self.concluded: dict[str, r.Judged] = {}  # by the plan's last draft
         self._plans: dict[str, Plan] = {}
         for row in rows:
             self.add(row)
 
+    @cached_property
+    def traces(self) -> Traces:
+        return Traces()
+
     def add(self, row: Row[Any]) -> None:
+        if type(row.record) in _OF_A_ROUND:
+            if row.round not in self.rounds:
+                self.rounds[row.round] = Round(row.round)
+            self.rounds[row.round].add(row)
+            return
         match row.record:
+            case r.Submitted():
+                pass
+            case r.Replied():
+                self.reply = row
             case r.Cancelled():
                 self.cancelled = True
             case r.Forgotten():
@@ -156,41 +195,14 @@ class Story:
             case r.Feedback():
                 if self.feedback is None or self.feedback.offset < row.offset:
                     self.feedback = row
-            case r.Replied():
-                self.reply = row
             case r.CallBegan():
                 self.calls[row.id] = row
             case r.CallEnded():
                 self.call_endings[row.cause or ""] = row.record
             case r.Concluded(judged=judged):
                 self.concluded[row.cause or ""] = judged
-            case _ if isinstance(row.record, traces.KINDS):
+            case _ if isinstance(row.record, OF_A_PLAN):
                 self.traces.add(row)
-            case _ if row.round:
-                self._add_to_round(self.rounds.setdefault(row.round, Round(row.round)), row)
-
-    @staticmethod
-    def _add_to_round(round_: Round, row: Row[Any]) -> None:
-        match row.record:
-            case r.Opened():
-                round_.opening = row
-            case r.Perceived():
-                round_.percepts[r.writer_of(row.topic)] = row
-            case r.NoPercept():
-                round_.no_percepts[r.writer_of(row.topic)] = row
-            case r.Drafted(slot=slot):
-                round_.drafts[slot] = row
-            case r.NoDraft(slot=slot):
-                round_.no_drafts[slot] = row
-            case r.Judged():
-                if row.record.imagined or row.cause not in round_.judged:
-                    round_.judged[row.cause or ""] = row.record
-            case r.Imagined():
-                round_.imagined.setdefault(row.cause or "", row)
-            case _:
-                round_.take(row.record)
-                if isinstance(row.record, r.Decided):
-                    round_.decided_at = row.at
 
     @property
     def round(self) -> Round:

@@ -9,6 +9,8 @@ from typing import Any
 from multidraft.errors import InputError
 
 MAX_DEPTH = 64
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
+_plain_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def storable(value: object, path: str = "$", depth: int = 0) -> Any:
@@ -43,12 +45,12 @@ def storable(value: object, path: str = "$", depth: int = 0) -> Any:
 
 def digest(value: object, length: int = 16) -> str:
     """A short name for a JSON value, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+    return hashlib.sha256(_sorted_json(value).encode()).hexdigest()[:length]
 
 
 def as_text(value: object) -> str:
     """Text as it is, and any other value as JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else _plain_json(value)
 
 
 def preview(value: object, width: int = 80) -> str:

@@ -29,7 +29,8 @@ from multidraft.values import preview
 
 MOST_ACTING = 32  # plans under way at once, beyond which no new request is opened
 MOST_ROUNDS = 400
-LOOK_EVERY = 0.05  # at a request with no news, for its deadline and its lease
+LOOK_EVERY = 0.05  # at the queue and at a request with no news, for deadlines and leases
+MANY = 32  # so many requests are looked at ten times less often
 OWN = (r.Opened, r.Judged, r.TierCalled, r.Redraft)  # a holder has these in its story already
 SILENT = (*OWN, r.Decided, r.Perceived, r.CallBegan, r.CallEnded, r.Consulted, r.Recalled)
 
@@ -47,7 +48,7 @@ class Claim:
 
 class Action:
     topics = (r.INPUT, "percept.", "candidate.", "action.", "call.", "tool.", "imagination.")
-    kinds = tuple(kind for kind in r.KINDS.values() if kind not in (*OWN, r.Submitted, r.Replied))
+    kinds = tuple(kind for kind in r.KINDS.values() if kind not in OWN)
     urgent = tuple(kind for kind in r.KINDS.values() if kind not in SILENT)
 
     def __init__(self, station: Station, instance: spec.Action) -> None:
@@ -61,6 +62,8 @@ class Action:
         self._track = track_record(station.log, any(c.proves for c in self._topology.check))
         self._claims: dict[str, Claim] = {}
         self._declared: str | None = None
+        self._queue: list[Ticket] = []
+        self._looked = float("-inf")
         limits, users = self._topology.limits, self._topology.model_users()
         self._pace = Pace(limits.least_rounds, MOST_ROUNDS, 0.5)
         # Once a model is in use, any open round may be slow, and an `ask` would wait for them all.
@@ -77,18 +80,24 @@ class Action:
             claim.story.add(row)
             if not isinstance(row.record, r.Perceived):
                 claim.looked = float("-inf")
-        if isinstance(row.record, r.CallBegan):
+        if row.topic == r.INPUT or type(row.record) is r.Replied:
+            self._looked = float("-inf")
+        elif type(row.record) is r.CallBegan:
             self._is_paced = False
         return ()
 
     def tick(self, now: float) -> Sequence[Write]:
         if self._declared is None:
             return [self._declare]
+        if now - self._looked < LOOK_EVERY:
+            self._clock.tick(now, self._queue)
+            return self._advance_all(now)
         log, job = self._station.log, self._topology.name
         room = self._pace.room if self._is_paced else self._topology.limits.least_rounds
         asks, batch = log.queue(job, False, room), log.queue(job, True, room)
-        self._clock.tick(now, [*batch, *asks])
-        writes = [w for claim in list(self._claims.values()) if (w := self._advance(claim, now))]
+        self._looked, self._queue = now, [*batch, *asks]
+        self._clock.tick(now, self._queue)
+        writes = self._advance_all(now)
         # While an `ask` is open no new batch row is, so it waits only for those already under way.
         wanted = [*asks, *(ticket for ticket in batch if ticket.holder or not asks)]
         if len(aside := log.aside(job)) >= MOST_ACTING:
@@ -97,6 +106,9 @@ class Action:
         free = [ticket for ticket in wanted if self._may_claim(ticket)]
         found = stories(log, [ticket.request for ticket in free], WITHOUT_CALLS) if free else {}
         return writes + [partial(self._claim, each, found[each.request], now) for each in free]
+
+    def _advance_all(self, now: float) -> list[Write]:
+        return [w for claim in list(self._claims.values()) if (w := self._advance(claim, now))]
 
     def _declare(self, transaction: Transaction) -> None:
         last = self._station.log.tail(r.TOPOLOGY, 1)
@@ -128,11 +140,10 @@ class Action:
         if story.finished:
             self._drop(claim)
             return None
-        claim.seconds += self._clock.charge(story.id, _stage(story) is Stage.ACTING)
-        is_news = claim.looked < 0
-        if now - claim.looked < LOOK_EVERY and not (
-            claim.acting or self._judging.has_work(story.id)
-        ):
+        if most:
+            claim.seconds += self._clock.charge(story.id, _stage(story) is Stage.ACTING)
+        is_news, rest = claim.looked < 0, LOOK_EVERY * (10 if len(self._claims) > MANY else 1)
+        if now - claim.looked < rest and not (claim.acting or self._judging.has_work(story.id)):
             return None
         claim.looked, spent = now, None
         if most and claim.seconds >= most:
@@ -143,10 +154,8 @@ class Action:
                 self._station, self._judge, story, claim.fence, partial(self._opening, story)
             )
             moves = claim.acting.moves(spent)
-        is_due = now - claim.renewed > (
-            LOOK_EVERY if claim.unwritten and not is_news else self._topology.limits.lease / 3
-        )
-        if moves or is_due:
+        is_due = now - claim.renewed > self._topology.limits.lease / 3
+        if moves or is_due or (claim.unwritten and not is_news):
             return partial(self._write, claim, moves, now)
         return None
 
@@ -188,7 +197,8 @@ class Action:
     def _write(self, claim: Claim, moves: list[Move], now: float, transaction: Transaction) -> None:
         """Every write for a request renews its lease first, which checks the fencing number."""
         story, lease, name = claim.story, self._topology.limits.lease, self._station.name
-        if not transaction.renew(story.id, claim.fence, lease):
+        self._looked = float("-inf")
+        if not transaction.renew(story.id, claim.fence, lease, stage := _stage(story)):
             self._drop(claim)
             return
         claim.renewed = now
@@ -210,7 +220,7 @@ class Action:
             transaction.finish(story.id)
             self._drop(claim)
             self._note(story, story.reply.record)
-        else:
+        elif _stage(story) is not stage:
             transaction.renew(story.id, claim.fence, lease, _stage(story))
 
     def _has_news(self, story: Story) -> bool:
@@ -232,6 +242,7 @@ class Action:
 
     def _drop(self, claim: Claim) -> None:
         self._claims.pop(claim.story.id, None)
+        self._looked = float("-inf")
         self._end_round(claim.story.id)
         if claim.acting:
             claim.acting.close()

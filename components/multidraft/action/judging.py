@@ -29,11 +29,11 @@ class Judging:
         round_, given, moves = story.round, story.submitted, list[Move]()
         if not self._judge.is_bare or given.schema or given.plan_only or round_.observation:
             return moves
-        for slot, _ in round_.slots():
+        for slot, _ in round_.slots() if round_.has_unjudged else ():
             draft = round_.drafts.get(slot)
-            if draft and draft.record.form == "answer" and draft.id not in round_.judged:
-                round_.judged[draft.id] = self._judge.judge(draft.record.value, story.request)
-                moves.append((round_.judged[draft.id], draft.id))
+            if draft and draft.record.form == "answer" and (name := draft.id) not in round_.judged:
+                round_.judged[name] = self._judge.bare(draft.record.value)
+                moves.append((round_.judged[name], name))
         return moves
 
     def has_work(self, request: str) -> bool:
@@ -42,6 +42,8 @@ class Judging:
     def advance(self, story: Story, fence: int) -> list[Move]:
         """Start on the round's new drafts, and return the findings that are ready."""
         round_, station = story.round, self._station
+        if not (round_.has_unjudged or station.topology.imagination):
+            return []
         jobs = self._jobs.setdefault(story.id, {})
         moves: list[Move] = []
         for slot, seat in round_.slots():

@@ -51,6 +51,10 @@ class Judge:
     def for_request(self, given: Submitted) -> "Judge":
         return self if given.schema is None else Judge(self._topology.for_request(given))
 
+    def bare(self, answer: Any) -> Judged:
+        """What `judge` gives if `is_bare`: no code of the user's runs."""
+        return Judged(self._comparer.key(answer), fields=self._comparer.fields(answer))
+
     def judge(self, answer: Any, request: Request, halt: threading.Event | None = None) -> Judged:
         findings, fitted = [], answer
         if self._schema is not None:

@@ -23,6 +23,7 @@ from multidraft.intake.answers import Answers, Standing
 from multidraft.intake.batch import Batch, Handled
 from multidraft.intake.scoring import Scores
 from multidraft.intake.sources import Item, Source
+from multidraft.pace import collect_seldom
 from multidraft.runtime.running import choose
 
 WATCH_EVERY = 0.5
@@ -208,6 +209,7 @@ def batch_command(
     if watch and str(given["path"]) == "-":
         raise InputError("standard input cannot be watched. Name a file or a folder.")
     source, items = _read(given, watch)
+    collect_seldom()
     terms = {"require": require, "min_confidence": min_confidence, "read_only": read_only}
     with _running(source, given, sys.stdout, **terms) as run:
         if watch:

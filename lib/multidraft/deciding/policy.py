@@ -46,7 +46,7 @@ class Bar:
 @dataclass
 class _Standing:
     entrants: list[Entrant] = field(default_factory=list)
-    awaited: list[Entrant] = field(default_factory=list)  # as rivals, for the worst case
+    awaited: list[str] = field(default_factory=list)  # the voice of each draft that is to come
     absent: list[r.Absence] = field(default_factory=list)
     pending: list[tuple[str, r.Slot | None]] = field(default_factory=list)
     redrafts: list[Move] = field(default_factory=list)
@@ -62,20 +62,18 @@ def _standing(round_: Round, down: Mapping[str, str]) -> _Standing:
             now.pending.append((reader, None))
     blind = {*round_.no_percepts, *down} - round_.percepts.keys()
     for slot, seat in round_.slots():
-        rival = Entrant(f"awaited {slot}", seat.voice, r.Judged(key="awaited"))
         if draft := round_.drafts.get(slot):
             if judged := round_.judged.get(draft.id):
                 now.entrants.append(Entrant(draft.id, seat.voice, judged))
-                now.awaited += [rival] * bool(judged.imaginer)
-                again = replace(slot, attempt=slot.attempt + 1)
-                rejected = judged.objection and not judged.error
-                if rejected and slot.attempt < seat.redrafts and again not in round_.redrafts:
-                    now.redrafts.append((r.Redraft(again), draft.id))
-                    now.awaited.append(rival)
+                now.awaited += [seat.voice] * bool(judged.imaginer)
+                rejected = slot.attempt < seat.redrafts and judged.objection and not judged.error
+                if rejected and slot.again not in round_.redrafts:
+                    now.redrafts.append((r.Redraft(slot.again), draft.id))
+                    now.awaited.append(seat.voice)
             else:
                 unjudged = r.Judged(error="the round ended before it was answered and checked")
                 now.entrants.append(Entrant(draft.id, seat.voice, unjudged))
-                now.awaited.append(rival)
+                now.awaited.append(seat.voice)
         elif slot in round_.no_drafts:
             continue
         elif slot.source in blind:
@@ -88,7 +86,7 @@ def _standing(round_: Round, down: Mapping[str, str]) -> _Standing:
             now.absent.append(r.Absence(slot.by, "failed", down[slot.by], slot))
         else:
             now.pending.append((slot.by, slot))
-            now.awaited.append(rival)
+            now.awaited.append(seat.voice)
     return now
 
 
@@ -135,7 +133,9 @@ def _is_beyond_change(now: _Standing, tally: Tally, topology: Topology, track: T
     stumbling = all(each.judged.setback or each.judged.objection for each in now.entrants)
     if stumbling or any(check.proves for check in topology.check):
         return False
-    worst = vote([*now.entrants, *now.awaited], track.weight, topology.decide.quorum)
+    rival = r.Judged(key="awaited")
+    rivals = [Entrant(f"awaited {n}", voice, rival) for n, voice in enumerate(now.awaited)]
+    worst = vote([*now.entrants, *rivals], track.weight, topology.decide.quorum)
     keys = {each.winner.key for each in (worst, tally) if each.winner}
     return worst.outcome == "agreed" and len(keys) == 1
 

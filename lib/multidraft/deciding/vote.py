@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from multidraft.records import Ballot, Judged, Outcome
 
 
-@dataclass(frozen=True)
-class Entrant:
+class Entrant(Struct, frozen=True):
     draft: str
     voice: str
     judged: Judged
@@ -18,8 +18,7 @@ class Entrant:
         return any(check.proves and check.passed for check in self.judged.checks)
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(Struct, frozen=True):
     ballots: tuple[Ballot, ...]
     winner: Ballot | None = None
     outcome: Outcome | None = None

@@ -82,7 +82,9 @@ class Replay:
                 stored[drafter.name] = drafter.name if drafter.name in same else same[0]
         assert old.opening
         opening = replace(old.opening, record=r.Opened(new.digest, readers, (*seats,)))
-        return Round(old.number, opening, {name: old.percepts[name] for name in readers}), stored
+        round_ = Round(old.number, percepts={name: old.percepts[name] for name in readers})
+        round_.add(opening)
+        return round_, stored
 
     def _reveal(self, story: Story, round_: Round, stored: dict[str, str]) -> None:
         """Judge the stored draft of each slot that is due. One that came late stays out."""

@@ -20,7 +20,7 @@ PAGE = 200
 KEPT = (r.Opened, r.Decided, r.Concluded, r.Replied, r.Cancelled, r.Feedback, r.Forgotten, r.Pruned)
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, gc=False):
     """A row that is yet to be appended."""
 
     topic: str
@@ -30,7 +30,7 @@ class Entry(Struct, frozen=True):
     cause: str | None = None
 
 
-class Row(Struct, Generic[R], frozen=True):
+class Row(Struct, Generic[R], frozen=True, gc=False):
     topic: str
     offset: int  # dense, from 1
     at: float
@@ -54,7 +54,7 @@ class Stage(IntEnum):
     WAITING = 3  # for the operator. Nobody holds it, and its lease's end is its next expiry
 
 
-class Ticket(Struct, frozen=True):
+class Ticket(Struct, frozen=True, gc=False):
     """An unfinished request's place in the queue, and the lease on it. It hides no row."""
 
     request: str

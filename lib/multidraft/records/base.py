@@ -35,7 +35,7 @@ def writer_of(topic: str) -> str:
     return next(f"{kind}_{instance}" for kind, own in WRITER_TOPICS.items() if own == prefix)
 
 
-class Part(Struct, frozen=True, omit_defaults=True):
+class Part(Struct, frozen=True, omit_defaults=True, gc=False):
     """A value inside a record."""
 
 

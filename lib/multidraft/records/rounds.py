@@ -36,6 +36,10 @@ class Slot(Part, frozen=True, order=True):
     sample: int = 0
     attempt: int = 0
 
+    @property
+    def again(self) -> "Slot":
+        return Slot(self.by, self.source, self.sample, self.attempt + 1)
+
 
 class Recall(Part, frozen=True, omit_defaults=False):
     """What a draft had from one faculty: requests by their ids, or facts in words."""
@@ -149,8 +153,10 @@ class Judged(Record, frozen=True):
     @property
     def objection(self) -> str | None:
         """Why the draft does not survive, or None if it does."""
+        if self.error or not self.checks:
+            return self.error or None
         failed = (f"{c.name}: {c.reason}" for c in self.checks if c.passed is False)
-        return self.error or "; ".join(failed) or None
+        return "; ".join(failed) or None
 
 
 class Ballot(Part, frozen=True):

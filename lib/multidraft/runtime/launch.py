@@ -1,7 +1,6 @@
 """One instance as a process: `python -m multidraft.KIND PORT ID`, by hand or by the supervisor."""
 
 import errno
-import gc
 import os
 import signal
 import socket
@@ -18,6 +17,7 @@ from multidraft.errors import Error, InputError, StorageError, describe
 from multidraft.home import Home
 from multidraft.log import open_log
 from multidraft.log.write_lock import defer_terminal_stops
+from multidraft.pace import collect_seldom
 from multidraft.runtime.component import Component, Station
 from multidraft.runtime.control import ControlServer
 from multidraft.runtime.registry import Card, Registry
@@ -135,11 +135,11 @@ def _serve(
         registry.hold(instance.name)  # until the process ends
     except OSError as error:
         raise InputError(f"cannot write in {home.run}: {error.strerror}. Use --home.") from None
-    log = open_log(home, Waker(home))
+    log = open_log(home, waker := Waker(home))
     station = Station(instance.name, home, log, topology, supervised, from_start)
     runner = Runner(instance.kind, station, lambda: make(station, instance))
     listener = Listener(home, runner.interest)
-    station.nudge = listener.nudge
+    station.nudge, waker.own = listener.nudge, listener.name
     signalled: list[int] = []
 
     def on_signal(number: int, _: object) -> None:
@@ -170,7 +170,7 @@ def _serve(
             f"{instance.name} is ready on port {server.port}{_role(instance, registry)}", err=True
         )
 
-    gc.freeze()  # what is loaded by now need never be searched for cycles
+    collect_seldom()
     asked = runner.run(listener.wait)
 
     # So that a model call under way is closed and recorded, and a brief write can finish.

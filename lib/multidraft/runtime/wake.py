@@ -62,7 +62,7 @@ class Listener:
     """For one thread, except `nudge`. Make it before reading the log, so that no row is missed."""
 
     def __init__(self, home: Home, interest: Interest) -> None:
-        self._interest, self._stack = interest, ExitStack()
+        self._interest, self._stack, self.name = interest, ExitStack(), ""
         self._nudged, self._nudger = map(self._stack.enter_context, socket.socketpair())
         self._nudged.setblocking(False)
         self._nudger.setblocking(False)
@@ -89,7 +89,8 @@ class Listener:
         for other in home.listeners.glob("[!.]*"):
             if not is_held(other):
                 other.unlink(missing_ok=True)
-        file = home.listeners / f"{port}-{secrets.token_hex(4)}"
+        self.name = f"{port}-{secrets.token_hex(4)}"
+        file = home.listeners / self.name
         hidden = file.with_name(f".{file.name}")
         lock = self._stack.enter_context(closing(FileLock(hidden)))
         lock.take()
@@ -124,7 +125,7 @@ class Waker:
     """Tells each listener of the rows that it wants. Safe to share between threads."""
 
     def __init__(self, home: Home) -> None:
-        self._folder = home.listeners
+        self._folder, self.own = home.listeners, ""  # a runner knows what it has written
         self._mutex = threading.Lock()
         self._listed: list[str] = []
         self._known: dict[str, tuple[Interest, zmq.Socket[bytes]]] = {}
@@ -133,7 +134,7 @@ class Waker:
         with self._mutex:
             with suppress(OSError, zmq.ZMQError):
                 if (listed := os.listdir(self._folder)) != self._listed:
-                    self._refresh({name for name in listed if not name.startswith(".")})
+                    self._refresh({name for name in listed if name[0] != "."} - {self.own})
                     self._listed = listed
             for interest, push in self._known.values():
                 if interest.is_met(marks):
