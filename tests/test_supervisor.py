@@ -109,8 +109,8 @@ def test_a_frozen_component_is_marked_with_its_lag_and_then_replaced(world):
         ticket = mind.submit("q")
         until(lambda: world.rows("percept."))
         header, _, row, _, flag = world.run("status").stdout.splitlines()
-    assert "stalled" in flag
-    assert row.split()[:2] == ["reason_plan_1", "unresponsive"]
+        assert "stalled" in flag
+        assert row.split()[:2] == ["reason_plan_1", "unresponsive"]
         assert row[header.index("LAG") :].split()[0] == "2"  # the opening and the percept
         assert mind.result(ticket).answer == 4
         assert world.pid("reason_plan_1") != frozen

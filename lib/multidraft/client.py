@@ -64,11 +64,13 @@ class Session(Desk):
         timeout: float | None = None,
         on_change: Callable[[Story], None] | None = None,
         for_operator: bool = False,
+        is_new: bool = False,
     ) -> Story:
         """Until it has finished, or else, unless `for_operator`, only the operator can move it."""
         topics = [r.INPUT, "action.", *(["percept.", "candidate."] if on_change else [])]
         for turn, _ in enumerate(self.progress(topics, timeout, None if on_change else RESTS)):
-            stage = self.log.queued([request]).get(request) if turn and not on_change else None
+            may_skip = (turn or is_new) and not on_change
+            stage = self.log.queued([request]).get(request) if may_skip else None
             if stage not in (None, Stage.WAITING):
                 continue
             story = stories(self.log, [request])[request]
@@ -148,7 +150,7 @@ class Mind:
 
     def ask(self, text: str = "", *, timeout: float | None = None, **terms: Any) -> Result:
         """`submit`, whose arguments it takes, then `result`."""
-        return result_of(self._session.wait(self.submit(text, **terms), timeout))
+        return result_of(self._session.wait(self.submit(text, **terms), timeout, is_new=True))
 
     def submit_plan(
         self,

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from threading import Event
-from typing import Any
 
 from multidraft import records as r
 from multidraft.api import Percept, Request
 from multidraft.context import Context
 from multidraft.errors import InputError
 from multidraft.extensions import bind
-from multidraft.log import Entry, Row
+from multidraft.log import Row
 from multidraft.model.door import Caller
 from multidraft.plan.view import observation_in_words, progress_of
 from multidraft.runtime.component import Station, Write
 from multidraft.runtime.worker import Work, Worker
+from multidraft.story import Story
 from multidraft.topology import Reader
 from multidraft.values import as_text, storable
 
@@ -28,15 +28,12 @@ class Perception:
         topology = station.topology
         offered = {"task": topology.task, **instance.offered}
         self._read = bind("reader", instance.reader, topology.folder, instance.options, offered)
-        self._worker = Worker(station, instance.topic)
-        self.prepare = self._worker.prepare
+        self._worker = Worker(station, instance.topic, self._works)
+        self.prepare, self.handle = self._worker.prepare, self._worker.handle
 
-    def handle(self, row: Row[Any]) -> Iterator[Entry]:
+    def _works(self, row: Row[r.Opened], story: Story) -> Iterator[Work]:
         station = self._station
-        if not (isinstance(row.record, r.Opened) and station.name in row.record.readers):
-            return
-        story = self._worker.story(row.request)
-        if story is None or story.rounds[row.round].has_read(station.name):
+        if station.name not in row.record.readers or story.rounds[row.round].has_read(station.name):
             return
         request, task = story.request, station.topology.for_request(story.submitted).task
         if progress := progress_of(story, row.round):
@@ -48,7 +45,7 @@ class Perception:
             return _record(self._read(request, context))
 
         closed = story.has_closed(row.round)
-        yield self._worker.do(Work(request.id, row.round, row.id, read, r.NoPercept, closed))
+        yield Work(request.id, row.round, row.id, read, r.NoPercept, closed)
 
     def tick(self, now: float) -> Sequence[Write]:
         return self._worker.late()

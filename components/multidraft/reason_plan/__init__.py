@@ -10,7 +10,7 @@ from multidraft.api import Answer, Prompt
 from multidraft.context import Context, Scene
 from multidraft.errors import InputError
 from multidraft.extensions import Function, bind
-from multidraft.log import Entry, Row
+from multidraft.log import Row
 from multidraft.memory.recollection import Recollection
 from multidraft.model.door import Caller
 from multidraft.plan.shape import Plan
@@ -34,8 +34,8 @@ class ReasonPlan:
         for recipe in (each for each in topology.loaded if each.paradigm == instance.strategy):
             for mistake in check_against(recipe, station.tools.toolbox):
                 raise InputError(mistake)
-        self._worker = Worker(station, instance.topic)
-        self.prepare = self._worker.prepare
+        self._worker = Worker(station, instance.topic, self._works)
+        self.prepare, self.handle = self._worker.prepare, self._worker.handle
         percepts = [Reader(id=source).topic for source in instance.sources or ()] or ["percept."]
         self.topics = (*percepts, "action.")
 
@@ -49,10 +49,7 @@ class ReasonPlan:
             {"task": task, **instance.offered},
         )
 
-    def handle(self, row: Row[Any]) -> Iterator[Entry]:
-        story = self._worker.story(row.request)
-        if story is None:
-            return
+    def _works(self, row: Row[Any], story: Story) -> Iterator[Work]:
         round_ = story.rounds[row.round]
         seat = round_.seats.get(self._station.name)
         if seat is None and self._station.from_start and isinstance(row.record, r.Perceived):
@@ -63,7 +60,7 @@ class ReasonPlan:
                 draft = partial(self._draft, story, round_, seat, slot)
                 ended = partial(r.NoDraft, slot)
                 closed = story.has_closed(row.round)
-                yield self._worker.do(Work(story.id, row.round, cause, draft, ended, closed))
+                yield Work(story.id, row.round, cause, draft, ended, closed)
 
     def tick(self, now: float) -> Sequence[Write]:
         return self._worker.late()

@@ -2,10 +2,11 @@
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from multidraft.errors import StorageError
@@ -61,16 +62,15 @@ class Job(Generic[T]):
         self._value: T
         self.error: BaseException | None = None
         self.left_at: float | None = None
+        self._work, self._on_done = work, on_done
 
-        def run() -> None:
-            try:
-                self._value = work(self.halt)
-            except BaseException as error:
-                self.error = error
-            self.done.set()
-            on_done(self)
-
-        run_aside(run)
+    def run(self) -> None:
+        try:
+            self._value = self._work(self.halt)
+        except BaseException as error:
+            self.error = error
+        self.done.set()
+        self._on_done(self)
 
     def value(self) -> T | None:
         """What the work returned, or None if it raised. The log's failures are not the work's."""
@@ -118,23 +118,50 @@ class Station:
             return list(self._jobs)
 
     def start(
-        self,
-        work: Callable[[threading.Event], T],
-        on_done: Callable[[], None] = lambda: None,
-        watched: bool = False,
+        self, work: Callable[[threading.Event], T], on_done: Callable[[], None] = lambda: None
     ) -> Job[T]:
-        """Its end wakes the runner, unless the runner has `watched` it to its end."""
-
         def done(job: Job[T]) -> None:
-            with self._mutex:
-                self._jobs.discard(job)
+            self._forget(job)
             on_done()
-            if job.left_at or not watched:
-                self.nudge()
+            self.nudge()
 
         with self._mutex:
             self._jobs.add(job := Job(work, done))
+        run_aside(job.run)
         return job
+
+    def start_several(
+        self, works: Iterable[Callable[[threading.Event], T]], seconds: float
+    ) -> list[Job[T]]:
+        """Do these in turn on one thread, since a hand-over costs more than quick work does.
+
+        Returns those that were begun within `seconds`, and the first in any case. The caller is
+        to watch them: only one that it has left wakes the runner.
+        """
+        jobs = [Job(work, self._forget) for work in works]
+        with self._mutex:
+            self._jobs.update(jobs)
+        later = deque(jobs[1:])
+
+        def run_all(job: Job[T]) -> None:
+            with suppress(IndexError):
+                while True:
+                    job.run()
+                    job = later.popleft()
+
+        run_aside(partial(run_all, jobs[0]))
+        jobs[-1].done.wait(seconds)
+        with suppress(IndexError):
+            while True:
+                self._forget(later.pop())
+                jobs.pop()
+        return jobs
+
+    def _forget(self, job: Job[Any]) -> None:
+        with self._mutex:
+            self._jobs.discard(job)
+        if job.left_at:
+            self.nudge()
 
     def leave(self, job: Job[Any]) -> None:
         """Ask a job to end, and stop waiting for it."""

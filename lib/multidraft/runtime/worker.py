@@ -2,8 +2,10 @@
 
 import time
 import traceback
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice, takewhile
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -15,8 +17,8 @@ from multidraft.story import WITHOUT_CALLS, Story, stories
 from multidraft.values import preview
 
 QUICK = 0.01
-FRESH = 0.1  # how long a story that was read ahead is good for
-TOGETHER = 200
+FRESH = 0.2  # after so long, a round may have ended since its story was read
+TOGETHER = 50
 WATCH = 0.1
 GRACE = 0.25
 CLOSED = "the round had ended"
@@ -31,30 +33,37 @@ class Work(NamedTuple):
     closed: bool = False
 
 
+Works = Callable[[Row[Any], Story], Iterable[Work]]
+
+
 class Worker:
-    def __init__(self, station: Station, topic: str) -> None:
-        self._station, self._topic = station, topic
+    """`works` says what a row asks of this instance."""
+
+    def __init__(self, station: Station, topic: str, works: Works) -> None:
+        self._station, self._topic, self._works = station, topic, works
         self._left_behind: list[tuple[Work, Job[r.Record | None]]] = []
-        self._ahead: dict[str, None] = {}
-        self._stories: dict[str, Story] = {}
+        self._todo: deque[tuple[Row[Any], Work]] = deque()
+        self._begun: deque[Job[r.Record | None]] = deque()  # of the first of `_todo`
         self._loaded = 0.0
 
     def prepare(self, rows: Sequence[Row[Any]]) -> None:
-        """Quick work gets its stories in one read."""
-        self._ahead, self._stories = dict.fromkeys(row.request or "" for row in rows), {}
+        station, self._loaded = self._station, time.monotonic()
+        found = stories(station.log, {row.request or "" for row in rows}, WITHOUT_CALLS)
+        self._begun.clear()
+        self._todo = deque(
+            (row, work)
+            for row in rows
+            if (story := found.get(row.request or ""))
+            and story.submitted.job == station.topology.name
+            and not story.pruned
+            for work in self._works(row, story)
+        )
 
-    def story(self, request: str | None) -> Story | None:
-        """The request's story, if it is for this topology."""
-        self._ahead.pop(request := request or "", None)
-        if request not in self._stories or time.monotonic() - self._loaded > FRESH:
-            wanted = [request, *islice(self._ahead, TOGETHER)]
-            self._stories = stories(self._station.log, wanted, WITHOUT_CALLS)
-            self._loaded = time.monotonic()
-        if (story := self._stories.get(request)) and story.pruned:
-            return None
-        return story if story and story.submitted.job == self._station.topology.name else None
+    def handle(self, row: Row[Any]) -> Iterator[Entry]:
+        while self._todo and self._todo[0][0] is row:
+            yield self._do(self._todo.popleft()[1])
 
-    def do(self, work: Work) -> Entry:
+    def _do(self, work: Work) -> Entry:
         """Always ends in one row: the output, or why there is none."""
         record = self._record(work)
         match record:
@@ -78,17 +87,30 @@ class Worker:
     def _entry(self, work: Work, record: r.Record) -> Entry:
         return Entry(self._topic, record, work.request, work.round, work.cause)
 
-    def _record(self, work: Work) -> r.Record:
+    def _refusal(self, work: Work) -> r.Record | None:
         station = self._station
-        if station.stopping.is_set():
-            raise Stopping
         if work.closed and not station.from_start:
             return work.ended("cancelled", CLOSED, False)
-        if verdict := station.blame.verdict(work.request, station.name):
-            return work.ended("failed", verdict, False)
-        with station.blame.on(work.request):
-            job = station.start(work.do, watched=True)
-            self._watch(work, job)
+        verdict = station.blame.verdict(work.request, station.name)
+        return work.ended("failed", verdict, False) if verdict else None
+
+    def _blamed(self, work: Work, halt: Event) -> r.Record | None:
+        with self._station.blame.on(work.request):
+            return work.do(halt)
+
+    def _record(self, work: Work) -> r.Record:
+        station = self._station
+        if not self._begun:
+            if station.stopping.is_set():
+                raise Stopping
+            is_fresh = time.monotonic() - self._loaded < FRESH
+            work = work if is_fresh or work.closed else work._replace(closed=self._has_closed(work))
+            if refusal := self._refusal(work):
+                return refusal
+            ahead = (each for _, each in islice(self._todo, TOGETHER * is_fresh))
+            works = (work, *takewhile(lambda each: not self._refusal(each), ahead))
+            self._begun += station.start_several((partial(self._blamed, w) for w in works), QUICK)
+        self._watch(work, job := self._begun.popleft())
         if not job.done.is_set():
             self._left_behind.append((work, job))
             return work.ended("cancelled", CLOSED, False)
@@ -106,7 +128,7 @@ class Worker:
 
     def _watch(self, work: Work, job: Job[r.Record | None]) -> None:
         """Wait until the job is done, or is no longer wanted."""
-        if job.done.wait(QUICK):
+        if job.done.is_set() or job.done.wait(QUICK):
             return
         self._station.flush()
         while not job.done.wait(WATCH):
