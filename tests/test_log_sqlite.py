@@ -140,3 +140,16 @@ def test_another_programs_database_is_left_alone(world):
     with pytest.raises(InputError, match="not a multidraft log"):
         open_log(world.home)
     assert world.home.database.read_bytes() == before
+
+
+def test_a_synced_transaction_returns_only_once_its_rows_are_on_disk(world, monkeypatch):
+    synced = []
+    with closing(open_log(world.home)) as log:
+        wal = world.home.path / "log.db-wal"
+        monkeypatch.setattr(
+            os, "fsync", lambda fd: synced.append((os.fstat(fd).st_ino, log.heads()))
+        )
+        for sync in (False, True):
+            with log.transaction(sync) as transaction:
+                transaction.append(Entry("t", r.Perceived("a")))
+        assert synced == [(wal.stat().st_ino, {"t": 2})]

@@ -81,7 +81,7 @@ def replace_file(path: Path, content: bytes, mode: int = 0o600, sync: bool = Fal
         draft.unlink(missing_ok=True)
 
 
-def sync_path(path: Path) -> None:
+def sync_path(path: Path | str) -> None:
     fd = os.open(path, os.O_RDONLY)
     try:
         os.fsync(fd)

@@ -63,6 +63,7 @@ class Action:
         self._claims: dict[str, Claim] = {}
         self._declared: str | None = None
         self._queue: list[Ticket] = []
+        self.is_settled = False
         self._looked = float("-inf")
         limits, users = self._topology.limits, self._topology.model_users()
         self._pace = Pace(limits.least_rounds, MOST_ROUNDS, 0.5)
@@ -87,6 +88,7 @@ class Action:
         return ()
 
     def tick(self, now: float) -> Sequence[Write]:
+        self.is_settled = self._declared is not None
         if self._declared is None:
             return [self._declare]
         if now - self._looked < LOOK_EVERY:
@@ -205,7 +207,9 @@ class Action:
         if any(isinstance(m, r.Lapsed | r.Waiting) for m, _ in moves) and self._has_news(story):
             return
         moves, claim.unwritten = [*claim.unwritten, *moves], []
-        claim.looked = now if moves and isinstance(moves[-1][0], r.Opened) else float("-inf")
+        is_opening = bool(moves) and isinstance(moves[-1][0], r.Opened) and not claim.acting
+        claim.looked = now if is_opening else float("-inf")
+        self.is_settled &= is_opening
         for record, cause in moves:
             number = story.round.number + isinstance(record, r.Opened)
             entry = Entry(topic_for(record, name), record, story.id, number, cause)

@@ -85,7 +85,7 @@ class PostgresLog(SqlLog):
         return self._server.query(sql, parameters, self._patience)
 
     @contextmanager
-    def _writing(self, sync: bool) -> Iterator[SqlTransaction]:
+    def _writing(self) -> Iterator[SqlTransaction]:
         with ExitStack() as stack:
             begin = f"BEGIN; {LOCK}; SELECT clock()"
             try:
@@ -104,6 +104,9 @@ class PostgresLog(SqlLog):
                     "SELECT pg_notify(?, ?)", (CHANNEL, said * (len(said) < LONGEST_PAYLOAD))
                 )
             link.execute("COMMIT")
+
+    def _sync(self) -> None:
+        """The server has synced each commit."""
 
     @contextmanager
     def _snapshot(self) -> Iterator[Link]:

@@ -135,19 +135,25 @@ class SqlLog(ABC):
         """One statement, and all of its rows."""
 
     @abstractmethod
-    def _writing(self, sync: bool) -> AbstractContextManager[SqlTransaction]:
+    def _writing(self) -> AbstractContextManager[SqlTransaction]:
         """Holds the one write lock, and commits at its end."""
+
+    @abstractmethod
+    def _sync(self) -> None:
+        """Return once every commit so far is on disk."""
 
     @abstractmethod
     def _snapshot(self) -> AbstractContextManager[Connection]: ...
 
     @contextmanager
     def transaction(self, sync: bool = False) -> Iterator[SqlTransaction]:
-        with self._writing(sync) as transaction:
+        with self._writing() as transaction:
             yield transaction
             transaction.flush()
         if self._on_commit and transaction.marks:
             self._on_commit(transaction.marks)
+        if sync:
+            self._sync()
 
     def _rows(self, where: str, kinds: Kinds, order: str, *parameters: object) -> list[Row[Any]]:
         if kinds is not None:

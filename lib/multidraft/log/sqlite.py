@@ -16,6 +16,7 @@ from multidraft.log import schema
 from multidraft.log.base import OnCommit
 from multidraft.log.sql import SqlLog, SqlTransaction
 from multidraft.log.write_lock import write_lock
+from multidraft.text import sync_path
 
 LOCK_TIMEOUT = 60.0
 WAL_BYTES = 16 * 2**20  # beyond which a writer waits for the readers, so that it can be emptied
@@ -86,18 +87,22 @@ class SqliteLog(SqlLog):
         self._idle.append(connection)
 
     @contextmanager
-    def _writing(self, sync: bool) -> Iterator[SqlTransaction]:
+    def _writing(self) -> Iterator[SqlTransaction]:
         with self._explained(), write_lock(self._lock, LOCK_TIMEOUT), self._connection() as db:
-            if sync:
-                db.execute("PRAGMA synchronous = FULL")
             db.execute("BEGIN IMMEDIATE")
             yield SqlTransaction(db)
             db.execute("COMMIT")
-            if sync:
-                db.execute("PRAGMA synchronous = NORMAL")
             with suppress(sqlite3.Error, OSError):  # the commit stands
                 if os.stat(self._wal).st_size > WAL_BYTES and time.monotonic() > self._trim_after:
                     self._empty_the_wal(db)
+
+    def _sync(self) -> None:
+        """What `synchronous = FULL` adds to a commit, but after the lock is free and all are woken.
+
+        A checkpoint that comes first syncs the commit itself. SQLite keeps no lock on this file.
+        """
+        with self._explained():
+            sync_path(self._wal)
 
     def _empty_the_wal(self, db: sqlite3.Connection) -> None:
         """SQLite starts it afresh only when nobody reads, which with busy readers is never."""

@@ -29,7 +29,8 @@ class Component(Protocol):
     """Turns new rows and timers into new rows. It may be dropped and made anew at any time.
 
     It may also have `kinds`, the only kinds of row that it is handed; `urgent`, the kinds that are
-    worth a wake-up; and `prepare`, which sees each turn's rows before they are handled.
+    worth a wake-up; `prepare`, which sees each turn's rows before they are handled; and
+    `is_settled`, which says that what `tick` has just written calls for no further tick.
     """
 
     @property

@@ -78,14 +78,20 @@ class Runner:
             pass
         finally:
             self._handling = False
-        more = bool(self._writes) or any(len(rows) == PAGE for _, rows, _ in pages)
+        wrote, more = bool(self._writes), any(len(rows) == PAGE for _, rows, _ in pages)
         # Rows that led to nothing can be read again, so their cursors need not hurry.
-        if more or asked or self._entries or time.monotonic() - self._committed >= BUSY_POLL:
+        if (
+            wrote
+            or more
+            or asked
+            or self._entries
+            or time.monotonic() - self._committed >= BUSY_POLL
+        ):
             self._commit()
         if asked:
             self._current.set()
         self._station.door.activity.note()
-        return more
+        return more or (wrote and not getattr(component, "is_settled", False))
 
     def _commit(self) -> None:
         while self._entries or self._writes or self._reached:
