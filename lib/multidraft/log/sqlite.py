@@ -51,7 +51,8 @@ class SqliteLog(SqlLog):
         connection = sqlite3.connect(
             self._path, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
         )
-        connection.execute(f"PRAGMA journal_size_limit = {WAL_BYTES // 2}")
+        connection.execute(f"PRAGMA journal_size_limit = {WAL_BYTES * 3 // 4}")
+        connection.execute("PRAGMA wal_autocheckpoint = 2500")  # pages. Each costs two syncs
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.create_function("clock", 0, time.time)
         return connection
