@@ -14,7 +14,7 @@ from multidraft.log import Entry, open_log, scan
 from multidraft.log.base import Kinds
 from multidraft.result import state_of
 from multidraft.runtime.wake import SLOW_POLL, Interest, Listener, Waker
-from multidraft.story import Story, find
+from multidraft.story import Story, declared_at, find
 from multidraft.topology import Topology
 from multidraft.values import storable
 
@@ -91,8 +91,7 @@ class Ledger:
 
     def declared(self, row_id: str) -> Topology:
         if row_id not in self._topologies:
-            (row,) = self.log.read(r.TOPOLOGY, int(row_id.rpartition(":")[2]) - 1, 1)
-            self._topologies[row_id] = msgspec.convert(row.record.topology, Topology)
+            self._topologies[row_id] = declared_at(self.log, row_id)
         return self._topologies[row_id]
 
     def tell(self, job: str, name: str, value: Any) -> None:

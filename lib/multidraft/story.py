@@ -17,6 +17,7 @@ from multidraft.plan.course import Course
 from multidraft.plan.shape import Plan
 from multidraft.plan.traces import KINDS as OF_A_PLAN
 from multidraft.plan.traces import Traces
+from multidraft.topology import Topology
 from multidraft.values import preview
 
 WITHOUT_CALLS = [
@@ -280,6 +281,11 @@ def stories(log: Log, requests: Collection[str], kinds: Kinds = None) -> dict[st
     for row in rows:
         found[row.request or ""].add(row)
     return found
+
+
+def declared_at(log: Log, row_id: str) -> Topology:
+    (row,) = log.read(r.TOPOLOGY, int(row_id.rpartition(":")[2]) - 1, 1)
+    return msgspec.convert(row.record.topology, Topology)
 
 
 def every_story(log: Log, job: str | None = None, kinds: Kinds = None) -> Iterator[Story]:

@@ -21,7 +21,7 @@ from multidraft.learned import learn_from, track_record
 from multidraft.log import Entry, Row, Stage, Ticket, Transaction
 from multidraft.pace import Pace
 from multidraft.runtime.component import Station, Write
-from multidraft.story import WITHOUT_CALLS, Story, stories
+from multidraft.story import WITHOUT_CALLS, Story, declared_at, stories
 from multidraft.tools.commands import program
 from multidraft.tools.door import topic_for
 from multidraft.topology import spec
@@ -62,6 +62,7 @@ class Action:
         self._track = track_record(station.log, any(c.proves for c in self._topology.check))
         self._claims: dict[str, Claim] = {}
         self._declared: str | None = None
+        self._alike: dict[str, bool] = {}
         self._queue: list[Ticket] = []
         self.is_settled = False
         self._looked = float("-inf")
@@ -120,6 +121,13 @@ class Action:
             declared = r.Declared(self._topology.digest, self._topology.to_dict())
             self._declared = transaction.append(Entry(r.TOPOLOGY, declared)).id
 
+    def _is_ours(self, declared: str) -> bool:
+        """On another host, the same topology may have been declared from another folder."""
+        if declared != self._declared and declared not in self._alike:
+            theirs = self._station.home.store and declared_at(self._station.log, declared)
+            self._alike[declared] = bool(theirs and theirs.portable == self._topology.portable)
+        return declared == self._declared or self._alike[declared]
+
     def _may_claim(self, ticket: Ticket) -> bool:
         # One process at a time holds a name, so a lease under our own is a dead predecessor's.
         mine = ticket.holder == self._station.name
@@ -170,7 +178,7 @@ class Action:
             return self._opening(story, round_.observation) if again else []
         if not round_.opening:
             return self._opening(story)
-        if round_.opening.cause != self._declared:
+        if not self._is_ours(round_.opening.cause or ""):
             void = r.Decided("the topology changed while the round was open", void=True)
             return [(void, round_.id)]
         claim.unwritten += self._judging.at_once(story)

@@ -20,7 +20,7 @@ from multidraft.text import sync_path
 
 LOCK_TIMEOUT = 60.0
 WAL_BYTES = 16 * 2**20  # beyond which a writer waits for the readers, so that it can be emptied
-WAL_PATIENCE = 0.25
+WAL_TRIES, WAL_TRY_MS = 20, 10  # in one long try, it would wait on a slot that readers take anew
 AMONG = "IN (SELECT value FROM json_each(?))"
 
 
@@ -30,7 +30,7 @@ class SqliteLog(SqlLog):
         self._path, self.place, self._wal = path, str(path), f"{path}-wal"
         self._lock = path.with_name(f"{path.name}.lock")
         self._idle: list[sqlite3.Connection] = []
-        self._trim_after = 0.0
+        self._stuck_at = 0
         with self._explained():
             if not self._is_current():
                 # Concurrent first opens fail in the switch to WAL unless they take turns.
@@ -94,8 +94,10 @@ class SqliteLog(SqlLog):
             yield SqlTransaction(db)
             db.execute("COMMIT")
             with suppress(sqlite3.Error, OSError):  # the commit stands
-                if os.stat(self._wal).st_size > WAL_BYTES and time.monotonic() > self._trim_after:
-                    self._empty_the_wal(db)
+                size = os.stat(self._wal).st_size
+                # While a long read such as a backup is open, trying after each commit would stall.
+                if size > WAL_BYTES and abs(size - self._stuck_at) > WAL_BYTES // 16:
+                    self._stuck_at = 0 if self._empty_the_wal(db) else size
 
     def _sync(self) -> None:
         """What `synchronous = FULL` adds to a commit, but after the lock is free and all are woken.
@@ -105,12 +107,12 @@ class SqliteLog(SqlLog):
         with self._explained():
             sync_path(self._wal)
 
-    def _empty_the_wal(self, db: sqlite3.Connection) -> None:
+    def _empty_the_wal(self, db: sqlite3.Connection) -> bool:
         """SQLite starts it afresh only when nobody reads, which with busy readers is never."""
-        db.execute(f"PRAGMA busy_timeout = {WAL_PATIENCE * 1000:.0f}")
+        db.execute(f"PRAGMA busy_timeout = {WAL_TRY_MS}")
         try:
-            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                self._trim_after = time.monotonic() + 10 * WAL_PATIENCE  # a backup is reading
+            tries = (db.execute("PRAGMA wal_checkpoint(TRUNCATE)") for _ in range(WAL_TRIES))
+            return any(not each.fetchall()[0][0] for each in tries)
         finally:
             db.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000:.0f}")
 
