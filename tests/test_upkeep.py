@@ -185,7 +185,8 @@ def test_a_log_of_an_earlier_release_opens_whole_and_its_work_goes_on(world, fil
         for then in kept["finished"]:
             assert holds(mind.explain(then["request"]).to_dict(), then)
         world.let_go()
-        for question in mind.questions():
-            mind.respond(question.id, "yes")
+        for request in kept["unfinished"] * 2:  # an approval holds only for its own workspace
+            for question in mind.result(request).questions:
+                mind.respond(question.id, "yes")
         assert {mind.result(request).state for request in kept["unfinished"]} == {"done"}
     world.run("audit")

@@ -16,11 +16,17 @@ from multidraft.values import as_text
 if TYPE_CHECKING:
     from multidraft.memory.vectors import Vectors
 
-CONFIRMED = "§"  # a token that no text gives
+# Starts each word of a confirmed episode. As a word of its own, a search would have to read its
+# every posting.
+CONFIRMED = "§"
 POSTINGS = 6000  # read for one search, from its rarest words, however large the memory is
 A_WORD = 1500
 CANDIDATES = 30
 EMBEDDED_CHARACTERS = 2000
+
+
+def _words(marked: str) -> list[str]:
+    return marked.replace(CONFIRMED, "").split()
 
 
 class Episodes(Projection):
@@ -36,7 +42,7 @@ class Episodes(Projection):
 
     def settings(self, instance: Any) -> Any:
         self._model: str | None = instance.embeddings
-        return self._model
+        return [self._model, CONFIRMED]
 
     def take(self, rows: Sequence[Row[Any]]) -> None:
         db, spread = self.db, Counter[str]()
@@ -50,7 +56,7 @@ class Episodes(Projection):
             for (old,) in db.execute(
                 "SELECT words FROM search WHERE rowid = ?", [number]
             ).fetchall():
-                spread.subtract([*old.split(), ""])
+                spread.subtract([*_words(old), ""])
                 db.execute("DELETE FROM search WHERE rowid = ?", [number])
                 db.execute("DELETE FROM episodes WHERE id = ?", [number])
             if not kept:
@@ -59,9 +65,10 @@ class Episodes(Projection):
             has_answer, answer = settled_answer(story)
             said = words_of(as_text(answer)) if has_answer else []
             words = [*dict.fromkeys([*words_of(story.source_text()), *said])]
-            words += [CONFIRMED] * (confirmed := is_confirmed(story))
+            mark = CONFIRMED * (confirmed := is_confirmed(story))
             spread.update([*words, ""])  # the empty word counts the episodes
-            db.execute("INSERT INTO search (rowid, words) VALUES (?, ?)", (number, " ".join(words)))
+            marked = " ".join(mark + word for word in words)
+            db.execute("INSERT INTO search (rowid, words) VALUES (?, ?)", (number, marked))
             db.execute("INSERT INTO episodes VALUES (?, ?, ?)", (number, story.id, confirmed))
             if story.id in vectors:
                 db.execute("REPLACE INTO vectors VALUES (?, ?)", (number, vectors[story.id]))
@@ -103,7 +110,7 @@ class Episodes(Projection):
 
         votes, left = defaultdict[int, float](float), POSTINGS
         for word in sorted(spread, key=spread.__getitem__):
-            match = f'"{word}" AND "{CONFIRMED}"' if confirmed else f'"{word}"'
+            match = f'"{CONFIRMED}{word}"' + f' OR "{word}"' * (not confirmed)
             sql = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?"
             found, own = self.select(sql, match, A_WORD), weight(word)
             for (number,) in found:
@@ -120,7 +127,7 @@ class Episodes(Projection):
             " WHERE id IN (SELECT value FROM json_each(?)) AND confirmed >= ?",
             *(json.dumps(numbers), confirmed),
         )
-        theirs = {number: set(words.split()) - {CONFIRMED} for number, _, words in candidates}
+        theirs = {number: set(_words(words)) for number, _, words in candidates}
         spread |= self._spread(sorted(set().union(*theirs.values()) - spread.keys()))
         weights = {word: weight(word) for word in (*spread, *asked)}
         whole, scored = sum(weights[word] for word in asked), []

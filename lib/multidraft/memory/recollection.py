@@ -118,7 +118,7 @@ class Recollection:
         patience = WITH_EMBEDDINGS if getattr(to, "embeddings", None) else PATIENCE
         give_up, pause = time.monotonic() + patience, 0.001
         while time.monotonic() < give_up:
-            if caller.halt.wait(pause := min(pause * 1.5, 0.05)):
+            if caller.halt.wait(pause := min(pause * 1.2, 0.05)):
                 raise Halted
             for row in station.log.about([caller.request], [r.Recalled]):
                 if row.cause == asked.id:
