@@ -104,6 +104,12 @@ def test_a_client_that_hangs_up_cancels_its_chat_request(world, ollama):
             until(lambda: len(ollama.calls) == count)  # noqa: B023
         until(lambda: len(ollama.hang_ups) == count)  # noqa: B023
     assert [each["state"] for each in world.json("list")] == ["cancelled"] * 2
+    call = {"json": {"model": "job", "messages": USER}, "headers": {"Idempotency-Key": "k"}}
+    with pytest.raises(httpx.TimeoutException):
+        served.http.post("/v1/chat/completions", timeout=1, **call)
+    until(lambda: [each["state"] for each in world.json("list")] == ["cancelled"] * 3)
+    ollama.play("4")
+    assert len({served.http.post("/v1/chat/completions", **call).json()["id"] for _ in "ab"}) == 1
 
 
 def test_every_route_with_data_needs_a_token_and_the_read_only_one_changes_nothing(world):

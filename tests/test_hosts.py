@@ -52,6 +52,7 @@ def test_a_log_moves_whole_and_the_password_goes_nowhere(world, monkeypatch):
             (server.url().replace("fish", "@fish"), 2),
             (server.url().replace("fish", "%fish"), 2),
             (server.url().replace("postgresql", "mysql"), 2),
+            (f"{server.url()}2", 2),
         ):
             monkeypatch.setenv("MULTIDRAFT_STORE", url)
             said.append(world.error("list", code=code))
@@ -159,6 +160,7 @@ def test_two_hosts_through_a_partition_and_a_restart_of_the_database(hosts):
     until(lambda: set(first.states().values()) <= {"idle", "working"})
     first.run("quit", "episodic_1")
     until(lambda: first.states()["episodic_1"] == "stopped")
+    assert "reason_plan_2" not in first.run("quit", "--here")
     assert "reason_plan_2" in first.run("quit")
     assert until(lambda: second.run("status", "--json") == [])
 

@@ -54,6 +54,8 @@ def test_every_paradigm_has_a_contract():
         ),
         ("rewoo", 'plan = "x"\nverify = "x"', ":3: verify: rewoo has no such directive."),
         ("rewoo", 'plan = "x"\n[[step]]\ntool = "t"\nargs.a = "${b}"', 'refers to "b"'),
+        ("rewoo", 'keywords = 3\nplan = "x"', ":2: keywords"),
+        ("planner", '[plan]\nprompt = "x"\nverify = "y"', "Move it above the first table."),
         ("rewooo", "", 'Did you mean "rewoo"?'),
         ("blackboard", '[source]\nname = "a"', "Write it as [[source]]."),
         ("blackboard", SOURCE.format("a", "request", "b") + 'when = "a b c"', "is no condition"),

@@ -122,7 +122,9 @@ def test_a_backup_is_whole_while_work_goes_on(world):
 
 
 def test_limits_refuse_before_anything_is_stored(world):
-    world.topology(drafter("mine:gated"), "[limits]\nbacklog = 2\nplan_steps = 2")
+    world.topology(
+        drafter("mine:gated"), "[[representation]]\n[limits]\nbacklog = 2\nplan_steps = 2"
+    )
     deep = 1
     for _ in range(70):
         deep = [deep]
@@ -131,6 +133,8 @@ def test_limits_refuse_before_anything_is_stored(world):
             mind.run(plan(*(sums(name, "1") for name in "abc")))
         with pytest.raises(multidraft.InputError, match="64 levels"):
             mind.run(plan(sums("a", "1"), answer=deep))
+        with pytest.raises(multidraft.InputError, match="over the limit"):
+            mind.tell("big", "a" * 2_000_000)
         tickets = [mind.submit("a"), mind.submit("b")]
         with pytest.raises(multidraft.Error, match=r"raise \[limits\] backlog"):
             mind.submit("c")
@@ -190,3 +194,11 @@ def test_a_log_of_an_earlier_release_opens_whole_and_its_work_goes_on(world, fil
                 mind.respond(question.id, "yes")
         assert {mind.result(request).state for request in kept["unfinished"]} == {"done"}
     world.run("audit")
+
+
+def test_eval_asks_a_pruned_row_again(world):
+    world.topology(drafter("mine:say"))
+    world.write("rows.jsonl", '{"text": "q", "expected": 4}')
+    world.run("eval", "rows.jsonl")
+    world.run("prune", "--older-than", "0s")
+    assert [each["right"] for each in world.json("eval", "rows.jsonl")["voices"].values()] == [1]

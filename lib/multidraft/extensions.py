@@ -67,7 +67,9 @@ def bind(
         try:
             keywords[name] = msgspec.convert(value, annotation(function, name))
         except (msgspec.ValidationError, TypeError) as error:
-            raise InputError(f'option "{name}" of {role} "{use}": {error}. Correct it.') from None
+            words = [w for w in typing.get_args(annotation(function, name)) if isinstance(w, str)]
+            fix = choices(str(value), words) if words else "Correct it."
+            raise InputError(f'option "{name}" of {role} "{use}": {error}. {fix}') from None
     try:
         signature.bind(*given, **keywords)
     except TypeError as error:

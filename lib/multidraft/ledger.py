@@ -16,7 +16,7 @@ from multidraft.result import state_of
 from multidraft.runtime.wake import SLOW_POLL, Interest, Listener, Waker
 from multidraft.story import Story, declared_at, find
 from multidraft.topology import Topology
-from multidraft.values import storable
+from multidraft.values import storable, within
 
 SERVER_PATIENCE = 60.0
 IDLE_LISTENERS = 2
@@ -98,6 +98,7 @@ class Ledger:
         if not isinstance(name, str) or not 0 < len(name.strip()) <= 200:
             raise InputError("a fact's name is text of up to 200 characters. Give it one.")
         told = r.Told(job, storable(name.strip(), "the name"), storable(value, "the value"))
+        within(told.value, "the value")
         with self.log.transaction(sync=True) as transaction:
             transaction.append(Entry(r.INPUT, told))
 
@@ -135,6 +136,7 @@ class Ledger:
         feedback = label(topology, comparer(topology), answer, via) if known else r.Feedback(via)
         if known and (problem := violation(feedback.answer, topology.task.schema or {})):
             raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
+        within(feedback.answer, "the answer", topology.limits.input_bytes)
         feedback = keyed_to_plan(story, feedback)
         self.record(story, feedback)
         return feedback

@@ -14,7 +14,7 @@ from multidraft.plan.view import Question
 from multidraft.result import questions_of
 from multidraft.schemas import types_of, violation
 from multidraft.story import WITHOUT_CALLS, find, stories
-from multidraft.values import preview, storable
+from multidraft.values import preview, storable, within
 
 _WORDS = {
     **dict.fromkeys(("yes", "y", "true", "approve"), True),
@@ -79,7 +79,7 @@ def respond(log: Log, question: Row[r.Asked], value: Any, via: str) -> None:
         elif not transaction.wake(request):
             problem = "is closed, since its request has ended"
         else:
-            reply = r.Responded(value, via, user)
+            reply = r.Responded(within(value, "the reply"), via, user)
             transaction.append(Entry(r.INPUT, reply, request, question.round, question.id))
             return
     raise InputError(f"question {question.id} {problem}.")

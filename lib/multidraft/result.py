@@ -265,6 +265,7 @@ def answer_of(result: Result, draft: str | None) -> Any:
         drafts[result.winner] = result.answer
     if (chosen := draft or result.winner or "") not in drafts:
         fix = choices(draft, drafts) if draft and drafts else "Give the right answer."
+        fix = "It was pruned. Give the right answer." if result.pruned else fix
         lacking = f"draft {draft}" if draft else "answer"
         raise InputError(f"request {result.request} has no {lacking}. {fix}")
     return drafts[chosen]

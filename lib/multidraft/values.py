@@ -64,3 +64,9 @@ def bounded(value: Any, most: int, more: int = 0) -> Any:
     data = as_text(value).encode()
     left = more + max(0, len(data) - most)
     return f"{data[:most].decode(errors='ignore')}\n[cut: {left:,} more bytes]" if left else value
+
+
+def within(value: Any, what: str, most: int = 1_000_000) -> Any:
+    if (size := len(as_text(value).encode())) > most:
+        raise InputError(f"{what} is {size:,} bytes, over the limit of {most:,}. Shorten it.")
+    return value

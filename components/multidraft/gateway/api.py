@@ -18,7 +18,7 @@ from multidraft.gateway.service import Refusal, Service
 from multidraft.gateway.web import Body, Route, event, json_response
 from multidraft.listing import summaries
 from multidraft.plan.view import Question
-from multidraft.result import Result, answer_of, result_of
+from multidraft.result import Result, State, answer_of, result_of
 from multidraft.runtime.status import Snapshot, collect
 
 MOST_SEARCHED = 5000
@@ -42,7 +42,7 @@ class Wait(Body):
 
 class Search(Body):
     search: str = ""
-    state: str | None = None
+    state: State | r.Outcome | None = None
     before: Annotated[int, Meta(ge=1, le=2**62)] | None = None
     limit: Annotated[int, Meta(ge=1, le=200)] = 50
 

@@ -43,7 +43,7 @@ def _endpoint(
             request.state.role = keys.admit(request, route.role)
             given: list[Any] = [service, request]
             if route.body:
-                most = service.topology.limits.input_bytes + ENVELOPE_BYTES
+                most = 3 * service.topology.limits.input_bytes + ENVELOPE_BYTES  # \u escapes
                 given.append(await read_body(request, route.body, most))
             if route.query:
                 given.append(_query(request, route.query))

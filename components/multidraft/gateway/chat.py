@@ -90,7 +90,7 @@ def _schema(form: dict[str, Any] | None, own: dict[str, Any] | None) -> dict[str
 def _terms(service: Service, body: dict[str, Any]) -> tuple[Completion, str, dict[str, Any]]:
     for name, value in body.items():
         if name not in (*USED, *IGNORED) and value not in (None, [], {}, HARMLESS.get(name)):
-            raise _unsupported(name)
+            raise _unsupported(name, f"that value of {name}" if name in HARMLESS else None)
     try:
         asked = msgspec.convert(body, Completion)
     except msgspec.ValidationError as error:
@@ -222,9 +222,8 @@ async def chat_completions(service: Service, request: Request, body: dict[str, A
     """
     asked, text, terms = await run_in_threadpool(_terms, service, body)
     service.make_room_for_a_waiter()
-    made, _ = await run_in_threadpool(
-        service.submit, text, request.headers.get("idempotency-key"), **terms
-    )
+    key = await run_in_threadpool(service.key_for_a_chat, request.headers.get("idempotency-key"))
+    made, _ = await run_in_threadpool(service.submit, text, key, **terms)
     exchange = _Exchange(service, made, asked, [k for k in IGNORED if body.get(k) is not None])
     if asked.stream:
         response = _Cancelling(exchange.chunks(), media_type="text/event-stream")

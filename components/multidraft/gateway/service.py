@@ -74,8 +74,10 @@ class Service:
             raise Refusal(
                 413, "too_large", f"the input is {size:,} bytes, over {limits.input_bytes:,}."
             )
+        if not text.strip():
+            raise InputError("the input is empty. Give some text.")
         given = make_input(text, None, limits)
-        request = digest([self.topology.name, "idempotency key", key]) if key else None
+        request = self._request_of(key) if key else None
         with self._admitting:
             if request and (earlier := desk.log.about([request], [r.Submitted])):
                 was = earlier[0].record
@@ -92,6 +94,19 @@ class Service:
                 )
             self.station.counters["submitted"] += 1
             return desk.ask(given, request=request, via=VIA, **terms), True
+
+    def key_for_a_chat(self, key: str | None) -> str | None:
+        """A client that timed out has cancelled its request, and now repeats the call."""
+        while key and (found := stories(self.desk.log, [self._request_of(key)])):
+            (story,) = found.values()
+            wrote = any(call.record.effect != "read" for call in story.traces.calls.values())
+            if wrote or story.pruned or not story.cancelled:
+                break
+            key += "\0again"
+        return key
+
+    def _request_of(self, key: str) -> str:
+        return digest([self.topology.name, "idempotency key", key])
 
     def story(self, request: str) -> Story:
         if not (found := stories(self.desk.log, [request])):

@@ -111,8 +111,9 @@ def _table(snapshots: list[Snapshot]) -> str:
 
 @click.command("quit")
 @click.argument("name", required=False)
+@click.option("--here", is_flag=True, help="Leave the other hosts running.")
 @options.home
-def quit_command(name: str | None, home: Home) -> None:
+def quit_command(name: str | None, here: bool, home: Home) -> None:
     """Stop everything, on every host, or one component. Unfinished requests resume on a restart."""
-    stopped = quit_all(home, name)
+    stopped = quit_all(home, name, here)
     show.say(f"Stopped {', '.join(stopped)}." if stopped else f"Nothing is running in {home.path}.")

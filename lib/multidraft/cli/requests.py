@@ -119,7 +119,8 @@ def explain_command(
     elif plan := result_of(story).plan:
         show.out(steps.mermaid(plan))
     else:
-        raise InputError(f"request {story.id} has no plan to draw. Leave out --mermaid.")
+        lack = "was pruned, with any plan" if story.pruned else "has no plan to draw"
+        raise InputError(f"request {story.id} {lack}. Leave out --mermaid.")
     if wait and not story.finished:
         sys.exit(options.WAITING)
 

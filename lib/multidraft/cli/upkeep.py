@@ -50,8 +50,10 @@ def backup_command(file: Path, home: Home) -> None:
     """Copy the log to a new SQLite file, while work goes on."""
     if os.path.lexists(file):
         raise InputError(f"{file} exists. Name a new file.")
-    if file.resolve().is_relative_to(home.path) or not file.parent.is_dir():
-        raise InputError(f"cannot write {file}. Name a file in a folder outside the home.")
+    if file.resolve().is_relative_to(home.path):
+        raise InputError(f"{file} is inside the home. Name a file elsewhere.")
+    if not file.parent.is_dir():
+        raise InputError(f"there is no folder {file.parent}. Make it, or name another file.")
     with Ledger.existing(home) as ledger:
         show.say(f"Copied {show.counted(upkeep.backup(ledger.log, file), 'row')} to {file}.")
 

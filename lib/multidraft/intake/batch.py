@@ -146,7 +146,7 @@ class Batch:
         state, opening = state_of(story), story.round.opening
         outdated = not opening or opening.record.topology != self._digest
         again = self.fresh or (self.retry_failed and state == "failed")
-        if again or state == "cancelled" or (self.scoring and outdated):
+        if again or state == "cancelled" or (self.scoring and (outdated or story.pruned)):
             return None
         return self._finish(Handled(item, story.id, resumed=True, outdated=outdated), story)
 

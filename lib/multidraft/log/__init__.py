@@ -18,6 +18,7 @@ def open_log(home: Home, on_commit: OnCommit | None = None, patience: float = 0.
     """
     if not (store := home.create().store):
         return SqliteLog(home.database, on_commit)
+    from multidraft.log.connections import server
     from multidraft.log.postgres import PostgresLog
 
     if home.database.exists() and not home.store_file.exists():
@@ -27,6 +28,13 @@ def open_log(home: Home, on_commit: OnCommit | None = None, patience: float = 0.
                     f"{STORE} is set, but {home.path} has a log of its own. "
                     "Copy it there with `multidraft migrate`, or choose another --home."
                 )
+    place = server(store).place
+    before = home.store_file.read_text() if home.store_file.exists() else place
+    if server(before).database != server(store).database:  # a server may move; a log keeps its name
+        raise InputError(
+            f"{home.path} is used with the log at {before}, and {STORE} names another. "
+            f"Choose another --home, or if that log has been renamed, delete {home.store_file}."
+        )
     log = PostgresLog(store, on_commit, patience)
     remember_store(home, log.place)
     return log

@@ -76,6 +76,7 @@ class Server:
         self._settings = _settings(store)
         open_ = {key: value for key, value in self._settings.items() if "password" not in key}
         self.place = conninfo.make_conninfo(**open_)
+        self.database = open_.get("dbname")
         self._idle: list[Link] = []
         self._readers, self._writer = threading.Semaphore(READERS), threading.Semaphore()
         self._refusal = (0.0, "")

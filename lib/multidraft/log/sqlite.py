@@ -58,10 +58,10 @@ class SqliteLog(SqlLog):
         return connection
 
     def _failure(self, error: Exception) -> StorageError:
-        return StorageError(
-            f"cannot use the log {self._path}: {error}. "
-            "Check the disk's free space and the file's permissions, or choose another --home."
-        )
+        fix = "Check the disk's free space and the file's permissions, or choose another --home."
+        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_CORRUPT"):
+            fix = "Restore it from a whole backup."
+        return StorageError(f"cannot use the log {self._path}: {error}. {fix}")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

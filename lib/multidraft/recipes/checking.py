@@ -59,6 +59,11 @@ def check_against(recipe: Recipe, toolbox: "Toolbox") -> list[str]:
         if step.delegate and step.delegate not in known:
             with found.at("step", number, step.id):
                 raise InputError(f"unknown specialist. {choices(step.delegate, known)}")
+    order = c.one(recipe, "roster", c.Roster)
+    staff = [each.name for each in toolbox.topology.specialist] or ["react", "model"]
+    for name in (name for name in (order.order if order else ()) if name not in staff):
+        with found.at("roster"):
+            raise InputError(f'unknown specialist "{name}". {choices(name, staff)}')
     return found.mistakes
 
 
@@ -128,7 +133,7 @@ def _board(recipe: Recipe, found: Findings) -> None:
             tested = [board.key_of(each) for each in source.when]
             for key in dict.fromkeys([*source.read, *references.names(source.args), *tested]):
                 if key not in written:
-                    problem = f"which no source writes. {choices(key, written)}"
+                    problem = f"which no source writes. {choices(key, {*written} - {source.write})}"
                 elif key not in written[: number + 1] and key not in tested:
                     problem = "which nothing wrote before it. Move it below the source that does."
                 else:
@@ -194,4 +199,6 @@ def _htn(recipe: Recipe, found: Findings) -> None:
                 facts.parse(text)
             _bound(step.name, step.when, [step.args, step.add, step.expect])
             if step.expect is not None and not facts.variables(step.expect):
-                Plan.from_dict({"steps": [{"id": "a", "tool": "t", "expect": step.expect}]})
+                Plan.from_dict(
+                    {"steps": [{"id": str(number + 1), "tool": "t", "expect": step.expect}]}
+                )

@@ -46,6 +46,8 @@ def check_wish(topology: Topology, recipe: str | None, family: str | None) -> No
         raise InputError(f'there is no recipe "{recipe}". {choices(recipe, names)}')
     if family and family not in (names := [name for each in known for name in each.family]):
         raise InputError(f'there is no family "{family}". {choices(family, set(names))}')
+    if family and any(each.name == recipe and family not in each.family for each in known):
+        raise InputError(f'"{recipe}" is not of the family "{family}". Leave out one of the two.')
     wish = r.Submitted("", "", recipe=recipe, family=family)
     if (recipe or family) and not any(choose(topology, d, wish) for d in topology.reason_plan):
         wanted = next(each for each in known if each.name == recipe or family in each.family)

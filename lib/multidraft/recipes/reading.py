@@ -50,7 +50,9 @@ class Findings:
 
 def is_recipe(path: Path) -> bool:
     text = read_text(path)
-    return bool(re.search(r"(?m)^\s*(paradigm\s*=|\[\[?(source|method|plan|step)\])", text))
+    head = re.split(r"(?m)^\s*\[", text)[0]
+    tables = re.search(r"(?m)^\s*(paradigm\s*=|\[\[?(source|method|plan|step|goal|critic)\])", text)
+    return bool(tables or re.search(r"(?m)^\s*(paradi\w*|keywords|family|goal|plan)\s*=", head))
 
 
 def read(path: Path) -> tuple[Recipe | None, Findings]:
@@ -59,9 +61,15 @@ def read(path: Path) -> tuple[Recipe | None, Findings]:
     try:
         document = storable(tomllib.loads(found.text))
         head = _listed({key: value for key, value in document.items() if key in _HEAD})
-        if (paradigm := head.get("paradigm")) not in list(CONTRACTS):
-            said = f'unknown paradigm "{paradigm}"' if paradigm else "there is no paradigm"
-            raise InputError(f"{said}. {choices(str(paradigm or ''), CONTRACTS)}")
+        with found.at("paradigm"):
+            if (paradigm := head.get("paradigm")) not in list(CONTRACTS):
+                said = f'unknown paradigm "{paradigm}"' if paradigm else "there is no paradigm"
+                raise InputError(f"{said}. {choices(str(paradigm or ''), CONTRACTS)}")
+        for key in (key for key in head if key != "paradigm"):
+            with found.at(key):
+                _shaped({"name": "a", "paradigm": "a", "file": "", key: head[key]}, Recipe)
+        if found.mistakes:
+            return None, found
         recipe: Recipe = _shaped({"name": path.stem, **head, "file": str(path)}, Recipe)
         if not ID.fullmatch(recipe.name):
             raise InputError(f'"{recipe.name}" cannot name a recipe. Use letters, digits, _ and -.')
@@ -136,7 +144,9 @@ def _plain(table: Any, shape: Any) -> Any:
     if not isinstance(table, dict):
         raise InputError("it is not a table. Write it as one.")
     for key in (key for key in table if key not in shape.__struct_fields__):
-        raise InputError(f'unknown key "{key}". {choices(key, shape.__struct_fields__)}')
+        is_directive = any(key == each.name for own in CONTRACTS.values() for each in own)
+        fix = "Move it above the first table." * is_directive
+        raise InputError(f'unknown key "{key}". {fix or choices(key, shape.__struct_fields__)}')
     for key in (key for key in _required(shape) if key not in table):
         raise InputError(f"it has no {key}. Add {key} = ... to it.")
     return storable(msgspec.to_builtins(_shaped(_listed(table), shape)))
@@ -146,4 +156,7 @@ def _shaped(table: dict[str, Any], shape: Any) -> Any:
     try:
         return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:
-        raise InputError(f"{str(error).replace('`', '')}. Correct that value.") from None
+        problem, _, key = str(error).replace("`", "").partition(" - at $.")
+        if problem.startswith("Expected str of length"):
+            raise InputError(f"{key} is empty. Fill it in, or remove it.") from None
+        raise InputError(f"{f'{key}: ' * bool(key)}{problem}. Correct that value.") from None

@@ -132,7 +132,7 @@ class Attachment:
             if self._only and self._only != running.names:
                 raise InputError(
                     f"{registry.home.path} runs {', '.join(running.names)} already. "
-                    "Stop that first, or use another --home."
+                    "Stop that first with `multidraft quit --here`, or use another --home."
                 )
             return _agreeing(registry.home, running, written, model)
         raise Error("the topology stopped just now. Run the command again.")
@@ -218,10 +218,10 @@ def _start(home: Home, topology: Topology, model: str | None, only: tuple[str, .
     threading.Thread(target=process.wait, daemon=True).start()
 
 
-def quit_all(home: Home, only: str | None = None) -> list[str]:
+def quit_all(home: Home, only: str | None = None, here: bool = False) -> list[str]:
     """Stop one instance, or everything on the log, and wait. Returns the names that stopped."""
     peers = Peers(home)
-    if not (members := peers.members) or (only and peers.here.alive(only)):
+    if here or not (members := peers.members) or (only and peers.here.alive(only)):
         return _quit_here(home, only)
     stopped = [] if only else _quit_here(home, None)
     others = [each for each in members.elsewhere() if only in (None, each.name)]
@@ -229,7 +229,11 @@ def quit_all(home: Home, only: str | None = None) -> list[str]:
         return _quit_here(home, only)
     if silent := members.stop(others, QUIT_PATIENCE):
         hosts = ", ".join(sorted({each.card.host for each in silent}))
-        raise Error(f"{hosts} did not answer. What still runs there stops once it is in reach.")
+        raise Error(
+            f"{hosts} did not answer, and stops once it is in reach. Any other host has stopped."
+            if not only
+            else f"{hosts} did not answer. {only} stops once it is in reach."
+        )
     return [*stopped, *(each.name for each in others if not each.hosting)]
 
 

@@ -112,7 +112,7 @@ def _elsewhere(peers: Peers) -> Iterator[Snapshot]:
             why = f"it has not been heard from for {member.silent:.0f} s"
             yield _silent(home, name, card, "unresponsive", why)
         else:
-            why = f"no host runs it. Start it: multidraft spawn --only {name}"
+            why = f"no host runs it. Have {name} in some home's `spawn --only`"
             yield _silent(home, name, None, "dead", why)
 
 

@@ -34,7 +34,7 @@ export const short = (value, most = 120) => {
 };
 export const named = (value, most) =>
   short(isObject(value) ? Object.entries(value).map(([key, part]) => `${key}: ${text(part)}`).join(" · ") : value, most);
-export const percent = (share) => (share == null ? "–" : `${Math.round(share * 100)}%`);
+export const percent = (share) => (share == null ? "–" : `${Math.min(Math.round(share * 100), share < 1 ? 99 : 100)}%`);
 export const when = (at) =>
   new Date(at * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;

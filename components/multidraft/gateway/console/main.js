@@ -55,7 +55,9 @@ function draw(nodes, hash, data) {
     return main.focus({ preventScroll: true });
   }
   main.querySelectorAll("details").forEach((each, n) => (each.open = open[n] ?? false));
-  stops()[focused]?.focus({ preventScroll: true });
+  // Never a button that has taken a pressed one's place: a second Enter would approve it.
+  const again = stops()[focused];
+  if (focused >= 0) (again && again.tagName !== "BUTTON" ? again : main).focus({ preventScroll: true });
 }
 
 const isEdited = () =>

@@ -17,6 +17,7 @@ function plot(bins) {
     svg("path", { class: "ideal", d: `M${x(0)} ${y(0)}L${x(1)} ${y(1)}` }),
     bins.map((bin) => svg("circle", { cx: x(bin.confidence), cy: y(bin.right), r: 4 + 9 * Math.sqrt(bin.count / most) },
       svg("title", {}, said(bin)))),
+    bins.map((bin) => label({ x: x(bin.confidence), y: y(bin.right) + (bin.right > 0.2 ? 28 : -18) }, `${bin.count}`)),
     label({ x: x(0.5), y: 338 }, "Confidence given"),
     label({ transform: `translate(12 ${y(0.5)}) rotate(-90)` }, "Found right"));
 }
@@ -30,12 +31,12 @@ export const voices = {
   load: () => call("pages/voices"),
   view: ({ voices: found, bins, error }) => [
     h("h1", {}, "Voices"),
-    found.length ? table(["Voice", "Right", "Weight", "Drafts", "Rejected", "Changed the answer", "Model time"], found.map((each) => [
+    found.length ? table(["Voice", "Right", "Weight", "Drafts", "Rejected", "Decisive", "Model time"], found.map((each) => [
       h("span", {}, h("b", {}, each.voice.split(/[@#]/)[0]), h("small.muted", {}, each.by.join(", "))),
       record(each), each.weight.toFixed(2), `${each.drafts}`, `${each.rejected}`, `${each.changed_answer}`, `${each.model_seconds} s`,
     ])) : empty("No request has been decided yet."),
     section("Confidence against results", bins.length ? h("div.card.beside", {}, plot(bins), h("div", {},
-      h("p", {}, "Each circle is the decisions of one band of confidence, and grows with their number. On the dashed line, the confidence was just right; below it, too high."),
+      h("p", {}, "Each circle is the decisions of one band of confidence, with their number beside it. On the dashed line, the confidence was just right; below it, too high."),
       h("p", {}, h("b", {}, `The mean gap is ${(error * 100).toFixed(1)} points`),
         `, over ${counted(bins.reduce((sum, bin) => sum + bin.count, 0), "decision")} with feedback.`)))
       : empty("There is no confidence until ten decisions with like support have had feedback.")),

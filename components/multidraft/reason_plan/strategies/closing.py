@@ -3,6 +3,7 @@
 They are delegated, so that Action's one executor runs them once the results are there.
 """
 
+import re
 from typing import Any
 
 from multidraft import Context, Plan
@@ -15,6 +16,7 @@ from multidraft.specialists import ANSWERER
 
 Steps = list[dict[str, Any]]
 VERDICT = calls.record({"assessment": calls.text(200), "meets": {"type": "boolean"}})
+VERIFYING = re.compile(r"verify(-[0-9]+)?")
 SUMMARIZE = "Answer the request from these results."
 
 

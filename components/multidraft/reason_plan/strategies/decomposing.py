@@ -55,7 +55,7 @@ class Domain:
         """The first complete decomposition of the first task. `banned` leaves are not taken."""
         root = self._tasks[0][0]
         stack, seen = [iter([_Node(tuple(state), ((root, ""),))])], set()
-        stuck = (-1, root)
+        stuck, cut = (-1, root), ""
         while stack:
             if cancelled():
                 raise Halted
@@ -74,7 +74,9 @@ class Domain:
                 if len(node.agenda) <= LONGEST_AGENDA and len(node.leaves) <= LONGEST_PLAN:
                     stuck = max(stuck, (len(stack), node.agenda[0][0]), key=lambda each: each[0])
                     stack.append(self._next(node))
-        raise Error(f'its methods give no plan. It got furthest with "{in_words(stuck[1])}"')
+                else:
+                    cut = f" within {LONGEST_PLAN:,} steps. A method may recur for ever"
+        raise Error(f'its methods give no plan{cut}. It got furthest with "{in_words(stuck[1])}"')
 
     def _next(self, node: _Node) -> Iterator[_Node]:
         (task, asked_by), rest, state = node.agenda[0], node.agenda[1:], list(node.state)

@@ -29,6 +29,13 @@ def planner(
             raise Passed("its recipe has no steps to run")
         text = briefed(percept.text, planning, context)
         return _deliverable(f"{text}\n\n{planning.prompt}", most_steps, verify, summarize, context)
+    verdicts = [
+        each for each in (context.progress.steps if context.progress else ()) if each.reason
+    ]
+    if verify and sum(bool(closing.VERIFYING.fullmatch(e.id)) for e in verdicts) > verify.retries:
+        raise Passed(
+            f"its result missed the standard, and its {verify.retries} retries are used up"
+        )
     steps = authored_steps(context) or draft_steps(
         briefed(percept.text, planning, context),
         context,
