@@ -234,3 +234,21 @@ def test_the_examples_lint(world):
     files = sorted((world.path / "examples").glob("*.toml"))
     assert {file.stem for file in files} == {*PARADIGMS, "compete"}
     assert world.run("lint", *files).stderr.count("ok: ") == len(files)
+
+
+def test_a_result_that_misses_the_standard_is_repaired_only_so_often(world, ollama):
+    steps = '[[step]]\ntool = "calculator"\nargs.expression = "1"\n'
+    recipe(world, "planner", f'plan = "x"\nverify = "y"\n{steps}')
+    world.topology(drafter("planner", recipe="recipes/own.toml", questions=False))
+    call = {"goal": "again", "tool": "calculator", "args": {"expression": "2"}}
+    verdicts = []
+
+    def script(asked):
+        if "meets" not in json.dumps(asked["format"]):
+            return {"steps": [call]}
+        verdicts.append(asked)
+        return {"assessment": "bad", "meets": False}
+
+    ollama.script = script
+    assert "1 retries are used up" in world.json("ask", "2", code=1)["error"]
+    assert len(verdicts) == 2

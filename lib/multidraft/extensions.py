@@ -34,9 +34,12 @@ _ARGUMENTS = {
 }
 
 
+_installed = functools.cache(entry_points)  # each call reads every package's metadata
+
+
 @functools.cache
 def registered(role: str) -> dict[str, EntryPoint]:
-    points = entry_points(group=f"multidraft.{_GROUPS[role]}") if role in _GROUPS else ()
+    points = _installed().select(group=f"multidraft.{_GROUPS[role]}") if role in _GROUPS else ()
     return {point.name: point for point in points}
 
 
