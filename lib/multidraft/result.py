@@ -113,7 +113,9 @@ def usage_of(story: Story) -> Usage:
 
 def questions_of(story: Story) -> list[Question]:
     """Those that can still be answered."""
-    rows = [] if story.finished else story.traces.open_questions()
+    if story.finished:
+        return []
+    rows = story.traces.open_questions()
     rows = [row for row in rows if (row.record.expires or float("inf")) > time.time()]
     course = story.course() if rows else None
     return [question_view(story, course, row) for row in rows if course is not None]
@@ -173,6 +175,8 @@ def result_of(story: Story) -> Result:
 
 def _support(round_: Round, decision: r.Decided) -> dict[str, Support]:
     winner = round_.judged.get(decision.winner or "", r.Judged())
+    if not winner.fields:
+        return {}
     answers = {row.id: round_.answer(row) for row in round_.drafts.values()}
     standing = [ballot for ballot in decision.ballots if not ballot.rejected]
     support = {}
@@ -232,16 +236,16 @@ def _drafts(story: Story, round_: Round) -> Iterator[Draft]:
 
 def _drafted(story: Story, round_: Round, slot: r.Slot, common: dict[str, Any]) -> Draft:
     row = round_.drafts[slot]
-    judged = round_.judged.get(row.id, r.Judged())
+    judged = round_.judged.get(name := row.id) or r.Judged()
     ballots = round_.decision.ballots if round_.decision else ()
-    ballot = next((each for each in ballots if each.draft == row.id), None)
+    ballot = next((each for each in ballots if each.draft == name), None)
     state, lost = "failed" if judged.error else "drafted", ballot.lost_because if ballot else None
     if round_.decision and not ballot:
         state, lost = "late", "it came after the decision"
         if slot.by not in round_.seats:
             lost = "its instance was not on the round's roster"
     return Draft(
-        id=row.id,
+        id=name,
         state=state,
         kind=row.record.form,
         answer=round_.answer(row),
@@ -252,7 +256,7 @@ def _drafted(story: Story, round_: Round, slot: r.Slot, common: dict[str, Any]) 
         plan=row.record.value if row.record.form == "plan" else None,
         working=row.record.working,
         recalled=row.record.recalled,
-        predicted=prediction_of(story, row.id),
+        predicted=prediction_of(story, name) if row.record.form == "plan" else None,
         error=judged.error,
         **common,
     )

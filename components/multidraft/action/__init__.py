@@ -39,6 +39,7 @@ SILENT = (*OWN, r.Decided, r.Perceived, r.CallBegan, r.CallEnded, r.Consulted, r
 class Claim:
     story: Story
     fence: int
+    stage: Stage  # as the queue has it
     renewed: float
     seconds: float = 0.0  # of the request's budget
     acting: Acting | None = None
@@ -136,14 +137,13 @@ class Action:
     def _claim(self, ticket: Ticket, story: Story, now: float, transaction: Transaction) -> None:
         fence = transaction.claim(ticket, self._station.name, self._topology.limits.lease)
         if fence is not None:
-            claim = self._claims[story.id] = Claim(story, fence, now)
+            claim = self._claims[story.id] = Claim(story, fence, ticket.stage, now)
             self._station.counters["claims"] += 1
             if self._topology.budget.seconds:
                 calls = self._station.log.about([story.id], [r.CallEnded, r.ToolEnded])
                 claim.seconds = seconds_on_record(calls)
-            self._write(
-                claim, [] if story.round.opening else self._opening(story), now, transaction
-            )
+            moves = [] if story.round.opening else self._opening(story)
+            self._append(claim, moves, now, transaction)
 
     def _advance(self, claim: Claim, now: float) -> Write | None:
         story, most = claim.story, self._topology.budget.seconds
@@ -206,20 +206,26 @@ class Action:
 
     def _write(self, claim: Claim, moves: list[Move], now: float, transaction: Transaction) -> None:
         """Every write for a request renews its lease first, which checks the fencing number."""
-        story, lease, name = claim.story, self._topology.limits.lease, self._station.name
-        self._looked = float("-inf")
-        if not transaction.renew(story.id, claim.fence, lease, stage := _stage(story)):
+        story, lease = claim.story, self._topology.limits.lease
+        if transaction.renew(story.id, claim.fence, lease):
+            self._append(claim, moves, now, transaction)
+        else:
             self._drop(claim)
-            return
+
+    def _append(
+        self, claim: Claim, moves: list[Move], now: float, transaction: Transaction
+    ) -> None:
+        story, name, self._looked = claim.story, self._station.name, float("-inf")
         claim.renewed = now
-        if any(isinstance(m, r.Lapsed | r.Waiting) for m, _ in moves) and self._has_news(story):
+        if any(isinstance(m, (r.Lapsed, r.Waiting)) for m, _ in moves) and self._has_news(story):
             return
         moves, claim.unwritten = [*claim.unwritten, *moves], []
         is_opening = bool(moves) and isinstance(moves[-1][0], r.Opened) and not claim.acting
         claim.looked = now if is_opening else float("-inf")
         self.is_settled &= is_opening
+        number = story.round.number
         for record, cause in moves:
-            number = story.round.number + isinstance(record, r.Opened)
+            number += isinstance(record, r.Opened)
             entry = Entry(topic_for(record, name), record, story.id, number, cause)
             story.add(transaction.append(entry))
             if isinstance(record, r.Decided):
@@ -232,8 +238,9 @@ class Action:
             transaction.finish(story.id)
             self._drop(claim)
             self._note(story, story.reply.record)
-        elif _stage(story) is not stage:
-            transaction.renew(story.id, claim.fence, lease, _stage(story))
+        elif (stage := _stage(story)) is not claim.stage:
+            transaction.renew(story.id, claim.fence, self._topology.limits.lease, stage)
+            claim.stage = stage
 
     def _has_news(self, story: Story) -> bool:
         """Whether a reply has come since we looked. Under the write lock, none can come now."""

@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import click
-from rich import progress
-from rich.console import Console
 
 from multidraft import records as r
 from multidraft.cli import figures, options, show
@@ -93,7 +91,8 @@ class _Run:
         self.counts[standing.status if done else unfinished if story else "unreadable"] += 1
         self.counts.update(resumed=handled.resumed, outdated=handled.outdated, rows=1)
         if self._lines:
-            print(json.dumps(handled.to_dict()), file=self._lines, flush=True)
+            self._lines.write(f"{json.dumps(handled.to_dict(), check_circular=False)}\n")
+            self._lines.flush()
         elif self._output:
             self._table[item.id] = standing
 
@@ -114,6 +113,9 @@ class _Run:
 def _progress(total: int, lines: TextIO | None) -> Iterator[Callable[[], None]]:
     """A bar on a terminal that the results do not go to; elsewhere, a line now and then."""
     if sys.stderr.isatty() and not (lines and lines.isatty()):
+        from rich import progress
+        from rich.console import Console
+
         columns = (progress.BarColumn(), progress.MofNCompleteColumn())
         times = (progress.TimeElapsedColumn(), progress.TimeRemainingColumn())
         with progress.Progress(

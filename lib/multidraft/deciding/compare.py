@@ -81,7 +81,7 @@ def letters_and_digits(text: str) -> str:
 
 
 def _each_leaf(value: Any, schema: Any, root: Schema, leaf: Callable[[Any, Schema], Any]) -> Any:
-    if not (schema or isinstance(value, dict | list)):
+    if not (schema or isinstance(value, (dict, list))):
         return leaf(value, {})
     schema = resolve(schema, root)
     options = [resolve(each, root) for each in schema.get("anyOf", schema.get("oneOf", ()))]

@@ -176,7 +176,8 @@ def _decision(
         ballots=tally.ballots,
         absent=tuple(absent),
     )
-    return replace(decision, confidence=track.confidence(decision))
+    confidence = track.confidence(decision)
+    return decision if confidence is None else replace(decision, confidence=confidence)
 
 
 def _grouped(failures: list[tuple[str, str | None]]) -> str:

@@ -76,7 +76,7 @@ class TrackRecord:
         return (score.right + 1) / (score.wrong + 1)
 
     def confidence(self, decision: Decided) -> float | None:
-        if decision.winner is None:
+        if decision.winner is None or not self._scores:
             return None
         wide, narrow = (self._scores.get(group, Score()) for group in _groups(decision))
         if wide.count < EARNED_AFTER:

@@ -15,7 +15,8 @@ class Entrant(Struct, frozen=True):
 
     @property
     def proved(self) -> bool:
-        return any(check.proves and check.passed for check in self.judged.checks)
+        checks = self.judged.checks
+        return bool(checks) and any(check.proves and check.passed for check in checks)
 
 
 class Tally(Struct, frozen=True):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
+import msgspec
+
 from multidraft import records as r
 from multidraft.checks import comparer, label
 from multidraft.client import RESTS, Session
@@ -39,7 +41,7 @@ class Handled:
 
     def to_dict(self) -> dict[str, Any]:
         result = result_of(self.story) if self.story else _refused(self.problem)
-        return {"id": self.item.id, **result.to_dict(), "request": self.request}
+        return {"id": self.item.id, **msgspec.to_builtins(result), "request": self.request}
 
 
 def _refused(problem: str | None) -> Result:

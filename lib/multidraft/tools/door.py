@@ -50,7 +50,7 @@ class Order:
 
 def topic_for(record: r.Record, name: str) -> str:
     """Where an instance writes a row about a step."""
-    is_tools = isinstance(record, r.Gated | r.ToolBegan | r.ToolEnded)
+    is_tools = isinstance(record, (r.Gated, r.ToolBegan, r.ToolEnded))
     return f"tool.{name}" if is_tools else name.replace("_", ".", 1)
 
 
