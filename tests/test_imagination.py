@@ -48,6 +48,7 @@ def test_only_a_passing_patch_reaches_the_folder_though_two_voices_agree_on_anot
     assert world.run("audit")
 
 
+@pytest.mark.slow
 def test_with_no_passing_patch_nothing_is_written_and_with_imagination_down_it_asks(
     world, ollama, repair
 ):

@@ -212,6 +212,7 @@ def test_htn_tries_another_method_where_a_step_fails_and_keeps_what_is_done(worl
     assert (world.json("ask", "q")["state"], lines(world)) == ("done", ["start", "instead"])
 
 
+@pytest.mark.slow
 def test_the_blocks_example_reaches_its_goals_though_a_block_is_moved(world):
     tower = [["handempty"], ["ontable", "a"], ["on", "b", "a"], ["on", "c", "b"], ["clear", "c"]]
     apart = json.loads((ROOT / "examples/blocks/start.json").read_text())

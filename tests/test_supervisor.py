@@ -116,6 +116,7 @@ def test_a_frozen_component_is_marked_with_its_lag_and_then_replaced(world):
         assert world.pid("reason_plan_1") != frozen
 
 
+@pytest.mark.slow
 def test_quit_stops_one_for_good_and_then_all(world):
     world.topology(drafter("mine:say"), drafter("mine:echo"))
     world.run("spawn", "--detach")

@@ -71,8 +71,8 @@ def check_schema(schema: Schema, place: str) -> None:
     for part in walk(schema):
         if "$ref" in part and not (part["$ref"].startswith("#") and resolve(part, schema)):
             raise InputError(
-                f'{place} refers to "{part["$ref"]}", which leads to no schema inside it. '
-                "Put that under $defs, with no circle of references."
+                f'{place} refers to "{part["$ref"]}", which is not inside it or leads in a circle. '
+                "Put a schema for it under $defs."
             )
 
 
