@@ -1,6 +1,7 @@
 """Fixtures for tests/ and features/. Only the model is faked, at the HTTP boundary."""
 
 import os
+import signal
 from contextlib import nullcontext
 
 import hypothesis
@@ -22,6 +23,12 @@ hypothesis.settings.load_profile("steady")
 from tests.fake_ollama import FakeOllama  # noqa: E402
 from tests.postgres import new_database  # noqa: E402
 from tests.world import World  # noqa: E402
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would every process that a test starts.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

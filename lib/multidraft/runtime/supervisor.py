@@ -54,7 +54,7 @@ class Supervisor:
     def run(self, on_ready: Callable[[], None], transient: bool = False) -> None:
         """Return after a clean stop. Raise if the topology cannot start, or cannot go on."""
         registry = self._registry
-        name = registry.hold(SUPERVISOR)
+        registry.hold(SUPERVISOR)  # until the process ends, so that `quit` returns only then
         try:
             for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                 if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
@@ -70,7 +70,6 @@ class Supervisor:
             self._watch()
         finally:
             self._stop()
-            name.close()
 
     def _quit(self) -> dict[str, Any]:
         self._stopping.set()
