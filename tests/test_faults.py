@@ -16,6 +16,8 @@ from multidraft.ledger import Ledger
 from tests.fake_ollama import Reply, said
 from tests.world import ROOT, drafter, need, until
 
+pytestmark = pytest.mark.slow
+
 EVERYWHERE = """
 def slow_reader(request, context):
     held("perception_1")
@@ -194,7 +196,6 @@ def test_time_spent_queued_is_not_charged_to_the_deadline(world, ollama):
         assert [mind.result(ticket).state for ticket in tickets] == ["done"] * 6
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(300)
 def test_a_short_storm_of_every_kind_of_fault():
     allowed = shutil.which("unshare") and not subprocess.call(["unshare", "-rm", "true"])

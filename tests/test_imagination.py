@@ -10,6 +10,8 @@ from tests.fake_ollama import said
 from tests.plans import appending, lines, plan, step, tool
 from tests.world import ROOT, need
 
+pytestmark = pytest.mark.slow
+
 GOOD = "def median(n):\n    n = sorted(n)\n    return (n[len(n) // 2] + n[(len(n) - 1) // 2]) / 2\n"
 BAD = "```python\ndef median(n):\n    return 2\n```"
 
@@ -48,7 +50,6 @@ def test_only_a_passing_patch_reaches_the_folder_though_two_voices_agree_on_anot
     assert world.run("audit")
 
 
-@pytest.mark.slow
 def test_with_no_passing_patch_nothing_is_written_and_with_imagination_down_it_asks(
     world, ollama, repair
 ):

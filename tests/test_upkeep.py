@@ -17,6 +17,8 @@ from tests.fake_ollama import FakeOllama
 from tests.plans import appending, lines, plan, step, sums, tool
 from tests.world import ROOT, drafter, until
 
+pytestmark = pytest.mark.slow
+
 READER = """
 from multidraft.home import Home
 from multidraft.log import open_log
@@ -27,7 +29,6 @@ while True:
 """
 
 
-@pytest.mark.slow
 def test_case_22_a_shared_input_is_stored_once_and_pruning_frees_it(world):
     text = os.urandom(50_000).hex()
     steps = [
@@ -51,7 +52,6 @@ def test_case_22_a_shared_input_is_stored_once_and_pruning_frees_it(world):
     assert lines(world) == ["a"]
 
 
-@pytest.mark.slow
 def test_case_23_the_wal_stays_under_32_mb_though_readers_never_pause(world):
     log, largest = open_log(world.home), 0
     readers = [world.start("timeit", "-n1", READER) for _ in range(2)]
