@@ -70,7 +70,9 @@ def test_action_is_killed_at_every_point_between_two_log_writes(world, moment):
             while not (story := ledger.find(request)).finished:
                 if action.poll() is not None:
                     action = world.start("multidraft.action", 0, 1)
-                for question in result_of(story).questions:  # an operator who goes and looks
+                # An operator who goes and looks. A reply ahead of the `waiting` row would save
+                # that write, and so shift the later points.
+                for question in result_of(story).questions if story.waiting else ():
                     reply = "done" if question.step in lines(world, file) else "retry"
                     unknown += [question.step] * (question.kind == "unknown")
                     asked = story.traces.questions[question.id]

@@ -15,7 +15,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from multidraft import records as r
@@ -85,6 +85,7 @@ PARSERS = {
 
 @pytest.mark.parametrize("name", PARSERS)
 @given(text=NOISE)
+@example(text="\r0")
 def test_any_text_gives_a_value_or_our_own_error(name, text):
     try:
         PARSERS[name](text)

@@ -75,7 +75,7 @@ def _header(lines: list[str], wanted: str, known: set[str]) -> tuple[int, str, l
 def csv_lines(text: str, wanted: str, known: set[str]) -> Iterator[Line]:
     """`wanted` is the column that must be there. `known` ones tell a header from a title."""
     csv.field_size_limit(2**31 - 1)
-    lines = list(io.StringIO(text)) or [""]
+    lines = list(io.StringIO(text, newline=None)) or [""]
     at, delimiter, names = _header(lines, wanted, known)
     if twice := [name for name in known if names.count(name) > 1]:
         raise InputError(f'it has two columns "{twice[0]}". Rename one.')
