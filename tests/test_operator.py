@@ -3,11 +3,14 @@
 import json
 import os
 import pty
+import select
 import sys
 
 import pytest
 
 from multidraft import InputError
+from multidraft.cli.following import Prompter
+from multidraft.ledger import Ledger
 from tests.fake_ollama import said
 from tests.plans import GIVE, appending, gate, lines, plan, states, step, sums, tool, write
 from tests.world import drafter, until
@@ -213,3 +216,14 @@ def test_a_prompt_gives_way_to_a_reply_from_elsewhere(world):
     world.run("respond", world.json("questions")[0]["id"], "yes")
     assert (process.stdout.read(), process.wait()) == ("ok\n", 0)
     os.close(ours), os.close(theirs)
+
+
+def test_a_story_stops_waiting_once_its_prompt_was_settled_elsewhere(world, monkeypatch):
+    world.topology(ASKING)
+    with world.open() as mind, Ledger(world.home) as ledger:
+        story = ledger.find(mind.run(plan(appending("a"))).request)
+        assert story.waiting
+        mind.respond(story.id, "yes")
+        monkeypatch.setattr(select, "select", lambda *_: ([], [], []))
+        Prompter(ledger)(story)
+        assert not story.waiting

@@ -12,7 +12,7 @@ from multidraft.client import Session
 from multidraft.deciding.policy import Bar
 from multidraft.errors import Error, InputError
 from multidraft.plan.view import Question
-from multidraft.records import Responded
+from multidraft.records import Cancelled, Lapsed, Responded
 from multidraft.result import questions_of, result_of
 from multidraft.story import Story, find
 
@@ -28,6 +28,9 @@ class Prompter:
             if question.id not in self._put:
                 self._put.add(question.id)
                 self._ask(story, question)
+                # However the prompt ended, the story must not go on saying that it waits.
+                for row in self._log.about([story.id], [Responded, Lapsed, Cancelled]):
+                    story.add(row)
 
     def _ask(self, story: Story, question: Question) -> None:
         row = story.traces.questions[question.id]
@@ -49,7 +52,6 @@ class Prompter:
                 questions.respond(self._log, row, reply, "terminal")
             except InputError as error:
                 show.say(str(error), "warning")
-            story.traces.extend(self._log.about([story.id], [Responded]))
             return
 
 
