@@ -142,15 +142,19 @@ def test_every_route_with_data_needs_a_token_and_the_read_only_one_changes_nothi
     assert (served.process.wait(), until(lambda: not world.processes())) == (0, True)
 
 
-def test_the_json_api(world):
-    from openapi_spec_validator import validate
-
+def writes_when_told_to_act(world):
     world.mine(
         "def acts(percept, context):\n"
         "    return plan(percept, context) if 'act' in percept.text else 4"
     )
     write(world, appending("a"))
     world.topology(drafter("mine:acts"), tool("mine:append", policy="allow"))
+
+
+def test_the_json_api(world):
+    from openapi_spec_validator import validate
+
+    writes_when_told_to_act(world)
     served = Served(world)
     http = served.http
     validate(http.get("/openapi.json").json())
@@ -264,12 +268,7 @@ def test_metrics_and_traces(world, ollama):
 def test_the_mcp_client_can_ask_but_not_approve(world):
     from mcp import Client, StdioServerParameters
 
-    world.mine(
-        "def acts(percept, context):\n"
-        "    return plan(percept, context) if 'act' in percept.text else 4"
-    )
-    write(world, appending("a"))
-    world.topology(drafter("mine:acts"), tool("mine:append", policy="allow"))
+    writes_when_told_to_act(world)
 
     async def session():
         command = StdioServerParameters(

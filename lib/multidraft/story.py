@@ -92,7 +92,7 @@ class Round:
 
     def add(self, row: Row[Any]) -> None:
         record = row.record
-        kind = type(record)  # `match` is three times slower, and every row passes here
+        kind = type(record)  # every row passes here, and this is cheaper than `match`
         if kind is r.Drafted:
             self.drafts[record.slot] = row
         elif kind is r.Judged:

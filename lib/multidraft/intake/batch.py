@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -11,6 +11,7 @@ import msgspec
 from multidraft import records as r
 from multidraft.checks import comparer, label
 from multidraft.client import RESTS, Session
+from multidraft.deciding.compare import Comparer
 from multidraft.errors import InputError
 from multidraft.intake.sources import Item
 from multidraft.ledger import keyed_to_plan
@@ -66,10 +67,11 @@ class Batch:
     def __post_init__(self) -> None:
         place = (self.session.topology.name, self.origin)
         self._unreadable = self.session.unreadable().get(place, {})
-        self._digest, self._comparer = (
-            self.session.topology.digest,
-            cache(partial(comparer, self.session.topology)),
-        )
+        self._digest = self.session.topology.digest
+
+    @cached_property
+    def _comparer(self) -> Comparer:
+        return comparer(self.session.topology)
 
     def run(
         self, items: Sequence[Item], present: Collection[str]
@@ -169,7 +171,7 @@ class Batch:
         if self.scoring and story.reply and expected is not None:
             topology = self.session.topology
             try:
-                told = label(topology, self._comparer(), expected, EVAL)
+                told = label(topology, self._comparer, expected, EVAL)
                 if problem := violation(told.answer, topology.task.schema or {}, only="type"):
                     raise InputError(f"{problem}. Correct it.")
             except InputError as error:

@@ -179,6 +179,11 @@ class Log(Protocol):
     def close(self) -> None: ...
 
 
+def reached(page: Sequence[Row[Any]], head: int) -> int:
+    """Where a reader stands after a page of some kinds: a short one has passed all to `head`."""
+    return max(page[-1].offset if page else 0, head * (len(page) < PAGE))
+
+
 def scan(log: Log, topic: str, after: int = 0, kinds: Kinds = None) -> Iterator[Row[Any]]:
     """All of a topic's rows, a page at a time, so that no read stays open."""
     while page := log.read(topic, after, kinds=kinds):

@@ -13,7 +13,7 @@ from multidraft import records as r
 from multidraft.errors import StorageError
 from multidraft.home import Home
 from multidraft.log import Log, Row
-from multidraft.log.base import PAGE
+from multidraft.log.base import PAGE, reached
 from multidraft.log.write_lock import write_lock
 from multidraft.runtime.wake import follows
 from multidraft.story import Story, stories
@@ -112,9 +112,9 @@ class Projection:
             after = self._cursors().get(topic, 0)
             rows = self._log.read(topic, after, PAGE, self.kinds)
             self.take(rows)
-            reached = max(after, rows[-1].offset if rows else 0, head * (len(rows) < PAGE))
-            self.db.execute("REPLACE INTO cursors VALUES (?, ?)", (topic, reached))
-        return reached
+            end = max(after, reached(rows, head))
+            self.db.execute("REPLACE INTO cursors VALUES (?, ?)", (topic, end))
+        return end
 
     def outlines(self, rows: Sequence[Row[Any]]) -> list[Story]:
         """This job's stories that the rows are about, as they are now, without their steps."""

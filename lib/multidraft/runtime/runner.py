@@ -9,7 +9,7 @@ from typing import Any
 
 from multidraft.errors import LogBusy, StorageError
 from multidraft.log import Entry, Row
-from multidraft.log.base import PAGE, Kinds
+from multidraft.log.base import PAGE, Kinds, reached
 from multidraft.runtime.component import Component, Station, Stopping, Write
 from multidraft.runtime.status import Snapshot, cursors_of, stall_flags
 from multidraft.runtime.wake import SLOW_POLL, Interest, follows
@@ -52,7 +52,7 @@ class Runner:
             at = self._reached.get(topic) or self._at.get(topic, 0)
             if head > at and follows(self.topics, topic):
                 rows = log.read(topic, at, PAGE, self._kinds)
-                yield topic, rows, max(rows[-1].offset if rows else 0, head * (len(rows) < PAGE))
+                yield topic, rows, reached(rows, head)
 
     def turn(self) -> bool:
         """Handle a page of each topic, then the timers. True if there may be more to do."""
