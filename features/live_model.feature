@@ -29,3 +29,8 @@ Feature: A real model
     When a long reply is cancelled while the model writes it
     And "Reply with one word: yes." is asked
     Then the first call is on record as cancelled, and the second request is done
+
+  Scenario: Embeddings recall a request that shares no word with the query
+    Given a topology whose Episodic Memory has a real embedding model
+    When a text too long for that model, "my car won't start" and "a recipe for pancakes" are remembered
+    Then recalling "dead automobile engine" finds "my car won't start" first

@@ -94,7 +94,7 @@ class Handler(BaseHTTPRequestHandler):
             fake.pulls.append(body["model"])
             if "nonesuch" in name:
                 return self._send({"error": "pull model manifest: file does not exist"})
-            fake.models[name] = ["completion"]
+            fake.models[name] = ["embedding" if "mini" in name else "completion"]
             self._send({"status": "pulling layer", "completed": 5, "total": 10})
             return self._line({"status": "success"})
         if name not in fake.models:
@@ -103,7 +103,10 @@ class Handler(BaseHTTPRequestHandler):
             return self._send({"capabilities": fake.models[name], "model_info": {}})
         if self.path == "/api/embed":
             fake.embedded += body["input"]
-            return self._send({"embeddings": [fake.embed(text) for text in body["input"]]})
+            vectors = [fake.embed(text) for text in body["input"]]
+            if refusal := next((each for each in vectors if isinstance(each, Reply)), None):
+                return self._send({"error": refusal.error}, refusal.status)
+            return self._send({"embeddings": vectors})
         with fake.mutex:
             fake.calls.append(body)
             fake.under_way += 1

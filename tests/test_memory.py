@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from multidraft import InputError
-from tests.fake_ollama import said
+from tests.fake_ollama import Reply, said
 from tests.plans import GIVE, appending, lines, plan, step, sums, tool, write
 from tests.world import drafter, until
 
@@ -104,6 +104,31 @@ def test_embeddings_find_what_shares_no_word_and_a_rebuild_needs_no_model(world,
     ollama.stop()
     done = world.run("ask", "my car?")
     assert "my car" in done.stdout and "searched by words alone" in done.stderr
+
+
+def test_no_text_keeps_the_others_from_being_embedded_or_outlives_a_prune(world, ollama):
+    def embed(text):
+        if "poison" in text:
+            return Reply(status=500, error="unsupported value: NaN")
+        too_long = Reply(status=400, error="the input length exceeds the context length")
+        return too_long if len(text) > 600 else [1.0, 0.0]
+
+    ollama.models["embedder:latest"], ollama.embed = ["embedding"], embed
+    world.mine(REPORTS)
+    world.topology(drafter("mine:recalls"))
+    with world.open() as mind:  # these are episodes before there is an embedding model
+        older = [mind.ask(text).request for text in ("secret", "漢" * 3000, "poison")]
+    world.topology(drafter("mine:recalls"), '[[episodic]]\nembeddings = "embedder"')
+    with world.open() as mind:
+        until(lambda: len(world.rows("episodic.", "embedded")) == 2)
+        assert [len(text) for text in ollama.embedded] == [6, 2000, 1000, 500, 6]
+        newer = mind.ask("secret too").request
+        until(lambda: len(world.rows("episodic.", "embedded")) == 3)
+    assert {row.request for row in world.rows("episodic.", "embedded")} == {*older[:2], newer}
+    assert ollama.embedded[5:] == ["secret too"]  # once, for the query and the episode
+    world.run("recall", "secret three")
+    world.run("prune", "--older-than", "0s")
+    assert "secret" not in world.run("log", "--json").stdout
 
 
 RECEIPT = "{}\nTill 3\n{}\nSubtotal {}\nTo pay {}\nCash 50.00\n"

@@ -40,6 +40,14 @@ def test_a_named_model_is_pulled_with_progress(world, ollama):
     assert "could not download nonesuch" in world.run("setup", "--model", "nonesuch", code=1).stderr
 
 
+def test_an_embedding_model_does_not_become_the_one_that_answers(world, ollama):
+    world.run("setup")
+    done = world.run("setup", "--model", "all-minilm", "--ask", "What is 2 plus 2?")
+    assert 'embeddings = "all-minilm"' in done.stderr and ollama.pulls == ["all-minilm"]
+    assert {call["model"] for call in ollama.calls} == {"tiny:latest"}
+    assert local.recorded().model == "tiny:latest"
+
+
 def test_with_none_running_the_one_on_the_path_is_started_and_stopped(world, ollama, program):
     ollama.stop()
     world.topology(drafter("direct"))

@@ -54,6 +54,27 @@ def one_voice(world, tokens):
     world.topology(drafter("direct"), f"[limits]\ncontext = {tokens}")
 
 
+@given("a topology whose Episodic Memory has a real embedding model")
+def embedding(world):
+    try:
+        server.find(setup.EMBEDDER)
+    except ModelUnavailable as error:
+        need(False, str(error))
+    world.topology(drafter("arithmetic"), f'[[episodic]]\nembeddings = "{setup.EMBEDDER}"')
+
+
+@when(parsers.parse('a text too long for that model, "{one}" and "{other}" are remembered'))
+def remember(world, mind, one, other):
+    for text in ("漢字ü" * 600, one, other):
+        mind.ask(text)
+    until(lambda: len(world.rows("episodic.", "embedded")) == 3, timeout=120)
+
+
+@then(parsers.parse('recalling "{query}" finds "{text}" first'))
+def recalled(world, query, text):
+    assert world.json("recall", query)[0]["text"] == text
+
+
 @when(parsers.parse('"{text}" is asked'), target_fixture="result")
 def ask(mind, text):
     return mind.ask(text)

@@ -22,7 +22,6 @@ CONFIRMED = "§"
 POSTINGS = 6000  # read for one search, from its rarest words, however large the memory is
 A_WORD = 1500
 CANDIDATES = 30
-EMBEDDED_CHARACTERS = 2000
 
 
 def _words(marked: str) -> list[str]:

@@ -8,7 +8,7 @@ from multidraft.errors import InputError, ModelError
 from multidraft.ledger import Ledger
 from multidraft.memory.claims import key_of
 from multidraft.memory.episode import Episode, episode_of
-from multidraft.memory.episodes import EMBEDDED_CHARACTERS, Episodes
+from multidraft.memory.episodes import Episodes
 from multidraft.memory.facts import Facts
 from multidraft.memory.words import words_of
 from multidraft.model.door import Caller, Door
@@ -35,7 +35,7 @@ def recall(
         caller = Caller("", 0, "", threading.Event(), instance.embeddings)
         try:
             door = Door("client", ledger.home, ledger.log, topology)
-            (vector,) = door.embed(caller, [query[:EMBEDDED_CHARACTERS]])
+            vector = door.embed(caller, query)
         except ModelError as raised:
             error = raised
     with closing(Episodes(ledger.home, ledger.log, topology, instance)) as episodes:

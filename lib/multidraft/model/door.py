@@ -19,7 +19,7 @@ from multidraft.values import storable
 
 FIRST_PAUSE = 0.25
 DIGEST_SECONDS = 30.0
-EMBED_SECONDS = 20.0
+EMBEDDED_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -84,21 +84,32 @@ class Door:
                 raise Halted
             attempt += 1
 
-    def embed(self, caller: Caller, texts: Sequence[str]) -> Sequence[Sequence[float]]:
-        """It takes no slot: a drafter may be waiting for it, behind another's long call."""
+    def embed(self, caller: Caller, text: str) -> Sequence[float]:
+        """Of the text's start. It takes no slot: a drafter may be waiting, behind a long call."""
+        text = storable(text[:EMBEDDED_CHARACTERS]) or " "
+        while True:
+            try:
+                return self._embed(caller, text)
+            except server.TooLong:
+                # Ollama is to cut a long input itself, but often does not (ollama#14186).
+                if not (text := text[: len(text) // 2]):
+                    raise
+
+    def _embed(self, caller: Caller, text: str) -> Sequence[float]:
         model, digest = self._find(caller.model)
-        inputs = storable([{"role": "input", "content": text} for text in texts])
-        row = self._begin(caller, r.CallBegan(model, digest, inputs, {"num_predict": 0}))
-        started, error = time.monotonic(), None
+        # A row of no request is never pruned, so it must not quote one.
+        kept = (
+            {"content": text} if caller.request else {"content": "", "sha256": _hash(text.encode())}
+        )
+        began = r.CallBegan(model, digest, [{"role": "input", **kept}], {"num_predict": 0})
+        row, started, tokens, error = self._begin(caller, began), time.monotonic(), 0, None
         try:
-            with self.activity, server.client(EMBED_SECONDS) as client:
-                reply = client.embed(model, list(texts))
-            if len(reply.embeddings) != len(texts):
-                raise ModelError(f"{model} gave no embeddings. Name an embedding model.")
+            with self.activity:
+                vector, tokens = server.embed(model, text)
         except ModelError as raised:
             error = raised
         ended = r.CallEnded(
-            prompt_tokens=0 if error else reply.prompt_eval_count or 0,
+            prompt_tokens=tokens,
             seconds=round(time.monotonic() - started, 3),
             error=describe(error) if error else None,
             outage=isinstance(error, ModelUnavailable),
@@ -107,7 +118,7 @@ class Door:
             transaction.append(Entry(self._topic, ended, row.request, caller.round, row.id))
         if error:
             raise error
-        return reply.embeddings
+        return vector
 
     def _find(self, model: str | None) -> tuple[str, str]:
         known = self._found.get(model)
@@ -184,7 +195,11 @@ def _storable_text(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
 def _without_images(message: Mapping[str, Any]) -> dict[str, Any]:
     """The input's row has the image; the call's row names it by its hash."""
-    hashes = [hashlib.sha256(image).hexdigest() for image in message.get("images", ())]
+    hashes = [_hash(image) for image in message.get("images", ())]
     return {**message, "images": hashes} if hashes else dict(message)

@@ -2,19 +2,24 @@
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from multidraft.errors import ModelUnavailable, describe
+from multidraft.errors import ModelError, ModelUnavailable, describe
 from multidraft.model import local
 
 if TYPE_CHECKING:
     import ollama
 
 RECOMMENDED = "qwen3:4b-instruct"
+EMBED_SECONDS = 20.0
+
+
+class TooLong(ModelError):
+    """The text is more than the embedding model takes."""
 
 
 def address() -> str:
@@ -64,7 +69,7 @@ def unreachable(host: str) -> ModelUnavailable:
 def missing(model: str) -> ModelUnavailable:
     return ModelUnavailable(
         f'Ollama has no model "{model}". Get it with `multidraft setup --model {model}`, '
-        "or name another with --model."
+        "or name another, with --model or in the topology."
     )
 
 
@@ -96,6 +101,24 @@ def models() -> dict[str, str]:
     return {each.model: each.digest or "" for each in listed if each.model}
 
 
+def embed(model: str, text: str) -> tuple[Sequence[float], int]:
+    """The text's vector, and its count of tokens."""
+    with client(EMBED_SECONDS) as connected:
+        try:
+            reply = connected.embed(model, [text])
+        except library().ResponseError as error:
+            if error.status_code == 404:
+                raise missing(model) from None
+            if "context length" in error.error:
+                raise TooLong(f"the text overflows the context of {model}.") from None
+            if error.status_code in (400, 500):  # this text's fault, for all that can be told
+                raise ModelError(f"{model} gave no embedding: {error.error[:200]}") from None
+            raise
+    if not reply.embeddings:
+        raise ModelUnavailable(f"{model} gives no embeddings. Name an embedding model.")
+    return reply.embeddings[0], reply.prompt_eval_count or 0
+
+
 def digest_in(installed: dict[str, str], model: str) -> str | None:
     digests = {name.lower(): digest for name, digest in installed.items()}
     return digests.get(model.lower(), digests.get(f"{model.lower()}:latest"))
@@ -123,8 +146,10 @@ def find(model: str | None) -> tuple[str, str]:
 
 def _chats_locally(name: str) -> bool:
     """Neither an embedding model nor one that would send the user's data to a cloud."""
-    if name.endswith(("-cloud", ":cloud")):
-        return False
+    return not name.endswith(("-cloud", ":cloud")) and chats(name)
+
+
+def chats(name: str) -> bool:
     try:
         with client() as connected:
             capabilities = connected.show(name).capabilities

@@ -22,8 +22,10 @@ STARTERS = {
     "smollm2-135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", "270 MB", "q8_0"),
     "smollm2-360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", "730 MB", "q8_0"),
     "smollm2-1.7b": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "3.4 GB", "q4_K_M"),
+    "minilm-l6": ("sentence-transformers/all-MiniLM-L6-v2", "90 MB", None),
 }
 STARTER = "smollm2-360m"
+EMBEDDER = "minilm-l6"
 CHATML = (
     "{{- range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
     "<|im_start|>assistant\n"
@@ -38,10 +40,11 @@ class Reporter(Protocol):
 
 
 @contextmanager
-def prepared(model: str | None, report: Reporter) -> Iterator[str]:
+def prepared(model: str | None, report: Reporter) -> Iterator[str | None]:
     """Yield the name of a model that the server at OLLAMA_HOST has, getting what is missing.
 
     A server that had to be started runs until the block ends. What was used is remembered.
+    An embedding model is only fetched, and None is yielded.
     """
     install = local.recorded() or local.Install()
     with ExitStack() as stack:
@@ -57,9 +60,14 @@ def prepared(model: str | None, report: Reporter) -> Iterator[str]:
             server.models()  # raises if it is the server that is at fault
             name = model or STARTER
             (_import_starter if name in STARTERS else _pull)(name, report)
-        replace(install, model=name).save()
-        report.say(f"Using the model {name}.")
-        yield name
+        if server.chats(name):
+            replace(install, model=name).save()
+            report.say(f"Using the model {name}.")
+            yield name
+        else:
+            install.save()
+            report.say(f'To use it, write under [[episodic]]: embeddings = "{name}"')
+            yield None
 
 
 def _program(install: local.Install, say: Callable[[str], None]) -> local.Install:
@@ -143,6 +151,7 @@ def _import_starter(name: str, report: Reporter) -> None:
     with tempfile.TemporaryDirectory(dir=local.folder()) as folder:
         try:
             wanted = ["config.json", "*token*.json", "generation_config.json", "model.safetensors"]
+            wanted += ["modules.json", "1_Pooling/config.json"]
             snapshot_download(repository, local_dir=folder, allow_patterns=wanted)
         except Exception as error:
             raise Error(
@@ -150,13 +159,14 @@ def _import_starter(name: str, report: Reporter) -> None:
             ) from None
         report.say(f"Importing it into Ollama as {name}.")
         with server.client(timeout=None) as client:
-            paths = [path for path in Path(folder).iterdir() if path.is_file()]
+            paths = [*Path(folder).glob("[!.]*.*"), *Path(folder).glob("[!.]*/*.json")]
+            chats = name != EMBEDDER
             for part in client.create(
                 name,
                 quantize=quantisation,
-                files={path.name: client.create_blob(path) for path in paths},
-                template=CHATML,
-                parameters={"stop": ["<|im_end|>", "<|im_start|>"]},
+                files={str(path.relative_to(folder)): client.create_blob(path) for path in paths},
+                template=CHATML if chats else None,
+                parameters={"stop": ["<|im_end|>", "<|im_start|>"]} if chats else None,
                 stream=True,
             ):
                 report.step(part.status or "", part.completed, part.total)

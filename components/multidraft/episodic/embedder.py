@@ -1,0 +1,71 @@
+"""Getting the vectors of queries, and of the episodes that lack one."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+
+from multidraft import records as r
+from multidraft.errors import ModelError, ModelUnavailable, describe
+from multidraft.log import Entry
+from multidraft.memory.episodes import Episodes
+from multidraft.model.door import Caller
+from multidraft.runtime.component import Station
+from multidraft.story import WITHOUT_CALLS, stories
+from multidraft.values import digest
+
+LISTED = 200
+KEPT = 256  # a request's text is a query first, and an episode soon after
+AFTER_AN_OUTAGE = 15.0
+
+
+class Embedder:
+    def __init__(self, station: Station, topic: str, model: str, episodes: Episodes) -> None:
+        self._station, self._topic, self._model, self._episodes = station, topic, model, episodes
+        self._recent: OrderedDict[str, Sequence[float]] = OrderedDict()
+        self._lacking: list[str] = []
+        self._refused: set[str] = set()  # tried again at the next start
+        self._resting_until = 0.0
+        self.may_lack = True
+
+    def vector(self, text: str, request: str, cause: str) -> Sequence[float]:
+        if (key := digest(text)) not in self._recent:
+            caller = Caller(request, 0, cause, threading.Event(), self._model)
+            try:
+                self._recent[key] = self._station.door.embed(caller, text)
+            except ModelError as error:
+                self._station.error = describe(error)
+                raise
+            self._station.error = None
+            if len(self._recent) > KEPT:
+                self._recent.popitem(last=False)
+        return self._recent[key]
+
+    def next(self, now: float) -> Entry | None:
+        """The newest episode's that lacks one. One at a time, since a query may be waiting."""
+        if now < self._resting_until:
+            return None
+        if self.may_lack:
+            listed = self._episodes.unembedded(LISTED + len(self._refused))
+            self._lacking = [each for each in reversed(listed) if each not in self._refused]
+            self.may_lack = False
+        if not self._lacking:
+            return None
+        from multidraft.memory.vectors import packed
+
+        request = self._lacking.pop()
+        self.may_lack = not self._lacking
+        story = stories(self._station.log, [request], WITHOUT_CALLS)[request]
+        if story.forgotten:  # since it was listed
+            self._station.nudge()
+            return None
+        try:
+            # The request is over, so the call is not charged to it.
+            vector = self.vector(story.source_text(), "", story.submission.id)
+        except ModelUnavailable:
+            self._resting_until, self.may_lack = now + AFTER_AN_OUTAGE, True
+            return None
+        except ModelError:
+            self._refused.add(request)
+            self._station.nudge()
+            return None
+        return Entry(self._topic, r.Embedded(self._model, packed(vector)), request)
