@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from multidraft.imagination import sandbox
+from multidraft.imagination import copying, sandbox
 from tests.fake_ollama import said
 from tests.plans import appending, lines, plan, step, tool
 from tests.world import ROOT, need
@@ -106,6 +106,47 @@ def test_in_the_sandbox_a_tool_cannot_reach_real_files(world, imagination):
     assert predicted.sandbox and "+++ b/out.txt" in predicted.diff
     assert "Read-only file system" in predicted.failure
     assert (lines(world), lines(world, "work/out.txt")) == ([], [])
+
+
+def test_an_absolute_path_into_the_workspace_leads_into_the_copy(world, imagination):
+    real = world.write("work/a.txt", "old\n")
+    os.symlink(real.parent, "alias")
+    fixed = f"echo fixed >> {real}; echo {real}"
+    world.topology(
+        'workspace = "work"',
+        imagination,
+        tool("mine:append", simulate="copy"),
+        tool("file_write"),
+        f'[[tool]]\nname = "fixed"\ncommand = ["sh", "-c", "{fixed}"]\nsimulate = "copy"',
+    )
+    steps = [
+        step("a", "append", {"line": f"see {real}", "file": str(real)}),
+        step("b", "append", {"line": "linked", "file": str(world.path / "alias/a.txt")}, after="a"),
+        step("c", "fixed", {}, after="b"),
+        step("d", "file_write", {"path": f"{real}2", "content": "new\n"}, after="c"),
+    ]
+    with world.open() as mind:
+        predicted = mind.run(plan(*steps)).questions[0].predicted
+    assert f" old\n+see {real}\n+linked\n+fixed\n--- /dev/null\n+++ b/a.txt2" in predicted.diff
+    assert (predicted.failure, os.listdir("work"), real.read_text()) == (None, ["a.txt"], "old\n")
+
+
+def test_the_diff_misses_no_kind_of_change(tmp_path):
+    real, copy, home = (tmp_path / name for name in ("real", "copy", "home"))
+    (real / "gone").mkdir(parents=True)
+    for name in ("ended", "run", "same"):
+        (real / name).write_text("text")
+        (real / name).chmod(0o644)
+    shutil.copytree(real, copy)
+    before = copying.marks(copy, home)
+    (copy / "ended").write_text("text\n")
+    (copy / "same").write_text("text")
+    (copy / "run").chmod(0o755)
+    (copy / "gone").rename(copy / "made")
+    assert copying.diff(real, copy, before, copying.marks(copy, home), str).splitlines() == [
+        *("--- a/ended", "+++ b/ended", "@@ -1 +1 @@", "-text", "\\ No newline at end of file"),
+        *("+text", "removed gone/", "added made/", "mode of run: -rw-r--r-- to -rwxr-xr-x"),
+    ]
 
 
 def test_a_workspace_too_large_to_copy_is_unknown(world):

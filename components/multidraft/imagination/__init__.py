@@ -55,6 +55,7 @@ class Imagination:
                 if any(end.round in (0, row.round) for end in ends):
                     station.leave(job)
         imagined = job.value() or r.Imagined(unknown={"*": describe(job.error or Exception())})
+        imagined = msgspec.structs.replace(imagined, sandbox=bool(self._sandbox))
         station.counters["plans"] += 1
         station.last = {"request": story.id, "text": imagined.failure or imagined.diff[:80]}
         yield Entry(self._instance.topic, imagined, story.id, row.round, draft.id)
@@ -86,6 +87,7 @@ class Imagination:
                 ],
                 course.answer,
                 course.open,
+                real=str(space.root),
                 # In the sandbox the copy is mounted in the workspace's place.
                 workspace=str(space.root if self._sandbox else scratch / "copy"),
                 original=str(scratch / "original" if self._sandbox else space.root),
@@ -100,5 +102,4 @@ class Imagination:
             ended = execute(command, msgspec.json.encode(script), call, env, call.most)
         if ended.code:
             raise Error(f"the rehearsal exited with {ended.code}{ended.last_words}")
-        imagined = msgspec.json.decode(ended.output, type=r.Imagined)
-        return msgspec.structs.replace(imagined, sandbox=bool(self._sandbox))
+        return msgspec.json.decode(ended.output, type=r.Imagined)

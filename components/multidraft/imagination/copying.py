@@ -4,8 +4,9 @@ import difflib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from multidraft.errors import Error
 from multidraft.tools.workspace import Workspace
@@ -13,7 +14,16 @@ from multidraft.values import bounded
 
 DIFF_BYTES = 20_000
 LARGEST_TEXT = 1_000_000
-Marks = dict[Path, tuple[int, int, int, int]]
+
+
+class Mark(NamedTuple):
+    mode: int
+    size: int = 0
+    inode: int = 0
+    changed_at: int = 0
+
+
+Marks = dict[Path, Mark]
 
 
 def _walk(root: Path, skipped: Path | None = None) -> Iterator[tuple[Path, os.stat_result]]:
@@ -47,13 +57,14 @@ def copy_workspace(space: Workspace, copy: Path, most: int) -> None:
 
 def marks(root: Path, home: Path) -> Marks:
     return {
-        path.relative_to(root): (status.st_ino, status.st_ctime_ns, status.st_size, status.st_mode)
+        path.relative_to(root): Mark(status.st_mode)
+        if stat.S_ISDIR(status.st_mode)
+        else Mark(status.st_mode, status.st_size, status.st_ino, status.st_ctime_ns)
         for path, status in _walk(root, home)
-        if not stat.S_ISDIR(status.st_mode)
     }
 
 
-def _lines(path: Path) -> list[str] | None:
+def _text(path: Path) -> str | None:
     """None for what is not a small text."""
     try:
         if path.is_symlink() or not path.is_file() or path.stat().st_size > LARGEST_TEXT:
@@ -61,20 +72,35 @@ def _lines(path: Path) -> list[str] | None:
         text = path.read_bytes().decode()
     except (OSError, UnicodeDecodeError):
         return None
-    return None if "\0" in text else [line.removesuffix("\n") for line in text.splitlines(True)]
+    return None if "\0" in text else text
 
 
-def diff(original: Path, copy: Path, before: Marks, after: Marks) -> str:
-    parts = []
-    for path in sorted(p for p in {*before, *after} if before.get(p) != after.get(p)):
+def _lines(text: str) -> list[str]:
+    *whole, rest = text.split("\n")
+    return whole + [f"{rest}\n\\ No newline at end of file"] * bool(rest)
+
+
+def diff(
+    original: Path, copy: Path, before: Marks, after: Marks, respelled: Callable[[str], str]
+) -> str:
+    """`respelled` gives a text of the copy as it would be in the real workspace."""
+    parts: list[str] = []
+    changed = sorted(p for p in {*before, *after} if before.get(p) != after.get(p))
+    implied = {path.parent for path in changed}
+    for path in changed:
         name = str(path).encode(errors="backslashreplace").decode()
-        change = "removed" if path not in after else "changed" if path in before else "added"
-        old = _lines(original / path) if path in before else []
-        new = _lines(copy / path) if path in after else None
+        was, now = before.get(path), after.get(path)
+        change = "removed" if not now else "changed" if was else "added"
+        if was and now and was.mode != now.mode:
+            parts.append(f"mode of {name}: {stat.filemode(was.mode)} to {stat.filemode(now.mode)}")
+        if all(stat.S_ISDIR(each.mode) for each in (was, now) if each):
+            parts += [f"{change} {name}/"] * (change != "changed" and path not in implied)
+            continue
+        old, new = _text(original / path) if was else "", _text(copy / path)
         if old is None or new is None:
-            parts.append(f"{change} {name} ({(after.get(path) or before[path])[2]:,} bytes)")
+            parts.append(f"{change} {name} ({(now or before[path]).size:,} bytes)")
         else:
-            source = f"a/{name}" if path in before else "/dev/null"
-            lines = list(difflib.unified_diff(old, new, source, f"b/{name}", lineterm=""))
-            parts += lines or ([f"added {name} (0 bytes)"] if change == "added" else [])
+            names = (f"a/{name}" if was else "/dev/null", f"b/{name}")
+            lines = difflib.unified_diff(_lines(old), _lines(respelled(new)), *names, lineterm="")
+            parts += [*lines] or [f"added {name} (0 bytes)"] * (not was)
     return str(bounded("\n".join(parts), DIFF_BYTES))

@@ -16,6 +16,7 @@ from multidraft.checks import Judge
 from multidraft.errors import Error
 from multidraft.home import Home
 from multidraft.imagination import copying
+from multidraft.imagination.relocation import Relocation
 from multidraft.imagination.script import Script
 from multidraft.log import Row
 from multidraft.plan import conditions, references
@@ -32,12 +33,23 @@ from multidraft.tools.toolbox import Tool, Toolbox
 
 class Rehearsal:
     def __init__(self, script: Script) -> None:
-        self._script, self._values = script, dict(script.values)
+        self._relocation = Relocation(script.real, script.workspace)
+        inward, topology = self._relocation.inward, script.topology
+        self._script = script = replace(
+            script,
+            topology=replace(topology, tool=inward(topology.tool), check=inward(topology.check)),
+            steps=inward(script.steps),
+            answer=inward(script.answer),
+        )
+        self._values = dict(inward(script.values))
         self._topology = replace(script.topology, workspace=script.workspace)
         self._toolbox = Toolbox(self._topology, Home(Path(script.home)), calling=False)
         self._has_written = False
 
     def run(self) -> r.Imagined:
+        return self._relocation.outward(self._run())
+
+    def _run(self) -> r.Imagined:
         script, root, home = self._script, Path(self._script.workspace), Path(self._script.home)
         before, unknown, failure = copying.marks(root, home), {}, None
         for step in script.steps:
@@ -46,7 +58,8 @@ class Rehearsal:
             elif failure := self._try(step):
                 break
             self._has_written |= self._toolbox.writes(step.tool)
-        diff = copying.diff(Path(script.original), root, before, copying.marks(root, home))
+        after, outward = copying.marks(root, home), self._relocation.outward
+        diff = copying.diff(Path(script.original), root, before, after, outward)
         judged = None
         if not (unknown or failure or script.open):
             try:
@@ -130,7 +143,7 @@ class Rehearsal:
         ending = traces.ended[placed.place].record
         if ending.state != "done":
             return f"step {step.id}: {ending.reason}"
-        self._values[step.id] = traces.seen(placed.place)
+        self._values[step.id] = self._relocation.inward(traces.seen(placed.place))
         return None
 
 

@@ -17,6 +17,7 @@ class Script(msgspec.Struct):
     begun: list[str]
     answer: Any
     open: bool
-    workspace: str
-    original: str
+    real: str  # the workspace's path, as plans and tools spell it
+    workspace: str  # where the copy is
+    original: str  # where the real files can be read
     home: str
