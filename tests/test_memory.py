@@ -52,6 +52,55 @@ def test_turns_are_held_to_the_budget_corrected_and_forgotten(world):
         assert mind.explain(first.request).state == "done"
 
 
+def test_a_confirmed_turn_stays_in_its_conversation(world, ollama):
+    ollama.play("nobody")
+    faculties = '[[short_term]]\n[[episodic]]\n[[representation]]\n[[check]]\nuse = "consistent"'
+    world.topology(drafter("direct"), drafter("precedent"), faculties)
+    with world.open() as mind:
+        mind.feedback(mind.ask("what is my name?", conversation="alice").request, "Alice")
+        for other in ("bob", None):
+            result = mind.ask("what is my name?", conversation=other)
+            assert result.answer == "nobody"
+        assert "Alice" not in str(ollama.calls) and mind.facts() == []
+        mind.feedback(result.request, "Root")  # said outside any conversation, it binds no turn
+        assert mind.ask("what is my name?", conversation="bob").answer == "nobody"
+    assert "private" in world.run("recall", "Alice").stdout
+
+
+def test_a_retried_turn_takes_the_place_of_the_first(world):
+    world.mine(REPORTS)
+    world.topology(drafter("mine:turns"), "[[short_term]]")
+    with world.open() as mind:
+        _, second, _ = (mind.ask(text, conversation="c") for text in "abc")
+        again = mind.result(mind.retry(mind.result(mind.retry(second.request)).request))
+        last = mind.ask("d", conversation="c")
+        assert (again.answer, last.answer) == (["a"], ["a", "b", "c"])
+        assert last.drafts[0].recalled[0].items[1] == again.request
+        world.run("prune", "--older-than", "0s")
+    for file in (world.home.path / "memory").iterdir():
+        file.unlink()
+    with world.open() as mind:
+        assert mind.ask("e", conversation="c").answer == []
+
+
+def test_a_later_ruling_on_the_same_text_withdraws_what_was_confirmed(world):
+    world.topology(drafter("precedent"), "[[episodic]]\n[[representation]]")
+    with world.open() as mind:
+        mind.feedback(first := mind.ask("Café Müller?").request, "kiwi")
+        second = mind.ask("café  müller?")
+        assert second.answer == "kiwi"
+        world.run("feedback", second.request, "--wrong")
+        third = mind.ask("Café Müller?")
+        assert third.state == "failed"
+        assert [(each.value, each.standing) for each in mind.facts()] == [("kiwi", False)]
+        assert [each.confirmed for each in mind.recall("cafe muller")] == [False] * 3
+        mind.feedback(third.request, "lime")
+        mind.feedback(first, "plum")
+        assert [each.answer for each in mind.recall("cafe", confirmed=True)] == ["plum"]
+        with pytest.raises(InputError, match="1 or more"):
+            mind.recall("cafe", -1)
+
+
 def test_only_confirmed_episodes_are_taught_and_with_their_corrections(world):
     world.mine(REPORTS)
     world.topology(
@@ -231,7 +280,7 @@ def test_preconditions_rest_on_what_is_known(world):
     world.topology(OBSERVING, tool("mine:append", policy="allow"), "[[representation]]")
     guarded = plan(appending("a", requires={"known.web.port": {"const": 80}}))
     with world.open() as mind:
-        assert "'web' is a required property" in mind.run(guarded).error
+        assert "Nothing is known of web.port" in mind.run(guarded).error
         mind.tell("web.port", 80)
         assert (mind.run(guarded).state, lines(world)) == ("done", ["a"])
         mind.run(plan(step("a", "give", {"value": {"name": "web", "port": 81}})))
@@ -292,7 +341,11 @@ def test_dropping_the_tables_and_restarting_rebuilds_the_same_state(world):
         )
 
     with world.open() as mind:
-        results = [mind.ask(f"question {n} of all", conversation=f"c{n % 2}") for n in range(6)]
+        results = [mind.ask(f"question {n} of all") for n in range(6)]
+        results += [mind.ask(f"turn {n}", conversation=f"c{n % 2}") for n in range(5)]
+        mind.result(mind.retry(results[-1].request))
+        mind.forget(results[-2].request)
+        world.run("feedback", results[4].request, "--wrong")
         for n, result in enumerate(results[:4] * 2):
             mind.feedback(result.request, f"answer {n}")
         mind.forget(results[0].request)
@@ -303,7 +356,7 @@ def test_dropping_the_tables_and_restarting_rebuilds_the_same_state(world):
     before = tables(world)
     assert [
         len(rows) for (_, name), rows in before.items() if name in ("episodes", "said", "turns")
-    ] == [6, 4, 5]
+    ] == [11, 4, 5]
     drop_tables(world)
     with world.open() as mind:
         settle(mind)
@@ -318,7 +371,7 @@ def test_dropping_the_tables_and_restarting_rebuilds_the_same_state(world):
 def test_asking_for_a_memory_that_the_topology_lacks(world):
     world.topology(drafter("mine:say"))
     with world.open() as mind:
-        with pytest.raises(InputError, match=r"Add a \[\[short_term\]\] table"):
+        with pytest.raises(InputError, match=r"Add the table \[\[short_term\]\]"):
             mind.ask("q", conversation="c")
         assert json.dumps(mind.ask("q").to_dict()["drafts"][0]["recalled"]) == "[]"
     assert "Add a [[episodic]]" in world.error("recall", "q")

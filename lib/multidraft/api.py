@@ -21,6 +21,7 @@ class Request:
     data: bytes | None = None
     workspace: Path | None = None  # for a check: where the plan's effects are to be found
     known: Callable[..., list[Any]] = field(default=_nothing_known, compare=False, repr=False)
+    is_turn: bool = False  # of a conversation, so that its text may lean on earlier turns
 
 
 @dataclass(frozen=True)

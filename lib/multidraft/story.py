@@ -259,7 +259,8 @@ class Story:
     @property
     def request(self) -> Request:
         given = self.submitted
-        return Request(self.id, given.text, given.name, given.media, given.data)
+        is_turn = bool(given.conversation or given.history)
+        return Request(self.id, given.text, given.name, given.media, given.data, is_turn=is_turn)
 
     def source_text(self, reader: str | None = None) -> str:
         """The words of the input. A PDF or an image has them only as a reader took them down."""

@@ -56,7 +56,7 @@ def _against(log: Log, digest: str) -> Iterator[r.Flagged]:
     own, heads = read_digest(digest)
     if short := [topic for topic, head in heads.items() if log.hash_at(topic, head) is None]:
         for topic in short:
-            yield r.Flagged("removed", topic, f"it had {heads[topic]} rows, and the last is gone")
+            yield r.Flagged("removed", topic, f"its row {heads[topic]}, the last, is gone")
     elif _hash_at(log, heads) != own:
         yield r.Flagged("rewritten", "the log", "rows that the digest covers are not as they were")
 

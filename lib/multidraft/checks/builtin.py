@@ -148,7 +148,9 @@ def consistent(
     field: str | None = None,
 ) -> Verdict:
     """The answer contradicts nothing that Representation knows."""
-    claimed = claims_in(answer, request.text, topology.representation[0])
+    claimed = claims_in(
+        answer, None if request.is_turn else request.text, topology.representation[0]
+    )
     if fact:
         claimed = {fact: answer.get(field) if field and isinstance(answer, dict) else answer}
     elif isinstance(answer, dict):
@@ -204,8 +206,9 @@ def command(
                 return Reject(f"{Path(command[0]).name} did not finish within {timeout:g} s")
             finally:
                 group.kill()
-            output.seek(max(0, said.stat().st_size - 400))
+            is_cut = output.seek(max(0, said.stat().st_size - 400))
             last = output.read().decode(errors="replace").strip()
+            last = f"… {last.split(maxsplit=1)[-1]}" if is_cut and last else last
     return (
         Reject(f"{Path(command[0]).name} exited with {code}{f': {last}' if last else ''}")
         if code

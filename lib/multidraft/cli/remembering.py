@@ -18,6 +18,7 @@ from multidraft.ledger import Ledger
 from multidraft.log import scan
 from multidraft.memory import local
 from multidraft.memory.claims import key_of
+from multidraft.memory.episode import Episode
 from multidraft.runtime.running import choose
 from multidraft.values import preview
 
@@ -87,7 +88,7 @@ def recall_command(
             (
                 each.request,
                 f"{each.similarity:.2f}",
-                ("corrected" if each.corrected else "yes") if each.confirmed else "no",
+                _standing(each),
                 preview(each.text, 50),
                 None if each.answer is None else preview(each.answer, 50),
             )
@@ -96,6 +97,12 @@ def recall_command(
         click.echo(show.table(("REQUEST", "LIKE", "CONFIRMED", "INPUT", "ANSWER"), rows))
     else:
         show.say("Nothing like that is remembered.")
+
+
+def _standing(episode: Episode) -> str:
+    if episode.confirmed:
+        return "corrected" if episode.corrected else "yes"
+    return "private" if episode.conversation else "no"
 
 
 @click.command("tell", context_settings={"ignore_unknown_options": True})

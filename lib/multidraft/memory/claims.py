@@ -21,17 +21,17 @@ def same_key(value: Any) -> str:
     return digest(normalise(value, None))
 
 
-def claims_in(answer: Any, question: str, settings: Representation) -> dict[str, Any]:
+def claims_in(answer: Any, question: str | None, settings: Representation) -> dict[str, Any]:
     """With a subject, each of its fields; else, for a short question, the answer to that."""
     if settings.subject:
         if not isinstance(answer, dict) or answer.get(settings.subject) in (None, ""):
             return {}
         fields = settings.fields or [name for name in answer if name != settings.subject]
-        subject = as_text(answer[settings.subject])
+        subject = as_text(answer[settings.subject]).rstrip(".")
         return {
             f"{subject}.{name}": answer[name] for name in fields if answer.get(name) is not None
         }
-    return {question.strip(): answer} if len(question) <= LONGEST_QUESTION else {}
+    return {question.strip(): answer} if question and len(question) <= LONGEST_QUESTION else {}
 
 
 def in_words(fact: r.Fact) -> str:

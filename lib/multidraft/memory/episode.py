@@ -16,6 +16,7 @@ class Episode(Item, frozen=True, kw_only=True):
     corrected: bool
     similarity: float
     acted: bool = False  # its answer came of tools, and so holds only as the world then was
+    conversation: str | None = None
     working: str | None = None
     plan: dict[str, Any] | None = None  # only one that ran, and that a check proved
 
@@ -28,26 +29,25 @@ def settled_answer(story: Story) -> tuple[bool, Any]:
     return done, story.reply.record.answer if story.reply else None
 
 
-def is_confirmed(story: Story) -> bool:
-    """By feedback or by proof. That voices agreed is not enough.
-
-    An answer that hung on turns or orders of its own teaches nothing of its text alone.
-    """
+def stands_alone(story: Story) -> bool:
+    """Whether its answer follows from its text alone, and is for any later request to see."""
     given = story.submitted
-    if (
-        given.plan_only
-        or given.history
-        or given.instruction
-        or _followed_turns(story)
-        or not settled_answer(story)[0]
-    ):
+    return not (given.plan_only or given.conversation or given.history or given.instruction)
+
+
+def is_confirmed(story: Story) -> bool:
+    """By feedback or by proof. That voices agreed is not enough."""
+    if not (stands_alone(story) and settled_answer(story)[0]):
         return False
     return bool(story.feedback) or story.decision.outcome == "verified"
 
 
-def _followed_turns(story: Story) -> bool:
-    drafts = (draft for round_ in story.rounds.values() for draft in round_.drafts.values())
-    return any(e.items and e.by.startswith("short_term") for d in drafts for e in d.record.recalled)
+def is_refuted(story: Story) -> bool:
+    """Its answer was marked wrong, with no other given."""
+    marked = story.feedback and story.feedback.record.key is None
+    return bool(
+        marked and stands_alone(story) and story.reply and story.reply.record.state == "done"
+    )
 
 
 def is_untrusted(story: Story) -> bool:
@@ -83,6 +83,7 @@ def episode_of(story: Story, similarity: float, reader: str | None = None) -> Ep
         corrected=corrected,
         similarity=similarity,
         acted=any(call.record.tool != "calculator" for call in story.traces.calls.values()),
+        conversation=story.submitted.conversation,
         working=next((each.working for each in right if each.working), None),
         plan=None if corrected else _proved_plan(story),
     )

@@ -3,15 +3,17 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from multidraft import records as r
+from multidraft.deciding.compare import plain_text
 from multidraft.log import Row
-from multidraft.memory.episode import is_confirmed, settled_answer
+from multidraft.memory.claims import same_key
+from multidraft.memory.episode import is_confirmed, is_refuted, settled_answer
 from multidraft.memory.projection import ENDINGS, Projection, as_json
 from multidraft.memory.words import words_of
-from multidraft.values import as_text
+from multidraft.values import as_text, digest
 
 if TYPE_CHECKING:
     from multidraft.memory.vectors import Vectors
@@ -31,6 +33,8 @@ def _words(marked: str) -> list[str]:
 class Episodes(Projection):
     tables = {
         "episodes": "CREATE TABLE episodes (id INTEGER PRIMARY KEY, request UNIQUE, confirmed)",
+        "rulings": "CREATE TABLE rulings (id INTEGER PRIMARY KEY, text, at, answer, is_right);"
+        "CREATE INDEX by_text ON rulings (text, at)",
         "search": "CREATE VIRTUAL TABLE search USING fts5(words, tokenize = ascii, detail = none)",
         "spread": "CREATE TABLE spread (word PRIMARY KEY, episodes) WITHOUT ROWID",
         "vectors": "CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector)",
@@ -58,6 +62,7 @@ class Episodes(Projection):
                 spread.subtract([*_words(old), ""])
                 db.execute("DELETE FROM search WHERE rowid = ?", [number])
                 db.execute("DELETE FROM episodes WHERE id = ?", [number])
+                db.execute("DELETE FROM rulings WHERE id = ?", [number])
             if not kept:
                 db.execute("DELETE FROM vectors WHERE id = ?", [number])
                 continue
@@ -69,6 +74,16 @@ class Episodes(Projection):
             marked = " ".join(mark + word for word in words)
             db.execute("INSERT INTO search (rowid, words) VALUES (?, ?)", (number, marked))
             db.execute("INSERT INTO episodes VALUES (?, ?, ?)", (number, story.id, confirmed))
+            if story.reply and (confirmed or is_refuted(story)):
+                text, at = (
+                    digest(plain_text(story.source_text())),
+                    (story.feedback or story.reply).at,
+                )
+                ruled = same_key(answer if confirmed else story.reply.record.answer)
+                db.execute(
+                    "INSERT INTO rulings VALUES (?, ?, ?, ?, ?)",
+                    (number, text, at, ruled, confirmed),
+                )
             if story.id in vectors:
                 db.execute("REPLACE INTO vectors VALUES (?, ?)", (number, vectors[story.id]))
                 if self._vectors:
@@ -88,6 +103,16 @@ class Episodes(Projection):
     def unembedded(self, most: int) -> list[str]:
         sql = "SELECT request FROM episodes WHERE id NOT IN (SELECT id FROM vectors)"
         return [request for (request,) in self.select(f"{sql} ORDER BY id DESC LIMIT ?", most)]
+
+    def overruled(self, requests: Iterable[str]) -> set[str]:
+        """Those whose answer a later ruling on the same text calls wrong, or replaces."""
+        found = self.select(
+            "SELECT request FROM episodes JOIN rulings own USING (id)"
+            " WHERE request IN (SELECT value FROM json_each(?)) AND EXISTS (SELECT 1 FROM rulings"
+            " WHERE text = own.text AND at > own.at AND (answer = own.answer) != is_right)",
+            as_json(list(requests)),
+        )
+        return {request for (request,) in found}
 
     def _spread(self, words: Sequence[str]) -> dict[str, int]:
         sql = "SELECT word, episodes FROM spread WHERE word IN (SELECT value FROM json_each(?))"
@@ -126,6 +151,9 @@ class Episodes(Projection):
             " WHERE id IN (SELECT value FROM json_each(?)) AND confirmed >= ?",
             *(json.dumps(numbers), confirmed),
         )
+        if confirmed:
+            overruled = self.overruled(request for _, request, _ in candidates)
+            candidates = [each for each in candidates if each[1] not in overruled]
         theirs = {number: set(_words(words)) for number, _, words in candidates}
         spread |= self._spread(sorted(set().union(*theirs.values()) - spread.keys()))
         weights = {word: weight(word) for word in (*spread, *asked)}

@@ -7,10 +7,11 @@ from typing import Any
 from multidraft import records as r
 from multidraft.log import Row
 from multidraft.memory.claims import LONGEST_QUESTION, claims_in, key_of, same_key
-from multidraft.memory.episode import is_confirmed, settled_answer
+from multidraft.memory.episode import is_confirmed, is_refuted, settled_answer
 from multidraft.memory.projection import ENDINGS, Projection, as_json
 from multidraft.memory.words import words_of
 from multidraft.spans import FUNCTION_WORDS
+from multidraft.story import Story
 
 MOST_WITNESSES = 200  # of one name, the newest
 
@@ -22,6 +23,8 @@ class Facts(Projection):
         "named": "CREATE TABLE named (word, key, words, PRIMARY KEY (word, key)) WITHOUT ROWID;"
         "CREATE INDEX by_key ON named (key)",
         "forgotten": "CREATE TABLE forgotten (key PRIMARY KEY, at)",
+        "refuted": "CREATE TABLE refuted (request PRIMARY KEY, key, value, at);"
+        "CREATE INDEX by_name ON refuted (key)",
     }
     topics = (r.INPUT, "action.", "tool.")
     kinds = (*ENDINGS, r.Told, r.ToolEnded)
@@ -50,6 +53,7 @@ class Facts(Projection):
         for story in self.outlines([row for row in rows if isinstance(row.record, ENDINGS)]):
             source = f"the confirmed answer of request {story.id}"
             self._remove("request = ? AND (source = ? OR ?)", story.id, source, story.forgotten)
+            self._note_refuted(story)
             if (
                 (last := story.feedback or story.reply)
                 and is_confirmed(story)
@@ -58,6 +62,17 @@ class Facts(Projection):
                 claims = claims_in(settled_answer(story)[1], story.source_text(), self._instance)
                 for name, value in claims.items():
                     self._say(name, value, source, last, trusted=False)
+
+    def _note_refuted(self, story: Story) -> None:
+        """With a subject there are several claims, and no telling which was wrong."""
+        self.db.execute("DELETE FROM refuted WHERE request = ?", [story.id])
+        if story.forgotten or self._instance.subject or not is_refuted(story):
+            return
+        assert story.reply and story.feedback
+        claims = claims_in(story.reply.record.answer, story.source_text(), self._instance)
+        for name, value in claims.items():
+            values = (story.id, key_of(name), same_key(value), story.feedback.at)
+            self.db.execute("INSERT INTO refuted VALUES (?, ?, ?, ?)", values)
 
     def _say(self, name: str, value: Any, source: str, row: Row[Any], trusted: bool) -> None:
         key = key_of(name)
@@ -104,11 +119,13 @@ class Facts(Projection):
         for row in rows:
             camps.setdefault(key := same_key(json.loads(row[1])), []).append(row)
             latest.setdefault(row[2], key)
+        sql = "SELECT value, max(at) FROM refuted WHERE key = ? GROUP BY value"
+        refuted = dict(self.select(sql, key_of(name)))
         return [
             r.Fact(
                 camp[0][0],
                 json.loads(camp[0][1]),
-                key in latest.values(),
+                key in latest.values() and camp[0][3] > refuted.get(key, 0),
                 tuple(r.Witness(source, at, row, bool(ok)) for _, _, source, at, row, ok in camp),
             )
             for key, camp in camps.items()

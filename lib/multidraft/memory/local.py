@@ -3,6 +3,8 @@
 import threading
 from contextlib import closing
 
+from msgspec.structs import replace
+
 from multidraft import records as r
 from multidraft.errors import InputError, ModelError
 from multidraft.ledger import Ledger
@@ -20,7 +22,7 @@ from multidraft.values import storable
 def require(topology: Topology, kind: str) -> None:
     if not getattr(topology, kind):
         raise InputError(
-            f'the topology "{topology.name}" has no such memory. Add a [[{kind}]] table.'
+            f'the topology "{topology.name}" has no such memory. Add the table [[{kind}]].'
         )
 
 
@@ -29,6 +31,8 @@ def recall(
 ) -> tuple[list[Episode], ModelError | None]:
     """The episodes, and the error that made it search by words alone, if one did."""
     require(topology, "episodic")
+    if most < 1:
+        raise InputError(f"most is {most}. Ask for 1 or more episodes.")
     instance, vector, error = topology.episodic[0], None, None
     query = storable(query, "the query")
     if instance.embeddings:
@@ -41,8 +45,10 @@ def recall(
     with closing(Episodes(ledger.home, ledger.log, topology, instance)) as episodes:
         episodes.catch_up()
         scores = episodes.like(query, most, confirmed, vector)
+        overruled = episodes.overruled(scores)
     found = stories(ledger.log, scores, WITHOUT_CALLS)
-    return [episode_of(found[request], score) for request, score in scores.items()], error
+    told = [episode_of(found[request], score) for request, score in scores.items()]
+    return [replace(e, confirmed=False) if e.request in overruled else e for e in told], error
 
 
 def facts(ledger: Ledger, topology: Topology, query: str = "") -> list[r.Fact]:

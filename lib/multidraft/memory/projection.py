@@ -21,6 +21,7 @@ from multidraft.topology import Instance, Topology
 from multidraft.values import digest
 
 LOCK_TIMEOUT = 20.0
+REVISION = 2  # of the rules by which tables are filled; a file made under others is rebuilt
 ENDINGS = (r.Replied, r.Feedback, r.Forgotten, r.Pruned)
 _OUTLINE = (r.Submitted, r.Opened, r.Perceived, r.Drafted, r.Decided, *ENDINGS)
 
@@ -36,7 +37,9 @@ class Projection:
         self._log, self._topology = log, topology
         folder = home.path / "memory"
         self._path = folder / f"{instance.name}-{digest(topology.name, 8)}.db"
-        self._shape = digest([self.tables, self.settings(instance), home.store and log.place])
+        self._shape = digest(
+            [REVISION, self.tables, self.settings(instance), home.store and log.place]
+        )
         with self._explained():
             folder.mkdir(mode=0o700, exist_ok=True)
             with write_lock(self._path.with_suffix(".lock"), LOCK_TIMEOUT):

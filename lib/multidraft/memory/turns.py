@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from multidraft import records as r
 from multidraft.log import Row
 from multidraft.memory.episode import settled_answer
 from multidraft.memory.projection import Projection
@@ -15,8 +16,8 @@ MOST_TURNS = 200
 
 class Turns(Projection):
     tables = {
-        "turns": "CREATE TABLE turns (id INTEGER PRIMARY KEY, conversation, request, tokens);"
-        "CREATE INDEX by_conversation ON turns (conversation, id)"
+        "turns": "CREATE TABLE turns (id INTEGER PRIMARY KEY, conversation, place, request,"
+        " tokens); CREATE INDEX by_conversation ON turns (conversation, place)"
     }
 
     def take(self, rows: Sequence[Row[Any]]) -> None:
@@ -27,15 +28,25 @@ class Turns(Projection):
             has_answer, answer = settled_answer(story)
             if has_answer and not story.forgotten:
                 size = len(f"{story.source_text()}{as_text(answer)}".encode()) // BYTES_A_TOKEN + 8
-                values = (story.submission.offset, conversation, story.id, size)
-                self.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?)", values)
+                values = (story.submission.offset, conversation, self._place(story), story.id, size)
+                self.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?)", values)
+
+    def _place(self, story: Story) -> int:
+        """A retry takes the place of the turn that it drafts again."""
+        row = story.submission
+        while row.record.retry_of:
+            (row,) = self._log.about([row.record.retry_of], [r.Submitted])
+        return row.offset
 
     def before(self, story: Story, tokens: int) -> tuple[list[str], int]:
         """The latest earlier turns that fit, oldest first, and how many were left out."""
-        sql = "SELECT request, tokens FROM turns WHERE conversation = ? AND id < ? ORDER BY id DESC"
-        place = (story.submitted.conversation, story.submission.offset)
-        earlier, kept = self.select(f"{sql} LIMIT {MOST_TURNS}", *place), list[str]()
-        for request, size in earlier:
+        earlier = self.select(
+            "SELECT request, tokens, max(id) FROM turns WHERE conversation = ? AND place < ?"
+            " GROUP BY place ORDER BY place DESC LIMIT ?",
+            *(story.submitted.conversation, self._place(story), MOST_TURNS),
+        )
+        kept: list[str] = []
+        for request, size, _ in earlier:
             if (tokens := tokens - size) < 0:
                 break
             kept.insert(0, request)

@@ -100,7 +100,9 @@ class Stepping:
             for name in conditions.subjects(requires)
         }
         if problem := conditions.unmet(subjects, requires, self.values):
-            raise self._fail(f"its precondition does not hold: {problem}")
+            raise self._fail(
+                f"its precondition does not hold: {problem}{_lacking(requires, subjects)}"
+            )
 
     def _facts(self, requires: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -303,3 +305,15 @@ class Stepping:
         if problem and len(self._calls("expect", about)) * pause <= look.within:
             raise _Then(replace(order, pause=pause))
         return problem and f"{tool.name} {preview(args, 60)} then showed {problem}"
+
+
+def _lacking(requires: dict[str, Any], subjects: dict[str, Any]) -> str:
+    """Words for the facts that a precondition names, and that are not known."""
+    names, lacking = conditions.facts_named(requires), []
+    for name in names:
+        node = subjects.get(conditions.KNOWN)
+        for part in name.split("."):
+            node = node.get(part) if isinstance(node, dict) else None
+        if node is None and not any(other.startswith(f"{name}.") for other in names):
+            lacking.append(name)
+    return f". Nothing is known of {', '.join(lacking)}" if lacking else ""
