@@ -374,5 +374,5 @@ def test_asking_for_a_memory_that_the_topology_lacks(world):
         with pytest.raises(InputError, match=r"Add the table \[\[short_term\]\]"):
             mind.ask("q", conversation="c")
         assert json.dumps(mind.ask("q").to_dict()["drafts"][0]["recalled"]) == "[]"
-    assert "Add a [[episodic]]" in world.error("recall", "q")
-    assert "Add a [[representation]]" in world.error("tell", "a", "1")
+    assert "Add the table [[episodic]]" in world.error("recall", "q")
+    assert "Add the table [[representation]]" in world.error("tell", "a", "1")

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -108,19 +108,18 @@ def running(topology: str, model: str) -> Iterator[multidraft.Mind]:
 @main.command()
 @click.argument("data", type=Path)
 @click.argument("out", type=Path)
-@click.option("--rows", "most", default=200)
+@click.option("--rows", "most", default=300)
 @click.option("--only", type=click.Choice(SIDES))
 @model_option
 def receipts(data: Path, out: Path, most: int, only: str | None, model: str) -> None:
-    """Episodic Memory: errors in the second half of the rows. A stopped run goes on from OUT."""
-    rows, report = read_lines(data / "receipts.jsonl")[:most], {}
+    """Episodic Memory: errors in each hundred rows. A stopped run goes on from OUT."""
+    rows = read_lines(data / "receipts.jsonl")[:most]
+    report: dict[str, dict[str, Counter[str]]] = defaultdict(dict)
     for side in [only] if only else SIDES:
         folder = shutil.copytree(EXAMPLES / "receipts", out / side, dirs_exist_ok=True)
         added = (folder / "memory.toml").read_text() if side == "with" else ""
-        with (folder / "multidraft.toml").open("a") as topology:
-            topology.write(
-                f"\n{added}\n[limits]\nopen_rounds = 1\n"
-            )  # each label before the next row
+        with (folder / "multidraft.toml").open("a") as topology:  # each label before the next row
+            topology.write(f"\n{added}\n[limits]\nopen_rounds = 1\n")
         (folder / "rows.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
         command = ["eval", "rows.jsonl", "-o", "results.jsonl", "--model", model, "--home", "home"]
         subprocess.run(
@@ -129,25 +128,25 @@ def receipts(data: Path, out: Path, most: int, only: str | None, model: str) -> 
             check=True,
             stdout=sys.stderr,
         )
-        counts: Counter[str] = Counter()
-        for row, result in list(zip(rows, read_lines(folder / "results.jsonl"), strict=True))[
-            most // 2 :
-        ]:
-            right, accepted = (
-                same_receipt(result["answer"], row["expected"]),
-                result["outcome"] == "agreed",
-            )
-            counts.update(
-                rows=1, errors=not right, accepted=accepted, accepted_right=accepted and right
-            )
-            counts.update(
-                tokens=result["usage"]["prompt_tokens"] + result["usage"]["output_tokens"]
-            )
-            for draft in (d for d in result["drafts"] if d["kind"] and not d["attempt"]):
-                counts[f"{draft['by']} drafted"] += 1
-                counts[f"{draft['by']} right"] += same_receipt(draft["answer"], row["expected"])
-        report[side] = counts
+        scored = list(zip(rows, read_lines(folder / "results.jsonl"), strict=True))
+        for start in range(0, len(rows), 100):
+            part = scored[start : start + 100]
+            report[f"rows {start + 1} to {start + len(part)}"][side] = _counts(part)
     print(json.dumps(report, indent=1))
+
+
+def _counts(scored: list[tuple[Any, Any]]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for row, result in scored:
+        right = same_receipt(result["answer"], row["expected"])
+        accepted = result["outcome"] == "agreed"
+        counts.update(errors=int(not right), accepted=int(accepted))
+        counts["accepted_right"] += accepted and right
+        counts["tokens"] += result["usage"]["prompt_tokens"] + result["usage"]["output_tokens"]
+        for draft in (d for d in result["drafts"] if d["kind"] and not d["attempt"]):
+            counts[f"{draft['by']} drafted"] += 1
+            counts[f"{draft['by']} right"] += same_receipt(draft["answer"], row["expected"])
+    return counts
 
 
 @main.command()

@@ -157,7 +157,7 @@ def _check_instances(topology: Topology) -> None:
     for kind in ("perception", "reason_plan", "action"):
         only_runs_plans = kind == "reason_plan" and topology.tool
         if not getattr(topology, kind) and not only_runs_plans:
-            raise InputError(f"there is no {kind} instance. Add a [[{kind}]] table.")
+            raise InputError(f"there is no {kind} instance. Add the table [[{kind}]].")
     names: set[str] = set()
     for instance in topology.instances:
         check_id(instance.id)
