@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import select
+import shlex
 import sys
 
 import pytest
@@ -17,6 +18,15 @@ from tests.world import drafter, until
 
 ALLOWED = tool("mine:append", policy="allow")
 ASKING = tool("mine:append")
+
+
+def test_the_suggested_reply_can_be_typed_as_it_is(world):
+    world.topology(ASKING)
+    os.rename("multidraft.toml", "my job.toml")
+    write(world, appending("a"))
+    told = world.run("run", "plan.json", "-t", "my job.toml", "--home", "h", code=3).stderr
+    world.run(*shlex.split(told.rpartition("reply: multidraft")[2].replace("VALUE", "yes")))
+    assert lines(world) == ["a"]
 
 
 def test_an_approval_shows_resolved_arguments_and_holds_up_only_its_branch(world):

@@ -133,6 +133,7 @@ def test_quit_stops_one_for_good_and_then_all(world):
     os.kill(world.pid("reason_plan_1"), signal.SIGSTOP)
     world.run("quit", "reason_plan_1")
     assert world.json("ask", "q")["drafts"][0]["error"] == "it is down: it was told to quit"
+    assert "reason_plan_1: it is down" in world.run("ask", "q").stderr
     world.run("quit")
     until(lambda: not world.processes(), timeout=5)
     assert world.json("status") == []

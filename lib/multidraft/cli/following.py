@@ -103,7 +103,13 @@ def say_waiting(story: Story) -> None:
     for question in () if prompted else questions_of(story):
         show.say("\n".join(steps.question_lines(question)))
     ids = open_[0].id if len(open_ := questions_of(story)) == 1 else "ID"
-    show.say(f"request {story.id} needs a reply: multidraft respond {ids} VALUE", "waiting")
+    command = f"multidraft respond {ids} VALUE{options.repeated()}"
+    show.say(f"request {story.id} needs a reply: {command}", "waiting")
+
+
+def _named(by: str, error: str | None) -> str | None:
+    """An error about the instance itself needs its name. Others are said once for all."""
+    return f"{by}: {error}" if error and error.startswith("it ") else error
 
 
 def report(story: Story, as_json: bool) -> None:
@@ -118,7 +124,8 @@ def report(story: Story, as_json: bool) -> None:
     if not as_json:
         show.answer(result.answer, indent=2 if story.submitted.plan_only else None)
         show.say(f"{narrate.standing(result)} Request {result.request}.", result.outcome)
-    errors = [each.error for each in result.percepts] + [each.error for each in result.drafts]
+    errors = [_named(each.by, each.error) for each in result.percepts]
+    errors += [_named(each.by, each.error) for each in result.drafts]
     errors += [each.note for draft in result.drafts for each in draft.recalled]
     errors += [draft.predicted.unknown.get("*") for draft in result.drafts if draft.predicted]
     for error in dict.fromkeys(filter(None, errors)):

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import os
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -68,6 +69,16 @@ job = click.option(
     metavar="FILE",
     help="Only the requests of this topology. Default: all in the home.",
 )
+
+
+def repeated() -> str:
+    """This command's -t and --home, for the end of a command that it suggests."""
+    context, words = click.get_current_context(), []
+    if file := context.params.get("topology_file"):
+        words += ["-t", str(file)]
+    if context.get_parameter_source("home") is click.core.ParameterSource.COMMANDLINE:
+        words += ["--home", str(context.params["home"].path)]
+    return f" {shlex.join(words)}" if words else ""
 
 
 def job_of(file: Path | None, ledger: "Ledger") -> str | None:

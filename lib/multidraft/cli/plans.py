@@ -101,7 +101,7 @@ def questions_command(as_json: bool, home: Home) -> None:
         show.json_out([question.to_dict() for question in found])
     elif found:
         show.out("\n\n".join("\n".join(steps.question_lines(question)) for question in found))
-        show.say("\nReply with: multidraft respond ID VALUE")
+        show.say(f"\nReply with: multidraft respond ID VALUE{options.repeated()}")
     else:
         show.say("No question is open.")
 
