@@ -2,7 +2,8 @@
 
 The episodes are the data's receipts and word problems, each with its numbers drawn anew. What is
 timed is `context.recall()` in a drafter: the query's row, the search, the reply's row, and loading
-the episodes.
+the episodes. With --embeddings it also takes in the model's call for the query, and the stored
+vectors are random ones of that model's width.
 """
 
 import json
@@ -14,12 +15,15 @@ import time
 from pathlib import Path
 
 import click
+import numpy as np
 from data import read_lines
 
 import multidraft
 from multidraft import records as r
 from multidraft.home import Home
 from multidraft.log import Entry, open_log
+from multidraft.memory.vectors import packed
+from multidraft.model import server
 
 TOPOLOGY = 'name = "recall"\n[[reason_plan]]\nstrategy = "mine:timed"\n[[episodic]]\n'
 MINE = """
@@ -32,8 +36,9 @@ def timed(percept, context):
 """
 
 
-def fill(home: Home, texts: list[str], count: int) -> None:
-    log, draw = open_log(home), random.Random(1)
+def fill(home: Home, texts: list[str], count: int, model: str | None) -> None:
+    log, draw, noise = open_log(home), random.Random(1), np.random.default_rng(1)
+    width = len(server.embed(model, "width")[0]) if model else 0
     for start in range(0, count, 1000):
         with log.transaction() as transaction:
             for number in range(start, min(count, start + 1000)):
@@ -44,6 +49,9 @@ def fill(home: Home, texts: list[str], count: int) -> None:
                 transaction.append(
                     Entry(r.INPUT, r.Feedback("bench", number, str(number)), request)
                 )
+                if model:
+                    vector = r.Embedded(model, packed(noise.normal(size=width).tolist()))
+                    transaction.append(Entry("episodic.1", vector, request))
     with log.transaction() as transaction:  # the other instances have seen it all long ago
         for topic, head in log.heads().items():
             for name in ("perception_1", "reason_plan_1", "episodic_1"):
@@ -54,16 +62,19 @@ def fill(home: Home, texts: list[str], count: int) -> None:
 @click.command(help=__doc__)
 @click.argument("data", type=Path)
 @click.option("--episodes", default=100_000)
-def main(data: Path, episodes: int) -> None:
+@click.option("--embeddings", metavar="MODEL")
+def main(data: Path, episodes: int, embeddings: str | None) -> None:
     sets = {
         name: [row["text"] for row in read_lines(data / f"{name}.jsonl")]
         for name in ("receipts", "word-problems")
     }
     with tempfile.TemporaryDirectory() as scratch:
         folder, home = Path(scratch), Home(Path(scratch, "home"))
-        (folder / "multidraft.toml").write_text(TOPOLOGY)
+        (folder / "multidraft.toml").write_text(
+            TOPOLOGY + f'embeddings = "{embeddings}"' * bool(embeddings)
+        )
         (folder / "mine.py").write_text(MINE)
-        fill(home, [text for texts in sets.values() for text in texts], episodes)
+        fill(home, [text for texts in sets.values() for text in texts], episodes, embeddings)
         started = time.monotonic()
         with multidraft.open(folder / "multidraft.toml", home.path) as mind:
             while any(each["state"] != "idle" for each in mind.status()):
