@@ -5,6 +5,7 @@ Run it with .venv/bin/python. docs/benchmarks.md has the method.
 
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -128,19 +129,22 @@ def receipts(data: Path, out: Path, most: int, only: str | None, model: str) -> 
             check=True,
             stdout=sys.stderr,
         )
-        scored = list(zip(rows, read_lines(folder / "results.jsonl"), strict=True))
+        shops = [re.sub(r"\W", "", row["expected"]["company"]).casefold() for row in rows]
+        seen = [shop in shops[:at] for at, shop in enumerate(shops)]
+        scored = list(zip(rows, read_lines(folder / "results.jsonl"), seen, strict=True))
         for start in range(0, len(rows), 100):
             part = scored[start : start + 100]
             report[f"rows {start + 1} to {start + len(part)}"][side] = _counts(part)
     print(json.dumps(report, indent=1))
 
 
-def _counts(scored: list[tuple[Any, Any]]) -> Counter[str]:
+def _counts(scored: list[tuple[Any, Any, bool]]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for row, result in scored:
+    for row, result, seen in scored:
         right = same_receipt(result["answer"], row["expected"])
         accepted = result["outcome"] == "agreed"
         counts.update(errors=int(not right), accepted=int(accepted))
+        counts.update(known_shop=int(seen), known_shop_errors=int(seen and not right))
         counts["accepted_right"] += accepted and right
         counts["tokens"] += result["usage"]["prompt_tokens"] + result["usage"]["output_tokens"]
         for draft in (d for d in result["drafts"] if d["kind"] and not d["attempt"]):
