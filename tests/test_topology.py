@@ -13,7 +13,7 @@ DIRECT = drafter("direct")
     ("text", "message"),
     [
         ("[[reason_plan]\n", r"not valid TOML.*line 3"),
-        ("", r"no reason_plan instance. Add a \[\[reason_plan\]\]"),
+        ("", r"no reason_plan instance. Add the table \[\[reason_plan\]\]"),
         ("[reason_plan]", r"Write it as \[\[reason_plan\]\]"),
         ("modle = 'x'\n" + DIRECT, 'unknown key "modle". Did you mean "model"'),
         (DIRECT + "[decide]\nsetle = 'all'", r'"setle" in \[decide\]. Did you mean "settle"'),
