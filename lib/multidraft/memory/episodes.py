@@ -32,7 +32,8 @@ def _words(marked: str) -> list[str]:
 
 class Episodes(Projection):
     tables = {
-        "episodes": "CREATE TABLE episodes (id INTEGER PRIMARY KEY, request UNIQUE, confirmed)",
+        "episodes": "CREATE TABLE episodes (id INTEGER PRIMARY KEY, request UNIQUE, confirmed,"
+        " embedded); CREATE INDEX lacking ON episodes (id) WHERE NOT embedded",
         "rulings": "CREATE TABLE rulings (id INTEGER PRIMARY KEY, text, at, answer, is_right);"
         "CREATE INDEX by_text ON rulings (text, at)",
         "search": "CREATE VIRTUAL TABLE search USING fts5(words, tokenize = ascii, detail = none)",
@@ -73,7 +74,6 @@ class Episodes(Projection):
             spread.update([*words, ""])  # the empty word counts the episodes
             marked = " ".join(mark + word for word in words)
             db.execute("INSERT INTO search (rowid, words) VALUES (?, ?)", (number, marked))
-            db.execute("INSERT INTO episodes VALUES (?, ?, ?)", (number, story.id, confirmed))
             if story.reply and (confirmed or is_refuted(story)):
                 text, at = (
                     digest(plain_text(story.source_text())),
@@ -88,6 +88,11 @@ class Episodes(Projection):
                 db.execute("REPLACE INTO vectors VALUES (?, ?)", (number, vectors[story.id]))
                 if self._vectors:
                     self._vectors.add([(number, vectors[story.id])])
+            db.execute(
+                "INSERT INTO episodes"
+                " VALUES (?1, ?2, ?3, EXISTS (SELECT 1 FROM vectors WHERE id = ?1))",
+                (number, story.id, confirmed),
+            )
         changes = [(word, change) for word, change in spread.items() if change]
         db.executemany(
             "INSERT INTO spread VALUES (?1, ?2) ON CONFLICT DO UPDATE SET episodes = episodes + ?2",
@@ -101,8 +106,8 @@ class Episodes(Projection):
         return self._spread([""]).get("", 0)
 
     def unembedded(self, most: int) -> list[str]:
-        sql = "SELECT request FROM episodes WHERE id NOT IN (SELECT id FROM vectors)"
-        return [request for (request,) in self.select(f"{sql} ORDER BY id DESC LIMIT ?", most)]
+        sql = "SELECT request FROM episodes WHERE NOT embedded ORDER BY id DESC LIMIT ?"
+        return [request for (request,) in self.select(sql, most)]
 
     def overruled(self, requests: Iterable[str]) -> set[str]:
         """Those whose answer a later ruling on the same text calls wrong, or replaces."""

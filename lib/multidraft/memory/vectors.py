@@ -54,4 +54,6 @@ class Vectors:
         asked = np.frombuffer(packed(vector), FLOAT)
         if len(asked) != self._matrix.shape[1]:
             return None
-        return Cosines(self._matrix[: len(self._numbers)] @ asked, self._numbers, self._places)
+        # Not `@`, whose threads go on spinning on the cores that the model needs.
+        values = np.einsum("ij,j->i", self._matrix[: len(self._numbers)], asked)
+        return Cosines(values, self._numbers, self._places)
