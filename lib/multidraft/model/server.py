@@ -1,5 +1,6 @@
 """The Ollama server: where it is, whether it answers, and which models it has."""
 
+import functools
 import os
 import socket
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,8 @@ from multidraft.errors import ModelError, ModelUnavailable, describe
 from multidraft.model import local
 
 if TYPE_CHECKING:
+    import ssl
+
     import ollama
 
 RECOMMENDED = "qwen3:4b-instruct"
@@ -73,6 +76,18 @@ def missing(model: str) -> ModelUnavailable:
     )
 
 
+@functools.cache
+def tls(host: str) -> "ssl.SSLContext":
+    # Loading the trusted certificates takes longer than many calls do.
+    import ssl
+
+    import httpx
+
+    if host.startswith("https"):
+        return httpx.create_ssl_context()
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
 @contextmanager
 def client(timeout: float | None = 10) -> Iterator["ollama.Client"]:
     """A client for anything but generation, whose failures say what to do."""
@@ -80,7 +95,7 @@ def client(timeout: float | None = 10) -> Iterator["ollama.Client"]:
     import httpx
 
     try:
-        with package.Client(host, timeout=timeout, trust_env=False) as connected:
+        with package.Client(host, timeout=timeout, trust_env=False, verify=tls(host)) as connected:
             yield connected
     except (ConnectionError, httpx.TransportError):
         raise unreachable(host) from None

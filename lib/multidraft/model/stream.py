@@ -1,9 +1,7 @@
 """One streamed call to Ollama, which can be cancelled at any moment. Slow to import."""
 
 import asyncio
-import functools
 import json
-import ssl
 import threading
 import time
 from dataclasses import dataclass
@@ -49,17 +47,9 @@ class _NoTruncation(httpx.AsyncHTTPTransport):
         )
 
 
-@functools.cache
-def _tls(host: str) -> ssl.SSLContext:
-    # Loading the trusted certificates takes longer than many calls do.
-    if host.startswith("https"):
-        return httpx.create_ssl_context()
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
 async def _receive(call: dict[str, Any], received: Received) -> None:
     host = server.address()
-    transport = _NoTruncation(verify=_tls(host))
+    transport = _NoTruncation(verify=server.tls(host))
     timeout = httpx.Timeout(None, connect=10)
     async with server.library().AsyncClient(host, transport=transport, timeout=timeout) as client:
         async for part in await client.chat(**call, stream=True):
