@@ -30,8 +30,6 @@ class Episodic:
         return self._serving.busy
 
     def handle(self, row: Row[Any]) -> Iterable[Entry]:
-        if self._embedder and isinstance(row.record, r.Replied):
-            self._embedder.may_lack = True
         return self._serving.handle(row)
 
     def tick(self, now: float) -> Sequence[Write]:

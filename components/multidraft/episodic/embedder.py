@@ -13,7 +13,6 @@ from multidraft.runtime.component import Station
 from multidraft.story import WITHOUT_CALLS, stories
 from multidraft.values import digest
 
-LISTED = 200
 KEPT = 256  # a request's text is a query first, and an episode soon after
 AFTER_AN_OUTAGE = 15.0
 
@@ -22,10 +21,8 @@ class Embedder:
     def __init__(self, station: Station, topic: str, model: str, episodes: Episodes) -> None:
         self._station, self._topic, self._model, self._episodes = station, topic, model, episodes
         self._recent: OrderedDict[str, Sequence[float]] = OrderedDict()
-        self._lacking: list[str] = []
         self._refused: set[str] = set()  # tried again at the next start
         self._resting_until = 0.0
-        self.may_lack = True
 
     def vector(self, text: str, request: str, cause: str) -> Sequence[float]:
         if (key := digest(text)) not in self._recent:
@@ -44,16 +41,11 @@ class Embedder:
         """The newest episode's that lacks one. One at a time, since a query may be waiting."""
         if now < self._resting_until:
             return None
-        if self.may_lack:
-            listed = self._episodes.unembedded(LISTED + len(self._refused))
-            self._lacking = [each for each in reversed(listed) if each not in self._refused]
-            self.may_lack = False
-        if not self._lacking:
+        lacking = self._episodes.unembedded(len(self._refused) + 1)
+        if (request := next((each for each in lacking if each not in self._refused), None)) is None:
             return None
         from multidraft.memory.vectors import packed
 
-        request = self._lacking.pop()
-        self.may_lack = not self._lacking
         story = stories(self._station.log, [request], WITHOUT_CALLS)[request]
         if story.forgotten:  # since it was listed
             self._station.nudge()
@@ -62,7 +54,7 @@ class Embedder:
             # The request is over, so the call is not charged to it.
             vector = self.vector(story.source_text(), "", story.submission.id)
         except ModelUnavailable:
-            self._resting_until, self.may_lack = now + AFTER_AN_OUTAGE, True
+            self._resting_until = now + AFTER_AN_OUTAGE
             return None
         except ModelError:
             self._refused.add(request)
