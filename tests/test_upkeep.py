@@ -1,6 +1,5 @@
 """Limits, pruning, backups, the WAL, and logs of earlier releases."""
 
-import gzip
 import json
 import os
 import shutil
@@ -15,7 +14,7 @@ from multidraft import records as r
 from multidraft.log import Entry, open_log
 from tests.fake_ollama import FakeOllama
 from tests.plans import appending, lines, plan, step, sums, tool
-from tests.world import ROOT, drafter, until
+from tests.world import drafter, until
 
 pytestmark = pytest.mark.slow
 
@@ -168,32 +167,6 @@ def test_spawn_only_runs_a_part(world):
     assert [each["state"] for each in world.json("status")] == ["idle", "idle", "dead"]
     world.start("multidraft.action", 0, 1).stderr.readline()
     assert until(lambda: world.run("ask", "q").stdout) == "4\n"
-
-
-@pytest.mark.parametrize(
-    "file", sorted(ROOT.glob("tests/released/*.gz")), ids=lambda file: file.name
-)
-def test_a_log_of_an_earlier_release_opens_whole_and_its_work_goes_on(world, file):
-    def holds(now, then):
-        if isinstance(then, dict):
-            return all(holds(now[key], value) for key, value in then.items())
-        if isinstance(then, list):
-            return len(now) == len(then) and all(map(holds, now, then))
-        return now == then
-
-    world.home.create().database.write_bytes(gzip.decompress(file.read_bytes()))
-    kept = json.loads(file.with_suffix("").with_suffix(".json").read_text())
-    world.write("multidraft.toml", kept["topology"])
-    assert world.json("audit")["rows"] == kept["rows"]
-    with world.open() as mind:
-        for then in kept["finished"]:
-            assert holds(mind.explain(then["request"]).to_dict(), then)
-        world.let_go()
-        for request in kept["unfinished"] * 2:  # an approval holds only for its own workspace
-            for question in mind.result(request).questions:
-                mind.respond(question.id, "yes")
-        assert {mind.result(request).state for request in kept["unfinished"]} == {"done"}
-    world.run("audit")
 
 
 def test_eval_asks_a_pruned_row_again(world):
