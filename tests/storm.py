@@ -18,16 +18,16 @@ from pathlib import Path
 
 import click
 
-from multidraft import questions
-from multidraft import records as r
-from multidraft.auditing.offline import audit
-from multidraft.errors import Error
-from multidraft.ledger import Ledger
-from multidraft.locks import is_held
+from multidraft.app import operator as questions
+from multidraft.app.audit.offline import audit
+from multidraft.app.request_store import RequestStore
+from multidraft.base.errors import Error
+from multidraft.base.locks import is_held
+from multidraft.formats import records as r
 from multidraft.log.write_lock import write_lock
 from multidraft.runtime.registry import SUPERVISOR
 from multidraft.runtime.status import collect
-from multidraft.story import PROGRESS, every_story
+from multidraft.story.story import PROGRESS, every_story
 from tests.fake_ollama import FakeOllama, Reply
 from tests.plans import appending, lines, plan, tool
 from tests.world import World, drafter
@@ -57,7 +57,7 @@ class Storm:
         os.environ["OLLAMA_HOST"] = self.ollama.host
         self.names = [f"{k}_{n}" for k in ("perception", "reason_plan", "action") for n in "12"]
         world.run("spawn", "--detach")
-        self.ledger = Ledger(world.home)
+        self.store = RequestStore(world.home)
 
     def submit(self, numbers):
         def given(n):
@@ -66,12 +66,12 @@ class Storm:
 
         while True:
             with suppress(Error):  # the ids make it safe to repeat
-                return self.ledger.submit({f"{n:016x}": given(n) for n in numbers})
+                return self.store.submit({f"{n:016x}": given(n) for n in numbers})
             time.sleep(0.1)
 
     def attend(self):
         """As an operator would: start what was given up, and look whether an effect happened."""
-        registry, log = self.world.registry, self.ledger.log
+        registry, log = self.world.registry, self.store.log
         if not registry.alive(SUPERVISOR) or any(d.final for d in registry.downs().values()):
             command = [sys.executable, "-m", "multidraft", "spawn", "--detach"]
             subprocess.run(command, capture_output=True)
@@ -80,9 +80,9 @@ class Storm:
             questions.respond(log, questions.find_question(log, each.id), reply, "client")
 
     def _signal(self, name, number):
-        card = self.world.registry.alive(name) and self.world.registry.card(name)
+        process_info = self.world.registry.alive(name) and self.world.registry.process_info(name)
         with suppress(ProcessLookupError):
-            return card and (os.kill(card.pid, number) or card.pid)
+            return process_info and (os.kill(process_info.pid, number) or process_info.pid)
 
     def _thaw(self, pid):
         """A long stop outlasts the lease, and the supervisor's patience."""
@@ -102,7 +102,7 @@ class Storm:
 
     def stop_the_lock_holder(self):
         lock, give_up = self.world.home.path / "log.db.lock", time.monotonic() + 1
-        ours = {card.pid for card in self.world.registry.live_cards()}
+        ours = {process_info.pid for process_info in self.world.registry.live_processes()}
         while time.monotonic() < give_up:
             if is_held(lock) and (pid := int(lock.read_text())) in ours:
                 with suppress(ProcessLookupError):
@@ -146,7 +146,7 @@ class Storm:
     def fill_the_disk(self):
         """It has struck once an instance says that it cannot write."""
         with write_lock(self.world.home.path / "log.db.lock", 60):  # so the WAL must grow again
-            self.ledger.log.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            self.store.log.query("PRAGMA wal_checkpoint(TRUNCATE)")
         filler = self.world.home.path / "filler"
         with suppress(OSError), filler.open("wb", buffering=0) as file:
             free = os.statvfs(filler)
@@ -169,7 +169,7 @@ FAULTS = (
 
 def blow(storm, requests, faults, give_up):
     """A fault that finds nothing to strike is not counted, and comes again with more requests."""
-    struck, sent, due, log = Counter(), 0, [], storm.ledger.log
+    struck, sent, due, log = Counter(), 0, [], storm.store.log
 
     def settle(most):
         while storm.attend() or log.holds_over(most):
@@ -189,7 +189,7 @@ def blow(storm, requests, faults, give_up):
 
 
 def verdict(storm, sent):
-    log, effects = storm.ledger.log, Counter(lines(storm.world))
+    log, effects = storm.store.log, Counter(lines(storm.world))
     problems = [f"{f.rule}: {f.subject}: {f.message}" for f in audit(log).findings]
     problems += [f"the effect {line} happened {n} times" for line, n in effects.items() if n > 1]
     endings = Counter()

@@ -8,10 +8,10 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from multidraft import records as r
-from multidraft.auditing.offline import audit
+from multidraft.app.audit.offline import audit
 from multidraft.auditor.watch import Watch
-from multidraft.home import Home
+from multidraft.base.home import Home
+from multidraft.formats import records as r
 from multidraft.log import Entry, open_log
 from multidraft.runtime.status import Snapshot
 from tests.plans import appending, plan, tool

@@ -6,8 +6,8 @@ import json
 
 import pytest
 
-from multidraft.intake import export
-from multidraft.intake.answers import Standing, to_review
+from multidraft.app.intake import export
+from multidraft.app.intake.answers import Standing, to_review
 from tests.world import drafter
 
 TASK = """

@@ -2,12 +2,12 @@
 
 import pytest
 
-from multidraft import records as r
+from multidraft.app.evaluation.scoring import calibration_error
+from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.deciding.compare import Comparer
-from multidraft.deciding.policy import Bar
 from multidraft.deciding.track import TrackRecord
 from multidraft.deciding.vote import Entrant, vote
-from multidraft.intake.scoring import calibration_error
+from multidraft.formats import records as r
 from multidraft.topology import Task
 
 NUMBER, TEXT = {"type": "number"}, {"type": "string"}
@@ -135,7 +135,7 @@ def test_confidence_is_earned_for_each_kind_of_support():
     ],
 )
 def test_a_confidence_threshold(outcome, confidence, accepted):
-    assert (Bar("agreed", 0.9).shortfall(outcome, confidence) is None) == accepted
+    assert (AcceptanceRule("agreed", 0.9).shortfall(outcome, confidence) is None) == accepted
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():

@@ -7,12 +7,13 @@ import sys
 import pytest
 
 import multidraft
+from multidraft.app import lint
 from multidraft.cli import COMMANDS, cli
-from multidraft.extensions import registered
-from multidraft.plan.shape import Plan, Step
-from multidraft.recipes.contracts import CONTRACTS
-from multidraft.records import KINDS
-from multidraft.topology import lint, load, spec
+from multidraft.formats.plan.shape import Plan, Step
+from multidraft.formats.records import KINDS
+from multidraft.topology import load, spec
+from multidraft.topology.extensions import registered
+from multidraft.topology.recipes.contracts import CONTRACTS
 from tests.world import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -8,10 +8,11 @@ from contextlib import closing
 import pytest
 
 import multidraft
-from multidraft.errors import Halted, ModelUnavailable
+from multidraft.base.errors import Halted, ModelUnavailable
 from multidraft.log import open_log
+from multidraft.log.caller import Caller
 from multidraft.model import replies, server
-from multidraft.model.door import Caller, Door
+from multidraft.model.client import ModelClient
 from multidraft.topology import load
 from tests.fake_ollama import Reply
 from tests.world import drafter, until
@@ -26,8 +27,10 @@ def context(world):
         def make(settings="", model="tiny", halt=None):
             topology = load(world.topology(drafter("direct"), settings))
             caller = Caller("request", 1, "percept.1:1", halt or threading.Event(), model)
-            door = Door("reason_plan_1", world.home, log, topology)
-            return multidraft.Context(door, caller, multidraft.Request("id", "hi"), topology.task)
+            model_client = ModelClient("reason_plan_1", world.home, log, topology)
+            return multidraft.Context(
+                model_client, caller, multidraft.Request("id", "hi"), topology.task
+            )
 
         yield make
 

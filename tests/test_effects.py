@@ -7,10 +7,10 @@ import time
 
 import pytest
 
-from multidraft import questions
-from multidraft import records as r
-from multidraft.ledger import Ledger
-from multidraft.result import result_of
+from multidraft.app import operator as questions
+from multidraft.app.request_store import RequestStore
+from multidraft.formats import records as r
+from multidraft.story.result import result_of
 from tests.plans import appending, lines, plan, states, step, sums, tool, write
 from tests.world import until
 
@@ -58,7 +58,7 @@ def test_action_is_killed_at_every_point_between_two_log_writes(world, moment):
     )
     names, unknown = ["read_back", "keyed", "bare"], []
     action = world.start("multidraft.action", 0, 1)
-    with Ledger(world.home) as ledger:
+    with RequestStore(world.home) as store:
         for point in itertools.count(1):
             file, request = f"{point}.txt", f"request-{point}"
             steps = [
@@ -66,8 +66,8 @@ def test_action_is_killed_at_every_point_between_two_log_writes(world, moment):
                 for n, name in enumerate(names)
             ]
             world.write("kill", f"{moment} {point}")
-            ledger.submit({request: r.Submitted("a test", "job", plan=plan(*steps))})
-            while not (story := ledger.find(request)).finished:
+            store.submit({request: r.Submitted("a test", "job", plan=plan(*steps))})
+            while not (story := store.find(request)).finished:
                 if action.poll() is not None:
                     action = world.start("multidraft.action", 0, 1)
                 # An operator who goes and looks. A reply ahead of the `waiting` row would save
@@ -75,14 +75,16 @@ def test_action_is_killed_at_every_point_between_two_log_writes(world, moment):
                 for question in result_of(story).questions if story.waiting else ():
                     reply = "done" if question.step in lines(world, file) else "retry"
                     unknown += [question.step] * (question.kind == "unknown")
-                    asked = story.traces.questions[question.id]
+                    asked = story.step_history.questions[question.id]
                     questions.respond(
-                        ledger.log, asked, reply if question.kind == "unknown" else "yes", "test"
+                        store.log, asked, reply if question.kind == "unknown" else "yes", "test"
                     )
                 time.sleep(0.01)
             result = result_of(story)
             assert (result.state, lines(world, file)) == ("done", names), (point, result.error)
-            assert [q.record.about for q in story.traces.questions.values()].count("approval") == 1
+            assert [q.record.about for q in story.step_history.questions.values()].count(
+                "approval"
+            ) == 1
             if _survived(world):
                 break
     assert point > 15
@@ -147,16 +149,16 @@ def test_case_14_a_tool_outlasts_the_lease_with_two_actions(world, frozen):
         tool("mine:hang_and_append", name="append", policy="allow", read_back="mine:has_line"),
         "[[action]]\n[[action]]\n[limits]\nlease = 1",
     )
-    with world.open() as mind, Ledger(world.home) as ledger:
+    with world.open() as mind, RequestStore(world.home) as store:
         ticket = mind.submit_plan(plan(appending("a")))
         world.reached("append")
-        (first,) = ledger.log.aside("job")
+        (first,) = store.log.aside("job")
         if frozen:
-            with ledger.log.transaction():  # so that it is not frozen with the write lock
+            with store.log.transaction():  # so that it is not frozen with the write lock
                 os.kill(world.pid(first.holder), signal.SIGSTOP)
                 world.frozen(first.holder)
-        until(lambda: ledger.log.aside("job")[0].expires > first.expires + 2)
-        assert (ledger.log.aside("job")[0].holder != first.holder) is frozen
+        until(lambda: store.log.aside("job")[0].expires > first.expires + 2)
+        assert (store.log.aside("job")[0].holder != first.holder) is frozen
         world.let_go("append")
         until(lambda: lines(world))
         os.kill(world.pid(first.holder), signal.SIGCONT)

@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 
-from multidraft.ledger import Ledger
+from multidraft.app.request_store import RequestStore
 from tests.fake_ollama import Reply, said
 from tests.world import ROOT, drafter, need, until
 
@@ -154,11 +154,11 @@ def test_case_10_a_cancel_closes_an_endless_reply_for_good(world, ollama, strate
 
 def test_a_frozen_action_that_wakes_after_its_lease_decides_nothing(world):
     world.topology(drafter("mine:gated"), "[[action]]\n[[action]]\n[limits]\nlease = 1")
-    with world.open() as mind, Ledger(world.home) as ledger:
+    with world.open() as mind, RequestStore(world.home) as store:
         ticket = mind.submit("q")
         world.reached()
-        with ledger.log.transaction():  # so that it is not frozen with the write lock
-            holder = ledger.log.queue("job", False, 1)[0].holder
+        with store.log.transaction():  # so that it is not frozen with the write lock
+            holder = store.log.queue("job", False, 1)[0].holder
             os.kill(world.pid(holder), signal.SIGSTOP)
             world.frozen(holder)
         world.let_go()

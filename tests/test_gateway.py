@@ -56,11 +56,11 @@ def test_the_openai_client(world, ollama):
 
     import pydantic
 
-    class Place(pydantic.BaseModel):
+    class StepId(pydantic.BaseModel):
         city: str
 
-    parsed = client.chat.completions.parse(model="job", messages=USER, response_format=Place)
-    assert parsed.choices[0].message.parsed == Place(city="Lima")
+    parsed = client.chat.completions.parse(model="job", messages=USER, response_format=StepId)
+    assert parsed.choices[0].message.parsed == StepId(city="Lima")
 
     image = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]
     remote = {"type": "json_schema", "json_schema": {"name": "x", "schema": {"$ref": "file:///x"}}}

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from multidraft import records as r
-from multidraft.errors import Conflict
-from multidraft.home import Home
+from multidraft.base.errors import Conflict
+from multidraft.base.home import Home
+from multidraft.formats import records as r
 from multidraft.log import Entry, Stage, open_log, scan
 from tests.world import until
 

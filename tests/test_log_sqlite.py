@@ -10,8 +10,8 @@ from contextlib import closing
 import msgpack
 import pytest
 
-from multidraft import records as r
-from multidraft.errors import InputError, LogBusy, StorageError
+from multidraft.base.errors import InputError, LogBusy, StorageError
+from multidraft.formats import records as r
 from multidraft.log import Entry, open_log, scan, schema
 from multidraft.log.write_lock import write_lock
 from tests.world import until

@@ -18,15 +18,15 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from multidraft import records as r
-from multidraft import upkeep
-from multidraft.errors import Conflict, InputError
-from multidraft.home import Home
+from multidraft.app import upkeep
+from multidraft.base.errors import Conflict, InputError
+from multidraft.base.home import Home
+from multidraft.formats import records as r
+from multidraft.formats.plan.shape import Plan
 from multidraft.log import Entry, Row, open_log, scan
 from multidraft.log.sqlite import SqliteLog
-from multidraft.plan.course import Course
-from multidraft.plan.shape import Plan
-from multidraft.plan.traces import Traces
+from multidraft.story.plan_state import PlanState
+from multidraft.story.step_history import StepHistory
 from tests.plans import plan, sums
 
 TOPICS, NAMES = st.sampled_from("ab"), st.sampled_from("xy")
@@ -177,7 +177,7 @@ class Revisions(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        self.course, self.done, self.count = Course(Traces()), {}, itertools.count(1)
+        self.plan_state, self.done, self.count = PlanState(StepHistory()), {}, itertools.count(1)
 
     def steps(self, data, names, known):
         made = []
@@ -191,22 +191,24 @@ class Revisions(RuleBasedStateMachine):
 
     @initialize(data=st.data(), size=st.integers(1, 6))
     def begin(self, data, size):
-        self.course.lay(Plan.from_dict(plan(*self.steps(data, "abcdef"[:size], []))), "d0", 1, None)
+        self.plan_state.lay(
+            Plan.from_dict(plan(*self.steps(data, "abcdef"[:size], []))), "d0", 1, None
+        )
 
-    @precondition(lambda self: list(self.course.ready()))
+    @precondition(lambda self: list(self.plan_state.ready()))
     @rule(data=st.data(), state=st.sampled_from(["done", "failed"]))
     def run(self, data, state):
-        placed, n = data.draw(st.sampled_from(list(self.course.ready()))), next(self.count)
-        assert placed.step.id not in self.done and self.done.keys() >= {*placed.needs}
-        ended = r.StepEnded(placed.place, state, result=n)
-        self.course.traces.add(Row("action.1", n, 0.0, "q", 1, None, ended, b""))
+        plan_step, n = data.draw(st.sampled_from(list(self.plan_state.ready()))), next(self.count)
+        assert plan_step.step.id not in self.done and self.done.keys() >= {*plan_step.needs}
+        ended = r.StepEnded(plan_step.place, state, result=n)
+        self.plan_state.step_history.add(Row("action.1", n, 0.0, "q", 1, None, ended, b""))
         if state == "done":
-            self.done[placed.step.id] = placed, n
+            self.done[plan_step.step.id] = plan_step, n
 
-    @precondition(lambda self: self.course.troubles())
+    @precondition(lambda self: self.plan_state.troubles())
     @rule(data=st.data())
     def repair(self, data):
-        before = self.course
+        before = self.plan_state
         failed, n = data.draw(st.sampled_from(before.troubles()))[0], next(self.count)
         why = r.Observation(failed.scope, "", failed.step.id, before.affected_by(failed.step.id))
         names = st.sampled_from([f"n{n}", f"m{n}", *why.affected, *before.steps])
@@ -222,19 +224,19 @@ class Revisions(RuleBasedStateMachine):
         assert all(after.steps[k] == v for k, v in before.steps.items() if k not in why.affected)
         assert failed.place not in {each.place for each in after.steps.values()}
         assert len(after.history) >= len(before.history)
-        self.course = after
+        self.plan_state = after
 
-    @precondition(lambda self: self.course.finished)
+    @precondition(lambda self: self.plan_state.finished)
     @rule()
     def answer(self):
-        assert self.course.result() in (None, *(result for _, result in self.done.values()))
+        assert self.plan_state.result() in (None, *(result for _, result in self.done.values()))
 
     @invariant()
     def finished_steps_stay_and_the_rest_can_go_on(self):
-        course = self.course
-        assert {name: (course.steps[name], course[name]) for name in self.done} == self.done
-        assert len(course.in_order()) == len(course.steps)
-        assert course.finished or course.troubles() or list(course.ready())
+        plan_state = self.plan_state
+        assert {name: (plan_state.steps[name], plan_state[name]) for name in self.done} == self.done
+        assert len(plan_state.in_order()) == len(plan_state.steps)
+        assert plan_state.finished or plan_state.troubles() or list(plan_state.ready())
 
 
 @pytest.mark.parametrize(("machine", "examples"), [(Topics, 20), (Leases, 40), (Revisions, 150)])

@@ -10,8 +10,8 @@ import sys
 import pytest
 
 from multidraft import InputError
+from multidraft.app.request_store import RequestStore
 from multidraft.cli.following import Prompter
-from multidraft.ledger import Ledger
 from tests.fake_ollama import said
 from tests.plans import GIVE, appending, gate, lines, plan, states, step, sums, tool, write
 from tests.world import drafter, until
@@ -230,10 +230,10 @@ def test_a_prompt_gives_way_to_a_reply_from_elsewhere(world):
 
 def test_a_story_stops_waiting_once_its_prompt_was_settled_elsewhere(world, monkeypatch):
     world.topology(ASKING)
-    with world.open() as mind, Ledger(world.home) as ledger:
-        story = ledger.find(mind.run(plan(appending("a"))).request)
+    with world.open() as mind, RequestStore(world.home) as store:
+        story = store.find(mind.run(plan(appending("a"))).request)
         assert story.waiting
         mind.respond(story.id, "yes")
         monkeypatch.setattr(select, "select", lambda *_: ([], [], []))
-        Prompter(ledger)(story)
+        Prompter(store)(story)
         assert not story.waiting

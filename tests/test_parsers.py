@@ -18,26 +18,26 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from multidraft import records as r
-from multidraft import spans
-from multidraft.auditing.offline import read_digest
+from multidraft.app.audit.offline import read_digest
+from multidraft.app.inputs import read_answer, read_setting
+from multidraft.app.intake import tables
+from multidraft.base.errors import Error
+from multidraft.base.text import decode
 from multidraft.checks import relations
 from multidraft.cli.upkeep import seconds_in
-from multidraft.deciding import compare
-from multidraft.errors import Error
-from multidraft.inputs import read_answer, read_setting
-from multidraft.intake import tables
+from multidraft.formats import records as r
+from multidraft.formats import spans
+from multidraft.formats import typed_values as compare
+from multidraft.formats.plan import references
+from multidraft.formats.plan.shape import Plan, Step
 from multidraft.log import codec
 from multidraft.log.connections import _settings
 from multidraft.model import replies
-from multidraft.plan import references
-from multidraft.plan.shape import Plan, Step
 from multidraft.reason_plan.strategies import calls
-from multidraft.recipes import board, checking, facts
 from multidraft.runtime.wake import Interest
-from multidraft.text import decode
 from multidraft.tools.calculator import calculate, operand
 from multidraft.topology import Task, load, spec
+from multidraft.topology.recipes import board, checking, facts
 from tests.world import ROOT
 
 BITS = [

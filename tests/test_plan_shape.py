@@ -6,13 +6,13 @@ import itertools
 import pytest
 
 from multidraft import InputError, Plan
-from multidraft import records as r
+from multidraft.formats import records as r
+from multidraft.formats.plan import conditions, references
 from multidraft.log import Row
-from multidraft.plan import conditions, references
-from multidraft.plan.course import Course
-from multidraft.plan.gate import Grounds, rule
-from multidraft.plan.traces import Traces
+from multidraft.story.plan_state import PlanState
+from multidraft.story.step_history import StepHistory
 from multidraft.tools.calculator import calculate, operand
+from multidraft.tools.gate import GateInputs, rule
 from multidraft.tools.settings import Settings
 from multidraft.topology import spec
 from tests.plans import plan, step, sums
@@ -105,21 +105,21 @@ def test_the_calculator_takes_percent_and_any_result(expression, value):
 
 def surprised():
     """1 and 2 are done, 3 went wrong, 4 waits for it, and x has nothing to do with it."""
-    course = Course(Traces())
+    plan_state = PlanState(StepHistory())
     steps = [sums("1", "1"), sums("2", "${1}"), sums("3", "${2}"), sums("4", "${3} + 1")]
-    course.lay(Plan.from_dict(plan(*steps, sums("x", "9"), answer="${3}")), "d1", 1, None)
+    plan_state.lay(Plan.from_dict(plan(*steps, sums("x", "9"), answer="${3}")), "d1", 1, None)
     for n, (name, state) in enumerate([("1", "done"), ("2", "done"), ("3", "failed")]):
-        ended = r.StepEnded(r.Place("d1", name), state, result=n)
-        course.traces.add(Row("action.1", n, 0.0, "q", 1, None, ended, b""))
-    return course, r.Observation("d1", "it went wrong", "3", course.affected_by("3"))
+        ended = r.StepEnded(r.StepId("d1", name), state, result=n)
+        plan_state.step_history.add(Row("action.1", n, 0.0, "q", 1, None, ended, b""))
+    return plan_state, r.Observation("d1", "it went wrong", "3", plan_state.affected_by("3"))
 
 
 def test_a_revision_replaces_only_the_affected_steps():
-    course, why = surprised()
+    plan_state, why = surprised()
     repair = plan(sums("1", "1"), sums("3a", "${2}"), sums("3b", "${3a}"))
-    course.lay(Plan.from_dict(repair), "d2", 2, why)
+    plan_state.lay(Plan.from_dict(repair), "d2", 2, why)
     assert why.affected == ("3", "4")
-    assert [(each.step.id, course.state(each), each.scope) for each in course.history] == [
+    assert [(each.step.id, plan_state.state(each), each.scope) for each in plan_state.history] == [
         ("1", "done", "d1"),
         ("2", "done", "d1"),
         ("3", "revised", "d1"),
@@ -128,8 +128,11 @@ def test_a_revision_replaces_only_the_affected_steps():
         ("4", "pending", "d2"),
         ("x", "pending", "d1"),
     ]
-    assert (course.steps["4"].step.args, course.answer) == ({"expression": "${3b} + 1"}, "${3b}")
-    assert [each.step.id for each in course.ready()] == ["3a", "x"]
+    assert (plan_state.steps["4"].step.args, plan_state.answer) == (
+        {"expression": "${3b} + 1"},
+        "${3b}",
+    )
+    assert [each.step.id for each in plan_state.ready()] == ["3a", "x"]
 
 
 @pytest.mark.parametrize(
@@ -144,9 +147,9 @@ def test_a_revision_replaces_only_the_affected_steps():
     ],
 )
 def test_a_revision_that_oversteps_is_refused(repair, message):
-    course, why = surprised()
+    plan_state, why = surprised()
     with pytest.raises(InputError, match=message):
-        course.lay(Plan.from_dict(repair), "d2", 2, why)
+        plan_state.lay(Plan.from_dict(repair), "d2", 2, why)
 
 
 def settings(effect="write", policy="allow", **more):
@@ -154,7 +157,7 @@ def settings(effect="write", policy="allow", **more):
 
 
 @pytest.mark.parametrize(
-    ("tool", "grounds", "verdict"),
+    ("tool", "gate_inputs", "verdict"),
     [
         (settings(), {}, "allow"),
         (settings(), {"read_only": True}, "deny"),
@@ -173,14 +176,14 @@ def settings(effect="write", policy="allow", **more):
         (settings(min_confidence=0.9), {"confidence": 0.9}, "allow"),
     ],
 )
-def test_the_gate(tool, grounds, verdict):
-    assert rule(tool, Grounds(**{"outcome": "agreed", **grounds})).verdict == verdict
+def test_the_gate(tool, gate_inputs, verdict):
+    assert rule(tool, GateInputs(**{"outcome": "agreed", **gate_inputs})).verdict == verdict
 
 
 def test_no_grounds_loosen_a_policy():
     options = [(0, 1), (None, *r.OUTCOMES), (None, 1.0), (None, "x"), (0, 1), (None, "sure?")]
     lax = dict.fromkeys(("when_disputed", "when_untrusted", "when_repeated"), "allow")
-    assert len(options) == len(dataclasses.fields(Grounds))
+    assert len(options) == len(dataclasses.fields(GateInputs))
     for values in itertools.product(*options):
-        assert rule(settings(policy="ask", **lax), Grounds(*values)).verdict != "allow"
-        assert rule(settings(policy="deny", **lax), Grounds(*values)).verdict == "deny"
+        assert rule(settings(policy="ask", **lax), GateInputs(*values)).verdict != "allow"
+        assert rule(settings(policy="deny", **lax), GateInputs(*values)).verdict == "deny"

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from multidraft import records as r
-from multidraft.recipes import board, checking
-from multidraft.recipes.choice import choose
-from multidraft.recipes.contracts import CONTRACTS
+from multidraft.formats import records as r
 from multidraft.topology import load
+from multidraft.topology.recipes import board, checking
+from multidraft.topology.recipes.choice import choose
+from multidraft.topology.recipes.contracts import CONTRACTS
 from multidraft.topology.spec import PARADIGMS
 from tests.plans import appending, gate, lines, plan, step, sums, tool
 from tests.world import ROOT, drafter

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from multidraft.errors import InputError
-from multidraft.intake.sources import Source
+from multidraft.app.intake.sources import Source
+from multidraft.base.errors import InputError
 from multidraft.topology import load
 from tests import files
 from tests.world import drafter

@@ -83,9 +83,11 @@ def test_every_snapshot_has_one_shape_and_comes_in_the_middle_of_a_model_call(wo
     with world.open() as mind:
         mind.submit("q")
         until(lambda: ollama.calls)
-        cards = world.registry.live_cards()
+        cards = world.registry.live_processes()
         assert len(cards) == 4
-        assert control.call(cards, "status", timeout=0.25).keys() == {card.name for card in cards}
+        assert control.call(cards, "status", timeout=0.25).keys() == {
+            process_info.name for process_info in cards
+        }
         snapshots = world.json("status")
     assert [" ".join(each) for each in snapshots] == [SNAPSHOT] * 4
     assert snapshots[1]["state"] == "working"
@@ -95,11 +97,13 @@ def test_every_snapshot_has_one_shape_and_comes_in_the_middle_of_a_model_call(wo
 def test_only_who_can_read_the_home_may_query_or_stop(world):
     world.topology(drafter("mine:say"))
     with world.open() as mind:
-        guesses = [replace(card, token="guess") for card in world.registry.live_cards()]
+        guesses = [
+            replace(process_info, token="guess") for process_info in world.registry.live_processes()
+        ]
         assert control.call(guesses, "status") == control.call(guesses, "quit") == {}
         assert mind.ask("q").answer == 4
         cards = list(world.home.run.glob("*.card"))
-        assert [card.stat().st_mode & 0o77 for card in cards] == [0] * 4
+        assert [process_info.stat().st_mode & 0o77 for process_info in cards] == [0] * 4
 
 
 def test_a_frozen_component_is_marked_with_its_lag_and_then_replaced(world):

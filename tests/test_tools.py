@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from multidraft import InputError
-from multidraft.tools.door import observe
+from multidraft.tools.executor import observe
 from multidraft.tools.invocation import Invocation
 from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import load

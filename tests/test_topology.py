@@ -2,8 +2,9 @@
 
 import pytest
 
-from multidraft.errors import InputError
-from multidraft.topology import lint, load
+from multidraft.app import lint
+from multidraft.base.errors import InputError
+from multidraft.topology import load
 from tests.world import drafter
 
 DIRECT = drafter("direct")

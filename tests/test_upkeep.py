@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 import multidraft
-from multidraft import records as r
+from multidraft.formats import records as r
 from multidraft.log import Entry, open_log
 from tests.fake_ollama import FakeOllama
 from tests.plans import appending, lines, plan, step, sums, tool

@@ -8,13 +8,14 @@ from contextlib import closing
 import pytest
 
 import multidraft
-from multidraft import spans
-from multidraft.errors import Passed
-from multidraft.extensions import bind
+from multidraft.base.errors import Passed
+from multidraft.formats import spans
 from multidraft.log import open_log
-from multidraft.model.door import Caller, Door
+from multidraft.log.caller import Caller
+from multidraft.model.client import ModelClient
 from multidraft.tools.calculator import CalculationError, calculate
 from multidraft.topology import load
+from multidraft.topology.extensions import bind
 from tests import files
 from tests.fake_ollama import said
 from tests.world import drafter, need
@@ -41,9 +42,9 @@ def use(world):
 
         def call(role, name, given, task="", rejected=(), **options):
             topology = load(world.topology(task, drafter("direct")))
-            door = Door("test", world.home, log, topology)
+            model_client = ModelClient("test", world.home, log, topology)
             caller = Caller("request", 1, "cause", threading.Event(), "tiny")
-            context = multidraft.Context(door, caller, given, topology.task, rejected)
+            context = multidraft.Context(model_client, caller, given, topology.task, rejected)
             function = bind(role, name, topology.folder, options, {"task": topology.task})
             return function(given, context)
 

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import multidraft
-from multidraft.home import Home
+from multidraft.base.home import Home
 from multidraft.log import open_log, scan
 from multidraft.runtime.registry import Registry
 from tests.plans import TOOLS
@@ -139,7 +139,7 @@ class World:
         return [row for row in rows if kind in (None, row.record.kind)]
 
     def pid(self, name):
-        return until(lambda: self.registry.alive(name) and self.registry.card(name)).pid
+        return until(lambda: self.registry.alive(name) and self.registry.process_info(name)).pid
 
     def frozen(self, name):
         until(lambda: psutil.Process(self.pid(name)).status() == "stopped")

@@ -4,7 +4,7 @@ import re
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
-from multidraft.errors import ModelUnavailable
+from multidraft.base.errors import ModelUnavailable
 from multidraft.model import local, server, setup
 from tests.world import drafter, need, until
 

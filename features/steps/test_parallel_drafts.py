@@ -3,7 +3,7 @@ import sys
 
 from pytest_bdd import given, parsers, scenarios, then, when
 
-from multidraft.records import writer_of
+from multidraft.formats.records import writer_of
 from tests.world import ROOT, drafter, until
 
 scenarios("parallel_drafts.feature")

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
-    from multidraft.api import Answer, Percept, Prompt, Reject, Request
-    from multidraft.client import Mind, open
-    from multidraft.context import Context
-    from multidraft.errors import Error, InputError, ModelError, ToolError
-    from multidraft.plan.shape import Plan
-    from multidraft.result import Result
+    from multidraft.base.errors import Error, InputError, ModelError, ToolError
+    from multidraft.client.mind import Mind, open
+    from multidraft.drafting.context import Context
+    from multidraft.formats.extension_api import Answer, Percept, Prompt, Reject, Request
+    from multidraft.formats.plan.shape import Plan
+    from multidraft.story.result import Result
 
 __all__ = [
     "Answer",
@@ -36,10 +36,26 @@ __all__ = [
 ]
 
 
+_MODULES = {
+    "Answer": "formats.extension_api",
+    "Context": "drafting.context",
+    "Error": "base.errors",
+    "InputError": "base.errors",
+    "Mind": "client.mind",
+    "ModelError": "base.errors",
+    "Percept": "formats.extension_api",
+    "Plan": "formats.plan.shape",
+    "Prompt": "formats.extension_api",
+    "Reject": "formats.extension_api",
+    "Request": "formats.extension_api",
+    "Result": "story.result",
+    "ToolError": "base.errors",
+    "open": "client.mind",
+}
+
+
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that each process loads only what it needs.
-    if name in __all__:
-        for module in ("errors", "api", "plan.shape", "result", "context", "client"):
-            if found := getattr(importlib.import_module(f"multidraft.{module}"), name, None):
-                return found
-    raise AttributeError(f"module 'multidraft' has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'multidraft' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"multidraft.{_MODULES[name]}"), name)

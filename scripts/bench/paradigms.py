@@ -15,9 +15,9 @@ import click
 from data import Row, read_lines, same_number
 
 import multidraft
-from multidraft.home import Home
-from multidraft.ledger import Ledger
-from multidraft.records import ToolBegan
+from multidraft.app.request_store import RequestStore
+from multidraft.base.home import Home
+from multidraft.formats.records import ToolBegan
 from multidraft.topology.spec import PARADIGMS
 
 CALLING = ("react", "rewoo", "planner")
@@ -128,8 +128,8 @@ def tool_calls(paradigm: str, rows: list[Row], model: str, folder: Path) -> Iter
     for row in rows:
 
         def right(result: multidraft.Result, row: Row = row) -> bool:
-            with Ledger(home) as ledger:
-                begun = [each.record for each in ledger.log.about([result.request], [ToolBegan])]
+            with RequestStore(home) as store:
+                begun = [each.record for each in store.log.about([result.request], [ToolBegan])]
             names = [tool["name"] for tool in row["tools"]]
             made = [{each.tool: each.args} for each in begun if each.tool in names]
             declined = result.state == "done" or "no tool that fits" in (result.error or "")

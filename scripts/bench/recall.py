@@ -19,8 +19,8 @@ import numpy as np
 from data import read_lines
 
 import multidraft
-from multidraft import records as r
-from multidraft.home import Home
+from multidraft.base.home import Home
+from multidraft.formats import records as r
 from multidraft.log import Entry, open_log
 from multidraft.memory.vectors import packed
 from multidraft.model import server

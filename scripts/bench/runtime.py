@@ -20,9 +20,9 @@ import psutil
 from data import read_lines
 
 import multidraft
-from multidraft.home import Home
+from multidraft.base.home import Home
+from multidraft.formats.records import CallEnded
 from multidraft.log import open_log, scan
-from multidraft.records import CallEnded
 from multidraft.runtime.registry import SUPERVISOR, Registry
 
 HERE = Path(__file__).resolve().parent
@@ -79,8 +79,12 @@ class Bench:
 
     def processes(self) -> dict[str, psutil.Process]:
         registry = Registry(self.home)
-        cards = [*registry.live_cards(), registry.card(SUPERVISOR)]
-        return {card.name: psutil.Process(card.pid) for card in cards if card}
+        cards = [*registry.live_processes(), registry.process_info(SUPERVISOR)]
+        return {
+            process_info.name: psutil.Process(process_info.pid)
+            for process_info in cards
+            if process_info
+        }
 
     def cpu(self) -> dict[str, float]:
         own = {name: sum(each.cpu_times()[:2]) for name, each in self.processes().items()}

@@ -9,23 +9,24 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from multidraft import records as r
 from multidraft.action.acting import Acting
 from multidraft.action.clock import Clock, seconds_on_record
 from multidraft.action.judging import Judging
 from multidraft.action.outage import Outage
 from multidraft.action.roster import WRITTEN, Roster
+from multidraft.base.pace import Pace
+from multidraft.base.values import preview
 from multidraft.checks import Judge
 from multidraft.deciding.policy import Move, next_moves
-from multidraft.learned import learn_from, track_record
+from multidraft.formats import records as r
+from multidraft.learning.track_records import learn_from, track_record
 from multidraft.log import Entry, Row, Stage, Ticket, Transaction
-from multidraft.pace import Pace
-from multidraft.runtime.component import Station, Write
-from multidraft.story import WITHOUT_CALLS, Story, declared_at, stories
+from multidraft.runtime.component import Write
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.story import WITHOUT_CALLS, Story, declared_at, stories
 from multidraft.tools.commands import program
-from multidraft.tools.door import topic_for
+from multidraft.tools.executor import topic_for
 from multidraft.topology import spec
-from multidraft.values import preview
 
 MOST_ACTING = 32  # plans under way at once, beyond which no new request is opened
 MOST_ROUNDS = 400
@@ -52,15 +53,15 @@ class Action:
     kinds = tuple(kind for kind in r.KINDS.values() if kind not in OWN)
     urgent = tuple(kind for kind in r.KINDS.values() if kind not in SILENT)
 
-    def __init__(self, station: Station, instance: spec.Action) -> None:
-        self._station, self._topology = station, station.topology
-        self._judge = Judge(station.topology)
-        station.tools.toolbox  # noqa: B018  # a tool that cannot be used stops the start
+    def __init__(self, services: ProcessServices, instance: spec.Action) -> None:
+        self._services, self._topology = services, services.topology
+        self._judge = Judge(services.topology)
+        services.tools.toolbox  # noqa: B018  # a tool that cannot be used stops the start
         if notify := self._topology.operator.notify:
             program(notify, self._topology.folder)
-        self._judging, self._roster = Judging(station, self._judge), Roster(station)
-        self._clock, self._outage = Clock(), Outage(station)
-        self._track = track_record(station.log, any(c.proves for c in self._topology.check))
+        self._judging, self._roster = Judging(services, self._judge), Roster(services)
+        self._clock, self._outage = Clock(), Outage(services)
+        self._track = track_record(services.log, any(c.proves for c in self._topology.check))
         self._claims: dict[str, Claim] = {}
         self._declared: str | None = None
         self._alike: dict[str, bool] = {}
@@ -78,7 +79,7 @@ class Action:
 
     def handle(self, row: Row[Any]) -> Iterable[Entry]:
         self._clock.see(row)
-        learn_from(self._track, self._station.log, row)
+        learn_from(self._track, self._services.log, row)
         if claim := self._claims.get(row.request or ""):
             claim.story.add(row)
             if not isinstance(row.record, r.Perceived):
@@ -96,7 +97,7 @@ class Action:
         if now - self._looked < LOOK_EVERY:
             self._clock.tick(now, self._queue)
             return self._advance_all(now)
-        log, job = self._station.log, self._topology.name
+        log, job = self._services.log, self._topology.name
         room = self._pace.room if self._is_paced else self._topology.limits.least_rounds
         asks, batch = log.queue(job, False, room), log.queue(job, True, room)
         self._looked, self._queue = now, [*batch, *asks]
@@ -115,7 +116,7 @@ class Action:
         return [w for claim in list(self._claims.values()) if (w := self._advance(claim, now))]
 
     def _declare(self, transaction: Transaction) -> None:
-        last = self._station.log.tail(r.TOPOLOGY, 1)
+        last = self._services.log.tail(r.TOPOLOGY, 1)
         if last and last[0].record.digest == self._topology.digest:
             self._declared = last[0].id
         else:
@@ -125,22 +126,22 @@ class Action:
     def _is_ours(self, declared: str) -> bool:
         """On another host, the same topology may have been declared from another folder."""
         if declared != self._declared and declared not in self._alike:
-            theirs = self._station.home.store and declared_at(self._station.log, declared)
+            theirs = self._services.home.store and declared_at(self._services.log, declared)
             self._alike[declared] = bool(theirs and theirs.portable == self._topology.portable)
         return declared == self._declared or self._alike[declared]
 
     def _may_claim(self, ticket: Ticket) -> bool:
         # One process at a time holds a name, so a lease under our own is a dead predecessor's.
-        mine = ticket.holder == self._station.name
+        mine = ticket.holder == self._services.name
         return ticket.request not in self._claims and (ticket.expired or mine)
 
     def _claim(self, ticket: Ticket, story: Story, now: float, transaction: Transaction) -> None:
-        fence = transaction.claim(ticket, self._station.name, self._topology.limits.lease)
+        fence = transaction.claim(ticket, self._services.name, self._topology.limits.lease)
         if fence is not None:
             claim = self._claims[story.id] = Claim(story, fence, ticket.stage, now)
-            self._station.counters["claims"] += 1
+            self._services.counters["claims"] += 1
             if self._topology.budget.seconds:
-                calls = self._station.log.about([story.id], [r.CallEnded, r.ToolEnded])
+                calls = self._services.log.about([story.id], [r.CallEnded, r.ToolEnded])
                 claim.seconds = seconds_on_record(calls)
             moves = [] if story.round.opening else self._opening(story)
             self._append(claim, moves, now, transaction)
@@ -161,7 +162,7 @@ class Action:
         moves = self._round_moves(claim, now, spent)
         if not moves and story.committed():
             claim.acting = claim.acting or Acting(
-                self._station, self._judge, story, claim.fence, partial(self._opening, story)
+                self._services, self._judge, story, claim.fence, partial(self._opening, story)
             )
             moves = claim.acting.moves(spent)
         is_due = now - claim.renewed > self._topology.limits.lease / 3
@@ -215,7 +216,7 @@ class Action:
     def _append(
         self, claim: Claim, moves: list[Move], now: float, transaction: Transaction
     ) -> None:
-        story, name, self._looked = claim.story, self._station.name, float("-inf")
+        story, name, self._looked = claim.story, self._services.name, float("-inf")
         claim.renewed = now
         if any(isinstance(m, (r.Lapsed, r.Waiting)) for m, _ in moves) and self._has_news(story):
             return
@@ -244,16 +245,16 @@ class Action:
 
     def _has_news(self, story: Story) -> bool:
         """Whether a reply has come since we looked. Under the write lock, none can come now."""
-        known = len(story.traces.replies)
-        story.traces.extend(self._station.log.about([story.id], [r.Responded]))
-        return len(story.traces.replies) > known
+        known = len(story.step_history.replies)
+        story.step_history.extend(self._services.log.about([story.id], [r.Responded]))
+        return len(story.step_history.replies) > known
 
     def _note(self, story: Story, reply: r.Replied) -> None:
         self._pace.note()
-        self._station.counters[reply.state] += 1
+        self._services.counters[reply.state] += 1
         text = preview(reply.error or reply.answer)
         outcome = story.decision.outcome
-        self._station.last = {"request": story.id, "outcome": outcome, "text": text}
+        self._services.last = {"request": story.id, "outcome": outcome, "text": text}
 
     def _end_round(self, request: str) -> None:
         self._judging.forget(request)

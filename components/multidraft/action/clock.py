@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from multidraft import records as r
+from multidraft.formats import records as r
 from multidraft.log import Row, Stage, Ticket
 
 LONGEST_TICK = 1.0  # a longer gap means that this process, or the machine, was not running

@@ -5,23 +5,24 @@ from threading import Event
 
 from msgspec.structs import replace
 
-from multidraft import records as r
 from multidraft.action.trial import for_checks, rejection, try_plan, with_foresight
+from multidraft.base.errors import ModelUnavailable, describe
 from multidraft.checks import Judge
-from multidraft.context import Context, Scene
 from multidraft.deciding.policy import Move
-from multidraft.errors import ModelUnavailable, describe
+from multidraft.drafting.context import Context, DraftScope
+from multidraft.formats import records as r
 from multidraft.log import Row
-from multidraft.model.door import Caller
-from multidraft.runtime.component import Job, Station
-from multidraft.story import Round, Story
+from multidraft.log.caller import Caller
+from multidraft.runtime.jobs import Job
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.story import Round, Story
 
 AT_ONCE = 8  # for one request, so that a check that hangs cannot starve the others
 
 
 class Judging:
-    def __init__(self, station: Station, judge: Judge) -> None:
-        self._station, self._judge = station, judge
+    def __init__(self, services: ProcessServices, judge: Judge) -> None:
+        self._services, self._judge = services, judge
         self._jobs: dict[str, dict[str, Job[r.Judged]]] = {}
 
     def at_once(self, story: Story) -> list[Move]:
@@ -41,8 +42,8 @@ class Judging:
 
     def advance(self, story: Story, fence: int) -> list[Move]:
         """Start on the round's new drafts, and return the findings that are ready."""
-        round_, station = story.round, self._station
-        if not (round_.has_unjudged or station.topology.imagination):
+        round_, services = story.round, self._services
+        if not (round_.has_unjudged or services.topology.imagination):
             return []
         jobs = self._jobs.setdefault(story.id, {})
         moves: list[Move] = []
@@ -50,29 +51,29 @@ class Judging:
             draft = round_.drafts.get(slot)
             if draft and (first := round_.judged.get(draft.id)) and (name := first.imaginer):
                 imagined = round_.imagined.get(draft.id)
-                if imagined or not station.peers.alive(name):
+                if imagined or not services.peers.alive(name):
                     moves.append((with_foresight(first, imagined, f"{name} is down"), draft.id))
             if draft is None or draft.id in round_.judged:
                 continue
             if job := jobs.get(draft.id):
                 if job.done.is_set():
                     moves.append((findings(jobs.pop(draft.id)), draft.id))
-            elif verdict := station.blame.verdict(story.id, station.name):
+            elif verdict := services.crashes.verdict(story.id, services.name):
                 moves.append((r.Judged(error=verdict), draft.id))
             elif len(jobs) < AT_ONCE and self._has_room(story.id):
-                jobs[draft.id] = station.start(
+                jobs[draft.id] = services.start(
                     partial(self._work, story, round_, seat, draft, fence)
                 )
         return moves
 
     def forget(self, request: str) -> None:
         for job in self._jobs.pop(request, {}).values():
-            self._station.leave(job)
+            self._services.leave(job)
 
     def _has_room(self, request: str) -> bool:
         """A request that was under way at a death is judged alone, so no other shares its blame."""
         others = {other for other, jobs in self._jobs.items() if jobs and other != request}
-        return not (others and (others | {request}) & self._station.blame.strikes.keys())
+        return not (others and (others | {request}) & self._services.crashes.strikes.keys())
 
     def _work(
         self,
@@ -83,29 +84,29 @@ class Judging:
         fence: int,
         halt: Event,
     ) -> r.Judged:
-        station, slot = self._station, draft.record.slot
+        services, slot = self._services, draft.record.slot
         judge = self._judge.for_request(story.submitted)
-        request = for_checks(station, story, slot.source)
+        request = for_checks(services, story, slot.source)
         if draft.record.form == "plan":
-            return try_plan(station, judge, draft, request, fence, halt)
+            return try_plan(services, judge, draft, request, fence, halt)
         if story.submitted.plan_only:
             return rejection("a plan was asked for, and this is an answer")
         if round_.observation and round_.observation.step:
             return rejection(
                 "only a plan can repair a step. A claim that it is done is no evidence"
             )
-        with station.blame.on(story.id):
+        with services.crashes.on(story.id):
             if draft.record.form == "answer":
                 return judge.judge(draft.record.value, request, halt)
             context = Context(
-                station.door,
+                services.model_client,
                 Caller(story.id, round_.number, draft.id, halt, seat.model, seat.voice),
                 request,
-                station.topology.for_request(story.submitted).task,
+                services.topology.for_request(story.submitted).task,
                 round_.rejections(slot),
                 slot.sample,
                 seat.temperature,
-                Scene(retries=story.submitted.retries),
+                DraftScope(retries=story.submitted.retries),
             )
             answer = context.answer(draft.record.value)
             return replace(judge.judge(answer, request, halt), resolved=answer)

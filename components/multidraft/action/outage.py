@@ -3,16 +3,17 @@
 import time
 
 from multidraft.model import server
-from multidraft.runtime.component import Job, Station
-from multidraft.story import Story
+from multidraft.runtime.jobs import Job
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.story import Story
 
 EVERY = 2.0
 LONGEST = 60.0
 
 
 class Outage:
-    def __init__(self, station: Station) -> None:
-        self._station = station
+    def __init__(self, services: ProcessServices) -> None:
+        self._services = services
         self._probe: Job[object] | None = None
         self._began = float("-inf")
         self._waiting: set[str] = set()  # the rounds that were paused when the probe began
@@ -21,8 +22,8 @@ class Outage:
 
     def is_over(self, story: Story, now: float) -> bool:
         """Whether a probe that began after this round was paused found every model."""
-        station, paused = self._station, story.round
-        if station.home.store or not station.topology.has_one_ollama:
+        services, paused = self._services, story.round
+        if services.home.store or not services.topology.has_one_ollama:
             # Another instance's Ollama may be out of our reach, so the round itself is the probe.
             pause = min(LONGEST, EVERY ** min(len(story.rounds), 10))
             return time.time() - (paused.decided_at or 0) > pause
@@ -33,8 +34,8 @@ class Outage:
             self._probe = None
         if self._probe is None and now - self._began > EVERY and name not in self._cleared:
             self._began, self._waiting, self._seen = now, self._seen, set()
-            self._probe = self._station.start(lambda _: [server.find(m) for m in self._models()])
+            self._probe = self._services.start(lambda _: [server.find(m) for m in self._models()])
         return name in self._cleared
 
     def _models(self) -> set[str | None]:
-        return {model for _, model in self._station.topology.model_users()} or {None}
+        return {model for _, model in self._services.topology.model_users()} or {None}

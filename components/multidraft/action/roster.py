@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import msgspec
 
-from multidraft.recipes.choice import choose
-from multidraft.records import Observation, Opened, Seat, Submitted
-from multidraft.runtime.component import Station
-from multidraft.runtime.registry import Card
+from multidraft.formats.records import Observation, Opened, Seat, Submitted
+from multidraft.runtime.registry import ProcessInfo
+from multidraft.runtime.services import ProcessServices
 from multidraft.topology import Drafter, Instance, Reader
+from multidraft.topology.recipes.choice import choose
 from multidraft.topology.spec import ANSWERING, CALCULATING
 
 S = TypeVar("S", bound=Instance)
@@ -21,9 +21,9 @@ WRITTEN = Seat("client", "written", ("input",))  # the one voice of a plan that 
 class Roster:
     """The supervised instances, alive or not, and any that were started by hand and are alive."""
 
-    def __init__(self, station: Station) -> None:
-        self._station, self._peers = station, station.peers
-        self._digest = station.topology.digest
+    def __init__(self, services: ProcessServices) -> None:
+        self._services, self._peers = services, services.peers
+        self._digest = services.topology.digest
         self._down: dict[str, str] = {}
         self._looked = self._seated = float("-inf")
         self._openings: dict[object, Opened | None] = {}
@@ -32,7 +32,7 @@ class Roster:
         """None while instances that are started by hand are still missing."""
         if given.plan is not None and not why:
             return Opened(self._digest, (), (WRITTEN,))
-        if why or self._station.topology.loaded:  # a recipe is chosen by the request's words
+        if why or self._services.topology.loaded:  # a recipe is chosen by the request's words
             return self._opening(given, why)
         if time.monotonic() - self._seated > SAME_ROSTER:
             self._openings, self._seated = {}, time.monotonic()
@@ -41,8 +41,8 @@ class Roster:
         return self._openings[key]
 
     def _opening(self, given: Submitted, why: Observation | None) -> Opened | None:
-        topology, cards = self._station.topology, self._peers.live_cards()
-        supervised = self._station.supervised or self._peers.running() is not None
+        topology, cards = self._services.topology, self._peers.live_processes()
+        supervised = self._services.supervised or self._peers.running() is not None
         readers = _present(Reader, topology.perception if supervised else (), cards)
         drafters = _present(Drafter, topology.reason_plan if supervised else (), cards)
         idle = ANSWERING | CALCULATING if why else ANSWERING if given.plan_only else ()
@@ -62,6 +62,10 @@ class Roster:
         return self._down
 
 
-def _present(spec: type[S], declared: tuple[S, ...], cards: list[Card]) -> list[S]:
-    live = [msgspec.convert(card.instance, spec) for card in cards if card.kind == spec.kind]
+def _present(spec: type[S], declared: tuple[S, ...], cards: list[ProcessInfo]) -> list[S]:
+    live = [
+        msgspec.convert(process_info.instance, spec)
+        for process_info in cards
+        if process_info.kind == spec.kind
+    ]
     return list({instance.name: instance for instance in (*declared, *live)}.values())

@@ -5,80 +5,89 @@ from threading import Event
 
 from msgspec.structs import replace
 
-from multidraft import records as r
-from multidraft.api import Request
+from multidraft.action.gate_inputs import allowed_to, refusals
+from multidraft.action.step_runner import StepRunner
+from multidraft.base.errors import InputError
 from multidraft.checks import Judge
-from multidraft.errors import InputError
+from multidraft.execution.vetting import intent_key, vet_steps
+from multidraft.formats import records as r
+from multidraft.formats.extension_api import Request
+from multidraft.formats.plan.references import Unresolved
 from multidraft.log import Row
-from multidraft.memory.recollection import Recollection
-from multidraft.model.door import Caller
-from multidraft.plan.course import Course
-from multidraft.plan.grounds import allowed_to, refusals
-from multidraft.plan.references import Unresolved
-from multidraft.plan.stepper import Stepper
-from multidraft.plan.vetting import intent_key, vet_steps
-from multidraft.runtime.component import Station
-from multidraft.story import WITHOUT_CALLS, Story, stories
+from multidraft.log.caller import Caller
+from multidraft.memory.client import MemoryClient
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.plan_state import PlanState
+from multidraft.story.story import WITHOUT_CALLS, Story, stories
 
 
 def rejection(reason: str) -> r.Judged:
     return r.Judged(checks=(r.Finding("plan", False, reason=reason),))
 
 
-def for_checks(station: Station, story: Story, reader: str | None = None) -> Request:
-    workspace = station.tools.toolbox.workspace.root
+def for_checks(services: ProcessServices, story: Story, reader: str | None = None) -> Request:
+    workspace = services.tools.toolbox.workspace.root
     request = with_changes(story.request, text=story.source_text(reader), workspace=workspace)
-    if not station.topology.representation:
+    if not services.topology.representation:
         return request
     caller = Caller(story.id, story.round.number, story.submission.id, Event())
-    return with_changes(request, known=Recollection(station, caller).known)
+    return with_changes(request, known=MemoryClient(services, caller).known)
 
 
 def conclude(
-    station: Station, judge: Judge, course: Course, request: Request, halt: Event
+    services: ProcessServices, judge: Judge, plan_state: PlanState, request: Request, halt: Event
 ) -> r.Judged:
     """The checks' findings on a finished plan's answer."""
-    if verdict := station.blame.verdict(request.id, station.name):
+    if verdict := services.crashes.verdict(request.id, services.name):
         return r.Judged(error=verdict)
     try:
-        answer = course.result()
+        answer = plan_state.result()
     except Unresolved as error:
         return rejection(f"its answer cannot be made: {error}")
-    with station.blame.on(request.id):
+    with services.crashes.on(request.id):
         return replace(judge.judge(answer, request, halt), resolved=answer)
 
 
 def try_plan(
-    station: Station, judge: Judge, draft: Row[r.Drafted], request: Request, fence: int, halt: Event
+    services: ProcessServices,
+    judge: Judge,
+    draft: Row[r.Drafted],
+    request: Request,
+    fence: int,
+    halt: Event,
 ) -> r.Judged:
-    story = stories(station.log, [request.id], WITHOUT_CALLS)[request.id]  # this thread's own
-    plan, toolbox = story.plan_of(draft), station.tools.toolbox
-    course = story.course(before=draft.round)
+    story = stories(services.log, [request.id], WITHOUT_CALLS)[request.id]  # this thread's own
+    plan, toolbox = story.plan_of(draft), services.tools.toolbox
+    plan_state = story.plan_state(before=draft.round)
     try:
         for name in (name for name, value in plan.inputs.items() if value is None):
             raise InputError(f'the input "{name}" has no value. Give it one.')
-        course.lay(plan, draft.id, draft.round, story.rounds[draft.round].observation)
-        vet_steps(plan.steps, course.inputs, toolbox, allowed_to(story, draft.id, station.topology))
+        plan_state.lay(plan, draft.id, draft.round, story.rounds[draft.round].observation)
+        vet_steps(
+            plan.steps, plan_state.inputs, toolbox, allowed_to(story, draft.id, services.topology)
+        )
     except InputError as error:
         return rejection(str(error))
     if story.submitted.plan_only:
-        delivered = replace(plan, objective=plan.objective or course.objective).to_dict()
-        return r.Judged(intent_key(course, toolbox), resolved=delivered, pending=True)
-    refused = refusals(story, course, toolbox, trial=True)
+        delivered = replace(plan, objective=plan.objective or plan_state.objective).to_dict()
+        return r.Judged(intent_key(plan_state, toolbox), resolved=delivered, pending=True)
+    refused = refusals(story, plan_state, toolbox, trial=True)
     if draft.record.value is not None and not refused:  # a written plan has no rival to be tried by
-        Stepper(station, story, fence, trial=draft.id).run(course, halt)
-    if course.finished and not course.open:
-        return conclude(station, judge, course, request, halt)
-    troubles = [(each.step.id, end) for each, end in course.troubles() if each.draft == draft.id]
+        StepRunner(services, story, fence, trial=draft.id).run(plan_state, halt)
+    if plan_state.finished and not plan_state.open:
+        return conclude(services, judge, plan_state, request, halt)
+    troubles = [
+        (each.step.id, end) for each, end in plan_state.troubles() if each.draft == draft.id
+    ]
     for _, ended in troubles:
         if ended.outage:
             return r.Judged(error=ended.reason, outage=True)
     setbacks = [f"step {name}: {ended.reason}" for name, ended in troubles]
     setbacks += [f"the gate would refuse it: {each.reason}" for each in refused]
-    writes = any(toolbox.writes(each.step.tool) for each in course.unended())
-    imaginers = station.topology.imagination if writes and not setbacks else ()
+    writes = any(toolbox.writes(each.step.tool) for each in plan_state.unended())
+    imaginers = services.topology.imagination if writes and not setbacks else ()
     return r.Judged(
-        intent_key(course, toolbox),
+        intent_key(plan_state, toolbox),
         pending=True,
         setback=next(iter(setbacks), None),
         imaginer=imaginers[draft.offset % len(imaginers)].name if imaginers else None,

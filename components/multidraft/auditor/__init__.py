@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from multidraft import records as r
-from multidraft.auditing.invariants import breaches
+from multidraft.app.audit.invariants import breaches
 from multidraft.auditor.watch import RULES, Watch
+from multidraft.formats import records as r
 from multidraft.log import Entry, Row, scan
-from multidraft.runtime.component import Job, Station, Write
+from multidraft.runtime.component import Write
+from multidraft.runtime.jobs import Job
+from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.status import Snapshot, collect
-from multidraft.story import WITHOUT_CALLS
+from multidraft.story.story import WITHOUT_CALLS
 from multidraft.topology import spec
 
 SHOWN = 20
@@ -19,21 +21,21 @@ class Auditor:
     topics = (r.INPUT, "action.", "tool.")
     busy = False
 
-    def __init__(self, station: Station, instance: spec.Auditor) -> None:
-        self._station, self._instance, self._watch = station, instance, Watch(instance.lag)
+    def __init__(self, services: ProcessServices, instance: spec.Auditor) -> None:
+        self._services, self._instance, self._watch = services, instance, Watch(instance.lag)
         self._raised: dict[tuple[str, ...], r.Flagged] = {}
         self._poll: Job[list[Snapshot]] | None = None
         self._due = 0.0
-        for row in scan(station.log, instance.topic):
+        for row in scan(services.log, instance.topic):
             self._note(row.record)
 
     def handle(self, row: Row[Any]) -> Iterator[Entry]:
         record = row.record
         is_effect = isinstance(record, r.ToolBegan) and record.effect != "read"
         if row.request and (is_effect or isinstance(record, r.Replied | r.Cancelled)):
-            self._station.counters["checked"] += 1
+            self._services.counters["checked"] += 1
             for flag in breaches(
-                row.request, self._station.log.about([row.request], WITHOUT_CALLS)
+                row.request, self._services.log.about([row.request], WITHOUT_CALLS)
             ):
                 if _key(flag) not in self._raised:
                     self._note(flag)
@@ -41,11 +43,11 @@ class Auditor:
 
     def tick(self, now: float) -> Sequence[Write]:
         if self._poll is None and now >= self._due:
-            self._poll = self._station.start(lambda _: collect(self._station.home))
+            self._poll = self._services.start(lambda _: collect(self._services.home))
         if self._poll is None or not self._poll.done.is_set():
             return ()
         snapshots, self._poll, self._due = self._poll.value(), None, now + self._instance.every
-        others = [each for each in snapshots or () if each.name != self._station.name]
+        others = [each for each in snapshots or () if each.name != self._services.name]
         found = {_key(flag): flag for flag in self._watch.flags(others, now)}
         over = [f for key, f in self._raised.items() if f.rule in RULES and key not in found]
         changes = [flag for key, flag in found.items() if key not in self._raised]
@@ -61,8 +63,8 @@ class Auditor:
         else:
             self._raised[_key(flag)] = flag
         newest = list(self._raised.values())[-SHOWN:]
-        self._station.flags = [f"{each.rule}: {each.subject}: {each.message}" for each in newest]
-        self._station.counters["flags"] = len(self._raised)
+        self._services.flags = [f"{each.rule}: {each.subject}: {each.message}" for each in newest]
+        self._services.counters["flags"] = len(self._raised)
 
 
 def _key(flag: r.Flagged) -> tuple[str, ...]:

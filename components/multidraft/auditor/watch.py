@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from multidraft import records as r
+from multidraft.formats import records as r
 from multidraft.runtime.status import STALLED, Snapshot
 
 RULES = ("stall", "lag", "crash_loop", "down")

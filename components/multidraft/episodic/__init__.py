@@ -3,27 +3,30 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from multidraft import records as r
+from multidraft.base.errors import ModelError, describe
 from multidraft.episodic.embedder import Embedder
-from multidraft.errors import ModelError, describe
+from multidraft.formats import records as r
 from multidraft.log import Entry, Row
 from multidraft.memory.episodes import Episodes
-from multidraft.memory.serving import Serving
-from multidraft.runtime.component import Station, Write
-from multidraft.story import Story
+from multidraft.runtime.component import Write
+from multidraft.runtime.faculty import Serving
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.story import Story
 from multidraft.topology import spec
 
 MOST_EPISODES = 100
 
 
 class Episodic:
-    def __init__(self, station: Station, instance: spec.Episodic) -> None:
-        self._station, self._instance = station, instance
-        self._episodes = Episodes(station.home, station.log, station.topology, instance)
-        self._serving = Serving(station, instance, self._episodes, self._answer)
+    def __init__(self, services: ProcessServices, instance: spec.Episodic) -> None:
+        self._services, self._instance = services, instance
+        self._episodes = Episodes(services.home, services.log, services.topology, instance)
+        self._serving = Serving(services, instance, self._episodes, self._answer)
         self.topics = self._serving.topics
         model = instance.embeddings
-        self._embedder = Embedder(station, instance.topic, model, self._episodes) if model else None
+        self._embedder = (
+            Embedder(services, instance.topic, model, self._episodes) if model else None
+        )
 
     @property
     def busy(self) -> bool:
@@ -34,7 +37,7 @@ class Episodic:
 
     def tick(self, now: float) -> Sequence[Write]:
         self._serving.tick(now)
-        self._station.counters["episodes"] = self._episodes.count
+        self._services.counters["episodes"] = self._episodes.count
         if self._embedder and not self.busy and (entry := self._embedder.next(now)):
             return [lambda transaction: transaction.append(entry)]
         return ()

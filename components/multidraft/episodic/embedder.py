@@ -4,22 +4,24 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 
-from multidraft import records as r
-from multidraft.errors import ModelError, ModelUnavailable, describe
+from multidraft.base.errors import ModelError, ModelUnavailable, describe
+from multidraft.base.values import digest
+from multidraft.formats import records as r
 from multidraft.log import Entry
+from multidraft.log.caller import Caller
 from multidraft.memory.episodes import Episodes
-from multidraft.model.door import Caller
-from multidraft.runtime.component import Station
-from multidraft.story import WITHOUT_CALLS, stories
-from multidraft.values import digest
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.story import WITHOUT_CALLS, stories
 
 KEPT = 256  # a request's text is a query first, and an episode soon after
 AFTER_AN_OUTAGE = 15.0
 
 
 class Embedder:
-    def __init__(self, station: Station, topic: str, model: str, episodes: Episodes) -> None:
-        self._station, self._topic, self._model, self._episodes = station, topic, model, episodes
+    def __init__(
+        self, services: ProcessServices, topic: str, model: str, episodes: Episodes
+    ) -> None:
+        self._services, self._topic, self._model, self._episodes = services, topic, model, episodes
         self._recent: OrderedDict[str, Sequence[float]] = OrderedDict()
         self._refused: set[str] = set()  # tried again at the next start
         self._resting_until = 0.0
@@ -28,11 +30,11 @@ class Embedder:
         if (key := digest(text)) not in self._recent:
             caller = Caller(request, 0, cause, threading.Event(), self._model)
             try:
-                self._recent[key] = self._station.door.embed(caller, text)
+                self._recent[key] = self._services.model_client.embed(caller, text)
             except ModelError as error:
-                self._station.error = describe(error)
+                self._services.error = describe(error)
                 raise
-            self._station.error = None
+            self._services.error = None
             if len(self._recent) > KEPT:
                 self._recent.popitem(last=False)
         return self._recent[key]
@@ -46,9 +48,9 @@ class Embedder:
             return None
         from multidraft.memory.vectors import packed
 
-        story = stories(self._station.log, [request], WITHOUT_CALLS)[request]
+        story = stories(self._services.log, [request], WITHOUT_CALLS)[request]
         if story.forgotten:  # since it was listed
-            self._station.nudge()
+            self._services.nudge()
             return None
         try:
             # The request is over, so the call is not charged to it.
@@ -58,6 +60,6 @@ class Embedder:
             return None
         except ModelError:
             self._refused.add(request)
-            self._station.nudge()
+            self._services.nudge()
             return None
         return Entry(self._topic, r.Embedded(self._model, packed(vector)), request)

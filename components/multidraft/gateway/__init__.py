@@ -9,14 +9,15 @@ from typing import Any
 
 import uvicorn
 
-from multidraft import records as r
-from multidraft import tracing
-from multidraft.errors import Error, InputError, describe
+from multidraft.app import tracing
+from multidraft.base.errors import Error, InputError, describe
+from multidraft.formats import records as r
 from multidraft.gateway.app import application
 from multidraft.gateway.service import Service
 from multidraft.log import Entry, Row
-from multidraft.runtime.component import Station, Write
-from multidraft.story import stories
+from multidraft.runtime.component import Write
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.story import stories
 from multidraft.topology import spec
 
 _services: dict[str, Service] = {}  # a component may be made anew, and its server must outlive that
@@ -27,14 +28,14 @@ class Gateway:
     topics = (r.INPUT, "percept.", "candidate.", "action.")
     busy = False
 
-    def __init__(self, station: Station, instance: spec.Gateway) -> None:
-        self._station, self._traces = station, instance.traces
+    def __init__(self, services: ProcessServices, instance: spec.Gateway) -> None:
+        self._services, self._traces = services, instance.traces
         if instance.traces:
             tracing.require()
         self._sender = ThreadPoolExecutor(1)
-        if station.name not in _services:
-            _services[station.name] = _serve(station, instance)
-        self._service = _services[station.name]
+        if services.name not in _services:
+            _services[services.name] = _serve(services, instance)
+        self._service = _services[services.name]
 
     def handle(self, row: Row[Any]) -> Iterable[Entry]:
         self._service.news.tell(row.request)
@@ -48,15 +49,15 @@ class Gateway:
 
     def _trace(self, request: str, endpoint: str) -> None:
         try:
-            story = stories(self._station.log, [request])[request]
+            story = stories(self._services.log, [request])[request]
             tracing.send(tracing.recorded(story, time.time()), endpoint)
-            self._station.error = None
+            self._services.error = None
         except Error as error:
-            self._station.error = describe(error)
+            self._services.error = describe(error)
 
 
-def _serve(station: Station, instance: spec.Gateway) -> Service:
-    service = Service(station, instance)
+def _serve(services: ProcessServices, instance: spec.Gateway) -> Service:
+    service = Service(services, instance)
     try:
         listening = socket.create_server(("127.0.0.1", instance.port), backlog=1024)
     except OSError as error:
@@ -64,7 +65,7 @@ def _serve(station: Station, instance: spec.Gateway) -> Service:
             f"cannot listen on port {instance.port}: {error.strerror}. Try another, or 0 for any."
         ) from None
     url = f"http://127.0.0.1:{listening.getsockname()[1]}"
-    station.last = {"url": url, "text": url}
+    services.last = {"url": url, "text": url}
     config = uvicorn.Config(
         application(service),
         log_level="warning",

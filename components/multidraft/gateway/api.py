@@ -11,15 +11,15 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from multidraft import questions
-from multidraft import records as r
-from multidraft.errors import InputError
+from multidraft.app import operator as questions
+from multidraft.app.listing import summaries
+from multidraft.base.errors import InputError
+from multidraft.formats import records as r
 from multidraft.gateway.service import Refusal, Service
 from multidraft.gateway.web import Body, Route, event, json_response
-from multidraft.listing import summaries
-from multidraft.plan.view import Question
-from multidraft.result import Result, State, answer_of, result_of
 from multidraft.runtime.status import Snapshot, collect
+from multidraft.story.plan_view import Question
+from multidraft.story.result import Result, State, answer_of, result_of
 
 MOST_SEARCHED = 5000
 KEY = {"Idempotency-Key": "The same key gives the same request, and with another body a 409."}
@@ -93,7 +93,12 @@ def requests(service: Service, _: Request, query: Search) -> Page:
     """
     return Page(
         *summaries(
-            service.desk.log, query.limit, query.before, query.search, query.state, MOST_SEARCHED
+            service.submitter.log,
+            query.limit,
+            query.before,
+            query.search,
+            query.state,
+            MOST_SEARCHED,
         )
     )
 
@@ -128,7 +133,7 @@ async def events(service: Service, request: Request) -> Response:
 
 def cancel(service: Service, request: Request) -> Result:
     """Stop a request. One that has finished is left as it is."""
-    service.desk.cancel(service.story(request.path_params["id"]).id)
+    service.submitter.cancel(service.story(request.path_params["id"]).id)
     return result_of(service.story(request.path_params["id"]))
 
 
@@ -139,9 +144,9 @@ def feedback(service: Service, request: Request, body: Correction) -> dict[str, 
     """
     if sum([body.answer is not UNSET, body.right, body.wrong, bool(body.pick)]) != 1:
         raise InputError("give one of answer, right, wrong and pick.")
-    story = service.desk.decided(service.story(request.path_params["id"]))
+    story = service.submitter.decided(service.story(request.path_params["id"]))
     value = answer_of(result_of(story), body.pick) if body.right or body.pick else body.answer
-    told = service.desk.feedback(
+    told = service.submitter.feedback(
         story, None if body.wrong else value, "gateway", known=not body.wrong
     )
     return {"request": story.id, "answer": told.answer, "wrong": body.wrong}
@@ -149,18 +154,18 @@ def feedback(service: Service, request: Request, body: Correction) -> dict[str, 
 
 def open_questions(service: Service, _: Request) -> list[Question]:
     """What waits for the operator, oldest first."""
-    return questions.open_questions(service.desk.log)
+    return questions.open_questions(service.submitter.log)
 
 
 def respond(service: Service, request: Request, body: Reply) -> dict[str, Any]:
     """Reply to a question. "yes" approves, and "no" refuses."""
     try:
-        asked = questions.find_question(service.desk.log, request.path_params["id"])
+        asked = questions.find_question(service.submitter.log, request.path_params["id"])
     except InputError as error:
         raise Refusal(404, "not_found", str(error)) from None
     value = questions.read_reply(asked.record, body.value, typed=False)
     try:
-        questions.respond(service.desk.log, asked, value, "gateway")
+        questions.respond(service.submitter.log, asked, value, "gateway")
     except InputError as error:
         raise Refusal(409, "question_closed", str(error)) from None
     return {"question": asked.id, "request": asked.request, "value": value}
@@ -168,7 +173,7 @@ def respond(service: Service, request: Request, body: Reply) -> dict[str, Any]:
 
 def status(service: Service, _: Request) -> list[Snapshot]:
     """Every component's snapshot."""
-    return collect(service.station.home)
+    return collect(service.services.home)
 
 
 ROUTES = (

@@ -17,7 +17,7 @@ from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from multidraft.errors import Error, InputError
+from multidraft.base.errors import Error, InputError
 from multidraft.gateway import api, chat, metrics, pages
 from multidraft.gateway.service import Refusal, Service, refusal_of
 from multidraft.gateway.web import (
@@ -38,7 +38,7 @@ def _endpoint(
     route: Route, service: Service, keys: Keys
 ) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
-        service.station.counters["calls"] += 1
+        service.services.counters["calls"] += 1
         try:
             request.state.role = keys.admit(request, route.role)
             given: list[Any] = [service, request]

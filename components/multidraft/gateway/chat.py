@@ -13,14 +13,14 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from multidraft.errors import InputError
+from multidraft.base.errors import InputError
+from multidraft.base.values import as_text
+from multidraft.formats.schemas import check_schema
 from multidraft.gateway.api import KEY
 from multidraft.gateway.service import Refusal, Service
 from multidraft.gateway.web import Route, error_body, event, json_response
-from multidraft.result import Result, result_of
-from multidraft.schemas import check_schema
-from multidraft.story import Story
-from multidraft.values import as_text
+from multidraft.story.result import Result, result_of
+from multidraft.story.story import Story
 
 # Each voice has its own sampling and length, so these are accepted and named in `ignored`.
 IGNORED = (
@@ -211,8 +211,8 @@ class _Cancelling(StreamingResponse):
 
 async def _end(service: Service, request: str) -> None:
     with anyio.CancelScope(shield=True):
-        if await run_in_threadpool(service.desk.log.queued, [request]):
-            await run_in_threadpool(service.desk.cancel, request)
+        if await run_in_threadpool(service.submitter.log.queued, [request]):
+            await run_in_threadpool(service.submitter.cancel, request)
 
 
 async def chat_completions(service: Service, request: Request, body: dict[str, Any]) -> Response:

@@ -8,7 +8,7 @@ from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
 
-from multidraft import questions
+from multidraft.app import operator as questions
 from multidraft.gateway.service import Service
 from multidraft.gateway.web import Route
 from multidraft.runtime.status import collect
@@ -37,7 +37,7 @@ class _Snapshots(Collector):
         events = CounterMetricFamily(
             "multidraft_events", "Since it started", labels=["name", "kind", "counter"]
         )
-        for each in collect(self._service.station.home):
+        for each in collect(self._service.services.home):
             own = [each.name, each.kind]
             up.add_metric(own, each.state in ("idle", "working"))
             state.add_metric([*own, each.state], 1)
@@ -50,7 +50,7 @@ class _Snapshots(Collector):
             for name, count in each.counters.items():
                 (levels if name in LEVELS else events).add_metric([*own, name], count)
         yield from (up, state, uptime, lag, flags, errors, levels, events)
-        log, job = self._service.desk.log, self._service.topology.name
+        log, job = self._service.submitter.log, self._service.topology.name
         yield GaugeMetricFamily(
             "multidraft_open_requests", "Unfinished, a batch's aside", log.unfinished(job)
         )

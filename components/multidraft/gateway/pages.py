@@ -7,28 +7,28 @@ from typing import Any
 
 from starlette.requests import Request
 
-from multidraft import questions
-from multidraft import records as r
-from multidraft.errors import InputError
+from multidraft.app import operator as questions
+from multidraft.app.evaluation.scoring import BINS, calibration_error
+from multidraft.app.evaluation.stats import voice_stats
+from multidraft.app.intake.answers import Answers, to_review
+from multidraft.app.listing import summary_of
+from multidraft.app.tracing import spans_of
+from multidraft.base.errors import InputError
+from multidraft.base.values import preview
+from multidraft.formats import records as r
 from multidraft.gateway.service import Service
 from multidraft.gateway.web import Route
-from multidraft.intake.answers import Answers, to_review
-from multidraft.intake.scoring import BINS, calibration_error
-from multidraft.intake.stats import voice_stats
-from multidraft.listing import summary_of
-from multidraft.result import result_of
 from multidraft.runtime.status import collect
-from multidraft.story import PROGRESS, every_story
+from multidraft.story.result import result_of
+from multidraft.story.story import PROGRESS, every_story
 from multidraft.topology import Drafter, Reader
-from multidraft.tracing import spans_of
-from multidraft.values import preview
 
 SPOT_CHECKS = 0.1
 SHOWN = 200
 
 
 def session(service: Service, request: Request) -> dict[str, Any]:
-    waiting = len(questions.open_questions(service.desk.log))
+    waiting = len(questions.open_questions(service.submitter.log))
     return {"name": service.topology.name, "role": request.state.role, "questions": waiting}
 
 
@@ -46,14 +46,14 @@ def topology(service: Service, _: Request) -> dict[str, Any]:
         "model": known.model,
         "roles": roles,
         "edges": edges,
-        "status": collect(service.station.home),
+        "status": collect(service.services.home),
     }
 
 
 def detail(service: Service, request: Request) -> dict[str, Any]:
     story, schema = service.story(request.path_params["id"]), None
     with suppress(InputError):  # it has not been opened yet
-        schema = service.desk.topology_of(story).task.schema
+        schema = service.submitter.topology_of(story).task.schema
     judged = {
         draft: found for each in story.rounds.values() for draft, found in each.judged.items()
     }
@@ -82,7 +82,9 @@ def detail(service: Service, request: Request) -> dict[str, Any]:
 
 def review(service: Service, _: Request) -> dict[str, Any]:
     queue = list(
-        to_review(Answers(service.desk).current(service.topology.name, pruned=False), SPOT_CHECKS)
+        to_review(
+            Answers(service.submitter).current(service.topology.name, pruned=False), SPOT_CHECKS
+        )
     )
     shown = [
         {
@@ -99,12 +101,12 @@ def review(service: Service, _: Request) -> dict[str, Any]:
 
 def voices(service: Service, _: Request) -> dict[str, Any]:
     job, bins = service.topology.name, defaultdict[int, list[tuple[float, bool]]](list)
-    for story in every_story(service.desk.log, job, [*(PROGRESS or ()), r.Feedback]):
+    for story in every_story(service.submitter.log, job, [*(PROGRESS or ()), r.Feedback]):
         if story.feedback and (sure := story.decision.confidence) is not None:
             right = story.feedback.record.key == story.decision.winning_key
             bins[min(BINS - 1, int(sure * BINS))].append((sure, right))
     return {
-        "voices": voice_stats(service.desk, job),
+        "voices": voice_stats(service.submitter, job),
         "error": calibration_error(mark for marks in bins.values() for mark in marks),
         "bins": [
             {

@@ -9,15 +9,15 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
-from multidraft import records as r
-from multidraft.desk import Desk
-from multidraft.errors import Backlog, Error, InputError
-from multidraft.inputs import make_input
-from multidraft.runtime.component import Station
+from multidraft.app.inputs import make_input
+from multidraft.app.submitter import Submitter
+from multidraft.base.errors import Backlog, Error, InputError
+from multidraft.base.values import digest
+from multidraft.formats import records as r
+from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.wake import SLOW_POLL
-from multidraft.story import Story, stories
+from multidraft.story.story import Story, stories
 from multidraft.topology import spec
-from multidraft.values import digest
 
 VIA = "a caller of the gateway"
 MOST_WAITERS = 1000
@@ -62,14 +62,14 @@ class News:
 
 
 class Service:
-    def __init__(self, station: Station, instance: spec.Gateway) -> None:
-        self.station, self.instance, self.topology = station, instance, station.topology
-        self.desk, self.news = Desk(station.home, station.topology), News()
+    def __init__(self, services: ProcessServices, instance: spec.Gateway) -> None:
+        self.services, self.instance, self.topology = services, instance, services.topology
+        self.submitter, self.news = Submitter(services.home, services.topology), News()
         self._admitting = threading.Lock()
 
     def submit(self, text: str, key: str | None, **terms: Any) -> tuple[str, bool]:
         """The request's id, and whether it is new. The same key gives the same request."""
-        desk, limits = self.desk, self.topology.limits
+        submitter, limits = self.submitter, self.topology.limits
         if (size := len(text.encode(errors="replace"))) > limits.input_bytes:
             raise Refusal(
                 413, "too_large", f"the input is {size:,} bytes, over {limits.input_bytes:,}."
@@ -79,7 +79,7 @@ class Service:
         given = make_input(text, None, limits)
         request = self._request_of(key) if key else None
         with self._admitting:
-            if request and (earlier := desk.log.about([request], [r.Submitted])):
+            if request and (earlier := submitter.log.about([request], [r.Submitted])):
                 was = earlier[0].record
                 now = r.Submitted(text, was.job, via=VIA, **terms)
                 if (was.content != now.content) if was.pruned else (was != now):
@@ -88,18 +88,18 @@ class Service:
                     )
                 return request, False
             most = self.instance.open_requests
-            if desk.log.unfinished(self.topology.name) >= most:
+            if submitter.log.unfinished(self.topology.name) >= most:
                 raise Refusal(
                     429, "too_many_requests", f"{most} requests are open. Try again later."
                 )
-            self.station.counters["submitted"] += 1
-            return desk.ask(given, request=request, via=VIA, **terms), True
+            self.services.counters["submitted"] += 1
+            return submitter.ask(given, request=request, via=VIA, **terms), True
 
     def key_for_a_chat(self, key: str | None) -> str | None:
         """A client that timed out has cancelled its request, and now repeats the call."""
-        while key and (found := stories(self.desk.log, [self._request_of(key)])):
+        while key and (found := stories(self.submitter.log, [self._request_of(key)])):
             (story,) = found.values()
-            wrote = any(call.record.effect != "read" for call in story.traces.calls.values())
+            wrote = any(call.record.effect != "read" for call in story.step_history.calls.values())
             if wrote or story.pruned or not story.cancelled:
                 break
             key += "\0again"
@@ -109,7 +109,7 @@ class Service:
         return digest([self.topology.name, "idempotency key", key])
 
     def story(self, request: str) -> Story:
-        if not (found := stories(self.desk.log, [request])):
+        if not (found := stories(self.submitter.log, [request])):
             raise Refusal(404, "not_found", f'there is no request "{request}".')
         return found[request]
 

@@ -13,10 +13,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from multidraft import tokens
-from multidraft.errors import InputError
+from multidraft.base import tokens
+from multidraft.base.errors import InputError
+from multidraft.base.values import storable
 from multidraft.gateway.service import Refusal, Service
-from multidraft.values import storable
 
 T = TypeVar("T")
 Role = Literal["read", "full"]
@@ -87,7 +87,7 @@ def error_response(refusal: Refusal) -> Response:
 
 class Keys:
     def __init__(self, service: Service) -> None:
-        home = service.station.home
+        home = service.services.home
         self._tokens: dict[Role, str] = {
             "read": tokens.token(home, tokens.READ_ONLY),
             "full": tokens.token(home, tokens.FULL),

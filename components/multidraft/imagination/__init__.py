@@ -9,15 +9,16 @@ from typing import Any
 
 import msgspec
 
-from multidraft import records as r
-from multidraft.errors import Error, InputError, describe
+from multidraft.base.errors import Error, InputError, describe
+from multidraft.formats import records as r
+from multidraft.formats.plan.references import LOST
 from multidraft.imagination import sandbox
 from multidraft.imagination.copying import copy_workspace
 from multidraft.imagination.script import Script
 from multidraft.log import Entry, Row
-from multidraft.plan.references import LOST
-from multidraft.runtime.component import Station, Stopping, Write
-from multidraft.story import WITHOUT_CALLS, Story, stories
+from multidraft.runtime.component import Stopping, Write
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.story import WITHOUT_CALLS, Story, stories
 from multidraft.tools.invocation import Invocation, execute
 from multidraft.tools.toolbox import workspace_of
 from multidraft.topology import spec
@@ -30,43 +31,43 @@ class Imagination:
     kinds = (r.Judged,)
     busy = False
 
-    def __init__(self, station: Station, instance: spec.Imagination) -> None:
-        self._station, self._instance = station, instance
-        self._space = workspace_of(station.topology, station.home)
+    def __init__(self, services: ProcessServices, instance: spec.Imagination) -> None:
+        self._services, self._instance = services, instance
+        self._space = workspace_of(services.topology, services.home)
         self._sandbox = None if instance.sandbox == "off" else sandbox.find()
         if instance.sandbox == "required" and self._sandbox is None:
             raise InputError('bubblewrap does not run here. Install it, or set sandbox = "auto".')
 
     def handle(self, row: Row[Any]) -> Iterator[Entry]:
-        station = self._station
-        if not (isinstance(row.record, r.Judged) and row.record.imaginer == station.name):
+        services = self._services
+        if not (isinstance(row.record, r.Judged) and row.record.imaginer == services.name):
             return
-        story = stories(station.log, [row.request or ""], WITHOUT_CALLS)[row.request or ""]
+        story = stories(services.log, [row.request or ""], WITHOUT_CALLS)[row.request or ""]
         draft = story.draft(row.cause or "")
         if draft is None or story.has_closed(row.round):
             return
-        station.flush()
-        with station.door.activity:
-            job = station.start(lambda halt: self._imagine(story, draft, halt))
+        services.flush()
+        with services.model_client.activity:
+            job = services.start(lambda halt: self._imagine(story, draft, halt))
             while not job.done.wait(WATCH):
-                if station.stopping.is_set():
+                if services.stopping.is_set():
                     raise Stopping
-                ends = station.log.about([story.id], [r.Decided, r.Cancelled])
+                ends = services.log.about([story.id], [r.Decided, r.Cancelled])
                 if any(end.round in (0, row.round) for end in ends):
-                    station.leave(job)
+                    services.leave(job)
         imagined = job.value() or r.Imagined(unknown={"*": describe(job.error or Exception())})
         imagined = msgspec.structs.replace(imagined, sandbox=bool(self._sandbox))
-        station.counters["plans"] += 1
-        station.last = {"request": story.id, "text": imagined.failure or imagined.diff[:80]}
+        services.counters["plans"] += 1
+        services.last = {"request": story.id, "text": imagined.failure or imagined.diff[:80]}
         yield Entry(self._instance.topic, imagined, story.id, row.round, draft.id)
 
     def tick(self, now: float) -> Sequence[Write]:
         return ()
 
     def _imagine(self, story: Story, draft: Row[r.Drafted], halt: Event) -> r.Imagined:
-        space, topology = self._space, self._station.topology.for_request(story.submitted)
-        course = story.course(before=draft.round)
-        course.lay(
+        space, topology = self._space, self._services.topology.for_request(story.submitted)
+        plan_state = story.plan_state(before=draft.round)
+        plan_state.lay(
             story.plan_of(draft), draft.id, draft.round, story.rounds[draft.round].observation
         )
         with tempfile.TemporaryDirectory(
@@ -78,15 +79,19 @@ class Imagination:
                 topology,
                 story.id,
                 story.source_text(),
-                [each.step for each in course.in_order() if not course.is_done(each.step.id)],
-                {name: value for name, value in course.items() if value is not LOST},
+                [
+                    each.step
+                    for each in plan_state.in_order()
+                    if not plan_state.is_done(each.step.id)
+                ],
+                {name: value for name, value in plan_state.items() if value is not LOST},
                 [
                     name
-                    for name, each in course.steps.items()
-                    if course.traces.at(each.place, r.ToolBegan)
+                    for name, each in plan_state.steps.items()
+                    if plan_state.step_history.at(each.place, r.ToolBegan)
                 ],
-                course.answer,
-                course.open,
+                plan_state.answer,
+                plan_state.open,
                 real=str(space.root),
                 # In the sandbox the copy is mounted in the workspace's place.
                 workspace=str(space.root if self._sandbox else scratch / "copy"),

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from multidraft.errors import Error
+from multidraft.base.errors import Error
+from multidraft.base.values import bounded
 from multidraft.tools.workspace import Workspace
-from multidraft.values import bounded
 
 DIFF_BYTES = 20_000
 LARGEST_TEXT = 1_000_000

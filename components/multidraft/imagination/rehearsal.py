@@ -10,22 +10,22 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from multidraft import records as r
-from multidraft.api import Request
+from multidraft.base.errors import Error
+from multidraft.base.home import Home
 from multidraft.checks import Judge
-from multidraft.errors import Error
-from multidraft.home import Home
+from multidraft.execution.step_policy import StepPolicy
+from multidraft.formats import records as r
+from multidraft.formats.extension_api import Request
+from multidraft.formats.plan import conditions, references
+from multidraft.formats.plan.shape import Step
 from multidraft.imagination import copying
 from multidraft.imagination.relocation import Relocation
 from multidraft.imagination.script import Script
 from multidraft.log import Row
-from multidraft.plan import conditions, references
-from multidraft.plan.course import Placed
-from multidraft.plan.gate import Grounds
-from multidraft.plan.shape import Step
-from multidraft.plan.stepping import Stepping
-from multidraft.plan.traces import Traces
-from multidraft.tools.door import Order, observe
+from multidraft.story.plan_state import PlanStep
+from multidraft.story.step_history import StepHistory
+from multidraft.tools.executor import AuthorisedCall, observe
+from multidraft.tools.gate import GateInputs
 from multidraft.tools.invocation import Invocation
 from multidraft.tools.settings import Settings
 from multidraft.tools.toolbox import Tool, Toolbox
@@ -102,15 +102,18 @@ class Rehearsal:
     def _try(self, step: Step) -> str | None:
         """Why it failed, if it did. What Representation knows is left for the real run to check."""
         requires = None if conditions.KNOWN in conditions.subjects(step.requires) else step.requires
-        placed, traces = Placed(replace(step, ask=None, requires=requires), "", "", "", 1), Traces()
+        plan_step, step_history = (
+            PlanStep(replace(step, ask=None, requires=requires), "", "", "", 1),
+            StepHistory(),
+        )
         names = filter(None, (step.tool, step.look.tool if step.look else None))
         tools = {name: tool for name in names if (tool := self._tool(name))}
         space, rows = self._toolbox.workspace, list[Row[Any]]()
-        stepping = Stepping(
-            placed,
+        policy = StepPolicy(
+            plan_step,
             self._values,
-            traces,
-            Grounds(),
+            step_history,
+            GateInputs(),
             frozenset(),
             {},
             tools.__getitem__,
@@ -121,11 +124,11 @@ class Rehearsal:
 
         def note(record: r.Record, cause: str | None = None) -> str:
             rows.append(Row("imagined", len(rows), time.time(), None, 1, cause, record, b""))
-            traces.add(rows[-1])
+            step_history.add(rows[-1])
             return rows[-1].id
 
-        while then := stepping.next(time.time()):
-            if not isinstance(then, Order):
+        while then := policy.next(time.time()):
+            if not isinstance(then, AuthorisedCall):
                 assert isinstance(then, list)
                 for move in then:
                     note(*move)
@@ -133,17 +136,17 @@ class Rehearsal:
             time.sleep(then.pause)
             settings, about = then.tool.settings, then.about.id if then.about else None
             began = r.ToolBegan(
-                settings.name, settings.effect, "", then.purpose, place=placed.place
+                settings.name, settings.effect, "", then.purpose, place=plan_step.place
             )
             call = Invocation(
                 then.args, space, settings.timeout, self._topology.limits.output_bytes, "imagined"
             )
             ended = replace(observe(then.tool.ready()[0], call), unknown=False)
             note(ended, note(replace(began, attempt=then.attempt, about=about)))
-        ending = traces.ended[placed.place].record
+        ending = step_history.ended[plan_step.place].record
         if ending.state != "done":
             return f"step {step.id}: {ending.reason}"
-        self._values[step.id] = self._relocation.inward(traces.seen(placed.place))
+        self._values[step.id] = self._relocation.inward(step_history.seen(plan_step.place))
         return None
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from multidraft.plan.shape import Step
+from multidraft.formats.plan.shape import Step
 from multidraft.topology import Topology
 
 

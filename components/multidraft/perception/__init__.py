@@ -3,19 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from threading import Event
 
-from multidraft import records as r
-from multidraft.api import Percept, Request
-from multidraft.context import Context
-from multidraft.errors import InputError
-from multidraft.extensions import bind
+from multidraft.base.errors import InputError
+from multidraft.base.values import as_text, storable
+from multidraft.drafting.context import Context
+from multidraft.formats import records as r
+from multidraft.formats.extension_api import Percept, Request
 from multidraft.log import Row
-from multidraft.model.door import Caller
-from multidraft.plan.view import observation_in_words, progress_of
-from multidraft.runtime.component import Station, Write
+from multidraft.log.caller import Caller
+from multidraft.runtime.component import Write
+from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.worker import Work, Worker
-from multidraft.story import Story
+from multidraft.story.plan_view import observation_in_words, progress_of
+from multidraft.story.story import Story
 from multidraft.topology import Reader
-from multidraft.values import as_text, storable
+from multidraft.topology.extensions import bind
 
 
 class Perception:
@@ -23,25 +24,27 @@ class Perception:
     kinds = (r.Opened,)
     busy = False
 
-    def __init__(self, station: Station, instance: Reader) -> None:
-        self._station, self._instance = station, instance
-        topology = station.topology
+    def __init__(self, services: ProcessServices, instance: Reader) -> None:
+        self._services, self._instance = services, instance
+        topology = services.topology
         offered = {"task": topology.task, **instance.offered}
         self._read = bind("reader", instance.reader, topology.folder, instance.options, offered)
-        self._worker = Worker(station, instance.topic, self._works)
+        self._worker = Worker(services, instance.topic, self._works)
         self.prepare, self.handle = self._worker.prepare, self._worker.handle
 
     def _works(self, row: Row[r.Opened], story: Story) -> Iterator[Work]:
-        station = self._station
-        if station.name not in row.record.readers or story.rounds[row.round].has_read(station.name):
+        services = self._services
+        if services.name not in row.record.readers or story.rounds[row.round].has_read(
+            services.name
+        ):
             return
-        request, task = story.request, station.topology.for_request(story.submitted).task
+        request, task = story.request, services.topology.for_request(story.submitted).task
         if progress := progress_of(story, row.round):
             request = Request(story.id, observation_in_words(progress))
 
         def read(halt: Event) -> r.Perceived | None:
             caller = Caller(request.id, row.round, row.id, halt, self._instance.model)
-            context = Context(station.door, caller, request, task)
+            context = Context(services.model_client, caller, request, task)
             return _record(self._read(request, context))
 
         closed = story.has_closed(row.round)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 
 from multidraft import InputError, Request
-from multidraft.errors import describe
+from multidraft.base.errors import describe
 
 Transcribe = Callable[[bytes], str]
 OCR_SECONDS = 120

@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
-from multidraft.spans import FUNCTION_WORDS, matches
+from multidraft.formats.spans import FUNCTION_WORDS, matches
 
 STEM = 5  # words that share so many first letters count as one
 LONGEST_QUESTION = 400

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from multidraft import Context, InputError, Percept, Request, spans
-from multidraft.extensions import validated_by
+from multidraft import Context, InputError, Percept, Request
+from multidraft.formats import spans
 from multidraft.perception import documents, focus
+from multidraft.topology.extensions import validated_by
 
 RESTATE = (
     "Restate the user's message as one clear request. Keep every name and number. Do not answer it."

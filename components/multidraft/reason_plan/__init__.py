@@ -5,42 +5,43 @@ from functools import partial
 from threading import Event
 from typing import Any, Literal
 
-from multidraft import records as r
-from multidraft.api import Answer, Prompt
-from multidraft.context import Context, Scene
-from multidraft.errors import InputError
-from multidraft.extensions import Function, bind
+from multidraft.base.errors import InputError
+from multidraft.base.values import storable
+from multidraft.drafting.context import Context, DraftScope
+from multidraft.execution.recipe_vetting import check_against
+from multidraft.formats import records as r
+from multidraft.formats.extension_api import Answer, Prompt
+from multidraft.formats.plan.shape import Plan
 from multidraft.log import Row
-from multidraft.memory.recollection import Recollection
-from multidraft.model.door import Caller
-from multidraft.plan.shape import Plan
-from multidraft.plan.view import progress_of
-from multidraft.recipes.checking import check_against
-from multidraft.runtime.component import Station, Write
+from multidraft.log.caller import Caller
+from multidraft.memory.client import MemoryClient
+from multidraft.runtime.component import Write
+from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.worker import Work, Worker
-from multidraft.story import Round, Story
+from multidraft.story.plan_view import progress_of
+from multidraft.story.story import Round, Story
 from multidraft.topology import Drafter, Reader, Task
-from multidraft.values import storable
+from multidraft.topology.extensions import Function, bind
 
 
 class ReasonPlan:
     kinds = (r.Perceived, r.TierCalled, r.Redraft)
     busy = False
 
-    def __init__(self, station: Station, instance: Drafter) -> None:
-        self._station, self._instance = station, instance
-        topology = station.topology
+    def __init__(self, services: ProcessServices, instance: Drafter) -> None:
+        self._services, self._instance = services, instance
+        topology = services.topology
         self._strategy = self._bind(topology.task)
         for recipe in (each for each in topology.loaded if each.paradigm == instance.strategy):
-            for mistake in check_against(recipe, station.tools.toolbox):
+            for mistake in check_against(recipe, services.tools.toolbox):
                 raise InputError(mistake)
-        self._worker = Worker(station, instance.topic, self._works)
+        self._worker = Worker(services, instance.topic, self._works)
         self.prepare, self.handle = self._worker.prepare, self._worker.handle
         percepts = [Reader(id=source).topic for source in instance.sources or ()] or ["percept."]
         self.topics = (*percepts, "action.")
 
     def _bind(self, task: Task) -> Function:
-        instance, folder = self._instance, self._station.topology.folder
+        instance, folder = self._instance, self._services.topology.folder
         return bind(
             "strategy",
             instance.strategy,
@@ -51,9 +52,9 @@ class ReasonPlan:
 
     def _works(self, row: Row[Any], story: Story) -> Iterator[Work]:
         round_ = story.rounds[row.round]
-        seat = round_.seats.get(self._station.name)
-        if seat is None and self._station.from_start and isinstance(row.record, r.Perceived):
-            seat = self._station.topology.seat(self._instance, (r.writer_of(row.topic),))
+        seat = round_.seats.get(self._services.name)
+        if seat is None and self._services.from_start and isinstance(row.record, r.Perceived):
+            seat = self._services.topology.seat(self._instance, (r.writer_of(row.topic),))
         for slot in _called_for(row, seat, round_) if seat else ():
             if seat and not round_.has_ended(slot):  # it has, after a crash between two samples
                 cause = round_.percepts[slot.source].id
@@ -69,14 +70,14 @@ class ReasonPlan:
         self, story: Story, round_: Round, seat: r.Seat, slot: r.Slot, halt: Event
     ) -> r.Drafted | None:
         cause = round_.percepts[slot.source].id
-        station, given = self._station, story.submitted
-        task = station.topology.for_request(given).task
-        strategy = self._strategy if task is station.topology.task else self._bind(task)
-        recipe = station.topology.recipe(seat.recipe)
+        services, given = self._services, story.submitted
+        task = services.topology.for_request(given).task
+        strategy = self._strategy if task is services.topology.task else self._bind(task)
+        recipe = services.topology.recipe(seat.recipe)
         caller = Caller(story.id, round_.number, cause, halt, seat.model, seat.voice, slot)
-        memory = Recollection(station, caller, story)
-        scene = Scene(
-            station.tools,
+        memory = MemoryClient(services, caller, story)
+        scope = DraftScope(
+            services.tools,
             given.read_only,
             given.plan_only,
             progress_of(story, round_.number, slot),
@@ -88,14 +89,14 @@ class ReasonPlan:
             task=task,
         )
         context = Context(
-            station.door,
+            services.model_client,
             caller,
             story.request,
             task,
             round_.rejections(slot),
             slot.sample,
             seat.temperature,
-            scene,
+            scope,
         )
         draft = strategy(round_.percept(slot.source), context)
         return (

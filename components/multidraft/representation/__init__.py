@@ -5,12 +5,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from multidraft import records as r
+from multidraft.formats import records as r
 from multidraft.log import Entry, Row
 from multidraft.memory.facts import Facts
-from multidraft.memory.serving import Serving
-from multidraft.runtime.component import Station, Write
-from multidraft.story import Story
+from multidraft.runtime.component import Write
+from multidraft.runtime.faculty import Serving
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.story import Story
 from multidraft.topology import spec
 
 MOST_NAMES = 8
@@ -18,9 +19,9 @@ MOST_WITNESSES = 5
 
 
 class Representation:
-    def __init__(self, station: Station, instance: spec.Representation) -> None:
-        self._facts = Facts(station.home, station.log, station.topology, instance)
-        self._serving = Serving(station, instance, self._facts, self._answer)
+    def __init__(self, services: ProcessServices, instance: spec.Representation) -> None:
+        self._facts = Facts(services.home, services.log, services.topology, instance)
+        self._serving = Serving(services, instance, self._facts, self._answer)
         self.topics = self._serving.topics
 
     @property

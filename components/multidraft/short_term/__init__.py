@@ -3,29 +3,30 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from multidraft import records as r
+from multidraft.base.values import preview
+from multidraft.formats import records as r
 from multidraft.log import Entry, Row
-from multidraft.memory.serving import Serving
-from multidraft.memory.turns import Turns
-from multidraft.runtime.component import Station, Write
-from multidraft.story import Story
+from multidraft.runtime.component import Write
+from multidraft.runtime.faculty import Serving
+from multidraft.runtime.services import ProcessServices
+from multidraft.short_term.turns import Turns
+from multidraft.story.story import Story
 from multidraft.topology import spec
-from multidraft.values import preview
 
 
 class ShortTerm:
-    def __init__(self, station: Station, instance: spec.ShortTerm) -> None:
-        self._station, self._size = station, instance.window
+    def __init__(self, services: ProcessServices, instance: spec.ShortTerm) -> None:
+        self._services, self._size = services, instance.window
         self._tokens, self._turns = (
             instance.tokens,
-            Turns(station.home, station.log, station.topology, instance),
+            Turns(services.home, services.log, services.topology, instance),
         )
-        self._serving = Serving(station, instance, self._turns, self._answer)
+        self._serving = Serving(services, instance, self._turns, self._answer)
         self.topics = ("percept.", *self._serving.topics)
         self._window: list[tuple[float, str, dict[str, Any]]] = []
-        for topic, at in station.log.cursors(station.name).items():
+        for topic, at in services.log.cursors(services.name).items():
             if topic.startswith("percept."):
-                for row in station.log.tail(topic, self._size, at + 1, [r.Perceived]):
+                for row in services.log.tail(topic, self._size, at + 1, [r.Perceived]):
                     self._keep(row)
 
     @property
@@ -34,7 +35,7 @@ class ShortTerm:
 
     def handle(self, row: Row[Any]) -> Iterable[Entry]:
         if isinstance(row.record, r.Perceived):
-            self._station.counters["percepts"] += 1
+            self._services.counters["percepts"] += 1
             self._keep(row)
         return self._serving.handle(row)
 
@@ -53,4 +54,4 @@ class ShortTerm:
         item = {"id": row.id, "request": row.request, "text": preview(row.record.words, 200)}
         self._window = sorted([*self._window, (row.at, row.id, item)])[-self._size :]
         items = [item for _, _, item in self._window]
-        self._station.last = {**items[-1], "window": items}
+        self._services.last = {**items[-1], "window": items}

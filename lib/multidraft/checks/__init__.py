@@ -5,14 +5,15 @@ import json
 import threading
 from typing import Any
 
-from multidraft.api import Reject, Request
-from multidraft.deciding.compare import Comparer, coerce
-from multidraft.errors import Halted, InputError, describe
-from multidraft.extensions import Function, bind
-from multidraft.records import Feedback, Finding, Judged, Submitted
-from multidraft.schemas import violation
+from multidraft.base.errors import Halted, InputError, describe
+from multidraft.base.values import preview, storable
+from multidraft.deciding.compare import Comparer
+from multidraft.formats.extension_api import Reject, Request
+from multidraft.formats.records import Feedback, Finding, Judged, Submitted
+from multidraft.formats.schemas import violation
+from multidraft.formats.typed_values import coerce
 from multidraft.topology import Check, Topology
-from multidraft.values import preview, storable
+from multidraft.topology.extensions import Function, bind
 
 
 def comparer(topology: Topology) -> Comparer:

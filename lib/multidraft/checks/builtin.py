@@ -9,19 +9,19 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from multidraft import spans
-from multidraft.api import Reject, Request
+from multidraft.base.errors import InputError, Unanswered, choices
+from multidraft.base.process import ProcessGroup
+from multidraft.base.tokens import without_secrets
+from multidraft.base.values import as_text, preview
 from multidraft.checks import relations
-from multidraft.deciding.compare import day, letters_and_digits, number, plain_text
-from multidraft.errors import InputError, Unanswered, choices
-from multidraft.extensions import validated_by
-from multidraft.memory.claims import claims_in, in_words, same_key
-from multidraft.runtime.process import ProcessGroup
-from multidraft.schemas import Schema, check_schema, resolve, violation
-from multidraft.tokens import without_secrets
+from multidraft.deciding.claims import claims_in, in_words, same_key
+from multidraft.formats import spans
+from multidraft.formats.extension_api import Reject, Request
+from multidraft.formats.schemas import Schema, check_schema, resolve, violation
+from multidraft.formats.typed_values import day, letters_and_digits, number, plain_text
 from multidraft.tools.commands import program
 from multidraft.topology import Topology
-from multidraft.values import as_text, preview
+from multidraft.topology.extensions import validated_by
 
 Verdict = bool | Reject | None
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from multidraft.deciding.compare import day, normalise, number, plain_text
-from multidraft.errors import InputError
+from multidraft.base.errors import InputError
+from multidraft.formats.typed_values import day, normalise, number, plain_text
 from multidraft.topology import Task
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from multidraft.errors import Error, describe
+from multidraft.base.errors import Error, describe
 from multidraft.log.write_lock import defer_terminal_stops
 
 INTERRUPTED = 130
@@ -39,7 +39,7 @@ COMMANDS = {
     "trace": "serving",
     "status": "processes",
     "quit": "processes",
-    "log": "rows",
+    "log": "log_rows",
     "prune": "upkeep",
     "backup": "upkeep",
     "migrate": "upkeep",

@@ -7,14 +7,14 @@ from typing import Any
 import click
 import msgspec
 
-from multidraft import records as r
-from multidraft.auditing.offline import audit, read_digest
+from multidraft.app.audit.offline import audit, read_digest
+from multidraft.app.request_store import RequestStore
+from multidraft.base.home import Home
+from multidraft.base.values import preview
 from multidraft.cli import options, show
-from multidraft.cli.rows import as_dict
-from multidraft.home import Home
-from multidraft.ledger import Ledger
-from multidraft.story import Story
-from multidraft.values import preview
+from multidraft.cli.log_rows import as_dict
+from multidraft.formats import records as r
+from multidraft.story.story import Story
 
 
 @click.command("audit")
@@ -25,8 +25,8 @@ def audit_command(expect: str | None, as_json: bool, home: Home) -> None:
     """Check the whole log, and print its head digest, to be kept elsewhere."""
     if expect is not None:
         read_digest(expect)
-    with Ledger.existing(home) as ledger:
-        report = audit(ledger.log, expect)
+    with RequestStore.existing(home) as store:
+        report = audit(store.log, expect)
     found = [{"rule": f.rule, "subject": f.subject, "message": f.message} for f in report.findings]
     digest = None if found else report.digest  # one of a damaged log would vouch for the damage
     if as_json:
@@ -49,12 +49,12 @@ def audit_command(expect: str | None, as_json: bool, home: Home) -> None:
     sys.exit(bool(found))
 
 
-def provenance(ledger: Ledger, story: Story) -> dict[str, Any]:
+def provenance(store: RequestStore, story: Story) -> dict[str, Any]:
     """Every row of the request in the order of time, and each topology that it was worked under."""
-    rows = sorted(ledger.log.about([story.id]), key=lambda row: row.at)
+    rows = sorted(store.log.about([story.id]), key=lambda row: row.at)
     openings = [row for row in rows if isinstance(row.record, r.Opened)]
     topologies = {
-        row.record.topology: ledger.declared(row.cause or "").to_dict() for row in openings
+        row.record.topology: store.declared(row.cause or "").to_dict() for row in openings
     }
     return {"topologies": topologies, "rows": [as_dict(row) for row in rows]}
 

@@ -11,17 +11,17 @@ from typing import Any, TextIO
 
 import click
 
-from multidraft import records as r
+from multidraft.app.evaluation.scoring import Scores
+from multidraft.app.intake import export
+from multidraft.app.intake.answers import Answers, Standing
+from multidraft.app.intake.batch import Batch, Handled
+from multidraft.app.intake.sources import Item, Source
+from multidraft.app.session import Session
+from multidraft.base.errors import Error, InputError, ModelUnavailable
+from multidraft.base.home import Home
+from multidraft.base.pace import collect_seldom
 from multidraft.cli import figures, options, show
-from multidraft.client import Session
-from multidraft.errors import Error, InputError, ModelUnavailable
-from multidraft.home import Home
-from multidraft.intake import export
-from multidraft.intake.answers import Answers, Standing
-from multidraft.intake.batch import Batch, Handled
-from multidraft.intake.scoring import Scores
-from multidraft.intake.sources import Item, Source
-from multidraft.pace import collect_seldom
+from multidraft.formats import records as r
 from multidraft.runtime.running import choose
 
 WATCH_EVERY = 0.5

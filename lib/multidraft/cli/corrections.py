@@ -8,19 +8,19 @@ from typing import Any
 
 import click
 
-from multidraft import records as r
+from multidraft.app.inputs import read_answer
+from multidraft.app.intake import export
+from multidraft.app.intake.answers import Answers, to_review
+from multidraft.app.request_store import RequestStore
+from multidraft.base.errors import InputError, choices
+from multidraft.base.home import Home
+from multidraft.base.values import preview
 from multidraft.cli import options, show
 from multidraft.cli.reviewing import review_one
-from multidraft.errors import InputError, choices
-from multidraft.home import Home
-from multidraft.inputs import read_answer
-from multidraft.intake import export
-from multidraft.intake.answers import Answers, to_review
-from multidraft.ledger import Ledger
-from multidraft.result import answer_of, result_of
-from multidraft.schemas import fields_of
-from multidraft.story import Story
-from multidraft.values import preview
+from multidraft.formats import records as r
+from multidraft.formats.schemas import fields_of
+from multidraft.story.result import answer_of, result_of
+from multidraft.story.story import Story
 
 require = click.option(
     "--require", type=click.Choice(r.OUTCOMES), help="Accept no outcome that is weaker than this."
@@ -50,16 +50,16 @@ def review_command(
     home: Home,
 ) -> None:
     """Go through the doubtful answers and some accepted ones: pick a draft, or correct it."""
-    with Ledger.existing(home) as ledger:
-        job = options.job_of(topology_file, ledger)
-        answers = Answers(ledger, require, min_confidence).current(job, pruned=False)
+    with RequestStore.existing(home) as store:
+        job = options.job_of(topology_file, store)
+        answers = Answers(store, require, min_confidence).current(job, pruned=False)
         queue = list(to_review(answers, spot_checks))
         saved = 0
         with suppress(click.Abort):  # q, Ctrl-C or the end of input; each choice is saved already
             for number, each in enumerate(queue, 1):
                 why = "spot check" if each.status == "accepted" else each.outcome or each.state
                 title = f"{number} of {len(queue)}: {each.id} ({why})"
-                saved += review_one(ledger, ledger.find(each.request or ""), title)
+                saved += review_one(store, store.find(each.request or ""), title)
     told = f"\n{saved} reviewed, {len(queue) - saved} left." if queue else "Nothing needs review."
     show.say(f"{told} Next: multidraft export -o answers.csv")
 
@@ -86,9 +86,9 @@ def feedback_command(
         raise InputError(f"there is no option {answer}. See `multidraft feedback --help`.")
     if sum([answer is not None, right, wrong, bool(pick), bool(fields)]) != 1:
         raise InputError("give one of ANSWER, --right, --wrong, --pick and --set.")
-    with Ledger.existing(home) as ledger:
-        story = ledger.decided(ledger.find(reference, unique=True))
-        result, schema = result_of(story), ledger.topology_of(story).task.schema
+    with RequestStore.existing(home) as store:
+        story = store.decided(store.find(reference, unique=True))
+        result, schema = result_of(story), store.topology_of(story).task.schema
         value: Any = None
         if answer is not None:
             value = read_answer(answer, schema)
@@ -96,7 +96,7 @@ def feedback_command(
             value = _with_fields(story, fields, fields_of(schema or {}))
         elif right or pick:
             value = answer_of(result, pick)
-        told = ledger.feedback(story, value, "feedback", known=not wrong)
+        told = store.feedback(story, value, "feedback", known=not wrong)
     show.say(f"Recorded for {story.id}: {preview(told.answer, 200) if told.key else 'wrong'}")
 
 
@@ -143,9 +143,9 @@ def export_command(
 ) -> None:
     """Write the answers, with corrections applied, as CSV or JSON Lines."""
     suffix = options.checked_output(output, home).suffix.lower() if output else ""
-    with Ledger.existing(home) as ledger:
-        job = options.job_of(topology_file, ledger)
-        answers = Answers(ledger, require, min_confidence, iso_dates).current(job)
+    with RequestStore.existing(home) as store:
+        job = options.job_of(topology_file, store)
+        answers = Answers(store, require, min_confidence, iso_dates).current(job)
     inputs = {Path(each.origin) for each in answers if each.origin}
     if output and output.resolve() in inputs:
         raise InputError(f"{output} is a batch's input. Name another file with -o.")

@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
+from multidraft.app.evaluation.replay import Replay, change
+from multidraft.app.evaluation.scoring import Scores
+from multidraft.app.evaluation.stats import voice_stats
+from multidraft.app.request_store import RequestStore
+from multidraft.base.errors import InputError, choices
+from multidraft.base.home import Home
+from multidraft.base.values import preview
 from multidraft.cli import options, show
-from multidraft.errors import InputError, choices
-from multidraft.home import Home
-from multidraft.intake.replay import Replay, change
-from multidraft.intake.scoring import Scores
-from multidraft.intake.stats import voice_stats
-from multidraft.ledger import Ledger
 from multidraft.runtime.running import choose, model_override
 from multidraft.topology import load
-from multidraft.values import preview
 
 
 def _percent(share: float | None) -> str | None:
@@ -60,8 +60,8 @@ def report_text(report: dict[str, Any]) -> str:
 @options.home
 def stats_command(as_json: bool, topology_file: Path | None, home: Home) -> None:
     """Show each voice's hit rate, its cost, and how often it changed the result."""
-    with Ledger.existing(home) as ledger:
-        voices = voice_stats(ledger, options.job_of(topology_file, ledger))
+    with RequestStore.existing(home) as store:
+        voices = voice_stats(store, options.job_of(topology_file, store))
     if as_json:
         return show.json_out(voices)
     header = ("JOB", "VOICE", "BY", "DRAFTS", "REJECTED", "LABELLED", "HITS", "WEIGHT")
@@ -97,12 +97,12 @@ def replay_command(
     topology = load(topology_file) if topology_file else choose(home, None, None)
     changes: list[dict[str, Any]] = []
     before, after = Scores(), Scores()
-    with Ledger.existing(home) as ledger:
-        if job and job not in ledger.jobs():
-            raise InputError(f'the log has no job "{job}". {choices(job, ledger.jobs())}')
-        replay = Replay(ledger, topology.with_model(model_override(model)))
+    with RequestStore.existing(home) as store:
+        if job and job not in store.jobs():
+            raise InputError(f'the log has no job "{job}". {choices(job, store.jobs())}')
+        replay = Replay(store, topology.with_model(model_override(model)))
         for was, anew in replay.run(
-            job or (topology.name if topology.name in ledger.jobs() else None)
+            job or (topology.name if topology.name in store.jobs() else None)
         ):
             for scored, story in ((before, was), (after, anew)):
                 scored.add(story, story.feedback.record.key if story.feedback else None)

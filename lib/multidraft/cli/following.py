@@ -6,15 +6,15 @@ from collections.abc import Callable
 
 import click
 
-from multidraft import questions
+from multidraft.app import operator as questions
+from multidraft.app.session import Session
+from multidraft.base.errors import Error, InputError
 from multidraft.cli import narrate, options, show, steps
-from multidraft.client import Session
-from multidraft.deciding.policy import Bar
-from multidraft.errors import Error, InputError
-from multidraft.plan.view import Question
-from multidraft.records import Cancelled, Lapsed, Responded
-from multidraft.result import questions_of, result_of
-from multidraft.story import Story, find
+from multidraft.deciding.acceptance import AcceptanceRule
+from multidraft.formats.records import Cancelled, Lapsed, Responded
+from multidraft.story.plan_view import Question
+from multidraft.story.result import questions_of, result_of
+from multidraft.story.story import Story, find
 
 
 class Prompter:
@@ -33,7 +33,7 @@ class Prompter:
                     story.add(row)
 
     def _ask(self, story: Story, question: Question) -> None:
-        row = story.traces.questions[question.id]
+        row = story.step_history.questions[question.id]
         show.say("\n".join(["", *steps.question_lines(question)]))
         while True:
             click.echo("Your reply (Enter leaves it open): ", err=True, nl=False)
@@ -92,7 +92,9 @@ def see_through(
         raise
     report(story, as_json)
     given, result = story.submitted, result_of(story)
-    bar = Bar(given.require or "disputed", Bar.of(session.topology, given).confidence)
+    bar = AcceptanceRule(
+        given.require or "disputed", AcceptanceRule.of(session.topology, given).confidence
+    )
     if shortfall := bar.shortfall(result.outcome, result.confidence):
         show.say(f"not accepted: {shortfall}")
         sys.exit(options.BELOW_THE_BAR)

@@ -14,14 +14,15 @@ import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
+from multidraft.app import lint
+from multidraft.base.errors import Error
+from multidraft.base.home import Home
 from multidraft.cli import options, show
-from multidraft.errors import Error
-from multidraft.home import Home
 from multidraft.log import open_log
 from multidraft.model import local, server, setup
 from multidraft.runtime.running import choose, model_override
 from multidraft.runtime.status import collect
-from multidraft.topology import Topology, lint
+from multidraft.topology import Topology
 from multidraft.topology.spec import INSTANCE_KINDS
 
 Finding = tuple[str, str]

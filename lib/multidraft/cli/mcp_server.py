@@ -10,11 +10,11 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from multidraft.client import Session
-from multidraft.errors import Error
-from multidraft.inputs import make_input
-from multidraft.result import result_of
+from multidraft.app.inputs import make_input
+from multidraft.app.session import Session
+from multidraft.base.errors import Error
 from multidraft.runtime.status import collect
+from multidraft.story.result import result_of
 
 BRIEF = ("request", "state", "outcome", "answer", "confidence", "reason", "questions", "error")
 READING = ToolAnnotations(read_only_hint=True)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import click
 
+from multidraft.base.values import as_text, preview
 from multidraft.cli import show, steps
-from multidraft.plan.view import calls_by
-from multidraft.records import Decided, Finding, Slot
-from multidraft.result import Draft, Result, result_of
-from multidraft.story import Story
-from multidraft.values import as_text, preview
+from multidraft.formats.records import Decided, Finding, Slot
+from multidraft.story.plan_view import calls_by
+from multidraft.story.result import Draft, Result, result_of
+from multidraft.story.story import Story
 
 
 def label(draft: Draft) -> str:
@@ -103,7 +103,7 @@ def _draft_lines(draft: Draft, result: Result, decision: Decided) -> Iterator[st
 
 def _call_lines(story: Story, draft: Draft) -> Iterator[str]:
     slot = Slot(draft.by, draft.source, draft.sample, draft.attempt)
-    for call in calls_by(story.traces, slot):
+    for call in calls_by(story.step_history, slot):
         if call.round == draft.round:
             told = preview(call.error or call.result, 100)
             yield show.field("called", f"{call.tool} {preview(call.args, 100)} -> {told}")

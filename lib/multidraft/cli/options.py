@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from multidraft.errors import InputError, choices
-from multidraft.home import Home
-from multidraft.records import OUTCOMES
-from multidraft.text import replace_file
+from multidraft.base.errors import InputError, choices
+from multidraft.base.home import Home
+from multidraft.base.text import replace_file
+from multidraft.formats.records import OUTCOMES
 from multidraft.topology import load
 
 if TYPE_CHECKING:
-    from multidraft.ledger import Ledger
+    from multidraft.app.request_store import RequestStore
 
 BELOW_THE_BAR = WAITING = 3
 F = TypeVar("F", bound=Callable[..., Any])
@@ -81,11 +81,11 @@ def repeated() -> str:
     return f" {shlex.join(words)}" if words else ""
 
 
-def job_of(file: Path | None, ledger: "Ledger") -> str | None:
+def job_of(file: Path | None, store: "RequestStore") -> str | None:
     name = load(file).name if file else None
-    if name and name not in (jobs := ledger.jobs()):
+    if name and name not in (jobs := store.jobs()):
         fix = choices(name, jobs) if jobs else "Name its home with --home."
-        raise InputError(f'the topology "{name}" has never run in {ledger.home.path}. {fix}')
+        raise InputError(f'the topology "{name}" has never run in {store.home.path}. {fix}')
     return name
 
 

@@ -6,19 +6,19 @@ from typing import Any
 
 import click
 
-from multidraft import questions
-from multidraft import records as r
+from multidraft.app import operator as questions
+from multidraft.app.inputs import read_setting
+from multidraft.app.request_store import RequestStore
+from multidraft.app.session import Session
+from multidraft.app.written_plans import prepared, rehearsal
+from multidraft.base.errors import InputError
+from multidraft.base.home import Home
+from multidraft.base.values import preview
 from multidraft.cli import following, options, show, steps
-from multidraft.client import Session
-from multidraft.errors import InputError
-from multidraft.home import Home
-from multidraft.inputs import read_setting
-from multidraft.ledger import Ledger
-from multidraft.plan.written import prepared, rehearsal
-from multidraft.result import result_of
+from multidraft.formats import records as r
 from multidraft.runtime.peers import Peers
 from multidraft.runtime.running import choose
-from multidraft.values import preview
+from multidraft.story.result import result_of
 
 
 def _inputs(settings: tuple[str, ...]) -> dict[str, Any]:
@@ -95,8 +95,8 @@ def questions_command(as_json: bool, home: Home) -> None:
     """List what waits for the operator, oldest first."""
     found = []
     if home.has_log():
-        with Ledger(home) as ledger:
-            found = questions.open_questions(ledger.log)
+        with RequestStore(home) as store:
+            found = questions.open_questions(store.log)
     if as_json:
         show.json_out([question.to_dict() for question in found])
     elif found:
@@ -127,17 +127,19 @@ def respond_command(
     """
     if value.startswith("--"):  # unknown options get here, so that -5 can
         raise InputError(f"there is no option {value}. See `multidraft respond --help`.")
-    with Ledger.existing(home) as ledger:
-        asked = questions.find_question(ledger.log, reference)
+    with RequestStore.existing(home) as store:
+        asked = questions.find_question(store.log, reference)
         reply = questions.read_reply(asked.record, value, typed=True)
-        job, request = ledger.find(asked.id).submitted.job, asked.request or ""
+        job, request = store.find(asked.id).submitted.job, asked.request or ""
         topology = choose(home, topology_file, model)
-        questions.respond(ledger.log, asked, reply, "respond")
+        questions.respond(store.log, asked, reply, "respond")
     show.say(f"Recorded for {asked.id}: {preview(reply)}")
     peers = Peers(home)
     if topology.name != job:
         show.say(f'Request {request} goes on when the topology "{job}" next runs.')
-    elif not any(c.kind == "action" for c in peers.live_cards()) or peers.here.transient.exists():
+    elif (
+        not any(c.kind == "action" for c in peers.live_processes()) or peers.here.transient.exists()
+    ):
         with Session(home, topology_file, model) as session:
             if no_wait:
                 session.attachment.keep()

@@ -8,13 +8,13 @@ from pathlib import Path
 import click
 import msgspec
 
+from multidraft.base.errors import InputError, choices
+from multidraft.base.home import Home
+from multidraft.base.values import preview
 from multidraft.cli import options, show
-from multidraft.errors import InputError, choices
-from multidraft.home import Home
 from multidraft.runtime.running import Attachment, model_override, quit_all, share_of
 from multidraft.runtime.status import Snapshot, collect
 from multidraft.topology import load, load_default
-from multidraft.values import preview
 
 
 @click.command("spawn")
@@ -103,10 +103,10 @@ def _table(snapshots: list[Snapshot]) -> str:
     header = ("NAME", "STATE", "PID", "UP", "LAG", "COUNTERS", "LAST")
     if len({each.host for each in snapshots} - {""}) < 2:
         return show.table(header, rows)
-    placed = [
+    plan_step = [
         (row[0], each.host or None, *row[1:]) for row, each in zip(rows, snapshots, strict=True)
     ]
-    return show.table((header[0], "HOST", *header[1:]), placed)
+    return show.table((header[0], "HOST", *header[1:]), plan_step)
 
 
 @click.command("quit")

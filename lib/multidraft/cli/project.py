@@ -7,19 +7,21 @@ from pathlib import Path
 
 import click
 
+from multidraft.app import lint
+from multidraft.app.inputs import file_name
+from multidraft.app.written_plans import check_written
+from multidraft.base.errors import Error, InputError
+from multidraft.base.home import Home
+from multidraft.base.values import preview
 from multidraft.cli import options, show
-from multidraft.errors import Error, InputError
-from multidraft.home import Home
-from multidraft.inputs import file_name
-from multidraft.plan.shape import read_plan
-from multidraft.plan.written import check_written
-from multidraft.recipes import checking
-from multidraft.recipes.reading import is_recipe
+from multidraft.execution.recipe_vetting import check_against
+from multidraft.formats.plan.shape import read_plan
 from multidraft.runtime.running import choose
 from multidraft.tools.toolbox import Toolbox
-from multidraft.topology import lint, load
+from multidraft.topology import load
 from multidraft.topology.load import DEFAULT
-from multidraft.values import preview
+from multidraft.topology.recipes import checking
+from multidraft.topology.recipes.reading import is_recipe
 
 OWN_STRATEGY = """
 # Your own strategy and check, from mine.py beside this file:
@@ -120,7 +122,7 @@ def _recipe_findings(
     if recipe and not found.mistakes:
         try:
             with closing(Toolbox(load(beside or DEFAULT), home, calling=False)) as toolbox:
-                against = checking.check_against(recipe, toolbox)
+                against = check_against(recipe, toolbox)
         except InputError as error:
             return [], [*found.warnings, f"{file}: its tools were not checked, since {error}"]
         if beside or not against:

@@ -8,19 +8,19 @@ from pathlib import Path
 import click
 import msgspec
 
-from multidraft import records as r
+from multidraft.app import memory as local
+from multidraft.app.inputs import make_input, read_setting
+from multidraft.app.request_store import RequestStore
+from multidraft.app.session import Session
+from multidraft.base.errors import Error, InputError
+from multidraft.base.home import Home
+from multidraft.base.values import preview
 from multidraft.cli import following, options, show
-from multidraft.client import Session
-from multidraft.errors import Error, InputError
-from multidraft.home import Home
-from multidraft.inputs import make_input, read_setting
-from multidraft.ledger import Ledger
+from multidraft.deciding.claims import key_of
+from multidraft.formats import records as r
 from multidraft.log import scan
-from multidraft.memory import local
-from multidraft.memory.claims import key_of
 from multidraft.memory.episode import Episode
 from multidraft.runtime.running import choose
-from multidraft.values import preview
 
 STAYS = (
     "It stays in the log, with the prompts and drafts that used it, and `explain`, `export` and "
@@ -77,8 +77,8 @@ def recall_command(
 ) -> None:
     """Search Episodic Memory for past requests like QUERY."""
     topology = choose(home, topology_file, None)
-    with Ledger.existing(home) as ledger:
-        found, error = local.recall(ledger, topology, query, limit, confirmed)
+    with RequestStore.existing(home) as store:
+        found, error = local.recall(store, topology, query, limit, confirmed)
     if error:
         show.say(f"searched by words alone: {error}", "warning")
     if as_json:
@@ -114,8 +114,8 @@ def tell_command(name: str, value: str, topology_file: Path | None, home: Home) 
     """Give Representation a fact, such as: tell service.port 8080."""
     topology = choose(home, topology_file, None)
     local.require(topology, "representation")
-    with Ledger(home) as ledger:
-        ledger.tell(topology.name, name, fact := read_setting(value))
+    with RequestStore(home) as store:
+        store.tell(topology.name, name, fact := read_setting(value))
     show.say(f"Recorded: {name} = {preview(fact)}")
 
 
@@ -127,8 +127,8 @@ def tell_command(name: str, value: str, topology_file: Path | None, home: Home) 
 def facts_command(query: str, as_json: bool, topology_file: Path | None, home: Home) -> None:
     """List what Representation knows, or the facts whose names have the words of QUERY."""
     topology = choose(home, topology_file, None)
-    with Ledger.existing(home) as ledger:
-        found = local.facts(ledger, topology, query)
+    with RequestStore.existing(home) as store:
+        found = local.facts(store, topology, query)
     if as_json:
         show.json_out(msgspec.to_builtins(found))
     elif found:
@@ -164,24 +164,24 @@ def forget_command(
     """Take a request, a fact or a conversation out of memory. The log keeps it."""
     if sum(map(bool, (reference, fact, conversation))) != 1:
         raise InputError("give one of ID, --fact and --conversation.")
-    with Ledger.existing(home) as ledger:
+    with RequestStore.existing(home) as store:
         if reference:
-            story = ledger.find(reference, unique=True)
-            ledger.forget(story.submitted.job, [story.id])
+            story = store.find(reference, unique=True)
+            store.forget(story.submitted.job, [story.id])
             what = f"request {story.id}, and the facts that came of it"
         elif fact:
             topology = choose(home, topology_file, None)
             if all(
-                key_of(each.name) != key_of(fact) for each in local.facts(ledger, topology, fact)
+                key_of(each.name) != key_of(fact) for each in local.facts(store, topology, fact)
             ):
                 raise InputError(
                     f'nothing is known of "{fact}". `multidraft facts` shows the names.'
                 )
-            ledger.forget(topology.name, fact=fact)
+            store.forget(topology.name, fact=fact)
             what = f"what was known of {fact}"
         else:
             job = choose(home, topology_file, None).name
-            asked = scan(ledger.log, r.INPUT, kinds=[r.Submitted])
+            asked = scan(store.log, r.INPUT, kinds=[r.Submitted])
             turns = [
                 a.request or ""
                 for a in asked
@@ -191,6 +191,6 @@ def forget_command(
                 raise InputError(
                     f'"{job}" has had no conversation "{conversation}". Check the name.'
                 )
-            ledger.forget(job, turns)
+            store.forget(job, turns)
             what = f"{show.counted(len(turns), 'turn')} of {conversation}"
     show.say(f"Forgot {what}. {STAYS}")

@@ -6,21 +6,21 @@ from typing import Any
 
 import click
 
-from multidraft import records as r
+from multidraft.app.inputs import make_input
+from multidraft.app.listing import Summary, summaries
+from multidraft.app.request_store import RequestStore
+from multidraft.app.session import Session
+from multidraft.base.errors import InputError
+from multidraft.base.home import Home
+from multidraft.base.text import decode
+from multidraft.base.values import preview
 from multidraft.cli import auditing, following, narrate, options, show, steps
-from multidraft.client import Session
-from multidraft.errors import InputError
-from multidraft.home import Home
-from multidraft.inputs import make_input
-from multidraft.ledger import Ledger
-from multidraft.listing import Summary, summaries
-from multidraft.recipes.choice import check_wish
-from multidraft.result import result_of, state_of
+from multidraft.formats import records as r
 from multidraft.runtime.peers import Peers
 from multidraft.runtime.running import choose
-from multidraft.story import Story
-from multidraft.text import decode
-from multidraft.values import preview
+from multidraft.story.result import result_of, state_of
+from multidraft.story.story import Story
+from multidraft.topology.recipes.choice import check_wish
 
 
 @click.command("ask")
@@ -109,8 +109,8 @@ def explain_command(
 
     ID is a request's id or the start of it, a batch row's id, or a log row's id.
     """
-    with Ledger.existing(home) as ledger:
-        story = ledger.find(reference)
+    with RequestStore.existing(home) as store:
+        story = store.find(reference)
     if not story.finished and (for_operator or (wait and not story.waiting)):
         with Session(home, topology_file, model) as session:
             story = session.wait(story.id, for_operator=for_operator)
@@ -129,8 +129,8 @@ def _explain(story: Story, home: Home | None, as_json: bool) -> None:
     """With a `home`, in full."""
     more = {}
     if home:
-        with Ledger(home) as ledger:
-            more = {"provenance": auditing.provenance(ledger, story)}
+        with RequestStore(home) as store:
+            more = {"provenance": auditing.provenance(store, story)}
     if as_json:
         show.json_out(result_of(story).to_dict() | more)
         return
@@ -175,8 +175,8 @@ def list_command(limit: int | None, as_json: bool, home: Home) -> None:
 
 
 def _summaries(home: Home, limit: int) -> list[Summary]:
-    with Ledger(home) as ledger:
-        return summaries(ledger.log, limit)[0][::-1]
+    with RequestStore(home) as store:
+        return summaries(store.log, limit)[0][::-1]
 
 
 @click.command("retry")
@@ -199,8 +199,8 @@ def retry_command(
     home: Home,
 ) -> None:
     """Draft a finished request again, as a new request with other random numbers."""
-    with Ledger.existing(home) as ledger:
-        story = ledger.find(reference, unique=True)
+    with RequestStore.existing(home) as store:
+        story = store.find(reference, unique=True)
     with Session(home, topology_file, model) as session:
         following.see_through(session, session.retry(story, recipe), as_json, no_wait, for_operator)
 
@@ -210,9 +210,9 @@ def retry_command(
 @options.home
 def cancel_command(reference: str, home: Home) -> None:
     """Stop a request. Its drafts so far stay on record."""
-    with Ledger.existing(home) as ledger:
-        request = ledger.find(reference).id
-        if not ledger.cancel(request) and (state := state_of(ledger.find(request))) != "cancelled":
+    with RequestStore.existing(home) as store:
+        request = store.find(reference).id
+        if not store.cancel(request) and (state := state_of(store.find(request))) != "cancelled":
             raise InputError(
                 f"request {request} is already {state}, so there is nothing to cancel."
             )

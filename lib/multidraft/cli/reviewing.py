@@ -8,15 +8,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from multidraft.app.inputs import read_answer
+from multidraft.app.request_store import RequestStore
+from multidraft.base.errors import InputError
+from multidraft.base.values import as_text
 from multidraft.cli import narrate, show
-from multidraft.deciding.compare import coerce
-from multidraft.errors import InputError
-from multidraft.inputs import read_answer
-from multidraft.ledger import Ledger
-from multidraft.result import Draft, Result, result_of
-from multidraft.schemas import Schema, definitions, fields_of, violation
-from multidraft.story import Story
-from multidraft.values import as_text
+from multidraft.formats.schemas import Schema, definitions, fields_of, violation
+from multidraft.formats.typed_values import coerce
+from multidraft.story.result import Draft, Result, result_of
+from multidraft.story.story import Story
 
 SHOWN = 4000  # characters of the source, until all of it is asked for
 Option = list[Draft]  # drafts that gave the same answer
@@ -97,9 +97,9 @@ def _typed(start: Any, schema: Schema | None) -> Any:
     return answer
 
 
-def review_one(ledger: Ledger, story: Story, title: str) -> bool:
+def review_one(store: RequestStore, story: Story, title: str) -> bool:
     """True if feedback was recorded. Raises click.Abort when the reviewer leaves."""
-    result, schema = result_of(story), ledger.topology_of(story).task.schema
+    result, schema = result_of(story), store.topology_of(story).task.schema
     options = _options(story, result)
     answers = {str(number): drafts[0].answer for number, drafts in enumerate(options, 1)}
     _display(story, options, result, title, whole=False)
@@ -108,14 +108,14 @@ def review_one(ledger: Ledger, story: Story, title: str) -> bool:
         choice = _prompt(f"{picks}e to correct, w for wrong, s to skip, q to quit").lower()
         try:
             if choice in answers:
-                ledger.feedback(story, answers[choice], "review")
+                store.feedback(story, answers[choice], "review")
             elif choice == "e" or (choice[:1] == "e" and choice[1:].strip() in answers):
                 typed = _typed(answers.get(choice[1:].strip() or "1"), schema)
                 if typed is None:
                     continue
-                ledger.feedback(story, typed, "review")
+                store.feedback(story, typed, "review")
             elif choice == "w":
-                ledger.feedback(story, None, "review", known=False)
+                store.feedback(story, None, "review", known=False)
             elif choice == "q":
                 raise click.Abort
             elif choice == "a":

@@ -9,13 +9,14 @@ from urllib.parse import quote
 
 import click
 
-from multidraft import tokens, tracing
+from multidraft.app import tracing
+from multidraft.app.request_store import RequestStore
+from multidraft.app.session import Session
+from multidraft.base import tokens
+from multidraft.base.errors import Error, InputError
+from multidraft.base.home import Home
+from multidraft.base.process import ProcessGroup
 from multidraft.cli import options, show
-from multidraft.client import Session
-from multidraft.errors import Error, InputError
-from multidraft.home import Home
-from multidraft.ledger import Ledger
-from multidraft.runtime.process import ProcessGroup
 from multidraft.runtime.registry import Registry
 from multidraft.runtime.running import Attachment
 from multidraft.runtime.status import collect
@@ -90,8 +91,8 @@ def mcp_command(read_only: bool, topology_file: Path | None, model: str | None, 
 @options.home
 def trace_command(reference: str, endpoint: str | None, home: Home) -> None:
     """Print a request as OpenTelemetry spans, one a line, or send it to a collector."""
-    with Ledger.existing(home) as ledger:
-        spans = tracing.recorded(ledger.find(reference), time.time())
+    with RequestStore.existing(home) as store:
+        spans = tracing.recorded(store.find(reference), time.time())
     if endpoint:
         tracing.send(spans, endpoint)
         show.say(f"Sent {show.counted(len(spans), 'span')}.")

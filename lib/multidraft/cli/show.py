@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from multidraft.values import as_text
+from multidraft.base.values import as_text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 COLOURS = {

@@ -4,11 +4,18 @@ import json
 import re
 from collections.abc import Iterator
 
+from multidraft.base.values import preview
 from multidraft.cli import show
-from multidraft.plan.view import PlanView, Prediction, Question, StepView, call_in_words, plan_view
-from multidraft.result import questions_of
-from multidraft.story import Story
-from multidraft.values import preview
+from multidraft.story.plan_view import (
+    PlanView,
+    Prediction,
+    Question,
+    StepView,
+    call_in_words,
+    plan_view,
+)
+from multidraft.story.result import questions_of
+from multidraft.story.story import Story
 
 _FILLS = {
     "done": "#d3f0d8",
@@ -69,9 +76,12 @@ class Steps:
         self._shown: set[tuple[str, int]] = set()
 
     def __call__(self, story: Story) -> None:
-        course = story.course()
-        for placed, step in zip(course.history, plan_view(course).steps, strict=True):
-            if (ending := course.ending(placed)) and (step.id, step.round) not in self._shown:
+        plan_state = story.plan_state()
+        for plan_step, step in zip(plan_state.history, plan_view(plan_state).steps, strict=True):
+            if (ending := plan_state.ending(plan_step)) and (
+                step.id,
+                step.round,
+            ) not in self._shown:
                 self._shown.add((step.id, step.round))
                 told = preview(step.reason or step.result, 100)
                 show.say(f"  step {step.id} ({preview(step.goal, 50)}) {ending.state}: {told}")

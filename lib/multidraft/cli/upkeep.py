@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
-from multidraft import upkeep
+from multidraft.app import upkeep
+from multidraft.app.request_store import RequestStore
+from multidraft.base.errors import InputError, StorageError
+from multidraft.base.home import Home
 from multidraft.cli import options, show
-from multidraft.errors import InputError, StorageError
-from multidraft.home import Home
-from multidraft.ledger import Ledger
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -29,8 +29,8 @@ def seconds_in(age: str) -> float:
 def prune_command(age: str, dry_run: bool, home: Home) -> None:
     """Remove the inputs, drafts and calls of old finished requests. Their answers stay."""
     before = time.time() - seconds_in(age)
-    with Ledger.existing(home) as ledger:
-        log, size = ledger.log, ledger.log.size()
+    with RequestStore.existing(home) as store:
+        log, size = store.log, store.log.size()
         if dry_run:
             count = sum(map(len, upkeep.prunable(log, before)))
             show.say(f"{show.counted(count, 'request')} would be pruned.")
@@ -54,8 +54,8 @@ def backup_command(file: Path, home: Home) -> None:
         raise InputError(f"{file} is inside the home. Name a file elsewhere.")
     if not file.parent.is_dir():
         raise InputError(f"there is no folder {file.parent}. Make it, or name another file.")
-    with Ledger.existing(home) as ledger:
-        show.say(f"Copied {show.counted(upkeep.backup(ledger.log, file), 'row')} to {file}.")
+    with RequestStore.existing(home) as store:
+        show.say(f"Copied {show.counted(upkeep.backup(store.log, file), 'row')} to {file}.")
 
 
 @click.command("migrate")

@@ -6,41 +6,15 @@ from dataclasses import dataclass, field
 import msgspec
 from msgspec.structs import replace
 
-from multidraft import records as r
+from multidraft.base.values import digest
+from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.deciding.track import TrackRecord
 from multidraft.deciding.vote import Entrant, Tally, vote
-from multidraft.story import Round
+from multidraft.formats import records as r
+from multidraft.story.story import Round
 from multidraft.topology import Topology
-from multidraft.values import digest
 
 Move = tuple[r.Record, str | None]  # a record, and its cause
-
-
-@dataclass(frozen=True)
-class Bar:
-    """What an answer must reach to be accepted."""
-
-    outcome: r.Outcome = "agreed"
-    confidence: float | None = None
-
-    @classmethod
-    def of(cls, topology: Topology, submitted: r.Submitted) -> "Bar":
-        usual = cls(confidence=topology.decide.min_confidence)
-        return usual.unless(submitted.require, submitted.min_confidence)
-
-    def unless(self, outcome: r.Outcome | None, confidence: float | None) -> "Bar":
-        return Bar(outcome or self.outcome, self.confidence if confidence is None else confidence)
-
-    def shortfall(self, outcome: r.Outcome | None, confidence: float | None) -> str | None:
-        if outcome is None:
-            return "there is no answer"
-        if r.OUTCOMES.index(outcome) < r.OUTCOMES.index(self.outcome):
-            return f"the outcome is {outcome}, below {self.outcome}"
-        if self.confidence and confidence is None and outcome != "verified":
-            return "feedback has not yet earned a confidence for support like this"
-        if self.confidence and confidence is not None and confidence < self.confidence:
-            return f"the confidence is {confidence:.2f}, below {self.confidence:g}"
-        return None
 
 
 @dataclass
@@ -106,8 +80,8 @@ def next_moves(
         return now.redrafts
     tally = vote(now.entrants, track.weight, rules.quorum)
     decision = _decision(round_, topology, tally, now.absent, track)
-    bar = Bar.of(topology, submitted)
-    bar = Bar("verified" if bar.outcome == "verified" else "agreed", bar.confidence)
+    bar = AcceptanceRule.of(topology, submitted)
+    bar = AcceptanceRule("verified" if bar.outcome == "verified" else "agreed", bar.confidence)
     settled = bar.shortfall(decision.outcome, decision.confidence) is None
     if waiting:
         state: r.Ending

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
-from multidraft.records import Decided, Feedback
+from multidraft.formats.records import Decided, Feedback
 
 EARNED_AFTER = 10  # labelled decisions with like support, before there is a confidence
 PULL = 5  # how many decisions' worth of say the wider group has in a narrow group's figure

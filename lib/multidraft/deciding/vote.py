@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from multidraft.records import Ballot, Judged, Outcome
+from multidraft.formats.records import Ballot, Judged, Outcome
 
 
 class Entrant(Struct, frozen=True):

@@ -2,11 +2,11 @@
 
 from contextlib import closing
 
-from multidraft.errors import InputError
-from multidraft.home import STORE, Home
+from multidraft.base.errors import InputError
+from multidraft.base.home import STORE, Home
+from multidraft.base.text import replace_file
 from multidraft.log.base import Entry, Log, OnCommit, Row, Stage, Ticket, Transaction, scan
 from multidraft.log.sqlite import SqliteLog
-from multidraft.text import replace_file
 
 __all__ = ["Entry", "Log", "Row", "Stage", "Ticket", "Transaction", "open_log", "scan"]
 

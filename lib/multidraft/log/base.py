@@ -1,5 +1,6 @@
 """The interface that every store implements. tests/test_log_contract.py is its contract."""
 
+import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from enum import IntEnum
@@ -7,8 +8,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
-from multidraft import records as r
-from multidraft.records import Record
+from multidraft.formats import records as r
+from multidraft.formats.records import Record
 
 R = TypeVar("R", bound=Record, covariant=True)
 Kinds = Collection[type[Record]] | None
@@ -189,3 +190,9 @@ def scan(log: Log, topic: str, after: int = 0, kinds: Kinds = None) -> Iterator[
     while page := log.read(topic, after, kinds=kinds):
         yield from page
         after = page[-1].offset
+
+
+@functools.lru_cache(4096)
+def follows(patterns: tuple[str, ...], topic: str) -> bool:
+    """A pattern is a topic, or a prefix that ends in a dot, or empty for every topic."""
+    return any(topic == p or (p[-1:] in (".", "") and topic.startswith(p)) for p in patterns)

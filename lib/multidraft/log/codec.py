@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 import msgpack
 import msgspec
 
-from multidraft.errors import StorageError
-from multidraft.records import KINDS, Record
+from multidraft.base.errors import StorageError
+from multidraft.formats.records import KINDS, Record
 
 GENESIS = bytes(32)
 

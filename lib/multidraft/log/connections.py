@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from multidraft.errors import InputError, LogBusy, StorageError, Unreachable
-from multidraft.home import STORE
+from multidraft.base.errors import InputError, LogBusy, StorageError, Unreachable
+from multidraft.base.home import STORE
 
 try:
     import psycopg

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from multidraft.errors import InputError, LogBusy, Unreachable
+from multidraft.base.errors import InputError, LogBusy, Unreachable
 from multidraft.log.base import OnCommit
 from multidraft.log.connections import CHANNEL, Link, server
 from multidraft.log.schema import APPLICATION_ID

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from multidraft.errors import InputError
+from multidraft.base.errors import InputError
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

@@ -10,8 +10,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol
 
-from multidraft import records as r
-from multidraft.errors import Conflict
+from multidraft.base.errors import Conflict
+from multidraft.formats import records as r
 from multidraft.log import codec
 from multidraft.log.base import KEPT, PAGE, Entry, Kinds, OnCommit, Row, Stage, Table, Ticket
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import msgspec
 
-from multidraft.errors import StorageError
+from multidraft.base.errors import StorageError
+from multidraft.base.text import sync_path
 from multidraft.log import schema
 from multidraft.log.base import OnCommit
 from multidraft.log.sql import SqlLog, SqlTransaction
 from multidraft.log.write_lock import write_lock
-from multidraft.text import sync_path
 
 LOCK_TIMEOUT = 60.0
 WAL_BYTES = 16 * 2**20  # beyond which a writer waits for the readers, so that it can be emptied

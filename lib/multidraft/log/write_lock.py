@@ -12,9 +12,9 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager
 from pathlib import Path
 
-from multidraft.errors import LogBusy
-from multidraft.locks import FileLock
-from multidraft.threads import run_aside
+from multidraft.base.errors import LogBusy
+from multidraft.base.locks import FileLock
+from multidraft.base.threads import run_aside
 
 _held: set[int] = set()
 _stop_wanted: list[bool] = []

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from multidraft.item import Item
-from multidraft.plan.shape import Plan
-from multidraft.story import Story
+from multidraft.formats.item import Item
+from multidraft.formats.plan.shape import Plan
+from multidraft.story.story import Story
 
 
 class Episode(Item, frozen=True, kw_only=True):
@@ -56,7 +56,7 @@ def is_untrusted(story: Story) -> bool:
         given.name
         or given.batch
         or given.via
-        or any(not call.record.trusted for call in story.traces.calls.values())
+        or any(not call.record.trusted for call in story.step_history.calls.values())
         or any(each.untrusted for draft in drafts for each in draft.record.recalled)
     )
 
@@ -82,7 +82,7 @@ def episode_of(story: Story, similarity: float, reader: str | None = None) -> Ep
         confirmed=is_confirmed(story),
         corrected=corrected,
         similarity=similarity,
-        acted=any(call.record.tool != "calculator" for call in story.traces.calls.values()),
+        acted=any(call.record.tool != "calculator" for call in story.step_history.calls.values()),
         conversation=story.submitted.conversation,
         working=next((each.working for each in right if each.working), None),
         plan=None if corrected else _proved_plan(story),
@@ -91,8 +91,8 @@ def episode_of(story: Story, similarity: float, reader: str | None = None) -> Ep
 
 def _proved_plan(story: Story) -> dict[str, Any] | None:
     """As it ended, with its repairs in it. One that a drafter went on with cannot stand alone."""
-    course = story.course() if story.decision.outcome == "verified" else None
-    if not course or course.open or any(each.parent for each in course.steps.values()):
+    plan_state = story.plan_state() if story.decision.outcome == "verified" else None
+    if not plan_state or plan_state.open or any(each.parent for each in plan_state.steps.values()):
         return None
-    steps = tuple(each.step for each in course.steps.values())
-    return Plan(steps=steps, answer=course.answer, inputs=course.inputs).to_dict()
+    steps = tuple(each.step for each in plan_state.steps.values())
+    return Plan(steps=steps, answer=plan_state.answer, inputs=plan_state.inputs).to_dict()

@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from multidraft import records as r
-from multidraft.deciding.compare import plain_text
+from multidraft.base.values import as_text, digest
+from multidraft.deciding.claims import same_key
+from multidraft.formats import records as r
+from multidraft.formats.typed_values import plain_text
 from multidraft.log import Row
-from multidraft.memory.claims import same_key
 from multidraft.memory.episode import is_confirmed, is_refuted, settled_answer
-from multidraft.memory.projection import ENDINGS, Projection, as_json
 from multidraft.memory.words import words_of
-from multidraft.values import as_text, digest
+from multidraft.story.projection import ENDINGS, Projection, as_json
 
 if TYPE_CHECKING:
     from multidraft.memory.vectors import Vectors

@@ -4,14 +4,14 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from multidraft import records as r
+from multidraft.deciding.claims import LONGEST_QUESTION, claims_in, key_of, same_key
+from multidraft.formats import records as r
+from multidraft.formats.spans import FUNCTION_WORDS
 from multidraft.log import Row
-from multidraft.memory.claims import LONGEST_QUESTION, claims_in, key_of, same_key
 from multidraft.memory.episode import is_confirmed, is_refuted, settled_answer
-from multidraft.memory.projection import ENDINGS, Projection, as_json
 from multidraft.memory.words import words_of
-from multidraft.spans import FUNCTION_WORDS
-from multidraft.story import Story
+from multidraft.story.projection import ENDINGS, Projection, as_json
+from multidraft.story.story import Story
 
 MOST_WITNESSES = 200  # of one name, the newest
 

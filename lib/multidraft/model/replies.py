@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from multidraft.deciding.compare import coerce
-from multidraft.errors import InputError, ModelError
-from multidraft.schemas import Schema, definitions, resolve, types_of, violation, walk
-from multidraft.values import preview, storable
+from multidraft.base.errors import InputError, ModelError
+from multidraft.base.values import preview, storable
+from multidraft.formats.schemas import Schema, definitions, resolve, types_of, violation, walk
+from multidraft.formats.typed_values import coerce
 
 _CLASSES = {"d": "0-9", "w": "A-Za-z0-9_", "s": " "}
 _LEFT_OUT = ("not", "if", "then", "else", "format", "$schema", "$id")

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from multidraft.errors import ModelError, ModelUnavailable, describe
+from multidraft.base.errors import ModelError, ModelUnavailable, describe
 from multidraft.model import local
 
 if TYPE_CHECKING:

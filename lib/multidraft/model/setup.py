@@ -13,9 +13,9 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from multidraft.errors import Error, ModelUnavailable, describe
+from multidraft.base.errors import Error, ModelUnavailable, describe
+from multidraft.base.process import ProcessGroup
 from multidraft.model import local, server
-from multidraft.runtime.process import ProcessGroup
 
 # name: the Hugging Face repository, the size of its download, and the quantisation
 STARTERS = {

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from multidraft.errors import Halted
-from multidraft.home import Home
-from multidraft.locks import FileLock
+from multidraft.base.errors import Halted
+from multidraft.base.home import Home
+from multidraft.base.locks import FileLock
+from multidraft.base.values import digest
 from multidraft.model.server import address
-from multidraft.values import digest
 
 # A process keeps its slot this long after a call. One with more work waiting then makes its calls
 # back to back, and Ollama, which remembers one prompt, reads their common start only once.

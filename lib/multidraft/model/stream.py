@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from multidraft.errors import Halted, ModelError, describe
+from multidraft.base.errors import Halted, ModelError, describe
 from multidraft.model import server
 
 WATCH = 0.05

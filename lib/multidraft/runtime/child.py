@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from multidraft.runtime.process import ProcessGroup
+from multidraft.base.process import ProcessGroup
 from multidraft.runtime.running import REPLACE_ME, TRY_LATER
 
 State = Literal["due", "starting", "up", "stopped", "given up"]

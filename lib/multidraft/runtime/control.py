@@ -10,8 +10,8 @@ from typing import Any
 
 import zmq
 
-from multidraft.errors import InputError, describe
-from multidraft.runtime.registry import Card
+from multidraft.base.errors import InputError, describe
+from multidraft.runtime.registry import ProcessInfo
 from multidraft.runtime.wake import open_socket
 
 Reply = dict[str, Any]
@@ -50,15 +50,15 @@ class ControlServer:
             return {"refused": describe(error)}
 
 
-def call(cards: Sequence[Card], command: str, timeout: float = 1.0) -> dict[str, Reply]:
+def call(cards: Sequence[ProcessInfo], command: str, timeout: float = 1.0) -> dict[str, Reply]:
     """Send one command to all at once. Those that refuse or stay silent are left out."""
     poller, waiting, replies = zmq.Poller(), {}, {}
     try:
-        for card in cards:
+        for process_info in cards:
             dealer = open_socket(zmq.DEALER)  # fresh each time: no late reply can be mistaken
-            waiting[dealer] = card.name
-            dealer.connect(f"tcp://127.0.0.1:{card.port}")
-            dealer.send_multipart([card.token.encode(), command.encode()])
+            waiting[dealer] = process_info.name
+            dealer.connect(f"tcp://127.0.0.1:{process_info.port}")
+            dealer.send_multipart([process_info.token.encode(), command.encode()])
             poller.register(dealer, zmq.POLLIN)
         give_up = time.monotonic() + timeout
         while poller.sockets and (left := give_up - time.monotonic()) > 0:

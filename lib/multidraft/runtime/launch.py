@@ -13,16 +13,17 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from multidraft.errors import Error, InputError, StorageError, describe
-from multidraft.home import Home
+from multidraft.base.errors import Error, InputError, StorageError, describe
+from multidraft.base.home import Home
+from multidraft.base.pace import collect_seldom
 from multidraft.log import open_log
 from multidraft.log.write_lock import defer_terminal_stops
-from multidraft.pace import collect_seldom
-from multidraft.runtime.component import Component, Station
+from multidraft.runtime.component import Component
 from multidraft.runtime.control import ControlServer
-from multidraft.runtime.registry import Card, Registry
+from multidraft.runtime.registry import ProcessInfo, Registry
 from multidraft.runtime.runner import Runner
 from multidraft.runtime.running import REPLACE_ME, TRY_LATER, choose
+from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.wake import Listener, Waker
 from multidraft.topology import Drafter, Instance, Reader, Topology
 from multidraft.topology.load import DEFAULT, check_id
@@ -31,7 +32,7 @@ from multidraft.topology.spec import Gateway
 S = TypeVar("S", bound=Instance)
 
 
-def main(spec: type[S], make: Callable[[Station, S], Component]) -> None:
+def main(spec: type[S], make: Callable[[ProcessServices, S], Component]) -> None:
     """Parse the command line, and run the instance until it is told to stop."""
 
     @click.command(help=f"Run one {spec.kind} instance. PORT takes status and quit; 0 is any.")
@@ -124,7 +125,7 @@ def _serve(
     home: Home,
     topology: Topology,
     instance: S,
-    make: Callable[[Station, S], Component],
+    make: Callable[[ProcessServices, S], Component],
     port: int,
     supervised: bool,
     from_start: bool,
@@ -136,18 +137,18 @@ def _serve(
     except OSError as error:
         raise InputError(f"cannot write in {home.run}: {error.strerror}. Use --home.") from None
     log = open_log(home, waker := Waker(home))
-    station = Station(instance.name, home, log, topology, supervised, from_start)
-    runner = Runner(instance.kind, station, lambda: make(station, instance))
+    services = ProcessServices(instance.name, home, log, topology, supervised, from_start)
+    runner = Runner(instance.kind, services, lambda: make(services, instance))
     listener = Listener(home, runner.interest)
-    station.nudge, waker.own = listener.nudge, listener.name
+    services.nudge, waker.own = listener.nudge, listener.name
     signalled: list[int] = []
 
     def on_signal(number: int, _: object) -> None:
         signalled.append(number)
-        station.stopping.set()
+        services.stopping.set()
 
     def on_quit() -> dict[str, Any]:
-        station.stopping.set()
+        services.stopping.set()
         listener.nudge()
         return {}
 
@@ -161,10 +162,12 @@ def _serve(
     )
     where = (os.getpid(), socket.gethostname(), server.port, server.token)
     spec = msgspec.to_builtins(instance)
-    card = Card(instance.name, instance.kind, *where, runner.topics, spec, supervised)
-    members = station.peers.members
-    leave = members.join(card, runner.snapshot, on_quit) if members else None
-    registry.announce(card)
+    process_info = ProcessInfo(
+        instance.name, instance.kind, *where, runner.topics, spec, supervised
+    )
+    members = services.peers.members
+    leave = members.join(process_info, runner.snapshot, on_quit) if members else None
+    registry.announce(process_info)
     if not (supervised or quiet):
         click.echo(
             f"{instance.name} is ready on port {server.port}{_role(instance, registry)}", err=True
@@ -174,8 +177,8 @@ def _serve(
     asked = runner.run(listener.wait)
 
     # So that a model call under way is closed and recorded, and a brief write can finish.
-    station.leave_all(patience=2.0 if instance.kind == "action" else 0.5)
-    station.blame.clear()
+    services.leave_all(patience=2.0 if instance.kind == "action" else 0.5)
+    services.crashes.clear()
     listener.close()
     if leave:
         leave()

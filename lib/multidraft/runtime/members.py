@@ -14,9 +14,9 @@ from typing import Any
 
 import msgspec
 
-from multidraft.errors import InputError, StorageError
-from multidraft.home import Home
-from multidraft.runtime.registry import SUPERVISOR, Card, Down, Running
+from multidraft.base.errors import InputError, StorageError
+from multidraft.base.home import Home
+from multidraft.runtime.registry import SUPERVISOR, Down, ProcessInfo, Running
 
 BEAT = 2.0
 LEASE = 10.0  # a name that has been silent for so long may be taken on another machine
@@ -34,7 +34,7 @@ class Hosting(msgspec.Struct, frozen=True):
 class Member:
     name: str
     run: str
-    card: Card  # with no token
+    process_info: ProcessInfo  # with no token
     report: bytes
     seen: float
     silent: float  # seconds, by the server's clock
@@ -45,7 +45,7 @@ class Member:
 
     @property
     def hosting(self) -> Hosting | None:
-        is_supervisor = self.card.kind == SUPERVISOR
+        is_supervisor = self.process_info.kind == SUPERVISOR
         return msgspec.json.decode(self.report, type=Hosting) if is_supervisor else None
 
 
@@ -67,8 +67,8 @@ class Members:
     def elsewhere(self) -> list[Member]:
         sql = "SELECT name, run, card, report, seen, clock() - seen FROM members WHERE host != ?"
         return [
-            Member(name, run, msgspec.json.decode(card, type=Card), *rest)
-            for name, run, card, *rest in self.query(f"{sql} ORDER BY seen DESC", self.host)
+            Member(name, run, msgspec.json.decode(process_info, type=ProcessInfo), *rest)
+            for name, run, process_info, *rest in self.query(f"{sql} ORDER BY seen DESC", self.host)
         ]
 
     def roll_call(self, patience: float) -> tuple[list[Member], float]:
@@ -98,12 +98,14 @@ class Members:
         self.query("DELETE FROM members WHERE host = ? AND NOT name among(?)", self.host, [*but])
 
     def join(
-        self, card: Card, report: Callable[[], object], on_quit: Callable[[], object]
+        self, process_info: ProcessInfo, report: Callable[[], object], on_quit: Callable[[], object]
     ) -> Callable[[], None]:
         """Hold the card's name on all machines, until the function that this returns is called."""
-        name = f"{SUPERVISOR} {self.host}" if card.kind == SUPERVISOR else card.name
+        name = f"{SUPERVISOR} {self.host}" if process_info.kind == SUPERVISOR else process_info.name
         run, due, left = secrets.token_hex(8), threading.Event(), threading.Event()
-        public = msgspec.json.encode(msgspec.structs.replace(card, token="", host=self.host))
+        public = msgspec.json.encode(
+            msgspec.structs.replace(process_info, token="", host=self.host)
+        )
         if not self.query(
             "INSERT INTO members VALUES (?, ?, ?, ?, ?, clock(), false) ON CONFLICT (name) DO"
             " UPDATE SET host = excluded.host, run = excluded.run, card = excluded.card,"

@@ -2,9 +2,9 @@
 
 import time
 
-from multidraft.home import Home
+from multidraft.base.home import Home
 from multidraft.runtime.members import Hosting, Member, Members
-from multidraft.runtime.registry import Card, Down, Registry, Running
+from multidraft.runtime.registry import Down, ProcessInfo, Registry, Running
 
 REFRESH = 0.2
 GONE = 60.0  # a shorter silence may be the network's or the database's, and is waited out
@@ -29,8 +29,8 @@ class Peers:
     def alive(self, name: str) -> bool:
         return self.here.alive(name) or any(m.name == name and m.alive for m in self.elsewhere())
 
-    def live_cards(self) -> list[Card]:
-        return [*(m.card for m in self.elsewhere() if m.alive), *self.here.live_cards()]
+    def live_processes(self) -> list[ProcessInfo]:
+        return [*(m.process_info for m in self.elsewhere() if m.alive), *self.here.live_processes()]
 
     def downs(self) -> dict[str, Down]:
         downs = {name: down for each in self.hostings() for name, down in each.downs.items()}

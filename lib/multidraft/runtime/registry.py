@@ -5,16 +5,16 @@ from typing import Any
 
 import msgspec
 
-from multidraft.errors import InputError
-from multidraft.home import Home
-from multidraft.locks import FileLock, is_held
-from multidraft.text import replace_file
+from multidraft.base.errors import InputError
+from multidraft.base.home import Home
+from multidraft.base.locks import FileLock, is_held
+from multidraft.base.text import replace_file
 from multidraft.topology import Topology
 
 SUPERVISOR = "supervisor"
 
 
-class Card(msgspec.Struct, frozen=True):
+class ProcessInfo(msgspec.Struct, frozen=True):
     name: str
     kind: str
     pid: int
@@ -77,25 +77,29 @@ class Registry:
     def alive(self, name: str) -> bool:
         return is_held(self._file(name, "lock"))
 
-    def announce(self, card: Card) -> None:
-        replace_file(self._file(card.name, "card"), msgspec.json.encode(card))
-        self._file(card.name, "down").unlink(missing_ok=True)
+    def announce(self, process_info: ProcessInfo) -> None:
+        replace_file(self._file(process_info.name, "card"), msgspec.json.encode(process_info))
+        self._file(process_info.name, "down").unlink(missing_ok=True)
 
     def withdraw(self, name: str) -> None:
         for ending in ("card", "down"):
             self._file(name, ending).unlink(missing_ok=True)
 
-    def card(self, name: str) -> Card | None:
-        card: Card | None = self._read(name, "card", Card)
-        return card
+    def process_info(self, name: str) -> ProcessInfo | None:
+        process_info: ProcessInfo | None = self._read(name, "card", ProcessInfo)
+        return process_info
 
     def names(self) -> list[str]:
         """The instances that have a card or are down, dead ones included."""
         files = [*self.home.run.glob("[!.]*.card"), *self.home.run.glob("[!.]*.down")]
         return sorted({file.stem for file in files} - {SUPERVISOR})
 
-    def live_cards(self) -> list[Card]:
-        return [card for name in self.names() if self.alive(name) and (card := self.card(name))]
+    def live_processes(self) -> list[ProcessInfo]:
+        return [
+            process_info
+            for name in self.names()
+            if self.alive(name) and (process_info := self.process_info(name))
+        ]
 
     def forget_the_dead(self) -> None:
         for name in (*self.names(), SUPERVISOR):

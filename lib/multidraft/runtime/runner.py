@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from multidraft.errors import LogBusy, StorageError
+from multidraft.base.errors import LogBusy, StorageError
 from multidraft.log import Entry, Row
-from multidraft.log.base import PAGE, Kinds, reached
-from multidraft.runtime.component import Component, Station, Stopping, Write
+from multidraft.log.base import PAGE, Kinds, follows, reached
+from multidraft.runtime.component import Component, Stopping, Write
+from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.status import Snapshot, cursors_of, stall_flags
-from multidraft.runtime.wake import SLOW_POLL, Interest, follows
+from multidraft.runtime.wake import SLOW_POLL, Interest
 
 BUSY_POLL = 0.1
 CATCHING_UP = 0.05
@@ -22,18 +23,18 @@ STUCK_THREADS = 8
 
 
 class Runner:
-    def __init__(self, kind: str, station: Station, make: Callable[[], Component]) -> None:
-        self._kind, self._station, self._make = kind, station, make
+    def __init__(self, kind: str, services: ProcessServices, make: Callable[[], Component]) -> None:
+        self._kind, self._services, self._make = kind, services, make
         self._started = self._committed = time.monotonic()
         self._handling = False
         self._failure: str | None = None
         self._current = threading.Event()  # cleared by a snapshot that wants the cursors written
         self._current.set()
-        station.flush = self._commit
+        services.flush = self._commit
         self._reset()
 
     def _reset(self) -> None:
-        self._at = self._station.log.cursors(self._station.name)
+        self._at = self._services.log.cursors(self._services.name)
         self._reached: dict[str, int] = {}
         self._entries: list[Entry] = []
         self._writes: list[Write] = []
@@ -47,7 +48,7 @@ class Runner:
 
     def _pages(self) -> Iterator[tuple[str, list[Row[Any]], int]]:
         """Each topic's next rows, and the offset that they reach, past rows of other kinds."""
-        log = self._station.log
+        log = self._services.log
         for topic, head in log.heads().items():
             at = self._reached.get(topic) or self._at.get(topic, 0)
             if head > at and follows(self.topics, topic):
@@ -58,7 +59,7 @@ class Runner:
         """Handle a page of each topic, then the timers. True if there may be more to do."""
         component, counters, asked = (
             self._component,
-            self._station.counters,
+            self._services.counters,
             not self._current.is_set(),
         )
         pages = list(self._pages())
@@ -90,34 +91,34 @@ class Runner:
             self._commit()
         if asked:
             self._current.set()
-        self._station.door.activity.note()
+        self._services.model_client.activity.note()
         return more or (wrote and not getattr(component, "is_settled", False))
 
     def _commit(self) -> None:
         while self._entries or self._writes or self._reached:
             try:
-                with self._station.log.transaction() as transaction:
+                with self._services.log.transaction() as transaction:
                     for topic, offset in self._reached.items():
                         old = self._at.get(topic, 0)
-                        transaction.advance(self._station.name, topic, old, offset)
+                        transaction.advance(self._services.name, topic, old, offset)
                     for entry in self._entries:
                         transaction.append(entry)
                     for write in self._writes:
                         write(transaction)
             except LogBusy as error:
                 self._failure = str(error)
-                if self._station.stopping.is_set():
+                if self._services.stopping.is_set():
                     raise
             else:
-                self._station.door.activity.note()
+                self._services.model_client.activity.note()
                 self._at |= self._reached
                 self._entries, self._writes, self._reached = [], [], {}
                 self._failure, self._committed = None, time.monotonic()
 
     def run(self, wait: Callable[[float], None]) -> bool:
         """Until told to stop (True), or until the process should be replaced (False)."""
-        station, broken = self._station, False
-        while not station.stopping.is_set():
+        services, broken = self._services, False
+        while not services.stopping.is_set():
             try:
                 if broken:
                     self._reset()
@@ -126,11 +127,11 @@ class Runner:
             except StorageError as error:
                 # A failed commit may have landed, so all in memory is dropped and read again.
                 self._failure, broken = str(error), True
-                station.leave_all()
-                station.stopping.wait(SLOW_POLL)
+                services.leave_all()
+                services.stopping.wait(SLOW_POLL)
                 continue
             idle = not progressed and not self._component.busy
-            if station.supervised and self._is_worn(idle):
+            if services.supervised and self._is_worn(idle):
                 return False
             if not progressed:
                 wait(SLOW_POLL if idle and not self._reached else BUSY_POLL)
@@ -140,33 +141,33 @@ class Runner:
         return True
 
     def _is_worn(self, idle: bool) -> bool:
-        stuck = self._station.stuck_for()
+        stuck = self._services.stuck_for()
         return len(stuck) > STUCK_THREADS or (idle and max(stuck, default=0) > STUCK_SECONDS)
 
     def snapshot(self) -> Snapshot:
         """Called from the control thread."""
-        station = self._station
-        cursors = cursors_of(station.log, station.name, self.topics)
+        services = self._services
+        cursors = cursors_of(services.log, services.name, self.topics)
         if not self._handling and any(cursor["lag"] for cursor in cursors.values()):
             self._current.clear()  # rows that are worth no wake-up would show as lag
-            station.nudge()
+            services.nudge()
             self._current.wait(CATCHING_UP)
-            cursors = cursors_of(station.log, station.name, self.topics)
+            cursors = cursors_of(services.log, services.name, self.topics)
         state = "working" if self._handling or self._component.busy else "idle"
-        quiet = station.door.activity.quiet_for()
+        quiet = services.model_client.activity.quiet_for()
         stalled = stall_flags(cursors, f"it has taken none for {quiet:.0f} s")
         return Snapshot(
-            name=station.name,
+            name=services.name,
             kind=self._kind,
             pid=os.getpid(),
-            host=station.home.host,
-            state="stopping" if station.stopping.is_set() else state,
+            host=services.home.host,
+            state="stopping" if services.stopping.is_set() else state,
             uptime_s=round(time.monotonic() - self._started, 3),
             cursors=cursors,
-            counters=dict(station.counters)
-            | {"model_calls": station.door.calls}
-            | station.tool_calls(),
-            last=station.last,
-            error=self._failure or station.error,
-            flags=(stalled if quiet > station.topology.limits.stall else []) + station.flags,
+            counters=dict(services.counters)
+            | {"model_calls": services.model_client.calls}
+            | services.tool_calls(),
+            last=services.last,
+            error=self._failure or services.error,
+            flags=(stalled if quiet > services.topology.limits.stall else []) + services.flags,
         )

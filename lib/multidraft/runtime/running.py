@@ -12,12 +12,12 @@ from pathlib import Path
 
 import msgspec
 
-from multidraft.errors import Error, InputError, Unreachable, choices
-from multidraft.home import Home, StrPath
-from multidraft.locks import FileLock
+from multidraft.base.errors import Error, InputError, Unreachable, choices
+from multidraft.base.home import Home, StrPath
+from multidraft.base.locks import FileLock
 from multidraft.runtime import control
 from multidraft.runtime.peers import Peers
-from multidraft.runtime.registry import QUIT, SUPERVISOR, Card, Registry, Running
+from multidraft.runtime.registry import QUIT, SUPERVISOR, ProcessInfo, Registry, Running
 from multidraft.topology import Topology, load, load_default
 
 REPLACE_ME = 75  # the exit code of an instance that asks for a fresh process
@@ -79,7 +79,9 @@ def _until(condition: Callable[[], bool], patience: float) -> bool:
 
 def _settled(registry: Registry) -> bool:
     """Wait while a supervisor is starting or stopping. True if one is up."""
-    _until(lambda: not registry.alive(SUPERVISOR) or bool(registry.card(SUPERVISOR)), PATIENCE)
+    _until(
+        lambda: not registry.alive(SUPERVISOR) or bool(registry.process_info(SUPERVISOR)), PATIENCE
+    )
     return registry.alive(SUPERVISOR)
 
 
@@ -123,10 +125,14 @@ class Attachment:
                 return _agreeing(registry.home, elsewhere, written, model)
             written = written or load_default()
             # The children of a supervisor that was just killed may still hold their names.
-            by_hand = [card for card in self._peers.live_cards() if not card.supervised]
-            if not supervise and any(card.kind == "action" for card in by_hand):
+            by_hand = [
+                process_info
+                for process_info in self._peers.live_processes()
+                if not process_info.supervised
+            ]
+            if not supervise and any(process_info.kind == "action" for process_info in by_hand):
                 return written.with_model(model)
-            self.started_beside = [card.name for card in by_hand]
+            self.started_beside = [process_info.name for process_info in by_hand]
             _start(registry.home, written, model, self._only)
         if running := registry.running():
             if self._only and self._only != running.names:
@@ -145,10 +151,14 @@ class Attachment:
         """Have the supervisor start what it had left down, and wait until all are ready."""
         registry = self._registry
         names = running.names if (running := registry.running()) else [SUPERVISOR]
-        control.call([card for card in [registry.card(SUPERVISOR)] if card], "revive", PATIENCE)
+        control.call(
+            [process_info for process_info in [registry.process_info(SUPERVISOR)] if process_info],
+            "revive",
+            PATIENCE,
+        )
 
         def lacking() -> set[str]:
-            return set(names) - {card.name for card in registry.live_cards()}
+            return set(names) - {process_info.name for process_info in registry.live_processes()}
 
         def hopeless() -> list[str]:
             downs = [(name, registry.down(name)) for name in lacking()]
@@ -163,11 +173,11 @@ class Attachment:
     def absence(self) -> str | None:
         """Why no request can be decided now, if none can."""
         try:
-            cards, downs = self._peers.live_cards(), self._peers.downs()
+            cards, downs = self._peers.live_processes(), self._peers.downs()
             hosts = [self._registry.running(), *(e.running for e in self._peers.hostings())]
         except Unreachable:
             return None  # the next read of the log waits for the server, or says so
-        has_action = any(card.kind == "action" for card in cards)
+        has_action = any(process_info.kind == "action" for process_info in cards)
         if any(hosts) or self._registry.alive(SUPERVISOR):
             hosted = {name for each in hosts if each for name in each.names}
             why = [
@@ -178,8 +188,16 @@ class Attachment:
             return None if has_action or len(why) < len(self.topology.action) else why[0]
         if not has_action:
             return "the topology has stopped"
-        readers = {card.instance["id"] for card in cards if card.kind == "perception"}
-        sources = [card.instance.get("sources") for card in cards if card.kind == "reason_plan"]
+        readers = {
+            process_info.instance["id"]
+            for process_info in cards
+            if process_info.kind == "perception"
+        }
+        sources = [
+            process_info.instance.get("sources")
+            for process_info in cards
+            if process_info.kind == "reason_plan"
+        ]
         if any(readers.intersection(each or readers) for each in sources):
             return None
         return (
@@ -228,7 +246,7 @@ def quit_all(home: Home, only: str | None = None, here: bool = False) -> list[st
     if only and not others:
         return _quit_here(home, only)
     if silent := members.stop(others, QUIT_PATIENCE):
-        hosts = ", ".join(sorted({each.card.host for each in silent}))
+        hosts = ", ".join(sorted({each.process_info.host for each in silent}))
         raise Error(
             f"{hosts} did not answer, and stops once it is in reach. Any other host has stopped."
             if not only
@@ -239,7 +257,9 @@ def quit_all(home: Home, only: str | None = None, here: bool = False) -> list[st
 
 def _quit_here(home: Home, only: str | None) -> list[str]:
     registry = Registry(home)
-    live = [card.name for card in registry.live_cards()] if home.exists() else []
+    live = (
+        [process_info.name for process_info in registry.live_processes()] if home.exists() else []
+    )
     if only:
         if only not in live and not (home.exists() and only in registry.names()):
             fix = choices(only, live) if live else "Nothing is running in this home."
@@ -253,23 +273,29 @@ def _quit_here(home: Home, only: str | None) -> list[str]:
     if home.exists():
         _settled(registry)
         _stop(registry, [SUPERVISOR])
-        _stop(registry, [card.name for card in registry.live_cards()])
+        _stop(registry, [process_info.name for process_info in registry.live_processes()])
         registry.forget_the_dead()
     return live
 
 
 def _stop(registry: Registry, names: Sequence[str]) -> None:
-    cards: list[Card] = [c for name in names if registry.alive(name) and (c := registry.card(name))]
+    cards: list[ProcessInfo] = [
+        c for name in names if registry.alive(name) and (c := registry.process_info(name))
+    ]
 
-    def remaining() -> list[Card]:
+    def remaining() -> list[ProcessInfo]:
         """Those whose name is still held by the same run, which withdraws its card at the end."""
-        held = [card for card in cards if registry.alive(card.name)]
-        return [card for card in held if registry.card(card.name) in (card, None)]
+        held = [process_info for process_info in cards if registry.alive(process_info.name)]
+        return [
+            process_info
+            for process_info in held
+            if registry.process_info(process_info.name) in (process_info, None)
+        ]
 
     control.call(cards, "quit")
     if not _until(lambda: not remaining(), QUIT_PATIENCE):
-        for card in remaining():
-            if registry.card(card.name) == card:
+        for process_info in remaining():
+            if registry.process_info(process_info.name) == process_info:
                 with suppress(ProcessLookupError):
-                    os.kill(card.pid, signal.SIGKILL)
+                    os.kill(process_info.pid, signal.SIGKILL)
         _until(lambda: not remaining(), QUIT_PATIENCE)

@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
-from multidraft.errors import StorageError, Unreachable
-from multidraft.home import Home
+from multidraft.base.errors import StorageError, Unreachable
+from multidraft.base.home import Home
 from multidraft.log import Log, open_log
+from multidraft.log.base import follows
 from multidraft.runtime import control
 from multidraft.runtime.peers import Peers
-from multidraft.runtime.registry import SUPERVISOR, Card, Registry
-from multidraft.runtime.wake import follows
+from multidraft.runtime.registry import SUPERVISOR, ProcessInfo, Registry
 from multidraft.topology.spec import INSTANCE_KINDS
 
 KIND_ORDER = tuple(INSTANCE_KINDS)
@@ -61,7 +61,10 @@ def collect(home: Home, only: str | None = None) -> list[Snapshot]:
     names = {
         name for name in (*registry.names(), *(own.names if own else ())) if only in (None, name)
     }
-    replies = control.call([card for card in registry.live_cards() if card.name in names], "status")
+    replies = control.call(
+        [process_info for process_info in registry.live_processes() if process_info.name in names],
+        "status",
+    )
     found = [
         msgspec.convert(replies[name], Snapshot) if name in replies else _absent(registry, name)
         for name in names
@@ -75,16 +78,16 @@ def collect(home: Home, only: str | None = None) -> list[Snapshot]:
 
 
 def _absent(registry: Registry, name: str) -> Snapshot:
-    card, down = registry.card(name), registry.down(name)
+    process_info, down = registry.process_info(name), registry.down(name)
     state, error = "starting", None
     if registry.alive(name):
-        if card:
+        if process_info:
             state, error = "unresponsive", "it holds its name but did not answer within 1 s"
     elif down:
         state, error = ("stopped", None) if down.asked else ("dead", down.reason)
-    elif card:
+    elif process_info:
         state, error = "dead", "its process is gone"
-    return _silent(registry.home, name, card, state, error, socket.gethostname())
+    return _silent(registry.home, name, process_info, state, error, socket.gethostname())
 
 
 def _elsewhere(peers: Peers) -> Iterator[Snapshot]:
@@ -98,35 +101,44 @@ def _elsewhere(peers: Peers) -> Iterator[Snapshot]:
         for name in {each.name for each in own.topology.instances} - {*own.names}:
             yield _silent(home, name, None, "unresponsive", str(error))
         return
-    known = {each.name: each for each in members if each.card.kind != SUPERVISOR}
+    known = {each.name: each for each in members if each.process_info.kind != SUPERVISOR}
     declared = {each.name for each in running.topology.instances} if running else set()
     for name in known.keys() | (declared - {*(own.names if own else ()), *peers.here.names()}):
         member, down = known.get(name), downs.get(name)
-        card = member.card if member else None
+        process_info = member.process_info if member else None
         if member and member.seen >= called:
             yield msgspec.json.decode(member.report, type=Snapshot)
         elif down:
             state, why = ("stopped", None) if down.asked else ("dead", down.reason)
-            yield _silent(home, name, card, state, why)
+            yield _silent(home, name, process_info, state, why)
         elif member:
             why = f"it has not been heard from for {member.silent:.0f} s"
-            yield _silent(home, name, card, "unresponsive", why)
+            yield _silent(home, name, process_info, "unresponsive", why)
         else:
             why = f"no host runs it. Have {name} in some home's `spawn --only`"
             yield _silent(home, name, None, "dead", why)
 
 
 def _silent(
-    home: Home, name: str, card: Card | None, state: str, error: str | None, host: str = ""
+    home: Home,
+    name: str,
+    process_info: ProcessInfo | None,
+    state: str,
+    error: str | None,
+    host: str = "",
 ) -> Snapshot:
     cursors = {}
     with suppress(Unreachable), closing(open_log(home)) as log:
-        cursors = cursors_of(log, name, card.topics if card else list(log.cursors(name)))
+        cursors = cursors_of(
+            log, name, process_info.topics if process_info else list(log.cursors(name))
+        )
     return Snapshot(
         name=name,
-        kind=card.kind if card else next((k for k in KIND_ORDER if name.startswith(k)), name),
-        pid=card.pid if card else None,
-        host=card.host if card else host,
+        kind=process_info.kind
+        if process_info
+        else next((k for k in KIND_ORDER if name.startswith(k)), name),
+        pid=process_info.pid if process_info else None,
+        host=process_info.host if process_info else host,
         state=state,
         cursors=cursors,
         error=error,

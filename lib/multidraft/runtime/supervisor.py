@@ -13,19 +13,19 @@ from typing import Any
 
 import msgspec
 
-from multidraft.errors import Error, InputError, describe
-from multidraft.extensions import registered
-from multidraft.home import Home
+from multidraft.base.errors import Error, InputError, describe
+from multidraft.base.home import Home
 from multidraft.log import open_log
 from multidraft.model import local, server
 from multidraft.runtime import control
-from multidraft.runtime.blame import died_at_work
 from multidraft.runtime.child import Child
+from multidraft.runtime.crashes import died_at_work
 from multidraft.runtime.members import Hosting
 from multidraft.runtime.peers import Peers
-from multidraft.runtime.registry import QUIT, SUPERVISOR, Card, Down, Registry, Running
+from multidraft.runtime.registry import QUIT, SUPERVISOR, Down, ProcessInfo, Registry, Running
 from multidraft.runtime.running import REPLACE_ME
 from multidraft.topology import Instance, Topology
+from multidraft.topology.extensions import registered
 
 OLLAMA = "ollama"
 START_PATIENCE = 60.0
@@ -100,10 +100,10 @@ class Supervisor:
         self._registry.publish(running)
         if members := self._peers.members:
             members.forget_this_host(but=self._registry.names())
-            card = Card(SUPERVISOR, SUPERVISOR, os.getpid(), "", 0, "")
+            process_info = ProcessInfo(SUPERVISOR, SUPERVISOR, os.getpid(), "", 0, "")
             shared = msgspec.structs.replace(running, ollama_host=None)
             self._leave = members.join(
-                card, lambda: Hosting(shared, self._registry.downs()), self._quit
+                process_info, lambda: Hosting(shared, self._registry.downs()), self._quit
             )
         self._children += [
             self._child(each) for each in self._topology.instances if each.name in running.names
@@ -111,7 +111,7 @@ class Supervisor:
         self._wait_until_ready()
         listening = control.ControlServer(0, {"quit": self._quit, "revive": self._revive})
         where = (os.getpid(), socket.gethostname(), listening.port, listening.token)
-        self._registry.announce(Card(SUPERVISOR, SUPERVISOR, *where))
+        self._registry.announce(ProcessInfo(SUPERVISOR, SUPERVISOR, *where))
 
     def _start_ollama(self) -> str | None:
         """Run the Ollama that `setup` prepared, if the topology may need one and none is named."""
@@ -133,8 +133,8 @@ class Supervisor:
         return Child(instance.name, command, output, partial(self._has_card, instance.name))
 
     def _has_card(self, name: str, pid: int) -> bool:
-        card = self._registry.card(name)
-        return card is not None and card.pid == pid
+        process_info = self._registry.process_info(name)
+        return process_info is not None and process_info.pid == pid
 
     def _wait_until_ready(self) -> None:
         while not self._stopping.is_set():
@@ -214,8 +214,12 @@ class Supervisor:
     def _call_the_roll(self, now: float) -> None:
         """End a child that is stopped or stuck: it may hold the write lock or the model."""
         children = [child for child in self._children if child.group and child.name != OLLAMA]
-        cards = [self._registry.card(child.name) for child in children if child.state == "up"]
-        replies = control.call([card for card in cards if card], "ping", timeout=0.5)
+        cards = [
+            self._registry.process_info(child.name) for child in children if child.state == "up"
+        ]
+        replies = control.call(
+            [process_info for process_info in cards if process_info], "ping", timeout=0.5
+        )
         for child in children:
             patience = self._topology.limits.stall if child.state == "up" else START_PATIENCE
             if child.name in replies:

@@ -4,7 +4,6 @@ On SQLite, a listener binds a loopback port with ZeroMQ, and names it and its in
 that it keeps locked. On PostgreSQL each commit sends a notification.
 """
 
-import functools
 import os
 import secrets
 import socket
@@ -16,18 +15,12 @@ from typing import cast
 
 import zmq
 
-from multidraft.home import Home
-from multidraft.locks import FileLock, is_held
-from multidraft.log.base import Kinds, Marks
+from multidraft.base.home import Home
+from multidraft.base.locks import FileLock, is_held
+from multidraft.log.base import Kinds, Marks, follows
 
 SLOW_POLL = 1.0
 EVENTS, READABLE, NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)  # enums are slow
-
-
-@functools.lru_cache(4096)
-def follows(patterns: tuple[str, ...], topic: str) -> bool:
-    """A pattern is a topic, or a prefix that ends in a dot, or empty for every topic."""
-    return any(topic == p or (p[-1:] in (".", "") and topic.startswith(p)) for p in patterns)
 
 
 def open_socket(kind: int, linger_ms: int = 0) -> "zmq.Socket[bytes]":

@@ -9,12 +9,14 @@ from itertools import islice, takewhile
 from threading import Event
 from typing import Any, NamedTuple
 
-from multidraft import records as r
-from multidraft.errors import Error, Halted, ModelUnavailable, Passed, describe
+from multidraft.base.errors import Error, Halted, ModelUnavailable, Passed, describe
+from multidraft.base.values import preview
+from multidraft.formats import records as r
 from multidraft.log import Entry, Row
-from multidraft.runtime.component import Job, Station, Stopping, Write
-from multidraft.story import WITHOUT_CALLS, Story, stories
-from multidraft.values import preview
+from multidraft.runtime.component import Stopping, Write
+from multidraft.runtime.jobs import Job
+from multidraft.runtime.services import ProcessServices
+from multidraft.story.story import WITHOUT_CALLS, Story, stories
 
 QUICK = 0.01
 FRESH = 0.2  # after so long, a round may have ended since its story was read
@@ -39,22 +41,22 @@ Works = Callable[[Row[Any], Story], Iterable[Work]]
 class Worker:
     """`works` says what a row asks of this instance."""
 
-    def __init__(self, station: Station, topic: str, works: Works) -> None:
-        self._station, self._topic, self._works = station, topic, works
+    def __init__(self, services: ProcessServices, topic: str, works: Works) -> None:
+        self._services, self._topic, self._works = services, topic, works
         self._left_behind: list[tuple[Work, Job[r.Record | None]]] = []
         self._todo: deque[tuple[Row[Any], Work]] = deque()
         self._begun: deque[Job[r.Record | None]] = deque()  # of the first of `_todo`
         self._loaded = 0.0
 
     def prepare(self, rows: Sequence[Row[Any]]) -> None:
-        station, self._loaded = self._station, time.monotonic()
-        found = stories(station.log, {row.request or "" for row in rows}, WITHOUT_CALLS)
+        services, self._loaded = self._services, time.monotonic()
+        found = stories(services.log, {row.request or "" for row in rows}, WITHOUT_CALLS)
         self._begun.clear()
         self._todo = deque(
             (row, work)
             for row in rows
             if (story := found.get(row.request or ""))
-            and story.submitted.job == station.topology.name
+            and story.submitted.job == services.topology.name
             and not story.pruned
             for work in self._works(row, story)
         )
@@ -73,8 +75,8 @@ class Worker:
                 counter, text = "drafts", record.value
             case _:
                 counter, text = "percepts", getattr(record, "words", "")
-        self._station.counters[counter] += 1
-        self._station.last = {"request": work.request, "kind": record.kind, "text": preview(text)}
+        self._services.counters[counter] += 1
+        self._services.last = {"request": work.request, "kind": record.kind, "text": preview(text)}
         return self._entry(work, record)
 
     def late(self) -> Sequence[Write]:
@@ -88,20 +90,20 @@ class Worker:
         return Entry(self._topic, record, work.request, work.round, work.cause)
 
     def _refusal(self, work: Work) -> r.Record | None:
-        station = self._station
-        if work.closed and not station.from_start:
+        services = self._services
+        if work.closed and not services.from_start:
             return work.ended("cancelled", CLOSED, False)
-        verdict = station.blame.verdict(work.request, station.name)
+        verdict = services.crashes.verdict(work.request, services.name)
         return work.ended("failed", verdict, False) if verdict else None
 
     def _blamed(self, work: Work, halt: Event) -> r.Record | None:
-        with self._station.blame.on(work.request):
+        with self._services.crashes.on(work.request):
             return work.do(halt)
 
     def _record(self, work: Work) -> r.Record:
-        station = self._station
+        services = self._services
         if not self._begun:
-            if station.stopping.is_set():
+            if services.stopping.is_set():
                 raise Stopping
             is_fresh = time.monotonic() - self._loaded < FRESH
             work = work if is_fresh or work.closed else work._replace(closed=self._has_closed(work))
@@ -109,7 +111,7 @@ class Worker:
                 return refusal
             ahead = (each for _, each in islice(self._todo, TOGETHER * is_fresh))
             works = (work, *takewhile(lambda each: not self._refusal(each), ahead))
-            self._begun += station.start_several((partial(self._blamed, w) for w in works), QUICK)
+            self._begun += services.start_several((partial(self._blamed, w) for w in works), QUICK)
         self._watch(work, job := self._begun.popleft())
         if not job.done.is_set():
             self._left_behind.append((work, job))
@@ -119,26 +121,26 @@ class Worker:
             return work.ended("cancelled", CLOSED, False)
         if isinstance(error, Passed):
             return work.ended("passed", describe(error), False)
-        station.error = describe(error) if error else None
+        services.error = describe(error) if error else None
         if error and not isinstance(error, Error):
             traceback.print_exception(error)  # into the instance's output file, for its author
         if error:
-            return work.ended("failed", station.error, isinstance(error, ModelUnavailable))
+            return work.ended("failed", services.error, isinstance(error, ModelUnavailable))
         return record or work.ended("passed", None, False)
 
     def _watch(self, work: Work, job: Job[r.Record | None]) -> None:
         """Wait until the job is done, or is no longer wanted."""
         if job.done.is_set() or job.done.wait(QUICK):
             return
-        self._station.flush()
+        self._services.flush()
         while not job.done.wait(WATCH):
-            if self._station.stopping.is_set():
+            if self._services.stopping.is_set():
                 raise Stopping
             if not work.closed and self._has_closed(work):
-                self._station.leave(job)
+                self._services.leave(job)
                 job.done.wait(GRACE)
                 return
 
     def _has_closed(self, work: Work) -> bool:
-        ends = self._station.log.about([work.request], [r.Decided, r.Cancelled])
+        ends = self._services.log.about([work.request], [r.Decided, r.Cancelled])
         return any(isinstance(row.record, r.Cancelled) or row.round == work.round for row in ends)

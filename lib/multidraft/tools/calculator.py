@@ -8,8 +8,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from multidraft.errors import Error
-from multidraft.values import as_text
+from multidraft.base.errors import Error
+from multidraft.base.values import as_text
 
 MAX_LENGTH = 1000
 MAX_BITS = 1000

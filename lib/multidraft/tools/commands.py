@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from multidraft.errors import Error, InputError
-from multidraft.schemas import Schema, check_schema
+from multidraft.base.errors import Error, InputError
+from multidraft.base.values import as_text, bounded, storable
+from multidraft.formats.schemas import Schema, check_schema
 from multidraft.tools.invocation import Exit, Invocation, execute
 from multidraft.topology import spec
-from multidraft.values import as_text, bounded, storable
 
 KEY = "idempotency_key"
 _HOLE = re.compile(r"\{\{|\}\}|\{([A-Za-z_][A-Za-z0-9_]*)\}")

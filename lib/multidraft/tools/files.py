@@ -12,8 +12,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from multidraft.errors import Error, InputError
-from multidraft.text import decode, replace_file
+from multidraft.base.errors import Error, InputError
+from multidraft.base.text import decode, replace_file
 from multidraft.tools.workspace import Workspace
 
 LARGEST = 20_000_000

@@ -8,13 +8,13 @@ from typing import Any
 
 import msgspec
 
-from multidraft.errors import Error, InputError, choices
-from multidraft.extensions import annotation, find, registered
-from multidraft.schemas import Schema
+from multidraft.base.errors import Error, InputError, choices
+from multidraft.base.values import storable
+from multidraft.formats.schemas import Schema
 from multidraft.tools.host import OFFERED, decode
 from multidraft.tools.invocation import Invocation, Unknown, execute
 from multidraft.topology import spec
-from multidraft.values import storable
+from multidraft.topology.extensions import annotation, find, registered
 
 
 def _path_schema(kind: type) -> Schema:

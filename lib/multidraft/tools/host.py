@@ -12,11 +12,11 @@ from typing import Any
 
 import msgspec
 
-from multidraft.api import Answer
-from multidraft.errors import Error, describe
-from multidraft.modules import load_module
+from multidraft.base.errors import Error, describe
+from multidraft.base.modules import load_module
+from multidraft.base.values import bounded, storable
+from multidraft.formats.extension_api import Answer
 from multidraft.tools.workspace import Workspace
-from multidraft.values import bounded, storable
 
 OFFERED = ("idempotency_key", "workspace")
 

@@ -11,11 +11,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from multidraft.errors import Error
-from multidraft.runtime.process import ProcessGroup
-from multidraft.tokens import without_secrets
+from multidraft.base.errors import Error
+from multidraft.base.process import ProcessGroup
+from multidraft.base.tokens import without_secrets
+from multidraft.base.values import preview
 from multidraft.tools.workspace import Workspace
-from multidraft.values import preview
 
 WATCH = 0.05
 ERROR_BYTES = 4000

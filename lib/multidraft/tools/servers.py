@@ -20,15 +20,15 @@ from mcp import Client, MCPError, types
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 
-from multidraft.errors import Error, InputError, describe
-from multidraft.home import Home
-from multidraft.runtime.process import ProcessGroup
+from multidraft.base.errors import Error, InputError, describe
+from multidraft.base.home import Home
+from multidraft.base.process import ProcessGroup
+from multidraft.base.values import bounded, preview, storable
 from multidraft.tools.commands import program
-from multidraft.tools.executors import Lifeline
 from multidraft.tools.invocation import ERROR_BYTES, WATCH, Invocation, Unknown, expanded
+from multidraft.tools.lifeline import Lifeline
 from multidraft.tools.workspace import Workspace
 from multidraft.topology import spec
-from multidraft.values import bounded, preview, storable
 
 T = TypeVar("T")
 START_PATIENCE = 20.0

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from multidraft import records as r
-from multidraft.errors import InputError, choices
-from multidraft.extensions import registered
+from multidraft.base.errors import InputError, choices
+from multidraft.formats import records as r
 from multidraft.topology import Topology, spec
+from multidraft.topology.extensions import registered
 
 CALCULATOR = "calculator"
 IN_COPY = "copy"  # as `simulate`: the tool itself touches nothing but the workspace

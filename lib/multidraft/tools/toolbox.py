@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from multidraft.errors import Error, InputError, choices
-from multidraft.home import Home
-from multidraft.plan import references
-from multidraft.schemas import Schema, check_schema, complaints, resolve, types_of
+from multidraft.base.errors import Error, InputError, choices
+from multidraft.base.home import Home
+from multidraft.base.values import as_text, digest
+from multidraft.formats.plan import references
+from multidraft.formats.schemas import Schema, check_schema, complaints, resolve, types_of
 from multidraft.tools import calculator, commands
 from multidraft.tools.functions import Function
 from multidraft.tools.invocation import Run
@@ -25,7 +26,6 @@ from multidraft.tools.settings import (
 )
 from multidraft.tools.workspace import Workspace
 from multidraft.topology import Topology, spec
-from multidraft.values import as_text, digest
 
 if TYPE_CHECKING:
     from multidraft.tools.servers import Server

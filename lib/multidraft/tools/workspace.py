@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from multidraft.errors import InputError
+from multidraft.base.errors import InputError
 
 _OWN_FILES = (".py", ".pyc", ".so", ".toml")
 

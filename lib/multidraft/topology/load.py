@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-from multidraft.errors import InputError, choices
-from multidraft.text import read_text
+from multidraft.base.errors import InputError, choices
+from multidraft.base.text import read_text
+from multidraft.base.values import storable
 from multidraft.topology import spec
 from multidraft.topology.spec import INSTANCE_KINDS, Topology
 from multidraft.topology.tools import check_tools
-from multidraft.values import storable
 
 DEFAULT = Path(__file__).with_name("default.toml")
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
@@ -81,7 +81,7 @@ def _build(document: dict[str, Any], path: Path) -> Topology:
     _check_task(topology.task)
     check_tools(topology)
     if topology.recipes or any(each.recipe for each in topology.reason_plan):
-        from multidraft.topology.recipes import with_recipes
+        from multidraft.topology.recipes.loading import with_recipes
 
         return with_recipes(topology)
     return topology
@@ -184,7 +184,7 @@ def _check_instances(topology: Topology) -> None:
 def _check_task(task: spec.Task) -> None:
     if task.schema is None:
         return
-    from multidraft.schemas import check_schema, violation
+    from multidraft.formats.schemas import check_schema, violation
 
     check_schema(task.schema, "[task] schema")
     for number, example in enumerate(task.examples, 1):

@@ -5,8 +5,8 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from multidraft.records import WRITER_TOPICS, Effect, Outcome, Policy, Seat, Submitted
-from multidraft.values import digest
+from multidraft.base.values import digest
+from multidraft.formats.records import WRITER_TOPICS, Effect, Outcome, Policy, Seat, Submitted
 
 Name = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0, le=10**12)]

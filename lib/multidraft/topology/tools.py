@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from multidraft.errors import InputError
-from multidraft.plan import references
+from multidraft.base.errors import InputError
+from multidraft.formats.plan import references
 from multidraft.topology.spec import Tool, Topology
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan
-from multidraft.errors import Passed
-from multidraft.plan import references
+from multidraft.base.errors import Passed
+from multidraft.base.values import digest
+from multidraft.formats.plan import references
 from multidraft.reason_plan.strategies import calls
 from multidraft.reason_plan.strategies.sources import Board, Source, settle
 from multidraft.reason_plan.strategies.staff import staffed
-from multidraft.recipes import contracts as c
-from multidraft.recipes.board import REQUEST
-from multidraft.values import digest
+from multidraft.topology.recipes import contracts as c
+from multidraft.topology.recipes.board import REQUEST
 
 
 def blackboard(

@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 from multidraft import Context, Percept
-from multidraft.api import ToolInfo
-from multidraft.errors import Error, InputError
-from multidraft.schemas import Schema, resolve, types_of, walk
-from multidraft.spans import numbers_in
-from multidraft.values import as_text, bounded, digest, preview, storable
+from multidraft.base.errors import Error, InputError
+from multidraft.base.values import as_text, bounded, digest, preview, storable
+from multidraft.formats.extension_api import ToolInfo
+from multidraft.formats.schemas import Schema, resolve, types_of, walk
+from multidraft.formats.spans import numbers_in
 
 DEEPEST = 6
 REPEATS = 3

@@ -7,12 +7,12 @@ import re
 from typing import Any
 
 from multidraft import Context, Plan
-from multidraft.plan import references
+from multidraft.formats.plan import references
 from multidraft.reason_plan.strategies import calls
 from multidraft.reason_plan.strategies.planning import holding_to_expectations
-from multidraft.recipes.board import REQUEST
-from multidraft.recipes.checking import CLOSING_STEPS
-from multidraft.specialists import ANSWERER
+from multidraft.topology.recipes.board import REQUEST
+from multidraft.topology.recipes.checking import CLOSING_STEPS
+from multidraft.topology.specialists import ANSWERER
 
 Steps = list[dict[str, Any]]
 VERDICT = calls.record({"assessment": calls.text(200), "meets": {"type": "boolean"}})

@@ -9,14 +9,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from multidraft import Answer, Context, Percept, Plan, spans
-from multidraft.deciding.compare import number
+from multidraft import Answer, Context, Percept, Plan
+from multidraft.base.values import as_text
+from multidraft.formats import spans
+from multidraft.formats.schemas import types_of
+from multidraft.formats.typed_values import number
 from multidraft.reason_plan.strategies import fields
 from multidraft.reason_plan.strategies.arithmetic import as_plan
-from multidraft.schemas import types_of
 from multidraft.tools.calculator import CalculationError, calculate
 from multidraft.topology import spec
-from multidraft.values import as_text
 
 MOST_NUMBERS = 40
 MOST_OPERATIONS = 5

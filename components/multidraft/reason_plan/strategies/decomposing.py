@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from multidraft.errors import Error, Halted
-from multidraft.recipes import contracts as c
-from multidraft.recipes import facts
-from multidraft.recipes.facts import Bindings, Fact
+from multidraft.base.errors import Error, Halted
+from multidraft.topology.recipes import contracts as c
+from multidraft.topology.recipes import facts
+from multidraft.topology.recipes.facts import Bindings, Fact
 from multidraft.topology.spec import Recipe
 
 MOST_NODES = 200_000

@@ -3,8 +3,8 @@
 import re
 
 from multidraft import Answer, Context, Percept
+from multidraft.base.values import as_text
 from multidraft.model.replies import Unfit, read_value
-from multidraft.values import as_text
 
 REASON = 'Reason briefly, step by step. End with a line "Answer: " and the answer alone.'
 CONCLUDE = "Now give only the final answer."

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from multidraft import InputError, spans
-from multidraft.errors import choices
-from multidraft.schemas import Schema, fields_of, resolve
+from multidraft import InputError
+from multidraft.base.errors import choices
+from multidraft.formats import spans
+from multidraft.formats.schemas import Schema, fields_of, resolve
 from multidraft.topology import Task
 
 WHOLE = "answer"  # the name of the one field of an answer that is not an object

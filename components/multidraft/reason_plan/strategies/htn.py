@@ -6,16 +6,16 @@ from contextlib import suppress
 from typing import Any
 
 from multidraft import Answer, Context, Percept, Plan
-from multidraft.errors import Passed
-from multidraft.plan import references
-from multidraft.plan.view import StepView
+from multidraft.base.errors import Passed
+from multidraft.base.values import as_text
+from multidraft.formats.plan import references
 from multidraft.reason_plan.strategies import calls, closing
 from multidraft.reason_plan.strategies.decomposing import Domain, Leaf, in_words
-from multidraft.recipes import contracts as c
-from multidraft.recipes import facts
-from multidraft.recipes.board import REQUEST
-from multidraft.recipes.checking import CLOSING_STEPS
-from multidraft.values import as_text
+from multidraft.story.plan_view import StepView
+from multidraft.topology.recipes import contracts as c
+from multidraft.topology.recipes import facts
+from multidraft.topology.recipes.board import REQUEST
+from multidraft.topology.recipes.checking import CLOSING_STEPS
 
 DECOMPOSE = "Split the request into the fewest subtasks that do it, each with all that it needs."
 EXAMPLES = [

@@ -8,10 +8,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan
-from multidraft.errors import Error, Passed
+from multidraft.base.errors import Error, Passed
 from multidraft.reason_plan.strategies import calls, closing
 from multidraft.reason_plan.strategies.planning import authored_steps, briefed, draft_steps
-from multidraft.recipes.contracts import Planning, Say, Verify, one
+from multidraft.topology.recipes.contracts import Planning, Say, Verify, one
 
 
 def planner(

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from multidraft import Context, ModelError, Plan
-from multidraft.api import ToolInfo
-from multidraft.errors import Passed
-from multidraft.plan import references
+from multidraft.base.errors import Passed
+from multidraft.base.values import as_text, preview
+from multidraft.formats.extension_api import ToolInfo
+from multidraft.formats.plan import references
+from multidraft.formats.schemas import Schema
 from multidraft.reason_plan.strategies import calls
-from multidraft.recipes.board import REQUEST
-from multidraft.recipes.contracts import Planning
-from multidraft.schemas import Schema
-from multidraft.values import as_text, preview
+from multidraft.topology.recipes.board import REQUEST
+from multidraft.topology.recipes.contracts import Planning
 
 ORDERS = (
     "Plan the fewest tool calls that do what the user asks. ${a} stands for the result of step a."

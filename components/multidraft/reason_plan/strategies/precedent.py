@@ -7,14 +7,15 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from multidraft import Answer, Context, Percept, Plan, spans
-from multidraft.deciding.compare import coerce, letters_and_digits, normalise, plain_text
-from multidraft.errors import Passed
+from multidraft import Answer, Context, Percept, Plan
+from multidraft.base.errors import Passed
+from multidraft.base.values import as_text
+from multidraft.formats import spans
+from multidraft.formats.schemas import types_of
+from multidraft.formats.typed_values import coerce, letters_and_digits, normalise, plain_text
 from multidraft.memory.episode import Episode
 from multidraft.reason_plan.strategies import fields
-from multidraft.schemas import types_of
 from multidraft.topology import Task
-from multidraft.values import as_text
 
 Setting = frozenset[str]  # the words around a value, each marked with its side
 CLOSE = 0.6  # how alike two settings must be, for one value to stand for the other

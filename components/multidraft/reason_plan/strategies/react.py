@@ -6,14 +6,14 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan, ToolError
-from multidraft.api import ToolInfo
-from multidraft.errors import Error, Passed
-from multidraft.plan import references
+from multidraft.base.errors import Error, Passed
+from multidraft.base.values import as_text, preview
+from multidraft.formats.extension_api import ToolInfo
+from multidraft.formats.plan import references
+from multidraft.formats.schemas import Schema
 from multidraft.reason_plan.strategies import calls
 from multidraft.reason_plan.strategies.planning import holding_to_expectations
-from multidraft.recipes.contracts import Say, one
-from multidraft.schemas import Schema
-from multidraft.values import as_text, preview
+from multidraft.topology.recipes.contracts import Say, one
 
 ORDERS = (
     "Work in turns. In each, give a short thought, and then one tool call or, once you know it, "

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan
+from multidraft.base.values import as_text
 from multidraft.reason_plan.strategies import calls, closing
 from multidraft.reason_plan.strategies.direct import direct
 from multidraft.reason_plan.strategies.react import react
-from multidraft.recipes.contracts import Say, Verify, one
-from multidraft.values import as_text
+from multidraft.topology.recipes.contracts import Say, Verify, one
 
 STANDARD = "The answer is correct, and answers what was asked."
 

@@ -7,7 +7,7 @@ from msgspec import Meta
 from multidraft import Context, Percept, Plan
 from multidraft.reason_plan.strategies import calls, closing
 from multidraft.reason_plan.strategies.planning import authored_steps, briefed, draft_steps
-from multidraft.recipes.contracts import Planning, Say, one
+from multidraft.topology.recipes.contracts import Planning, Say, one
 
 
 def rewoo(

@@ -1,11 +1,12 @@
 """Patterns pick the answer out of the text, with no model."""
 
-from multidraft import Answer, Context, Percept, spans
-from multidraft.deciding.compare import coerce
-from multidraft.errors import Passed
-from multidraft.extensions import validated_by
+from multidraft import Answer, Context, Percept
+from multidraft.base.errors import Passed
+from multidraft.formats import spans
+from multidraft.formats.typed_values import coerce
 from multidraft.reason_plan.strategies import fields
 from multidraft.topology import Task
+from multidraft.topology.extensions import validated_by
 
 
 def _valid(task: Task, patterns: fields.Patterns, last: tuple[str, ...] = ()) -> None:

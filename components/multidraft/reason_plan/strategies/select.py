@@ -8,13 +8,13 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept
-from multidraft import spans as find
-from multidraft.deciding.compare import coerce, number
-from multidraft.errors import Passed
-from multidraft.extensions import validated_by
+from multidraft.base.errors import Passed
+from multidraft.formats import spans as find
+from multidraft.formats.schemas import Schema, definitions, types_of
+from multidraft.formats.typed_values import coerce, number
 from multidraft.reason_plan.strategies import fields
-from multidraft.schemas import Schema, definitions, types_of
 from multidraft.topology import Task
+from multidraft.topology.extensions import validated_by
 
 COPY = "Copy each value exactly as it is written in the text."
 

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from multidraft import Context, Plan
-from multidraft.errors import Error
-from multidraft.recipes.board import holds
-from multidraft.values import digest
+from multidraft.base.errors import Error
+from multidraft.base.values import digest
+from multidraft.topology.recipes.board import holds
 
 Board = dict[str, Any]
 

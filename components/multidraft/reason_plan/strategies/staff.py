@@ -4,14 +4,14 @@ from functools import partial
 from typing import Any
 
 from multidraft import Context, InputError, Percept, Plan
-from multidraft.errors import Error
-from multidraft.plan import references
-from multidraft.plan.shape import check_graph
+from multidraft.base.errors import Error
+from multidraft.formats.plan import references
+from multidraft.formats.plan.shape import check_graph
+from multidraft.formats.schemas import complaints
 from multidraft.reason_plan.strategies import calls, closing
 from multidraft.reason_plan.strategies.planning import draft_steps
 from multidraft.reason_plan.strategies.sources import Board, Source, settle
-from multidraft.recipes.board import REQUEST
-from multidraft.schemas import complaints
+from multidraft.topology.recipes.board import REQUEST
 
 ANALYSE = "In one or two sentences, say which facts matter for the request. Do not answer it."
 TRIAGE = "In one sentence, say what went wrong and what should be done differently."

@@ -10,13 +10,13 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from multidraft import Answer, Context, InputError, Percept, Plan, ToolError
-from multidraft.errors import Error, ModelUnavailable, StorageError, describe
-from multidraft.extensions import validated_by
+from multidraft.base.errors import Error, ModelUnavailable, StorageError, describe
+from multidraft.base.values import as_text, digest
+from multidraft.formats.schemas import Schema, complaints
 from multidraft.reason_plan.strategies import calls
-from multidraft.recipes import contracts as c
-from multidraft.recipes.checking import check_template
-from multidraft.schemas import Schema, complaints
-from multidraft.values import as_text, digest
+from multidraft.topology.extensions import validated_by
+from multidraft.topology.recipes import contracts as c
+from multidraft.topology.recipes.checking import check_template
 
 TEMPLATE = """You supervise specialists, and work unattended. {task}
 First state your plan. Then make one call a turn, until you call finish_task with the answer.

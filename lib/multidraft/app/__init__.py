@@ -1,0 +1,1 @@
+"""What a user can do, written once for the CLI, the Python API, the gateway and MCP."""

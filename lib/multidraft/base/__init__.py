@@ -1,0 +1,1 @@
+"""What knows nothing of requests: errors, the home, locks, files, threads and processes."""

@@ -1,0 +1,1 @@
+"""The Python API: `multidraft.open` and the `Mind` that it returns."""

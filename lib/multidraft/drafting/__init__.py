@@ -1,0 +1,1 @@
+"""What a reader, a strategy or a check is given to work with."""

@@ -1,0 +1,1 @@
+"""Vetting a plan, and saying what each of its steps needs next."""

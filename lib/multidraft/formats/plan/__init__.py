@@ -1,0 +1,1 @@
+"""The plan format: its steps, their conditions and their references."""

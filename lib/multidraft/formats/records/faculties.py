@@ -1,0 +1,64 @@
+"""A question to a faculty, on `query.<name>`, and what the faculties write on their topics."""
+
+from typing import Any
+
+from multidraft.formats.records.base import Part, Record
+from multidraft.formats.records.rounds import Judged
+
+
+class Consulted(Record, frozen=True):
+    kind = "consulted"
+    to: str
+    query: str | None = None  # None is the request's own words
+    names: tuple[str, ...] = ()  # of facts, in place of a query
+    most: int | None = None
+
+
+class Witness(Part, frozen=True, omit_defaults=False):
+    source: str
+    at: float
+    row: str
+    trusted: bool
+
+
+class Fact(Part, frozen=True, omit_defaults=False):
+    """One value of a name, with all who gave it. It stands if it is some source's latest word."""
+
+    name: str
+    value: Any
+    standing: bool
+    support: tuple[Witness, ...]
+
+
+class Recalled(Record, frozen=True):
+    kind = "recalled"
+    requests: dict[str, float] = {}  # each with its similarity
+    facts: tuple[Fact, ...] = ()
+    note: str | None = None
+
+
+class Embedded(Record, frozen=True):
+    """The request's vector, so that a rebuild needs no model."""
+
+    kind = "embedded"
+    model: str
+    vector: bytes  # little-endian float32
+
+
+class Imagined(Record, frozen=True):
+    """What came of the plan that is this row's cause, in a copy of the workspace."""
+
+    kind = "imagined"
+    diff: str = ""
+    unknown: dict[str, str] = {}  # the steps that could not be tried, each with why
+    failure: str | None = None
+    judged: Judged | None = None  # the checks' findings there, if every step could be tried
+    sandbox: bool = False
+
+
+class Flagged(Record, frozen=True):
+    kind = "flagged"
+    rule: str
+    subject: str
+    message: str
+    cleared: bool = False

@@ -1,0 +1,96 @@
+"""What clients write, on `input`."""
+
+import hashlib
+from typing import Any
+
+from multidraft.formats.records.base import Outcome, Record
+
+
+class Submitted(Record, frozen=True):
+    kind = "submitted"
+    text: str
+    job: str  # the name of the topology that is to answer
+    to: str | None = None
+    batch: bool = False
+    row: str | None = None
+    origin: str | None = None  # the file or folder that a batch row came from
+    require: Outcome | None = None
+    min_confidence: float | None = None
+    name: str | None = None
+    media: str | None = None
+    data: bytes | None = None
+    plan: dict[str, Any] | None = None  # a written plan, which is carried out in place of drafting
+    plan_only: bool = False
+    read_only: bool = False
+    via: str | None = None  # a way in by which its text may be anyone's, as a document's is
+    instruction: str | None = None  # added to the task's
+    schema: dict[str, Any] | None = None  # for a task that has none
+    history: tuple[tuple[str, str], ...] = ()  # earlier turns that came with it
+    conversation: str | None = None
+    recipe: str | None = None
+    family: str | None = None
+    retry_of: str | None = None
+    retries: int = 0
+    made: tuple[str, ...] = ()  # the bindings of the writes that earlier tries began
+    pruned: str | None = None  # in what `prune` leaves of it: the input's hash
+
+    @property
+    def content(self) -> str:
+        """The input's hash."""
+        whole = self.text.encode() + b"\0" + (self.data or b"")
+        return self.pruned or hashlib.sha256(whole).hexdigest()
+
+
+class Pruned(Record, frozen=True):
+    """The request's bodies were removed. `given` is read in place of its submitted row's."""
+
+    kind = "pruned"
+    given: Submitted
+
+
+class Cancelled(Record, frozen=True):
+    kind = "cancelled"
+
+
+class Feedback(Record, frozen=True):
+    """The right answer and its comparison key. With no key, only that the winner was wrong."""
+
+    kind = "feedback"
+    via: str
+    answer: Any = None
+    key: str | None = None
+
+
+class Responded(Record, frozen=True):
+    """The operator's reply to the question that is this row's cause."""
+
+    kind = "responded"
+    value: Any
+    via: str
+    user: str | None = None
+
+
+class Told(Record, frozen=True):
+    """A fact from the user."""
+
+    kind = "told"
+    job: str
+    name: str
+    value: Any
+
+
+class Forgotten(Record, frozen=True):
+    """Takes this row's request out of memory; or, with a `fact`, all that was known of that."""
+
+    kind = "forgotten"
+    job: str
+    fact: str | None = None
+
+
+class Unreadable(Record, frozen=True):
+    """The rows of a batch's input that cannot be read, each with why. It replaces the last list."""
+
+    kind = "unreadable"
+    job: str
+    origin: str
+    rows: dict[str, str] = {}

@@ -1,0 +1,234 @@
+"""What Perception, Reason/Plan, Action and the model door write in a round."""
+
+from typing import Any, Literal
+
+from multidraft.formats.records.base import Ending, Outcome, Part, Record
+
+# Written by Perception, on `percept.<id>`.
+
+
+class Perceived(Record, frozen=True):
+    kind = "percept"
+    raw: str | None = None
+    intent: str | None = None
+    text: str | None = None  # left out where it equals `raw`, or else `intent`
+
+    @property
+    def words(self) -> str:
+        return next((part for part in (self.text, self.raw, self.intent) if part is not None), "")
+
+
+class NoPercept(Record, frozen=True):
+    kind = "no_percept"
+    state: Ending
+    reason: str | None = None
+    outage: bool = False
+
+
+# Written by Reason/Plan, on `candidate.<id>`.
+
+
+class Slot(Part, frozen=True, order=True):
+    """The place of one draft in a round."""
+
+    by: str
+    source: str
+    sample: int = 0
+    attempt: int = 0
+
+    @property
+    def again(self) -> "Slot":
+        return Slot(self.by, self.source, self.sample, self.attempt + 1)
+
+
+class Recall(Part, frozen=True, omit_defaults=False):
+    """What a draft had from one faculty: requests by their ids, or facts in words."""
+
+    by: str
+    row: str | None = None
+    items: tuple[str, ...] = ()
+    note: str | None = None  # why it had nothing, or less than all
+    untrusted: bool = False
+
+
+class Drafted(Record, frozen=True):
+    kind = "draft"
+    slot: Slot
+    voice: str
+    form: Literal["answer", "prompt", "plan"]
+    value: Any  # None for a written plan, which the input's row holds
+    working: str | None = None
+    recalled: tuple[Recall, ...] = ()
+
+
+class NoDraft(Record, frozen=True):
+    kind = "no_draft"
+    slot: Slot
+    state: Ending
+    reason: str | None = None
+    outage: bool = False
+
+
+# Written by Action, on `topology` and `action.<id>`.
+
+
+class Declared(Record, frozen=True):
+    kind = "declared"
+    digest: str
+    topology: dict[str, Any]
+
+
+class Seat(Part, frozen=True):
+    """One Reason/Plan instance on a round's roster."""
+
+    by: str
+    voice: str
+    sources: tuple[str, ...]
+    tier: int = 0
+    samples: int = 1
+    redrafts: int = 0
+    model: str | None = None
+    temperature: float | None = None
+    recipe: str | None = None
+    recipe_reason: str | None = None
+
+
+class Observation(Part, frozen=True):
+    """Why a plan needs another round. With no `step`, it is about the plan as a whole."""
+
+    scope: str
+    trigger: str
+    step: str | None = None
+    affected: tuple[str, ...] = ()
+    surprise: bool = True  # False where an open plan has come to its end
+
+
+class Opened(Record, frozen=True):
+    kind = "opened"
+    topology: str  # its hash; the row's cause is the row that declared it
+    readers: tuple[str, ...]
+    seats: tuple[Seat, ...]
+    observation: Observation | None = None
+
+
+class TierCalled(Record, frozen=True):
+    kind = "tier_called"
+    tier: int
+
+
+class Redraft(Record, frozen=True):
+    """Asks for a new draft in place of the rejected one that is this row's cause."""
+
+    kind = "redraft"
+    slot: Slot
+
+
+class Finding(Part, frozen=True, omit_defaults=False):
+    """What one check said. `passed` is None where it abstained."""
+
+    name: str
+    passed: bool | None
+    proves: bool = False
+    reason: str | None = None
+
+
+class Judged(Record, frozen=True):
+    """The checks' findings on the draft that is this row's cause."""
+
+    kind = "judged"
+    key: str | None = None  # equal keys are the same answer; None if there is no answer
+    checks: tuple[Finding, ...] = ()
+    resolved: Any = None  # the answer that a prompt or a read-only plan came to
+    fields: dict[str, str] = {}  # for an object, the key of each field
+    exact: bool = True  # False if it fits the schema only once "4" is read as 4
+    error: str | None = None
+    outage: bool = False
+    pending: bool = False  # a plan with steps left to run: its key stands for those
+    setback: str | None = None  # why a plan cannot finish as it is. Any other survivor beats it
+    imaginer: str | None = (
+        None  # who is yet to try the plan. A second row then takes this one's place
+    )
+    imagined: str | None = None  # in that second row: the prediction's row, or why there is none
+
+    @property
+    def objection(self) -> str | None:
+        """Why the draft does not survive, or None if it does."""
+        if self.error or not self.checks:
+            return self.error or None
+        failed = (f"{c.name}: {c.reason}" for c in self.checks if c.passed is False)
+        return "; ".join(failed) or None
+
+
+class Ballot(Part, frozen=True):
+    draft: str
+    voice: str
+    key: str | None = None
+    weight: float = 0.0  # this draft's share of its voice's weight
+    rejected: bool = False
+    proved: bool = False
+    lost_because: str | None = None
+
+
+class Absence(Part, frozen=True):
+    """Someone on the roster who had not answered by the decision. A reader has no slot."""
+
+    by: str
+    state: Ending
+    reason: str
+    slot: Slot | None = None
+
+
+class Decided(Record, frozen=True):
+    kind = "decided"
+    reason: str
+    winner: str | None = None
+    outcome: Outcome | None = None
+    confidence: float | None = None
+    panel: str = ""  # names the task, voices and checks: confidence is learned per panel
+    ballots: tuple[Ballot, ...] = ()
+    absent: tuple[Absence, ...] = ()
+    paused: bool = False  # the model was out of reach; a new round opens when it is back
+    void: bool = False  # the topology changed; a new round opens at once
+
+    @property
+    def winning_key(self) -> str | None:
+        return next((ballot.key for ballot in self.ballots if ballot.draft == self.winner), None)
+
+
+class Replied(Record, frozen=True):
+    kind = "reply"
+    state: Literal["done", "failed"]
+    answer: Any = None
+    error: str | None = None
+    conclusion: "Conclusion | None" = None  # where a plan ran, this replaces the decision's figures
+
+
+class Conclusion(Part, frozen=True):
+    reason: str
+    outcome: Outcome | None = None
+    confidence: float | None = None
+
+
+# Written by the model door, on `call.<name>`.
+
+
+class CallBegan(Record, frozen=True):
+    kind = "call"
+    model: str
+    digest: str
+    messages: list[dict[str, Any]]
+    options: dict[str, Any]
+    format: dict[str, Any] | None = None
+    voice: str | None = None
+    attempt: int = 0
+
+
+class CallEnded(Record, frozen=True):
+    kind = "call_ended"
+    text: str = ""
+    thinking: str = ""
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+    error: str | None = None
+    outage: bool = False

@@ -1,0 +1,1 @@
+"""What feedback and proofs teach, rebuilt from the log."""
