@@ -18,8 +18,8 @@ from tests.world import until
 
 WRITER = """
 import sys
-from multidraft import records as r
-from multidraft.home import Home
+from multidraft.formats import records as r
+from multidraft.base.home import Home
 from multidraft.log import Entry, open_log
 print(flush=True)
 log, me = open_log(Home.find()), int(sys.argv[1])

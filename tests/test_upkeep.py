@@ -19,7 +19,7 @@ from tests.world import drafter, until
 pytestmark = pytest.mark.slow
 
 READER = """
-from multidraft.home import Home
+from multidraft.base.home import Home
 from multidraft.log import open_log
 log = open_log(Home.find())
 print(flush=True)

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 import multidraft
-from multidraft.base.errors import Passed
+from multidraft.base.errors import Abstain
 from multidraft.formats import spans
 from multidraft.log import open_log
 from multidraft.log.caller import Caller
@@ -149,7 +149,7 @@ def test_select_offers_each_field_the_spans_of_its_kind(ollama, draft):
     }
     draft("select", PRINTED, RECEIPT, spans={"total": "^total ({money})"})
     assert ollama.calls[1]["format"]["properties"]["total"] == {"enum": ["1,440.00"]}
-    with pytest.raises(Passed, match="nothing that could be the day"):
+    with pytest.raises(Abstain, match="nothing that could be the day"):
         draft("select", "No date. Total 5.00", RECEIPT)
 
 
@@ -166,7 +166,7 @@ def test_rules_take_each_fields_first_pattern_that_matches(ollama, draft):
     assert (
         draft("rules", PRINTED, RECEIPT, patterns=patterns, last=["total"]).value["total"] == 1440
     )
-    with pytest.raises(Passed, match="no pattern found the day"):
+    with pytest.raises(Abstain, match="no pattern found the day"):
         draft("rules", "Total 5.00", RECEIPT, patterns=patterns)
     assert draft("rules", "It is 42.", NUMBER, patterns="{number}").value == 42
     assert ollama.calls == []

@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
-    from multidraft.base.errors import Error, InputError, ModelError, ToolError
+    from multidraft.base.errors import Abstain, Error, InputError, ModelError, ToolError
     from multidraft.client.mind import Mind, open
     from multidraft.drafting.context import Context
     from multidraft.formats.extension_api import Answer, Percept, Prompt, Reject, Request
     from multidraft.formats.plan.shape import Plan
+    from multidraft.formats.traits import declare
     from multidraft.story.result import Result
 
 __all__ = [
+    "Abstain",
     "Answer",
     "Context",
     "Error",
@@ -32,11 +34,13 @@ __all__ = [
     "Request",
     "Result",
     "ToolError",
+    "declare",
     "open",
 ]
 
 
 _MODULES = {
+    "Abstain": "base.errors",
     "Answer": "formats.extension_api",
     "Context": "drafting.context",
     "Error": "base.errors",
@@ -50,6 +54,7 @@ _MODULES = {
     "Request": "formats.extension_api",
     "Result": "story.result",
     "ToolError": "base.errors",
+    "declare": "formats.traits",
     "open": "client.mind",
 }
 

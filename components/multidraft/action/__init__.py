@@ -21,7 +21,7 @@ from multidraft.deciding.policy import Move, next_moves
 from multidraft.formats import records as r
 from multidraft.learning.track_records import learn_from, track_record
 from multidraft.log import Entry, Row, Stage, Ticket, Transaction
-from multidraft.runtime.component import Write
+from multidraft.runtime.component import Subscription, Write
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import WITHOUT_CALLS, Story, declared_at, stories
 from multidraft.tools.commands import program
@@ -33,7 +33,6 @@ MOST_ROUNDS = 400
 LOOK_EVERY = 0.05  # at the queue and at a request with no news, for deadlines and leases
 MANY = 32  # so many requests are looked at ten times less often
 OWN = (r.Opened, r.Judged, r.TierCalled, r.Redraft)  # a holder has these in its story already
-SILENT = (*OWN, r.Decided, r.Perceived, r.CallBegan, r.CallEnded, r.Consulted, r.Recalled)
 
 
 @dataclass
@@ -49,9 +48,10 @@ class Claim:
 
 
 class Action:
-    topics = (r.INPUT, "percept.", "candidate.", "action.", "call.", "tool.", "imagination.")
-    kinds = tuple(kind for kind in r.KINDS.values() if kind not in OWN)
-    urgent = tuple(kind for kind in r.KINDS.values() if kind not in SILENT)
+    subscription = Subscription(
+        (r.INPUT, "percept.", "candidate.", "action.", "call.", "tool.", "imagination."),
+        tuple(kind for kind in r.KINDS.values() if kind not in OWN),
+    )
 
     def __init__(self, services: ProcessServices, instance: spec.Action) -> None:
         self._services, self._topology = services, services.topology
@@ -66,7 +66,6 @@ class Action:
         self._declared: str | None = None
         self._alike: dict[str, bool] = {}
         self._queue: list[Ticket] = []
-        self.is_settled = False
         self._looked = float("-inf")
         limits, users = self._topology.limits, self._topology.model_users()
         self._pace = Pace(limits.least_rounds, MOST_ROUNDS, 0.5)
@@ -77,7 +76,12 @@ class Action:
     def busy(self) -> bool:
         return bool(self._claims)
 
-    def handle(self, row: Row[Any]) -> Iterable[Entry]:
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterable[Entry]:
+        for row in rows:
+            self._handle_row(row)
+        return ()
+
+    def _handle_row(self, row: Row[Any]) -> None:
         self._clock.see(row)
         learn_from(self._track, self._services.log, row)
         if claim := self._claims.get(row.request or ""):
@@ -88,10 +92,8 @@ class Action:
             self._looked = float("-inf")
         elif type(row.record) is r.CallBegan:
             self._is_paced = False
-        return ()
 
     def tick(self, now: float) -> Sequence[Write]:
-        self.is_settled = self._declared is not None
         if self._declared is None:
             return [self._declare]
         if now - self._looked < LOOK_EVERY:
@@ -223,7 +225,6 @@ class Action:
         moves, claim.unwritten = [*claim.unwritten, *moves], []
         is_opening = bool(moves) and isinstance(moves[-1][0], r.Opened) and not claim.acting
         claim.looked = now if is_opening else float("-inf")
-        self.is_settled &= is_opening
         number = story.round.number
         for record, cause in moves:
             number += isinstance(record, r.Opened)

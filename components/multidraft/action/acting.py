@@ -43,7 +43,7 @@ class Acting:
     def close(self) -> None:
         self._step_runner.halt()
         for job in filter(None, [self._checking, *self._hooks.values()]):
-            self._services.leave(job)
+            job.abandon()
 
     def moves(self, spent: str | None) -> list[Move]:
         """`spent` says why the request has no time left. No move means that work is under way."""
@@ -117,7 +117,7 @@ class Acting:
                 *self._hooks,
             }:
                 view = question_view(self._story, self._plan_state, row)
-                self._hooks[row.id] = self._services.start(partial(self._notify, view))
+                self._hooks[row.id] = self._services.jobs.start(partial(self._notify, view))
         return moves
 
     def _notify(self, question: Question, halt: Event) -> None:
@@ -187,7 +187,7 @@ class Acting:
             return [(r.Concluded(tried), last)]
         if self._checking is None:
             request = for_checks(services, story)
-            self._checking = services.start(
+            self._checking = services.jobs.start(
                 partial(
                     conclude,
                     services,
@@ -201,7 +201,7 @@ class Acting:
         if job.done.is_set():
             judged = findings(job)
         elif time.monotonic() - self._checking_since > deadline:
-            services.leave(job)
+            job.abandon()
             judged = r.Judged(error=f"the deadline of {deadline:g} s, which its checks overran")
         else:
             return []

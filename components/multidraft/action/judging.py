@@ -9,10 +9,9 @@ from multidraft.action.trial import for_checks, rejection, try_plan, with_foresi
 from multidraft.base.errors import ModelUnavailable, describe
 from multidraft.checks import Judge
 from multidraft.deciding.policy import Move
-from multidraft.drafting.context import Context, DraftScope
+from multidraft.drafting.builder import ContextBuilder
 from multidraft.formats import records as r
 from multidraft.log import Row
-from multidraft.log.caller import Caller
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import Round, Story
@@ -61,14 +60,14 @@ class Judging:
             elif verdict := services.crashes.verdict(story.id, services.name):
                 moves.append((r.Judged(error=verdict), draft.id))
             elif len(jobs) < AT_ONCE and self._has_room(story.id):
-                jobs[draft.id] = services.start(
+                jobs[draft.id] = services.jobs.start(
                     partial(self._work, story, round_, seat, draft, fence)
                 )
         return moves
 
     def forget(self, request: str) -> None:
         for job in self._jobs.pop(request, {}).values():
-            self._services.leave(job)
+            job.abandon()
 
     def _has_room(self, request: str) -> bool:
         """A request that was under way at a death is judged alone, so no other shares its blame."""
@@ -98,16 +97,7 @@ class Judging:
         with services.crashes.on(story.id):
             if draft.record.form == "answer":
                 return judge.judge(draft.record.value, request, halt)
-            context = Context(
-                services.model_client,
-                Caller(story.id, round_.number, draft.id, halt, seat.model, seat.voice),
-                request,
-                services.topology.for_request(story.submitted).task,
-                round_.rejections(slot),
-                slot.sample,
-                seat.temperature,
-                DraftScope(retries=story.submitted.retries),
-            )
+            context = ContextBuilder(services, story).for_prompt(round_, seat, draft, halt)
             answer = context.answer(draft.record.value)
             return replace(judge.judge(answer, request, halt), resolved=answer)
 

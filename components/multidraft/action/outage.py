@@ -34,7 +34,9 @@ class Outage:
             self._probe = None
         if self._probe is None and now - self._began > EVERY and name not in self._cleared:
             self._began, self._waiting, self._seen = now, self._seen, set()
-            self._probe = self._services.start(lambda _: [server.find(m) for m in self._models()])
+            self._probe = self._services.jobs.start(
+                lambda _: [server.find(m) for m in self._models()]
+            )
         return name in self._cleared
 
     def _models(self) -> set[str | None]:

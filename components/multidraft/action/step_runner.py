@@ -16,7 +16,7 @@ from multidraft.action.gate_inputs import (
 )
 from multidraft.base.errors import Error, Halted, describe
 from multidraft.base.values import as_text
-from multidraft.drafting.context import Context, DraftScope
+from multidraft.drafting.builder import ContextBuilder
 from multidraft.execution.step_policy import Orphan, StepPolicy
 from multidraft.execution.vetting import vet_steps
 from multidraft.formats import records as r
@@ -114,7 +114,7 @@ class StepRunner:
             trial=bool(self._trial),
         )
         work = partial(self._work, policy, _progress_within(plan_state, plan_step))
-        return self._services.start(work, self._changed.set)
+        return self._services.jobs.start(work, self._changed.set)
 
     def _work(self, policy: StepPolicy, progress: Progress | None, halt: threading.Event) -> Rows:
         plan_step, executor, rows = policy.plan_step, self._executor, Rows()
@@ -165,21 +165,19 @@ class StepRunner:
         if seat := seat_of(story, plan_step.author):
             caller = replace(caller, model=seat.model, voice=seat.voice)
         allowed = allowed_to(story, plan_step.author, services.topology)
-        task = services.topology.for_request(story.submitted).task
-        scope = DraftScope(self._executor, story.submitted.read_only, allowed=allowed, task=task)
         given = call.args["given"]
         goal = call.args["goal"] + (f"\n\nGiven: {as_text(given)}" if given else "")
 
         def work(halt: threading.Event) -> Any:
             own = replace(caller, halt=halt)
-            context = Context(services.model_client, own, story.request, task, scope=scope)
+            context = ContextBuilder(services, story).for_delegated_step(own, allowed)
             with services.crashes.on(story.id):
                 return context.delegate(step.delegate or "", goal, step.reply, progress=progress)
 
-        job, give_up = services.start(work), time.monotonic() + call.timeout
+        job, give_up = services.jobs.start(work), time.monotonic() + call.timeout
         while not job.done.wait(WATCH):
             if call.halt.is_set() or time.monotonic() > give_up:
-                services.leave(job)
+                job.abandon()
                 if call.halt.is_set():
                     raise Unknown("it was stopped")
                 raise Error(f"it did not finish within the deadline of {call.timeout:g} s")

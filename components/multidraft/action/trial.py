@@ -1,6 +1,5 @@
 """Judging a plan: it is checked, run as far as it only reads, and named by what it comes to."""
 
-from dataclasses import replace as with_changes
 from threading import Event
 
 from msgspec.structs import replace
@@ -9,13 +8,12 @@ from multidraft.action.gate_inputs import allowed_to, refusals
 from multidraft.action.step_runner import StepRunner
 from multidraft.base.errors import InputError
 from multidraft.checks import Judge
+from multidraft.drafting.builder import ContextBuilder
 from multidraft.execution.vetting import intent_key, vet_steps
 from multidraft.formats import records as r
 from multidraft.formats.extension_api import Request
 from multidraft.formats.plan.references import Unresolved
 from multidraft.log import Row
-from multidraft.log.caller import Caller
-from multidraft.memory.client import MemoryClient
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.plan_state import PlanState
 from multidraft.story.story import WITHOUT_CALLS, Story, stories
@@ -26,12 +24,7 @@ def rejection(reason: str) -> r.Judged:
 
 
 def for_checks(services: ProcessServices, story: Story, reader: str | None = None) -> Request:
-    workspace = services.tools.toolbox.workspace.root
-    request = with_changes(story.request, text=story.source_text(reader), workspace=workspace)
-    if not services.topology.representation:
-        return request
-    caller = Caller(story.id, story.round.number, story.submission.id, Event())
-    return with_changes(request, known=MemoryClient(services, caller).known)
+    return ContextBuilder(services, story).request_for_checks(reader)
 
 
 def conclude(

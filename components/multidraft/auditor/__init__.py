@@ -7,7 +7,7 @@ from multidraft.app.audit.invariants import breaches
 from multidraft.auditor.watch import RULES, Watch
 from multidraft.formats import records as r
 from multidraft.log import Entry, Row, scan
-from multidraft.runtime.component import Write
+from multidraft.runtime.component import Subscription, Write
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.status import Snapshot, collect
@@ -18,7 +18,7 @@ SHOWN = 20
 
 
 class Auditor:
-    topics = (r.INPUT, "action.", "tool.")
+    subscription = Subscription((r.INPUT, "action.", "tool."))
     busy = False
 
     def __init__(self, services: ProcessServices, instance: spec.Auditor) -> None:
@@ -29,7 +29,11 @@ class Auditor:
         for row in scan(services.log, instance.topic):
             self._note(row.record)
 
-    def handle(self, row: Row[Any]) -> Iterator[Entry]:
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterator[Entry]:
+        for row in rows:
+            yield from self._handle_row(row)
+
+    def _handle_row(self, row: Row[Any]) -> Iterator[Entry]:
         record = row.record
         is_effect = isinstance(record, r.ToolBegan) and record.effect != "read"
         if row.request and (is_effect or isinstance(record, r.Replied | r.Cancelled)):
@@ -43,7 +47,7 @@ class Auditor:
 
     def tick(self, now: float) -> Sequence[Write]:
         if self._poll is None and now >= self._due:
-            self._poll = self._services.start(lambda _: collect(self._services.home))
+            self._poll = self._services.jobs.start(lambda _: collect(self._services.home))
         if self._poll is None or not self._poll.done.is_set():
             return ()
         snapshots, self._poll, self._due = self._poll.value(), None, now + self._instance.every

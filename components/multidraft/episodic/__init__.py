@@ -22,7 +22,7 @@ class Episodic:
         self._services, self._instance = services, instance
         self._episodes = Episodes(services.home, services.log, services.topology, instance)
         self._serving = Serving(services, instance, self._episodes, self._answer)
-        self.topics = self._serving.topics
+        self.subscription = self._serving.subscription
         model = instance.embeddings
         self._embedder = (
             Embedder(services, instance.topic, model, self._episodes) if model else None
@@ -32,8 +32,8 @@ class Episodic:
     def busy(self) -> bool:
         return self._serving.busy
 
-    def handle(self, row: Row[Any]) -> Iterable[Entry]:
-        return self._serving.handle(row)
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterable[Entry]:
+        return self._serving.handle(rows)
 
     def tick(self, now: float) -> Sequence[Write]:
         self._serving.tick(now)

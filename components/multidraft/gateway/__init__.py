@@ -15,7 +15,7 @@ from multidraft.formats import records as r
 from multidraft.gateway.app import application
 from multidraft.gateway.service import Service
 from multidraft.log import Entry, Row
-from multidraft.runtime.component import Write
+from multidraft.runtime.component import Subscription, Write
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import stories
 from multidraft.topology import spec
@@ -25,7 +25,7 @@ TRACED_WITHIN = 3600.0  # a new gateway does not send the whole past
 
 
 class Gateway:
-    topics = (r.INPUT, "percept.", "candidate.", "action.")
+    subscription = Subscription((r.INPUT, "percept.", "candidate.", "action."))
     busy = False
 
     def __init__(self, services: ProcessServices, instance: spec.Gateway) -> None:
@@ -37,12 +37,16 @@ class Gateway:
             _services[services.name] = _serve(services, instance)
         self._service = _services[services.name]
 
-    def handle(self, row: Row[Any]) -> Iterable[Entry]:
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterable[Entry]:
+        for row in rows:
+            self._handle_row(row)
+        return ()
+
+    def _handle_row(self, row: Row[Any]) -> None:
         self._service.news.tell(row.request)
         is_end = isinstance(row.record, r.Replied) and time.time() - row.at < TRACED_WITHIN
         if self._traces and is_end:
             self._sender.submit(self._trace, row.request or "", self._traces)
-        return ()
 
     def tick(self, now: float) -> Sequence[Write]:
         return ()

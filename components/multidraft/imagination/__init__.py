@@ -16,7 +16,7 @@ from multidraft.imagination import sandbox
 from multidraft.imagination.copying import copy_workspace
 from multidraft.imagination.script import Script
 from multidraft.log import Entry, Row
-from multidraft.runtime.component import Stopping, Write
+from multidraft.runtime.component import Checkpoint, Stopping, Subscription, Write
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import WITHOUT_CALLS, Story, stories
 from multidraft.tools.invocation import Invocation, execute
@@ -27,8 +27,7 @@ WATCH = 0.1
 
 
 class Imagination:
-    topics = ("action.",)
-    kinds = (r.Judged,)
+    subscription = Subscription(("action.",), (r.Judged,))
     busy = False
 
     def __init__(self, services: ProcessServices, instance: spec.Imagination) -> None:
@@ -38,23 +37,26 @@ class Imagination:
         if instance.sandbox == "required" and self._sandbox is None:
             raise InputError('bubblewrap does not run here. Install it, or set sandbox = "auto".')
 
-    def handle(self, row: Row[Any]) -> Iterator[Entry]:
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterator[Entry | Checkpoint]:
+        for number, row in enumerate(rows):
+            if row.record.imaginer == self._services.name:
+                yield Checkpoint(rows_handled=number)
+                yield from self._try_plan(row)
+
+    def _try_plan(self, row: Row[r.Judged]) -> Iterator[Entry]:
         services = self._services
-        if not (isinstance(row.record, r.Judged) and row.record.imaginer == services.name):
-            return
         story = stories(services.log, [row.request or ""], WITHOUT_CALLS)[row.request or ""]
         draft = story.draft(row.cause or "")
         if draft is None or story.has_closed(row.round):
             return
-        services.flush()
-        with services.model_client.activity:
-            job = services.start(lambda halt: self._imagine(story, draft, halt))
+        with services.activity:
+            job = services.jobs.start(lambda halt: self._imagine(story, draft, halt))
             while not job.done.wait(WATCH):
                 if services.stopping.is_set():
                     raise Stopping
                 ends = services.log.about([story.id], [r.Decided, r.Cancelled])
                 if any(end.round in (0, row.round) for end in ends):
-                    services.leave(job)
+                    job.abandon()
         imagined = job.value() or r.Imagined(unknown={"*": describe(job.error or Exception())})
         imagined = msgspec.structs.replace(imagined, sandbox=bool(self._sandbox))
         services.counters["plans"] += 1

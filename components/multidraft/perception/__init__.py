@@ -1,62 +1,63 @@
 """Perception: reads the input, or what a plan observed, for each round that asks it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from threading import Event
+from typing import Any
 
 from multidraft.base.errors import InputError
-from multidraft.base.values import as_text, storable
-from multidraft.drafting.context import Context
+from multidraft.base.values import as_text, storable, within
+from multidraft.drafting.builder import ContextBuilder
 from multidraft.formats import records as r
-from multidraft.formats.extension_api import Percept, Request
-from multidraft.log import Row
-from multidraft.log.caller import Caller
-from multidraft.runtime.component import Write
+from multidraft.formats.extension_api import Percept
+from multidraft.log import Entry, Row
+from multidraft.runtime.component import Checkpoint, Subscription, Write
 from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.worker import Work, Worker
-from multidraft.story.plan_view import observation_in_words, progress_of
 from multidraft.story.story import Story
 from multidraft.topology import Reader
 from multidraft.topology.extensions import bind
 
 
 class Perception:
-    topics = ("action.",)
-    kinds = (r.Opened,)
+    subscription = Subscription(("action.",), (r.Opened,))
     busy = False
 
     def __init__(self, services: ProcessServices, instance: Reader) -> None:
-        self._services, self._instance = services, instance
+        self._services = services
+        self._instance = instance
         topology = services.topology
         offered = {"task": topology.task, **instance.offered}
-        self._read = bind("reader", instance.reader, topology.folder, instance.options, offered)
-        self._worker = Worker(services, instance.topic, self._works)
-        self.prepare, self.handle = self._worker.prepare, self._worker.handle
+        self._reader = bind("reader", instance.reader, topology.folder, instance.options, offered)
+        self._worker = Worker(services, instance.topic, self._work_for)
 
-    def _works(self, row: Row[r.Opened], story: Story) -> Iterator[Work]:
-        services = self._services
-        if services.name not in row.record.readers or story.rounds[row.round].has_read(
-            services.name
-        ):
-            return
-        request, task = story.request, services.topology.for_request(story.submitted).task
-        if progress := progress_of(story, row.round):
-            request = Request(story.id, observation_in_words(progress))
-
-        def read(halt: Event) -> r.Perceived | None:
-            caller = Caller(request.id, row.round, row.id, halt, self._instance.model)
-            context = Context(services.model_client, caller, request, task)
-            return _record(self._read(request, context))
-
-        closed = story.has_closed(row.round)
-        yield Work(request.id, row.round, row.id, read, r.NoPercept, closed)
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterator[Entry | Checkpoint]:
+        return self._worker.handle(rows)
 
     def tick(self, now: float) -> Sequence[Write]:
-        return self._worker.late()
+        return self._worker.late_output()
+
+    def _work_for(self, opening: Row[r.Opened], story: Story) -> Iterator[Work]:
+        name = self._services.name
+        if name in opening.record.readers and not story.rounds[opening.round].has_read(name):
+            read = partial(self._read, story, opening)
+            yield Work(story, opening.round, opening.id, read, r.NoPercept)
+
+    def _read(self, story: Story, opening: Row[r.Opened], halt: Event) -> r.Perceived | None:
+        builder = ContextBuilder(self._services, story)
+        context = builder.for_reader(opening, self._instance.model, halt)
+        reading = self._reader(context.request, context)
+        if reading is None:
+            return None
+        perceived = _as_record(reading)
+        most = self._services.topology.limits.draft_bytes
+        for part in (perceived.text, perceived.raw, perceived.intent):
+            within(part or "", "the percept", most, "Raise [limits] draft_bytes.")
+        return perceived
 
 
-def _record(reading: object) -> r.Perceived | None:
-    if reading is None:
-        return None
+def _as_record(reading: object) -> r.Perceived:
+    """What a reader returned, as it is stored."""
     if isinstance(reading, Percept):
         reading = vars(reading)
     elif isinstance(reading, str):
@@ -66,11 +67,14 @@ def _record(reading: object) -> r.Perceived | None:
             f"the reader returned a {type(reading).__name__}. Return text, a Percept or None."
         )
     fields = storable(reading)
-    raw, intent, text = (
-        None if fields.get(name) is None else as_text(fields[name])
-        for name in ("raw", "intent", "text")
-    )
-    implied = intent if raw is None else raw
-    if text is None and implied is None:
+    raw = _text_or_none(fields.get("raw"))
+    intent = _text_or_none(fields.get("intent"))
+    text = _text_or_none(fields.get("text"))
+    implied_text = intent if raw is None else raw
+    if text is None and implied_text is None:
         text = as_text(fields)
-    return r.Perceived(raw, intent, None if text == implied else text)
+    return r.Perceived(raw, intent, None if text == implied_text else text)
+
+
+def _text_or_none(value: object) -> str | None:
+    return None if value is None else as_text(value)

@@ -7,8 +7,8 @@ from msgspec import Meta
 
 from multidraft import Context, InputError, Percept, Request
 from multidraft.formats import spans
+from multidraft.formats.traits import declare
 from multidraft.perception import documents, focus
-from multidraft.topology.extensions import validated_by
 
 RESTATE = (
     "Restate the user's message as one clear request. Keep every name and number. Do not answer it."
@@ -20,6 +20,7 @@ RESTATED = (
 TRANSCRIBE = "Write out all the text in this image, line by line, and nothing else."
 
 
+@declare(uses_model=False)
 def verbatim(request: Request, context: Context) -> Percept:
     """The input as it is."""
     if request.media:
@@ -27,12 +28,14 @@ def verbatim(request: Request, context: Context) -> Percept:
     return Percept(request.text, raw=request.text)
 
 
+@declare(uses_model=False)
 def document(request: Request, context: Context, *, language: str = "eng") -> Percept:
     """Text as it is, a PDF's text, or an image by OCR."""
     text = documents.text_of(request, partial(documents.ocr, language=language))
     return Percept(text, raw=text)
 
 
+@declare(uses_model=True)
 def vision(request: Request, context: Context, *, prompt: str = TRANSCRIBE) -> Percept:
     """As `document`, but the model reads the images."""
 
@@ -43,7 +46,9 @@ def vision(request: Request, context: Context, *, prompt: str = TRANSCRIBE) -> P
     return Percept(text, raw=text)
 
 
-@validated_by(lambda keep=(), **_: [spans.compiled(pattern) for pattern in keep])
+@declare(
+    uses_model=False, validate=lambda keep=(), **_: [spans.compiled(pattern) for pattern in keep]
+)
 def excerpt(
     request: Request,
     context: Context,
@@ -60,6 +65,7 @@ def excerpt(
     return Percept(focus.excerpt_of(text, characters, about, head, keep, task))
 
 
+@declare(uses_model=True)
 def intent(request: Request, context: Context) -> Percept:
     """The model's restatement of what the input asks for."""
     messages = [{"role": "system", "content": RESTATE}]

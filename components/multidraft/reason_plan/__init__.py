@@ -3,124 +3,99 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from threading import Event
-from typing import Any, Literal
+from typing import Any
+
+from msgspec.structs import replace
 
 from multidraft.base.errors import InputError
-from multidraft.base.values import storable
-from multidraft.drafting.context import Context, DraftScope
+from multidraft.base.values import storable, within
+from multidraft.drafting.builder import ContextBuilder
 from multidraft.execution.recipe_vetting import check_against
 from multidraft.formats import records as r
 from multidraft.formats.extension_api import Answer, Prompt
 from multidraft.formats.plan.shape import Plan
-from multidraft.log import Row
-from multidraft.log.caller import Caller
-from multidraft.memory.client import MemoryClient
-from multidraft.runtime.component import Write
+from multidraft.log import Entry, Row
+from multidraft.runtime.component import Checkpoint, Subscription, Write
 from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.worker import Work, Worker
-from multidraft.story.plan_view import progress_of
 from multidraft.story.story import Round, Story
 from multidraft.topology import Drafter, Reader, Task
 from multidraft.topology.extensions import Function, bind
 
 
 class ReasonPlan:
-    kinds = (r.Perceived, r.TierCalled, r.Redraft)
     busy = False
 
     def __init__(self, services: ProcessServices, instance: Drafter) -> None:
-        self._services, self._instance = services, instance
-        topology = services.topology
-        self._strategy = self._bind(topology.task)
-        for recipe in (each for each in topology.loaded if each.paradigm == instance.strategy):
-            for mistake in check_against(recipe, services.tools.toolbox):
-                raise InputError(mistake)
-        self._worker = Worker(services, instance.topic, self._works)
-        self.prepare, self.handle = self._worker.prepare, self._worker.handle
-        percepts = [Reader(id=source).topic for source in instance.sources or ()] or ["percept."]
-        self.topics = (*percepts, "action.")
+        self._services = services
+        self._instance = instance
+        self._strategy = self._bind(services.topology.task)
+        self._require_sound_recipes()
+        self._worker = Worker(services, instance.topic, self._work_for)
+        percept_topics = [Reader(id=source).topic for source in instance.sources or ()]
+        topics = (*(percept_topics or ["percept."]), "action.")
+        self.subscription = Subscription(topics, (r.Perceived, r.TierCalled, r.Redraft))
 
-    def _bind(self, task: Task) -> Function:
-        instance, folder = self._instance, self._services.topology.folder
-        return bind(
-            "strategy",
-            instance.strategy,
-            folder,
-            instance.options,
-            {"task": task, **instance.offered},
-        )
-
-    def _works(self, row: Row[Any], story: Story) -> Iterator[Work]:
-        round_ = story.rounds[row.round]
-        seat = round_.seats.get(self._services.name)
-        if seat is None and self._services.from_start and isinstance(row.record, r.Perceived):
-            seat = self._services.topology.seat(self._instance, (r.writer_of(row.topic),))
-        for slot in _called_for(row, seat, round_) if seat else ():
-            if seat and not round_.has_ended(slot):  # it has, after a crash between two samples
-                cause = round_.percepts[slot.source].id
-                draft = partial(self._draft, story, round_, seat, slot)
-                ended = partial(r.NoDraft, slot)
-                closed = story.has_closed(row.round)
-                yield Work(story.id, row.round, cause, draft, ended, closed)
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterator[Entry | Checkpoint]:
+        return self._worker.handle(rows)
 
     def tick(self, now: float) -> Sequence[Write]:
-        return self._worker.late()
+        return self._worker.late_output()
+
+    def _work_for(self, row: Row[Any], story: Story) -> Iterator[Work]:
+        round_ = story.rounds[row.round]
+        seat = self._seat(row, round_)
+        if seat is None:
+            return
+        for slot in _slots_called_for(row, seat, round_):
+            if round_.has_ended(slot):  # it has, after a crash between two samples
+                continue
+            percept = round_.percepts[slot.source]
+            draft = partial(self._draft, story, round_, seat, slot)
+            yield Work(story, row.round, percept.id, draft, partial(r.NoDraft, slot))
+
+    def _seat(self, row: Row[Any], round_: Round) -> r.Seat | None:
+        """Its place on the roster. With --from-start it also drafts where it has none."""
+        services = self._services
+        seat = round_.seats.get(services.name)
+        if seat is None and services.from_start and isinstance(row.record, r.Perceived):
+            return services.topology.seat(self._instance, (r.writer_of(row.topic),))
+        return seat
 
     def _draft(
         self, story: Story, round_: Round, seat: r.Seat, slot: r.Slot, halt: Event
     ) -> r.Drafted | None:
-        cause = round_.percepts[slot.source].id
-        services, given = self._services, story.submitted
-        task = services.topology.for_request(given).task
-        strategy = self._strategy if task is services.topology.task else self._bind(task)
-        recipe = services.topology.recipe(seat.recipe)
-        caller = Caller(story.id, round_.number, cause, halt, seat.model, seat.voice, slot)
-        memory = MemoryClient(services, caller, story)
-        scope = DraftScope(
-            services.tools,
-            given.read_only,
-            given.plan_only,
-            progress_of(story, round_.number, slot),
-            recipe.tools if recipe else None,
-            recipe=recipe,
-            retries=given.retries,
-            source=story.source_text(slot.source),
-            memory=memory,
-            task=task,
-        )
-        context = Context(
-            services.model_client,
-            caller,
-            story.request,
-            task,
-            round_.rejections(slot),
-            slot.sample,
-            seat.temperature,
-            scope,
-        )
-        draft = strategy(round_.percept(slot.source), context)
-        return (
-            None if draft is None else r.Drafted(slot, seat.voice, *_formed(draft), memory.recalled)
-        )
+        topology = self._services.topology
+        builder = ContextBuilder(self._services, story)
+        context, memory = builder.for_strategy(round_, seat, slot, halt)
+        strategy = self._strategy if context.task is topology.task else self._bind(context.task)
+        returned = strategy(round_.percept(slot.source), context)
+        if returned is None:
+            return None
+        draft = _as_record(returned, slot, seat.voice)
+        for part in (draft.value, draft.working or ""):
+            within(part, "the draft", topology.limits.draft_bytes, "Raise [limits] draft_bytes.")
+        return replace(draft, recalled=memory.recalled) if memory.recalled else draft
+
+    def _bind(self, task: Task) -> Function:
+        instance = self._instance
+        folder = self._services.topology.folder
+        offered = {"task": task, **instance.offered}
+        return bind("strategy", instance.strategy, folder, instance.options, offered)
+
+    def _require_sound_recipes(self) -> None:
+        for recipe in self._services.topology.loaded:
+            if recipe.paradigm != self._instance.strategy:
+                continue
+            if mistakes := check_against(recipe, self._services.tools.toolbox):
+                raise InputError(mistakes[0])
 
 
-def _formed(draft: Any) -> tuple[Literal["answer", "prompt", "plan"], Any, str | None]:
-    """What a strategy returned, as its form, its value and its working."""
-    if isinstance(draft, Plan):  # through from_dict, in case it was put together by hand
-        return "plan", Plan.from_dict(draft.to_dict()).to_dict(), None
-    if isinstance(draft, Prompt):
-        if not isinstance(draft.text, str) or not draft.text.strip():
-            raise InputError("the strategy returned a Prompt with no text. Give it some.")
-        return "prompt", storable(draft.text), None
-    answer = draft if isinstance(draft, Answer) else Answer(draft)
-    working = None if answer.working is None else storable(str(answer.working))
-    return "answer", storable(answer.value), working
-
-
-def _called_for(row: Row[Any], seat: r.Seat, round_: Round) -> list[r.Slot]:
+def _slots_called_for(row: Row[Any], seat: r.Seat, round_: Round) -> list[r.Slot]:
     """The drafts that this row asks of this seat. Each draft has exactly one such row.
 
-    A higher tier does not wait on its percept: it moves on, and Action's call brings it back.
+    A higher tier does not wait on its percept: it moves on, and Action's call brings it back
+    (rule 7).
     """
     match row.record:
         case r.Perceived() if seat.tier == 0:
@@ -132,4 +107,18 @@ def _called_for(row: Row[Any], seat: r.Seat, round_: Round) -> list[r.Slot]:
         case _:
             return []
     wanted = [source for source in sources if source in seat.sources]
-    return [r.Slot(seat.by, source, n) for source in wanted for n in range(seat.samples)]
+    return [r.Slot(seat.by, source, sample) for source in wanted for sample in range(seat.samples)]
+
+
+def _as_record(returned: Any, slot: r.Slot, voice: str) -> r.Drafted:
+    """What a strategy returned, as it is stored."""
+    if isinstance(returned, Plan):
+        checked = Plan.from_dict(returned.to_dict())  # it may have been put together by hand
+        return r.Drafted(slot, voice, "plan", checked.to_dict())
+    if isinstance(returned, Prompt):
+        if not isinstance(returned.text, str) or not returned.text.strip():
+            raise InputError("the strategy returned a Prompt with no text. Give it some.")
+        return r.Drafted(slot, voice, "prompt", storable(returned.text))
+    answer = returned if isinstance(returned, Answer) else Answer(returned)
+    working = None if answer.working is None else storable(str(answer.working))
+    return r.Drafted(slot, voice, "answer", storable(answer.value), working)

@@ -22,14 +22,14 @@ class Representation:
     def __init__(self, services: ProcessServices, instance: spec.Representation) -> None:
         self._facts = Facts(services.home, services.log, services.topology, instance)
         self._serving = Serving(services, instance, self._facts, self._answer)
-        self.topics = self._serving.topics
+        self.subscription = self._serving.subscription
 
     @property
     def busy(self) -> bool:
         return self._serving.busy
 
-    def handle(self, row: Row[Any]) -> Iterable[Entry]:
-        return self._serving.handle(row)
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterable[Entry]:
+        return self._serving.handle(rows)
 
     def tick(self, now: float) -> Sequence[Write]:
         return self._serving.tick(now)

@@ -6,7 +6,7 @@ from typing import Any
 from multidraft.base.values import preview
 from multidraft.formats import records as r
 from multidraft.log import Entry, Row
-from multidraft.runtime.component import Write
+from multidraft.runtime.component import Subscription, Write
 from multidraft.runtime.faculty import Serving
 from multidraft.runtime.services import ProcessServices
 from multidraft.short_term.turns import Turns
@@ -22,7 +22,7 @@ class ShortTerm:
             Turns(services.home, services.log, services.topology, instance),
         )
         self._serving = Serving(services, instance, self._turns, self._answer)
-        self.topics = ("percept.", *self._serving.topics)
+        self.subscription = Subscription(("percept.", *self._serving.subscription.topics))
         self._window: list[tuple[float, str, dict[str, Any]]] = []
         for topic, at in services.log.cursors(services.name).items():
             if topic.startswith("percept."):
@@ -33,11 +33,12 @@ class ShortTerm:
     def busy(self) -> bool:
         return self._serving.busy
 
-    def handle(self, row: Row[Any]) -> Iterable[Entry]:
-        if isinstance(row.record, r.Perceived):
-            self._services.counters["percepts"] += 1
-            self._keep(row)
-        return self._serving.handle(row)
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterable[Entry]:
+        for row in rows:
+            if isinstance(row.record, r.Perceived):
+                self._services.counters["percepts"] += 1
+                self._keep(row)
+        return self._serving.handle(rows)
 
     def tick(self, now: float) -> Sequence[Write]:
         return self._serving.tick(now)

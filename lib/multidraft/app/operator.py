@@ -12,9 +12,10 @@ from multidraft.formats import records as r
 from multidraft.formats.schemas import types_of, violation
 from multidraft.formats.typed_values import coerce
 from multidraft.log import Entry, Log, Row
+from multidraft.story.lookup import find
 from multidraft.story.plan_view import Question
 from multidraft.story.result import questions_of
-from multidraft.story.story import WITHOUT_CALLS, find, stories
+from multidraft.story.story import WITHOUT_CALLS, stories
 
 _WORDS = {
     **dict.fromkeys(("yes", "y", "true", "approve"), True),

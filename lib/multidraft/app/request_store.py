@@ -14,8 +14,9 @@ from multidraft.formats import records as r
 from multidraft.log import Entry, open_log, scan
 from multidraft.log.base import Kinds
 from multidraft.runtime.wake import SLOW_POLL, Interest, Listener, Waker
+from multidraft.story.lookup import find
 from multidraft.story.result import state_of
-from multidraft.story.story import Story, declared_at, find
+from multidraft.story.story import Story, declared_at
 from multidraft.topology import Topology
 
 SERVER_PATIENCE = 60.0

@@ -52,8 +52,8 @@ class Unanswered(Error):
     """A memory faculty is down or silent."""
 
 
-class Passed(Error):
-    """A built-in strategy has nothing to offer for this input, and says why."""
+class Abstain(Error):
+    """Raised by a reader or a strategy that has nothing to offer for this input, to say why."""
 
 
 class Halted(BaseException):

@@ -66,7 +66,7 @@ def bounded(value: Any, most: int, more: int = 0) -> Any:
     return f"{data[:most].decode(errors='ignore')}\n[cut: {left:,} more bytes]" if left else value
 
 
-def within(value: Any, what: str, most: int = 1_000_000) -> Any:
+def within(value: Any, what: str, most: int = 1_000_000, fix: str = "Shorten it.") -> Any:
     if (size := len(as_text(value).encode())) > most:
-        raise InputError(f"{what} is {size:,} bytes, over the limit of {most:,}. Shorten it.")
+        raise InputError(f"{what} is {size:,} bytes, over the limit of {most:,}. {fix}")
     return value

@@ -18,10 +18,10 @@ from multidraft.deciding.claims import claims_in, in_words, same_key
 from multidraft.formats import spans
 from multidraft.formats.extension_api import Reject, Request
 from multidraft.formats.schemas import Schema, check_schema, resolve, violation
+from multidraft.formats.traits import declare
 from multidraft.formats.typed_values import day, letters_and_digits, number, plain_text
 from multidraft.tools.commands import program
 from multidraft.topology import Topology
-from multidraft.topology.extensions import validated_by
 
 Verdict = bool | Reject | None
 
@@ -58,7 +58,7 @@ def _known_fields(
             raise InputError(f'the task\'s schema has no field "{name}". {choices(name, known)}')
 
 
-@validated_by(lambda schema: check_schema(schema, "its schema"))
+@declare(can_prove=False, validate=lambda schema: check_schema(schema, "its schema"))
 def schema(answer: Any, request: Request, *, schema: dict[str, Any]) -> Verdict:
     """The answer fits a JSON Schema, beside the task's own."""
     problem = violation(answer, schema)
@@ -85,7 +85,7 @@ def _appears(value: Any, part: Schema, text: str, day_first: bool | None) -> boo
     return bool(words and re.search(edged, plain_text(text)))
 
 
-@validated_by(_known_fields)
+@declare(validate=_known_fields)
 def in_source(
     answer: Any,
     request: Request,
@@ -107,7 +107,7 @@ def _valid_pattern(pattern: str, **rest: Any) -> None:
     _known_fields(**rest)
 
 
-@validated_by(_valid_pattern)
+@declare(can_prove=False, validate=_valid_pattern)
 def pattern(
     answer: Any, request: Request, *, topology: Topology, pattern: str, field: str | None = None
 ) -> Verdict:
@@ -123,7 +123,7 @@ def _valid_relation(topology: Topology, holds: str, **_: Any) -> None:
     _known_fields(topology, fields=tuple(sorted(relations.fields_in(holds) - {"answer"})))
 
 
-@validated_by(_valid_relation)
+@declare(validate=_valid_relation)
 def relation(
     answer: Any, request: Request, *, topology: Topology, holds: str, tolerance: float = 0.005
 ) -> Verdict:
@@ -138,7 +138,7 @@ def _has_representation(topology: Topology, **rest: Any) -> None:
     _known_fields(topology, **rest)
 
 
-@validated_by(_has_representation)
+@declare(validate=_has_representation)
 def consistent(
     answer: Any,
     request: Request,
@@ -170,7 +170,7 @@ def _runnable(topology: Topology, command: list[str], **_: Any) -> None:
     program(command, topology.folder)
 
 
-@validated_by(_runnable)
+@declare(validate=_runnable)
 def command(
     answer: Any,
     request: Request,

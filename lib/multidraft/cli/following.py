@@ -12,9 +12,10 @@ from multidraft.base.errors import Error, InputError
 from multidraft.cli import narrate, options, show, steps
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.formats.records import Cancelled, Lapsed, Responded
+from multidraft.story.lookup import find
 from multidraft.story.plan_view import Question
 from multidraft.story.result import questions_of, result_of
-from multidraft.story.story import Story, find
+from multidraft.story.story import Story
 
 
 class Prompter:

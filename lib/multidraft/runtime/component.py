@@ -1,35 +1,56 @@
-"""What a component is, and what its process gives it. A test can supply both without a process."""
+"""What a component is: it turns new rows and timers into new rows (rule 17)."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from multidraft.log import Entry, Row, Transaction
+from multidraft.log.base import Kinds
 
 Write = Callable[[Transaction], object]
 
 
-class Component(Protocol):
-    """Turns new rows and timers into new rows. It may be dropped and made anew at any time.
+@dataclass(frozen=True)
+class Subscription:
+    """The rows that a component is handed."""
 
-    It may also have `kinds`, the only kinds of row that it is handed; `urgent`, the kinds that are
-    worth a wake-up; `prepare`, which sees each turn's rows before they are handled; and
-    `is_settled`, which says that what `tick` has just written calls for no further tick.
-    """
+    topics: tuple[str, ...]  # whole names, or prefixes that end in a dot
+    kinds: Kinds = None  # None is every kind
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Asks the runner to commit what has been yielded so far, ahead of slow work or a stop."""
+
+    rows_handled: int  # how many of the turn's rows need nothing more
+
+
+class Stopping(BaseException):
+    """Raised by a component whose process is to stop. All since its last Checkpoint is dropped."""
+
+
+class Component(Protocol):
+    """It may be dropped and made anew at any time, so all that it knows must be in the log."""
 
     @property
-    def topics(self) -> Sequence[str]:
-        """What it observes: topics, or prefixes that end in a dot."""
+    def subscription(self) -> Subscription: ...
 
     @property
     def busy(self) -> bool:
         """Whether it has work under way, and so wants `tick` several times a second."""
 
-    def handle(self, row: Row[Any]) -> Iterable[Entry]:
-        """The rows that follow from `row`. They commit together with the cursor."""
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterable[Entry | Checkpoint]:
+        """The entries that follow from a turn's new rows. They commit with the cursors."""
 
     def tick(self, now: float) -> Sequence[Write]:
-        """Called after each page of rows, and on a timer. `now` is monotonic."""
+        """Called at the end of each turn, whether or not rows came. `now` is monotonic."""
 
 
-class Stopping(BaseException):
-    """Raised by a component to leave a row unhandled, because its process is to stop."""
+def appending(entries: Sequence[Entry]) -> list[Write]:
+    """For a `tick` that only appends."""
+
+    def append_all(transaction: Transaction) -> None:
+        for entry in entries:
+            transaction.append(entry)
+
+    return [append_all] if entries else []

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from multidraft.formats import records as r
 from multidraft.log import Entry, Row
 from multidraft.log.base import Kinds
-from multidraft.runtime.component import Write
+from multidraft.runtime.component import Subscription, Write
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.projection import Projection
 from multidraft.story.story import Story, stories
@@ -31,10 +31,14 @@ class Serving:
             tables,
             answer,
         )
-        self.topics = (*tables.topics, "query.")
+        self.subscription = Subscription((*tables.topics, "query."))
         self.busy = True
 
-    def handle(self, row: Row[Any]) -> Iterator[Entry]:
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterator[Entry]:
+        for row in rows:
+            yield from self._handle_row(row)
+
+    def _handle_row(self, row: Row[Any]) -> Iterator[Entry]:
         services = self._services
         if not isinstance(row.record, r.Consulted) or row.record.to != services.name:
             return

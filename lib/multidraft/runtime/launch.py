@@ -24,7 +24,7 @@ from multidraft.runtime.registry import ProcessInfo, Registry
 from multidraft.runtime.runner import Runner
 from multidraft.runtime.running import REPLACE_ME, TRY_LATER, choose
 from multidraft.runtime.services import ProcessServices
-from multidraft.runtime.wake import Listener, Waker
+from multidraft.runtime.wake import Interest, Listener, Waker
 from multidraft.topology import Drafter, Instance, Reader, Topology
 from multidraft.topology.load import DEFAULT, check_id
 from multidraft.topology.spec import Gateway
@@ -139,7 +139,7 @@ def _serve(
     log = open_log(home, waker := Waker(home))
     services = ProcessServices(instance.name, home, log, topology, supervised, from_start)
     runner = Runner(instance.kind, services, lambda: make(services, instance))
-    listener = Listener(home, runner.interest)
+    listener = Listener(home, Interest.of(runner.subscription.topics, runner.subscription.kinds))
     services.nudge, waker.own = listener.nudge, listener.name
     signalled: list[int] = []
 
@@ -163,7 +163,7 @@ def _serve(
     where = (os.getpid(), socket.gethostname(), server.port, server.token)
     spec = msgspec.to_builtins(instance)
     process_info = ProcessInfo(
-        instance.name, instance.kind, *where, runner.topics, spec, supervised
+        instance.name, instance.kind, *where, runner.subscription.topics, spec, supervised
     )
     members = services.peers.members
     leave = members.join(process_info, runner.snapshot, on_quit) if members else None
@@ -177,7 +177,7 @@ def _serve(
     asked = runner.run(listener.wait)
 
     # So that a model call under way is closed and recorded, and a brief write can finish.
-    services.leave_all(patience=2.0 if instance.kind == "action" else 0.5)
+    services.jobs.abandon_all(patience=2.0 if instance.kind == "action" else 0.5)
     services.crashes.clear()
     listener.close()
     if leave:

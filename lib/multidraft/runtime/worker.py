@@ -1,146 +1,160 @@
-"""Doing one piece of a round's work at a time: the part that Perception and Reason/Plan share."""
+"""Doing a round's work one piece at a time: the part that Perception and Reason/Plan share."""
 
+import logging
 import time
-import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice, takewhile
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any
 
-from multidraft.base.errors import Error, Halted, ModelUnavailable, Passed, describe
+from multidraft.base.errors import Abstain, Error, Halted, ModelUnavailable, describe
 from multidraft.base.values import preview
 from multidraft.formats import records as r
-from multidraft.log import Entry, Row
-from multidraft.runtime.component import Stopping, Write
+from multidraft.log import Entry, Log, Row
+from multidraft.runtime.component import Checkpoint, Stopping, Write, appending
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import WITHOUT_CALLS, Story, stories
 
-QUICK = 0.01
-FRESH = 0.2  # after so long, a round may have ended since its story was read
-TOGETHER = 50
-WATCH = 0.1
-GRACE = 0.25
-CLOSED = "the round had ended"
+logger = logging.getLogger(__name__)
+
+QUICK = 0.01  # work that takes longer has what came before it committed
+STORY_LIFE = 0.2  # after so long, a round may have ended since its story was read
+WATCH_EVERY = 0.1
+TIME_TO_HALT = 0.25
+
+Output = r.Perceived | r.Drafted
+NoOutput = r.NoPercept | r.NoDraft
 
 
-class Work(NamedTuple):
-    request: str
+@dataclass(frozen=True)
+class Work:
+    """One percept or one draft that a round asks for. It always ends in one row (rule 6)."""
+
+    story: Story
     round: int
     cause: str
-    do: Callable[[Event], r.Record | None]  # None passes
-    ended: Callable[[r.Ending, str | None, bool], r.Record]  # state, reason, outage
-    closed: bool = False
+    do: Callable[[Event], Output | None]  # None abstains
+    no_output: Callable[[r.Ending, str | None, bool], NoOutput]  # from state, reason and outage
 
 
-Works = Callable[[Row[Any], Story], Iterable[Work]]
+WorkFor = Callable[[Row[Any], Story], Iterable[Work]]
 
 
 class Worker:
-    """`works` says what a row asks of this instance."""
+    """`work_for` says what a row asks of this instance."""
 
-    def __init__(self, services: ProcessServices, topic: str, works: Works) -> None:
-        self._services, self._topic, self._works = services, topic, works
-        self._left_behind: list[tuple[Work, Job[r.Record | None]]] = []
-        self._todo: deque[tuple[Row[Any], Work]] = deque()
-        self._begun: deque[Job[r.Record | None]] = deque()  # of the first of `_todo`
-        self._loaded = 0.0
+    def __init__(self, services: ProcessServices, topic: str, work_for: WorkFor) -> None:
+        self._services = services
+        self._topic = topic
+        self._work_for = work_for
+        self._abandoned: list[tuple[Work, Job[Output | None]]] = []
 
-    def prepare(self, rows: Sequence[Row[Any]]) -> None:
-        services, self._loaded = self._services, time.monotonic()
-        found = stories(services.log, {row.request or "" for row in rows}, WITHOUT_CALLS)
-        self._begun.clear()
-        self._todo = deque(
-            (row, work)
-            for row in rows
-            if (story := found.get(row.request or ""))
-            and story.submitted.job == services.topology.name
-            and not story.pruned
-            for work in self._works(row, story)
-        )
+    def handle(self, rows: Sequence[Row[Any]]) -> Iterator[Entry | Checkpoint]:
+        read_at = time.monotonic()
+        todo = deque(self._numbered_work(rows))
+        while todo:
+            if self._services.stopping.is_set():
+                yield Checkpoint(rows_handled=todo[0][0])
+                raise Stopping
+            tasks = (partial(self._attempt, work, read_at) for _, work in todo)
+            for job in self._services.jobs.start_in_turn(tasks, QUICK):
+                row_number, work = todo.popleft()
+                if not job.done.wait(QUICK):
+                    yield Checkpoint(rows_handled=row_number)
+                    self._wait_while_wanted(work, job)
+                record = self._outcome(work, job)
+                self._report(work, record)
+                yield self._entry(work, record)
 
-    def handle(self, row: Row[Any]) -> Iterator[Entry]:
-        while self._todo and self._todo[0][0] is row:
-            yield self._do(self._todo.popleft()[1])
+    def late_output(self) -> Sequence[Write]:
+        """What abandoned work has produced after all. It is kept, and counts as late (rule 11)."""
+        entries = []
+        still_running = []
+        for work, job in self._abandoned:
+            if not job.done.is_set():
+                still_running.append((work, job))
+            elif record := job.value():
+                entries.append(self._entry(work, record))
+        self._abandoned = still_running
+        return appending(entries)
 
-    def _do(self, work: Work) -> Entry:
-        """Always ends in one row: the output, or why there is none."""
-        record = self._record(work)
-        match record:
-            case r.NoPercept() | r.NoDraft():
-                counter, text = str(record.state), record.reason or record.state
-            case r.Drafted():
-                counter, text = "drafts", record.value
-            case _:
-                counter, text = "percepts", getattr(record, "words", "")
-        self._services.counters[counter] += 1
-        self._services.last = {"request": work.request, "kind": record.kind, "text": preview(text)}
-        return self._entry(work, record)
-
-    def late(self) -> Sequence[Write]:
-        """What work that was left behind has produced after all. It is kept, as late."""
-        done = [pair for pair in self._left_behind if pair[1].done.is_set()]
-        self._left_behind = [pair for pair in self._left_behind if pair not in done]
-        entries = [self._entry(work, record) for work, job in done if (record := job.value())]
-        return [lambda transaction: [transaction.append(e) for e in entries]] if entries else []
-
-    def _entry(self, work: Work, record: r.Record) -> Entry:
-        return Entry(self._topic, record, work.request, work.round, work.cause)
-
-    def _refusal(self, work: Work) -> r.Record | None:
+    def _numbered_work(self, rows: Sequence[Row[Any]]) -> Iterator[tuple[int, Work]]:
+        """Each piece of work, after the place in `rows` of the row that asks for it."""
         services = self._services
-        if work.closed and not services.from_start:
-            return work.ended("cancelled", CLOSED, False)
-        verdict = services.crashes.verdict(work.request, services.name)
-        return work.ended("failed", verdict, False) if verdict else None
+        found = stories(services.log, {row.request for row in rows if row.request}, WITHOUT_CALLS)
+        for number, row in enumerate(rows):
+            story = found.get(row.request or "")
+            if story and story.submitted.job == services.topology.name and not story.pruned:
+                for work in self._work_for(row, story):
+                    yield number, work
 
-    def _blamed(self, work: Work, halt: Event) -> r.Record | None:
-        with self._services.crashes.on(work.request):
+    def _attempt(self, work: Work, read_at: float, halt: Event) -> Output | None:
+        """Runs on a job's thread."""
+        services = self._services
+        has_ended = work.story.has_closed(work.round)
+        if not has_ended and time.monotonic() - read_at > STORY_LIFE:
+            has_ended = round_has_ended(services.log, work.story.id, work.round)
+        if has_ended and not services.from_start:
+            raise Halted
+        if verdict := services.crashes.verdict(work.story.id, services.name):
+            raise Error(verdict)
+        with services.crashes.on(work.story.id):
             return work.do(halt)
 
-    def _record(self, work: Work) -> r.Record:
+    def _wait_while_wanted(self, work: Work, job: Job[Output | None]) -> None:
         services = self._services
-        if not self._begun:
+        while not job.done.wait(WATCH_EVERY):
             if services.stopping.is_set():
                 raise Stopping
-            is_fresh = time.monotonic() - self._loaded < FRESH
-            work = work if is_fresh or work.closed else work._replace(closed=self._has_closed(work))
-            if refusal := self._refusal(work):
-                return refusal
-            ahead = (each for _, each in islice(self._todo, TOGETHER * is_fresh))
-            works = (work, *takewhile(lambda each: not self._refusal(each), ahead))
-            self._begun += services.start_several((partial(self._blamed, w) for w in works), QUICK)
-        self._watch(work, job := self._begun.popleft())
-        if not job.done.is_set():
-            self._left_behind.append((work, job))
-            return work.ended("cancelled", CLOSED, False)
-        record, error = job.value(), job.error
-        if isinstance(error, Halted):
-            return work.ended("cancelled", CLOSED, False)
-        if isinstance(error, Passed):
-            return work.ended("passed", describe(error), False)
-        services.error = describe(error) if error else None
-        if error and not isinstance(error, Error):
-            traceback.print_exception(error)  # into the instance's output file, for its author
-        if error:
-            return work.ended("failed", services.error, isinstance(error, ModelUnavailable))
-        return record or work.ended("passed", None, False)
-
-    def _watch(self, work: Work, job: Job[r.Record | None]) -> None:
-        """Wait until the job is done, or is no longer wanted."""
-        if job.done.is_set() or job.done.wait(QUICK):
-            return
-        self._services.flush()
-        while not job.done.wait(WATCH):
-            if self._services.stopping.is_set():
-                raise Stopping
-            if not work.closed and self._has_closed(work):
-                self._services.leave(job)
-                job.done.wait(GRACE)
+            if services.from_start and work.story.has_closed(work.round):
+                continue  # it was taken on although its round was over
+            if round_has_ended(services.log, work.story.id, work.round):
+                job.abandon()
+                job.done.wait(TIME_TO_HALT)
                 return
 
-    def _has_closed(self, work: Work) -> bool:
-        ends = self._services.log.about([work.request], [r.Decided, r.Cancelled])
-        return any(isinstance(row.record, r.Cancelled) or row.round == work.round for row in ends)
+    def _outcome(self, work: Work, job: Job[Output | None]) -> Output | NoOutput:
+        if not job.done.is_set():
+            self._abandoned.append((work, job))
+            return work.no_output("cancelled", "the round had ended", False)
+        output = job.value()
+        match job.error:
+            case None:
+                self._services.error = None
+                return output or work.no_output("passed", None, False)
+            case Halted():
+                return work.no_output("cancelled", "the round had ended", False)
+            case Abstain() as abstention:
+                return work.no_output("passed", describe(abstention), False)
+            case error:
+                if not isinstance(error, Error):  # its author finds this in the output file
+                    logger.error("work on request %s failed", work.story.id, exc_info=error)
+                self._services.error = describe(error)
+                is_outage = isinstance(error, ModelUnavailable)
+                return work.no_output("failed", describe(error), is_outage)
+
+    def _report(self, work: Work, record: Output | NoOutput) -> None:
+        """Bring the snapshot up to date."""
+        counters = self._services.counters
+        if isinstance(record, r.Perceived):
+            counters["percepts"] += 1
+            text = record.words
+        elif isinstance(record, r.Drafted):
+            counters["drafts"] += 1
+            text = record.value
+        else:
+            counters[record.state] += 1
+            text = record.reason or record.state
+        self._services.last = {"request": work.story.id, "kind": record.kind, "text": preview(text)}
+
+    def _entry(self, work: Work, record: r.Record) -> Entry:
+        return Entry(self._topic, record, work.story.id, work.round, work.cause)
+
+
+def round_has_ended(log: Log, request: str, round_number: int) -> bool:
+    """Whether the round has been decided, or its request cancelled."""
+    endings = log.about([request], [r.Decided, r.Cancelled])
+    return any(isinstance(row.record, r.Cancelled) or row.round == round_number for row in endings)

@@ -12,6 +12,7 @@ import msgspec
 
 from multidraft.base.errors import InputError, choices, describe
 from multidraft.base.modules import load_module
+from multidraft.formats.traits import traits_of
 from multidraft.topology import Check, Drafter, Reader
 
 Function = Callable[..., Any]
@@ -80,22 +81,12 @@ def bind(
             f'{role} "{use}" cannot be called: {error}. '
             f"It must take ({', '.join(given)}), and the topology must give any other argument."
         ) from None
-    if validate := getattr(function, "validate", None):
+    if validate := traits_of(function).validate:
         try:
             validate(**keywords)
         except InputError as error:
             raise InputError(f'{role} "{use}": {error}') from None
     return functools.partial(function, **keywords)
-
-
-def validated_by(validate: Callable[..., object]) -> Callable[[Function], Function]:
-    """Have `validate` see a function's options at load, and raise InputError for bad ones."""
-
-    def attach(function: Function) -> Function:
-        function.validate = validate  # type: ignore[attr-defined]
-        return function
-
-    return attach
 
 
 def annotation(function: Function, name: str) -> Any:

@@ -214,6 +214,7 @@ class Limits(Table, frozen=True):
     plan_steps: Positive = 10_000
     input_bytes: Positive = 1_000_000
     file_bytes: Positive = 20_000_000
+    draft_bytes: Positive = 10_000_000
     lease: Annotated[float, Meta(ge=1, le=3600)] = 10
     stall: Annotated[float, Meta(ge=1, le=10**7)] = 30
 

@@ -3,6 +3,7 @@
 import re
 
 from multidraft import Answer, Context, Percept, Plan
+from multidraft.formats.traits import declare
 from multidraft.tools.calculator import CalculationError, calculate
 
 _ASKING = r"^(please )?(what is|what's|how much is|calculate|compute|work out)\b|[?=.! ]+$"
@@ -16,6 +17,7 @@ _WORDS = {
 }
 
 
+@declare(uses_model=False, plans="on_request")
 def arithmetic(percept: Percept, context: Context) -> Answer | Plan | None:
     if context.rejected:
         return None

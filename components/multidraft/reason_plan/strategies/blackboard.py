@@ -6,9 +6,10 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan
-from multidraft.base.errors import Passed
+from multidraft.base.errors import Abstain
 from multidraft.base.values import digest
 from multidraft.formats.plan import references
+from multidraft.formats.traits import declare
 from multidraft.reason_plan.strategies import calls
 from multidraft.reason_plan.strategies.sources import Board, Source, settle
 from multidraft.reason_plan.strategies.staff import staffed
@@ -16,6 +17,7 @@ from multidraft.topology.recipes import contracts as c
 from multidraft.topology.recipes.board import REQUEST
 
 
+@declare(uses_model=True)
 def blackboard(
     percept: Percept, context: Context, *, cycles: Annotated[int, Meta(ge=1, le=100)] = 8
 ) -> Answer | Plan:
@@ -23,7 +25,7 @@ def blackboard(
     if not (authored := c.every(context.recipe, "source", c.Source)):
         return staffed(percept, context, board, cycles)
     if context.progress and context.progress.failed:
-        raise Passed("its sources do not repair plans")
+        raise Abstain("its sources do not repair plans")
     sources = [
         Source(
             each.name,
@@ -37,7 +39,7 @@ def blackboard(
     if plan := settle(sources, board, context, cycles):
         return plan
     if not (written := [each.write for each in authored if each.write in board]):
-        raise Passed("no source had anything to do")
+        raise Abstain("no source had anything to do")
     return Answer(board[written[-1]], f"The board has: {', '.join(board)}.")
 
 

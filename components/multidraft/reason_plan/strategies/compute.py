@@ -13,6 +13,7 @@ from multidraft import Answer, Context, Percept, Plan
 from multidraft.base.values import as_text
 from multidraft.formats import spans
 from multidraft.formats.schemas import types_of
+from multidraft.formats.traits import declare
 from multidraft.formats.typed_values import number
 from multidraft.reason_plan.strategies import fields
 from multidraft.reason_plan.strategies.arithmetic import as_plan
@@ -86,6 +87,7 @@ EXAMPLES = (
 NO_SUM = Example("Who chaired the club from 1998 to 2003?", NOT_ARITHMETIC, "It asks for a name")
 
 
+@declare(uses_model=True, plans="on_request")
 def compute(
     percept: Percept,
     context: Context,

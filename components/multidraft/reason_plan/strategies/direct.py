@@ -4,12 +4,14 @@ import re
 
 from multidraft import Answer, Context, Percept
 from multidraft.base.values import as_text
+from multidraft.formats.traits import declare
 from multidraft.model.replies import Unfit, read_value
 
 REASON = 'Reason briefly, step by step. End with a line "Answer: " and the answer alone.'
 CONCLUDE = "Now give only the final answer."
 
 
+@declare(uses_model=True, plans="never")
 def direct(
     percept: Percept, context: Context, *, prompt: str | None = None, reasoning: bool = False
 ) -> Answer:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from multidraft import Answer, Context, Percept, Plan
-from multidraft.base.errors import Passed
+from multidraft.base.errors import Abstain
 from multidraft.base.values import as_text
 from multidraft.formats.plan import references
+from multidraft.formats.traits import declare
 from multidraft.reason_plan.strategies import calls, closing
 from multidraft.reason_plan.strategies.decomposing import Domain, Leaf, in_words
 from multidraft.story.plan_view import StepView
@@ -31,6 +32,7 @@ EXAMPLES = [
 BY_METHOD = "by the method: "
 
 
+@declare(uses_model=True)
 def htn(percept: Percept, context: Context) -> Plan | Answer:
     recipe, progress = context.recipe, context.progress
     text = (progress and progress.objective) or percept.text
@@ -106,7 +108,7 @@ def _with_results(text: str, steps: list[dict[str, Any]]) -> str:
 def _by_the_model(percept: Percept, context: Context) -> Plan:
     """With no recipe there is one method: the model's, all of whose subtasks are open."""
     if context.progress:
-        raise Passed("it has no methods to repair a plan with")
+        raise Abstain("it has no methods to repair a plan with")
     subtasks = {"type": "array", "items": calls.text(160), "minItems": 1, "maxItems": 3}
     said = calls.turns(DECOMPOSE, EXAMPLES, text := context.briefing(percept.text))
     steps: list[dict[str, Any]] = []

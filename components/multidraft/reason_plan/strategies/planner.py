@@ -8,12 +8,14 @@ from typing import Annotated
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan
-from multidraft.base.errors import Error, Passed
+from multidraft.base.errors import Abstain, Error
+from multidraft.formats.traits import declare
 from multidraft.reason_plan.strategies import calls, closing
 from multidraft.reason_plan.strategies.planning import authored_steps, briefed, draft_steps
 from multidraft.topology.recipes.contracts import Planning, Say, Verify, one
 
 
+@declare(uses_model=True)
 def planner(
     percept: Percept,
     context: Context,
@@ -26,14 +28,14 @@ def planner(
     summarize = one(context.recipe, "summarize", Say)
     if planning and context.recipe and not (planning.run or "step" in context.recipe.directives):
         if context.progress:
-            raise Passed("its recipe has no steps to run")
+            raise Abstain("its recipe has no steps to run")
         text = briefed(percept.text, planning, context)
         return _deliverable(f"{text}\n\n{planning.prompt}", most_steps, verify, summarize, context)
     verdicts = [
         each for each in (context.progress.steps if context.progress else ()) if each.reason
     ]
     if verify and sum(bool(closing.VERIFYING.fullmatch(e.id)) for e in verdicts) > verify.retries:
-        raise Passed(
+        raise Abstain(
             f"its result missed the standard, and its {verify.retries} retries are used up"
         )
     steps = authored_steps(context) or draft_steps(
@@ -46,7 +48,7 @@ def planner(
     if isinstance(steps, Plan):
         return steps
     if not steps:
-        raise Passed("it found no tool that fits")
+        raise Abstain("it found no tool that fits")
     standard, summary = verify.standard if verify else None, summarize.prompt if summarize else None
     return closing.closed(steps, calls.objective(percept, context), context, standard, summary)
 

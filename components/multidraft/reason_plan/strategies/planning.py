@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from multidraft import Context, ModelError, Plan
-from multidraft.base.errors import Passed
+from multidraft.base.errors import Abstain
 from multidraft.base.values import as_text, preview
 from multidraft.formats.extension_api import ToolInfo
 from multidraft.formats.plan import references
@@ -121,7 +121,7 @@ def draft_steps(
     """The steps, or a question for the operator."""
     progress, tools = context.progress, calls.at_hand(context, text)
     if not (tools or context.specialists):
-        raise Passed("it has no tool to plan with")
+        raise Abstain("it has no tool to plan with")
     taken = [step.id for step in progress.steps] if progress else []
     fresh = (
         f"{letter}{n or ''}" for n in range(len(taken) + 1) for letter in string.ascii_lowercase

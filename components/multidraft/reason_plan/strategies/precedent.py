@@ -8,10 +8,11 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan
-from multidraft.base.errors import Passed
+from multidraft.base.errors import Abstain
 from multidraft.base.values import as_text
 from multidraft.formats import spans
 from multidraft.formats.schemas import types_of
+from multidraft.formats.traits import declare
 from multidraft.formats.typed_values import coerce, letters_and_digits, normalise, plain_text
 from multidraft.memory.episode import Episode
 from multidraft.reason_plan.strategies import fields
@@ -22,6 +23,7 @@ CLOSE = 0.6  # how alike two settings must be, for one value to stand for the ot
 MARGIN = 1.5  # by which a value must lead the next, or there is no telling
 
 
+@declare(uses_model=False)
 def precedent(
     percept: Percept,
     context: Context,
@@ -32,7 +34,7 @@ def precedent(
 ) -> Answer | Plan:
     past = [each for each in context.recall(most=most) if each.similarity >= similarity]
     if not past or context.progress or context.rejected or context.conversation:
-        raise Passed("it has no precedent")
+        raise Abstain("it has no precedent")
     for each in past:
         if plain_text(each.text) == plain_text(percept.text):
             if each.plan:
@@ -40,13 +42,13 @@ def precedent(
             if not each.acted:
                 return Answer(each.answer, f"as confirmed in request {each.request}")
     if not (past := [each for each in past if not each.acted]) or not task.schema:
-        raise Passed("it has no precedent")
+        raise Abstain("it has no precedent")
     values = {}
     for field in fields.fields(task):
         if (found := _transferred(field, percept.text, past, task)) is not None:
             values[field.name] = found
         elif field.required:
-            raise Passed(f"its precedents do not show where the {field.name} is")
+            raise Abstain(f"its precedents do not show where the {field.name} is")
     answer = coerce(fields.assembled(values, task), task.schema)
     return Answer(answer, f"laid out like request {past[0].request}")
 

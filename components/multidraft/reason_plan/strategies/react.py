@@ -6,11 +6,12 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan, ToolError
-from multidraft.base.errors import Error, Passed
+from multidraft.base.errors import Abstain, Error
 from multidraft.base.values import as_text, preview
 from multidraft.formats.extension_api import ToolInfo
 from multidraft.formats.plan import references
 from multidraft.formats.schemas import Schema
+from multidraft.formats.traits import declare
 from multidraft.reason_plan.strategies import calls
 from multidraft.reason_plan.strategies.planning import holding_to_expectations
 from multidraft.topology.recipes.contracts import Say, one
@@ -101,6 +102,7 @@ def _history(percept: Percept, context: Context, wandering: calls.Wandering) -> 
     return turns
 
 
+@declare(uses_model=True)
 def react(
     percept: Percept,
     context: Context,
@@ -164,5 +166,5 @@ def _repair(last_read: dict[str, Any] | None, context: Context) -> Plan:
     failed = context.progress and context.progress.failed
     was = context.tools.get(failed.tool or "") if failed else None
     if last_read is None or was is None or was.effect != "read":
-        raise Passed("it found no call to put in the failed step's place")
+        raise Abstain("it found no call to put in the failed step's place")
     return Plan.from_dict({"steps": holding_to_expectations([last_read], context)})

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from multidraft import Answer, Context, Percept, Plan
 from multidraft.base.values import as_text
+from multidraft.formats.traits import declare
 from multidraft.reason_plan.strategies import calls, closing
 from multidraft.reason_plan.strategies.direct import direct
 from multidraft.reason_plan.strategies.react import react
@@ -14,6 +15,7 @@ from multidraft.topology.recipes.contracts import Say, Verify, one
 STANDARD = "The answer is correct, and answers what was asked."
 
 
+@declare(uses_model=True)
 def reflect(
     percept: Percept,
     context: Context,

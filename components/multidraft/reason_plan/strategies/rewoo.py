@@ -5,11 +5,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from multidraft import Context, Percept, Plan
+from multidraft.formats.traits import declare
 from multidraft.reason_plan.strategies import calls, closing
 from multidraft.reason_plan.strategies.planning import authored_steps, briefed, draft_steps
 from multidraft.topology.recipes.contracts import Planning, Say, one
 
 
+@declare(uses_model=True)
 def rewoo(
     percept: Percept,
     context: Context,

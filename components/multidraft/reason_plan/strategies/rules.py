@@ -1,19 +1,19 @@
 """Patterns pick the answer out of the text, with no model."""
 
 from multidraft import Answer, Context, Percept
-from multidraft.base.errors import Passed
+from multidraft.base.errors import Abstain
 from multidraft.formats import spans
+from multidraft.formats.traits import declare
 from multidraft.formats.typed_values import coerce
 from multidraft.reason_plan.strategies import fields
 from multidraft.topology import Task
-from multidraft.topology.extensions import validated_by
 
 
 def _valid(task: Task, patterns: fields.Patterns, last: tuple[str, ...] = ()) -> None:
     fields.check_patterns(task, patterns, last)
 
 
-@validated_by(_valid)
+@declare(uses_model=False, plans="never", validate=_valid)
 def rules(
     percept: Percept,
     context: Context,
@@ -35,5 +35,5 @@ def rules(
     needed = {field.name for field in fields.fields(task) if field.required and task.schema}
     if not values or needed - values.keys():
         missing = sorted((needed or fields.by_field(patterns).keys()) - values.keys())
-        raise Passed(f"no pattern found the {' or the '.join(missing)}")
+        raise Abstain(f"no pattern found the {' or the '.join(missing)}")
     return Answer(coerce(fields.assembled(values, task), task.schema or {}), ", ".join(working))

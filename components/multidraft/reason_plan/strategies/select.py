@@ -8,13 +8,13 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from multidraft import Answer, Context, Percept
-from multidraft.base.errors import Passed
+from multidraft.base.errors import Abstain
 from multidraft.formats import spans as find
 from multidraft.formats.schemas import Schema, definitions, types_of
+from multidraft.formats.traits import declare
 from multidraft.formats.typed_values import coerce, number
 from multidraft.reason_plan.strategies import fields
 from multidraft.topology import Task
-from multidraft.topology.extensions import validated_by
 
 COPY = "Copy each value exactly as it is written in the text."
 
@@ -23,7 +23,7 @@ def _valid(task: Task, spans: fields.Patterns | None = None, **_: Any) -> None:
     fields.check_patterns(task, spans or {})
 
 
-@validated_by(_valid)
+@declare(uses_model=True, plans="never", validate=_valid)
 def select(
     percept: Percept,
     context: Context,
@@ -51,7 +51,7 @@ def select(
             one = {"enum": options}
             offered[field.name] = {"type": "array", "items": one} if is_list else one
         elif field.required and not is_list:
-            raise Passed(f"the text has nothing that could be the {field.name}")
+            raise Abstain(f"the text has nothing that could be the {field.name}")
         elif is_list:
             offered[field.name] = {"const": []}
     if not offered:

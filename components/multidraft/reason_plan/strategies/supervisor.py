@@ -13,8 +13,8 @@ from multidraft import Answer, Context, InputError, Percept, Plan, ToolError
 from multidraft.base.errors import Error, ModelUnavailable, StorageError, describe
 from multidraft.base.values import as_text, digest
 from multidraft.formats.schemas import Schema, complaints
+from multidraft.formats.traits import declare
 from multidraft.reason_plan.strategies import calls
-from multidraft.topology.extensions import validated_by
 from multidraft.topology.recipes import contracts as c
 from multidraft.topology.recipes.checking import check_template
 
@@ -102,7 +102,7 @@ def _start_of_ids(tool: str, args: dict[str, Any]) -> str:
     return f"{'ask' if tool == 'request_operator_input' else 'turn'}-{digest([tool, args], 4)}"
 
 
-@validated_by(lambda instruction=TEMPLATE, **_: check_template(instruction))
+@declare(uses_model=True, validate=lambda instruction=TEMPLATE, **_: check_template(instruction))
 def supervisor(
     percept: Percept,
     context: Context,

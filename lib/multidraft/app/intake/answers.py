@@ -83,7 +83,7 @@ class Answers:
         if story.reply:
             topology, error = self.store.topology_of(story), story.reply.record.error
             answer = coerce(story.reply.record.answer, topology.task.schema or {})
-            bar = AcceptanceRule.of(topology, story.submitted).unless(
+            bar = AcceptanceRule.of(topology, story.submitted).overridden(
                 self.require, self.min_confidence
             )
             short = bar.shortfall(decision.outcome, decision.confidence)

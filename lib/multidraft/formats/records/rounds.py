@@ -195,12 +195,22 @@ class Decided(Record, frozen=True):
         return next((ballot.key for ballot in self.ballots if ballot.draft == self.winner), None)
 
 
+class Verdict(Part, frozen=True):
+    """Whether an answer is accepted, and the rule that it was held to (rule 22)."""
+
+    accepted: bool
+    shortfall: str | None = None  # why not
+    require: Outcome = "agreed"
+    min_confidence: float | None = None
+
+
 class Replied(Record, frozen=True):
     kind = "reply"
     state: Literal["done", "failed"]
     answer: Any = None
     error: str | None = None
     conclusion: "Conclusion | None" = None  # where a plan ran, this replaces the decision's figures
+    verdict: Verdict | None = None
 
 
 class Conclusion(Part, frozen=True):

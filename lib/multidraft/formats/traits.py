@@ -1,0 +1,55 @@
+"""What a reader, a strategy or a check says of itself, with `@multidraft.declare`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar, cast, runtime_checkable
+
+F = TypeVar("F", bound=Callable[..., Any])
+Planning = Literal["never", "on_request", "freely"]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """The defaults are those of a function that declares nothing. See `declare`."""
+
+    uses_model: bool | None = None
+    plans: Planning = "freely"
+    same_as: str | None = None
+    can_prove: bool = True
+    validate: Callable[..., object] | None = None
+
+
+@runtime_checkable
+class HasTraits(Protocol):
+    multidraft_traits: Traits
+
+
+def declare(
+    *,
+    uses_model: bool | None = None,
+    plans: Planning = "freely",
+    same_as: str | None = None,
+    can_prove: bool = True,
+    validate: Callable[..., object] | None = None,
+) -> Callable[[F], F]:
+    """A decorator that tells multidraft what it cannot see in a function's signature.
+
+    `uses_model`: whether it calls the model. None leaves that open.
+    `plans`: when a strategy drafts plans. "on_request" is only if `context.plan_only`.
+    `same_as`: the strategy that comes to the very same model call, and so is the same voice.
+    `can_prove`: False for a check that shows no more than that an answer is well-formed.
+    `validate`: gets the function's options at load, and raises InputError for bad ones.
+    """
+    traits = Traits(uses_model, plans, same_as, can_prove, validate)
+
+    def attach(function: F) -> F:
+        cast(HasTraits, function).multidraft_traits = traits
+        return function
+
+    return attach
+
+
+def traits_of(function: Callable[..., Any]) -> Traits:
+    if isinstance(function, HasTraits):
+        return function.multidraft_traits
+    return Traits()
