@@ -13,15 +13,19 @@ from multidraft.story.result import Draft, Result, result_of
 from multidraft.story.story import Story
 
 
-def label(draft: Draft) -> str:
+def draft_label(draft: Draft) -> str:
     extras = [f"sample {draft.sample + 1}"] * bool(draft.sample)
     extras += [f"redraft {draft.attempt}"] * bool(draft.attempt)
     return f"{draft.by} ({', '.join([draft.voice.partition('#')[0].partition('@')[0], *extras])})"
 
 
-def standing(result: Result) -> str:
+def decision_summary(result: Result) -> str:
     sure = "" if result.confidence is None else f" Confidence {result.confidence:.2f}."
     return f"{result.reason}.{sure}"
+
+
+label = draft_label
+standing = decision_summary
 
 
 class Arrivals:
@@ -40,7 +44,7 @@ class Arrivals:
                 continue
             self._shown.add(place)
             source = f" on {draft.source}" if len(story.round.readers) > 1 else ""
-            show.say(f"  {label(draft)}{source}: {_gist(draft)}")
+            show.say(f"  {draft_label(draft)}{source}: {_gist(draft)}")
 
 
 def _gist(draft: Draft) -> str:
@@ -75,7 +79,7 @@ def _draft_lines(draft: Draft, result: Result, decision: Decided) -> Iterator[st
     elif verdict == "lost" and draft.id in agreeing:
         verdict = "agreed"
     later = f"  (round {draft.round})" * (draft.round > 1)
-    yield f"{draft.id or '(no row)'}  {label(draft)}  {verdict}{later}"
+    yield f"{draft.id or '(no row)'}  {draft_label(draft)}  {verdict}{later}"
     place = (draft.round, draft.source)
     percept = next((p for p in result.percepts if (p.round, p.by) == place and p.text), None)
     if percept:
@@ -134,7 +138,7 @@ def explain(story: Story) -> None:
     instead = "pruned, with its drafts and calls" if story.pruned else story.submitted.media
     lines.append(show.field("input", story.submitted.text or f"({instead})"))
     if result.state == "done":
-        lines += [show.field("answer", result.answer), show.field("why", standing(result))]
+        lines += [show.field("answer", result.answer), show.field("why", decision_summary(result))]
     elif result.reason and (story.finished or not result.plan):
         lines.append(show.field("why", result.reason))
     if result.plan:

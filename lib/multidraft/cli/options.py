@@ -1,5 +1,6 @@
-"""Options that several commands share."""
+"""The options and the types of values that several commands share."""
 
+import math
 import os
 import shlex
 from collections.abc import Callable
@@ -17,13 +18,35 @@ from multidraft.topology import load
 if TYPE_CHECKING:
     from multidraft.app.request_store import RequestStore
 
-BELOW_THE_BAR = WAITING = 3
+CommandFunction = TypeVar("CommandFunction", bound=Callable[..., Any])
 F = TypeVar("F", bound=Callable[..., Any])
+BELOW_THE_BAR = WAITING = 3
+
+
+class FiniteRange(click.FloatRange):
+    """The type of every flag that takes a fraction.
+
+    click's own range lets NaN through, as no comparison with NaN is true.
+    """
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number. Give one such as 0.5.", param, ctx)
+        return number
+
+
+SHARE = FiniteRange(0, 1)
+
+
+def _find_home(_context: click.Context, _option: click.Parameter, folder: str | None) -> Home:
+    return Home.find(folder)
+
 
 home = click.option(
     "--home",
     metavar="DIR",
-    callback=lambda _context, _option, value: Home.find(value),
+    callback=_find_home,
     help="The folder with the log. Default: MULTIDRAFT_HOME, else ./.multidraft.",
 )
 topology = click.option(
@@ -33,6 +56,14 @@ topology = click.option(
     type=Path,
     metavar="FILE",
     help="Default: the one running, else ./multidraft.toml, else the built-in one.",
+)
+job = click.option(
+    "-t",
+    "--topology",
+    "topology_file",
+    type=Path,
+    metavar="FILE",
+    help="Only the requests of this topology. Default: all in the home.",
 )
 model = click.option(
     "--model", metavar="NAME", help="Replaces the topology's default. Also MULTIDRAFT_MODEL."
@@ -45,7 +76,7 @@ require = click.option(
 )
 min_confidence = click.option(
     "--min-confidence",
-    type=click.FloatRange(0, 1),
+    type=SHARE,
     help="Exit with 3 if a confidence is lower, or not yet earned.",
 )
 read_only = click.option("--read-only", is_flag=True, help="Have the gate refuse every write.")
@@ -61,19 +92,16 @@ for_operator = click.option(
     is_flag=True,
     help="At a question, wait for a reply from elsewhere, and do not exit with 3.",
 )
-job = click.option(
-    "-t",
-    "--topology",
-    "topology_file",
-    type=Path,
-    metavar="FILE",
-    help="Only the requests of this topology. Default: all in the home.",
-)
+
+
+def output(help_text: str) -> Callable[[CommandFunction], CommandFunction]:
+    return click.option("-o", "--output", type=Path, metavar="OUT", help=help_text)
 
 
 def repeated() -> str:
-    """This command's -t and --home, for the end of a command that it suggests."""
-    context, words = click.get_current_context(), []
+    """This command's -t and --home, to put at the end of a command that it suggests."""
+    context = click.get_current_context()
+    words = []
     if file := context.params.get("topology_file"):
         words += ["-t", str(file)]
     if context.get_parameter_source("home") is click.core.ParameterSource.COMMANDLINE:
@@ -82,31 +110,34 @@ def repeated() -> str:
 
 
 def job_of(file: Path | None, store: "RequestStore") -> str | None:
-    name = load(file).name if file else None
-    if name and name not in (jobs := store.jobs()):
-        fix = choices(name, jobs) if jobs else "Name its home with --home."
+    """The name of the job that the `job` option picks. None stands for every job."""
+    if file is None:
+        return None
+    name = load(file).name
+    known = store.jobs()
+    if name not in known:
+        fix = choices(name, known) if known else "Name its home with --home."
         raise InputError(f'the topology "{name}" has never run in {store.home.path}. {fix}')
     return name
 
 
-def output(words: str) -> Callable[[F], F]:
-    return click.option("-o", "--output", type=Path, metavar="OUT", help=words)
-
-
 def checked_output(path: Path, home: Home) -> Path:
-    """Refused before any work is done, not after it."""
+    """Refuse a value of -o that could not be written, before any work is done for it."""
     if path.resolve().is_relative_to(home.path):
         raise InputError(f"{path} is inside the home. Name another file with -o.")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{path} would not be a workbook. End its name in .csv or .jsonl.")
-    if path.is_dir() or not os.access(path if path.exists() else path.resolve().parent, os.W_OK):
+    must_be_writable = path if path.exists() else path.resolve().parent
+    if path.is_dir() or not os.access(must_be_writable, os.W_OK):
         raise InputError(f"cannot write {path}. With -o, name a file in a folder that exists.")
     return path
 
 
 def write_output(path: Path, content: bytes) -> None:
-    """An earlier file is replaced only once the new one is whole."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout
+    """Write the file that -o names. An earlier file is replaced only once the new one is whole."""
+    if not path.exists():
+        replace_file(path.resolve(), content, 0o666)
+    elif path.is_file():
+        replace_file(path.resolve(), content, path.stat().st_mode)
+    else:  # such as /dev/stdout
         path.write_bytes(content)
-    else:
-        replace_file(path.resolve(), content, path.stat().st_mode if path.exists() else 0o666)
