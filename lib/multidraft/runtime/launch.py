@@ -1,6 +1,7 @@
 """One instance as a process: `python -m multidraft.KIND PORT ID`, by hand or by the supervisor."""
 
 import errno
+import logging
 import os
 import signal
 import socket
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
+from multidraft.base import diagnostics
 from multidraft.base.errors import Error, InputError, StorageError, describe
 from multidraft.base.home import Home
 from multidraft.base.pace import collect_seldom
@@ -55,6 +57,7 @@ def main(spec: type[S], make: Callable[[ProcessServices, S], Component]) -> None
         **given: Any,
     ) -> None:
         try:
+            diagnostics.configure(logging.INFO)
             place = Home.find(home).create()
             running = Registry(place).running()
             topology = running.topology if running and supervised else choose(place, file, model)
