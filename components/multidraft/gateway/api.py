@@ -93,7 +93,7 @@ def requests(service: Service, _: Request, query: Search) -> Page:
     """
     return Page(
         *summaries(
-            service.submitter.log,
+            service.store.log,
             query.limit,
             query.before,
             query.search,
@@ -133,7 +133,7 @@ async def events(service: Service, request: Request) -> Response:
 
 def cancel(service: Service, request: Request) -> Result:
     """Stop a request. One that has finished is left as it is."""
-    service.submitter.cancel(service.story(request.path_params["id"]).id)
+    service.store.cancel(service.story(request.path_params["id"]).id)
     return result_of(service.story(request.path_params["id"]))
 
 
@@ -144,9 +144,9 @@ def feedback(service: Service, request: Request, body: Correction) -> dict[str, 
     """
     if sum([body.answer is not UNSET, body.right, body.wrong, bool(body.pick)]) != 1:
         raise InputError("give one of answer, right, wrong and pick.")
-    story = service.submitter.decided(service.story(request.path_params["id"]))
+    story = service.store.decided(service.story(request.path_params["id"]))
     value = answer_of(result_of(story), body.pick) if body.right or body.pick else body.answer
-    told = service.submitter.feedback(
+    told = service.store.feedback(
         story, None if body.wrong else value, "gateway", known=not body.wrong
     )
     return {"request": story.id, "answer": told.answer, "wrong": body.wrong}
@@ -154,18 +154,18 @@ def feedback(service: Service, request: Request, body: Correction) -> dict[str, 
 
 def open_questions(service: Service, _: Request) -> list[Question]:
     """What waits for the operator, oldest first."""
-    return questions.open_questions(service.submitter.log)
+    return questions.open_questions(service.store.log)
 
 
 def respond(service: Service, request: Request, body: Reply) -> dict[str, Any]:
     """Reply to a question. "yes" approves, and "no" refuses."""
     try:
-        asked = questions.find_question(service.submitter.log, request.path_params["id"])
+        asked = questions.find_question(service.store.log, request.path_params["id"])
     except InputError as error:
         raise Refusal(404, "not_found", str(error)) from None
     value = questions.read_reply(asked.record, body.value, typed=False)
     try:
-        questions.respond(service.submitter.log, asked, value, "gateway")
+        questions.respond(service.store.log, asked, value, "gateway")
     except InputError as error:
         raise Refusal(409, "question_closed", str(error)) from None
     return {"question": asked.id, "request": asked.request, "value": value}

@@ -211,8 +211,8 @@ class _Cancelling(StreamingResponse):
 
 async def _end(service: Service, request: str) -> None:
     with anyio.CancelScope(shield=True):
-        if await run_in_threadpool(service.submitter.log.queued, [request]):
-            await run_in_threadpool(service.submitter.cancel, request)
+        if await run_in_threadpool(service.store.log.queued, [request]):
+            await run_in_threadpool(service.store.cancel, request)
 
 
 async def chat_completions(service: Service, request: Request, body: dict[str, Any]) -> Response:

@@ -50,7 +50,7 @@ class _Snapshots(Collector):
             for name, count in each.counters.items():
                 (levels if name in LEVELS else events).add_metric([*own, name], count)
         yield from (up, state, uptime, lag, flags, errors, levels, events)
-        log, job = self._service.submitter.log, self._service.topology.name
+        log, job = self._service.store.log, self._service.topology.name
         yield GaugeMetricFamily(
             "multidraft_open_requests", "Unfinished, a batch's aside", log.unfinished(job)
         )

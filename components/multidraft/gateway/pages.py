@@ -28,7 +28,7 @@ SHOWN = 200
 
 
 def session(service: Service, request: Request) -> dict[str, Any]:
-    waiting = len(questions.open_questions(service.submitter.log))
+    waiting = len(questions.open_questions(service.store.log))
     return {"name": service.topology.name, "role": request.state.role, "questions": waiting}
 
 
@@ -53,7 +53,7 @@ def topology(service: Service, _: Request) -> dict[str, Any]:
 def detail(service: Service, request: Request) -> dict[str, Any]:
     story, schema = service.story(request.path_params["id"]), None
     with suppress(InputError):  # it has not been opened yet
-        schema = service.submitter.topology_of(story).task.schema
+        schema = service.store.topology_of(story).task.schema
     judged = {
         draft: found for each in story.rounds.values() for draft, found in each.judged.items()
     }
@@ -82,9 +82,7 @@ def detail(service: Service, request: Request) -> dict[str, Any]:
 
 def review(service: Service, _: Request) -> dict[str, Any]:
     queue = list(
-        to_review(
-            Answers(service.submitter).current(service.topology.name, pruned=False), SPOT_CHECKS
-        )
+        to_review(Answers(service.store).current(service.topology.name, pruned=False), SPOT_CHECKS)
     )
     shown = [
         {
@@ -101,12 +99,12 @@ def review(service: Service, _: Request) -> dict[str, Any]:
 
 def voices(service: Service, _: Request) -> dict[str, Any]:
     job, bins = service.topology.name, defaultdict[int, list[tuple[float, bool]]](list)
-    for story in every_story(service.submitter.log, job, [*(PROGRESS or ()), r.Feedback]):
+    for story in every_story(service.store.log, job, [*(PROGRESS or ()), r.Feedback]):
         if story.feedback and (sure := story.decision.confidence) is not None:
             right = story.feedback.record.key == story.decision.winning_key
             bins[min(BINS - 1, int(sure * BINS))].append((sure, right))
     return {
-        "voices": voice_stats(service.submitter, job),
+        "voices": voice_stats(service.store, job),
         "error": calibration_error(mark for marks in bins.values() for mark in marks),
         "bins": [
             {

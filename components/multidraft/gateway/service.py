@@ -1,7 +1,6 @@
 """What every route shares: taking in a request within the limits, and waiting for news of one."""
 
 import asyncio
-import threading
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
@@ -10,10 +9,10 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 
 from multidraft.app.inputs import make_input
-from multidraft.app.submitter import Submitter
+from multidraft.app.request_store import RequestStore
+from multidraft.app.submitter import KeyReused, Submitter
+from multidraft.app.terms import Terms
 from multidraft.base.errors import Backlog, Error, InputError
-from multidraft.base.values import digest
-from multidraft.formats import records as r
 from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.wake import SLOW_POLL
 from multidraft.story.story import Story, stories
@@ -64,8 +63,8 @@ class News:
 class Service:
     def __init__(self, services: ProcessServices, instance: spec.Gateway) -> None:
         self.services, self.instance, self.topology = services, instance, services.topology
-        self.submitter, self.news = Submitter(services.home, services.topology), News()
-        self._admitting = threading.Lock()
+        self.store, self.news = RequestStore(services.home), News()
+        self.submitter = Submitter(self.store, self.topology)
 
     def submit(self, text: str, key: str | None, **terms: Any) -> tuple[str, bool]:
         """The request's id, and whether it is new. The same key gives the same request."""
@@ -77,39 +76,15 @@ class Service:
         if not text.strip():
             raise InputError("the input is empty. Give some text.")
         given = make_input(text, None, limits)
-        request = self._request_of(key) if key else None
-        with self._admitting:
-            if request and (earlier := submitter.log.about([request], [r.Submitted])):
-                was = earlier[0].record
-                now = r.Submitted(text, was.job, via=VIA, **terms)
-                if (was.content != now.content) if was.pruned else (was != now):
-                    raise Refusal(
-                        409, "key_reused", "that Idempotency-Key was used for another request."
-                    )
-                return request, False
-            most = self.instance.open_requests
-            if submitter.log.unfinished(self.topology.name) >= most:
-                raise Refusal(
-                    429, "too_many_requests", f"{most} requests are open. Try again later."
-                )
-            self.services.counters["submitted"] += 1
-            return submitter.ask(given, request=request, via=VIA, **terms), True
+        made = submitter.admit(given, Terms(via=VIA, **terms), key, self.instance.open_requests)
+        self.services.counters["submitted"] += made.is_new
+        return made.request, made.is_new
 
     def key_for_a_chat(self, key: str | None) -> str | None:
-        """A client that timed out has cancelled its request, and now repeats the call."""
-        while key and (found := stories(self.submitter.log, [self._request_of(key)])):
-            (story,) = found.values()
-            wrote = any(call.record.effect != "read" for call in story.step_history.calls.values())
-            if wrote or story.pruned or not story.cancelled:
-                break
-            key += "\0again"
-        return key
-
-    def _request_of(self, key: str) -> str:
-        return digest([self.topology.name, "idempotency key", key])
+        return key and self.submitter.key_after_cancels(key)
 
     def story(self, request: str) -> Story:
-        if not (found := stories(self.submitter.log, [request])):
+        if not (found := stories(self.store.log, [request])):
             raise Refusal(404, "not_found", f'there is no request "{request}".')
         return found[request]
 
@@ -132,6 +107,8 @@ class Service:
 def refusal_of(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, KeyReused):
+        return Refusal(409, "key_reused", str(error))
     if isinstance(error, Backlog):
         return Refusal(429, "too_many_requests", str(error))
     if isinstance(error, InputError):

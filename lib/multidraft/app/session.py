@@ -1,51 +1,88 @@
-"""Submitting to a running topology, and waiting for what comes of it."""
+"""A client's time with a running topology: submitting to it, and waiting for what comes of that."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any, Self
 
-from multidraft.app.submitter import Submitter
+from multidraft.app.inputs import Input
+from multidraft.app.request_store import RequestStore
+from multidraft.app.submitter import Submitter, require_job
+from multidraft.app.terms import Terms
 from multidraft.base.errors import Error
 from multidraft.base.home import Home, StrPath
 from multidraft.formats import records as r
+from multidraft.formats.plan.shape import Plan
 from multidraft.log.base import Kinds, Stage
 from multidraft.runtime.running import Attachment
 from multidraft.story.story import Story, stories
 
-ABSENCE_PATIENCE = 3.0
+ABSENCE_CHECK_INTERVAL = 0.5
+ABSENCE_PATIENCE = 3.0  # long enough for a process that has died to be restarted
 
-
+# The rows with which a request comes to rest: it has ended, or only the operator can move it.
 RESTS = (r.Replied, r.Cancelled, r.Waiting)
+DECISION_TOPICS = (r.INPUT, "action.")
+ALL_TOPICS = (*DECISION_TOPICS, "percept.", "candidate.")
 
 
-class Session(Submitter):
-    """A desk with its topology running behind it."""
+class Session(RequestStore):
+    """Joins the topology that runs in a home, and starts it if none does."""
 
     def __init__(self, home: Home, file: StrPath | None, model: str | None) -> None:
-        self.attachment = Attachment(home, file, model)
-        try:
-            super().__init__(home, self.attachment.topology)
-        except BaseException:
-            self.attachment.close()
-            raise
+        with ExitStack() as on_failure:
+            self.attachment = Attachment(home, file, model)
+            on_failure.callback(self.attachment.close)
+            super().__init__(home)
+            on_failure.pop_all()
+        self.store: RequestStore = self
+        self.topology = self.attachment.topology
+        self.submitter = Submitter(self.store, self.topology)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
         super().close()
         self.attachment.close()
 
+    def ask(
+        self,
+        given: Input,
+        to: str | None = None,
+        require: r.Outcome | None = None,
+        min_confidence: float | None = None,
+        **terms: Any,
+    ) -> str:
+        return self.submitter.ask(
+            given, Terms(to=to, require=require, min_confidence=min_confidence, **terms)
+        )
+
+    def run(self, plan: Plan, **terms: Any) -> str:
+        return self.submitter.run_plan(plan, Terms(**terms))
+
+    def retry(self, story: Story, recipe: str | None) -> str:
+        return self.submitter.retry(story, recipe)
+
     def progress(
         self, topics: Sequence[str], timeout: float | None = None, kinds: Kinds = None
     ) -> Iterator[None]:
-        """As `changes`, but raises once nothing is left running that could decide a request."""
-        seen = time.monotonic()
-        for _ in self.changes(topics, timeout, kinds):
+        """As `RequestStore.changes`, but raises once nothing runs that could decide a request."""
+        present_at = time.monotonic()
+        for _ in self.store.changes(topics, timeout, kinds):
             yield
-            if time.monotonic() - seen < 0.5:
+            if time.monotonic() - present_at < ABSENCE_CHECK_INTERVAL:
                 continue
-            if (why := self.attachment.absence()) is None:
-                seen = time.monotonic()
-            elif time.monotonic() - seen > ABSENCE_PATIENCE:
+            absence = self.attachment.absence()
+            if absence is None:
+                present_at = time.monotonic()
+            elif time.monotonic() - present_at > ABSENCE_PATIENCE:
                 raise Error(
-                    f"{why}. What was submitted is kept; `multidraft spawn --detach` resumes it."
+                    f"{absence}. What was submitted is kept; "
+                    "`multidraft spawn --detach` resumes it."
                 )
 
     def wait(
@@ -54,20 +91,30 @@ class Session(Submitter):
         timeout: float | None = None,
         on_change: Callable[[Story], None] | None = None,
         for_operator: bool = False,
-        is_new: bool = False,
     ) -> Story:
-        """Until it has finished, or else, unless `for_operator`, only the operator can move it."""
-        topics = [r.INPUT, "action.", *(["percept.", "candidate."] if on_change else [])]
-        for turn, _ in enumerate(self.progress(topics, timeout, None if on_change else RESTS)):
-            may_skip = (turn or is_new) and not on_change
-            stage = self.log.queued([request]).get(request) if may_skip else None
-            if stage not in (None, Stage.WAITING):
+        """Return the request's story once it has finished, or only the operator can move it.
+
+        With `for_operator` it waits through questions too. `on_change` is given the story at
+        once, and then whenever it may have grown. After `timeout` it raises TimeoutError.
+        """
+        if on_change:
+            changes = self.progress(ALL_TOPICS, timeout)
+        else:
+            changes = self.progress(DECISION_TOPICS, timeout, RESTS)
+        story = None
+        for _ in changes:
+            # Any request's end wakes this, and the queue is cheaper to ask than a story to read.
+            if story and not on_change and self._is_under_way(request):
                 continue
-            story = stories(self.log, [request])[request]
+            story = stories(self.store.log, [request])[request]
             if not story.finished:
-                self._require_own(story)
+                require_job(story, self.topology)
             if on_change:
                 on_change(story)
             if story.finished or (story.waiting and not for_operator):
                 return story
         raise TimeoutError(f"request {request} is not finished after {timeout:g} s. It goes on.")
+
+    def _is_under_way(self, request: str) -> bool:
+        stage = self.store.log.queued([request]).get(request)
+        return stage is not None and stage != Stage.WAITING

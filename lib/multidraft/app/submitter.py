@@ -1,111 +1,183 @@
 """Taking in requests for one topology, whoever keeps that running."""
 
 import secrets
-from typing import Any
+import threading
+from dataclasses import dataclass
 
 import msgspec
 
-from multidraft.app import memory as local
 from multidraft.app.inputs import Input, make_input
 from multidraft.app.request_store import RequestStore
-from multidraft.base.errors import InputError, choices
-from multidraft.base.home import Home
-from multidraft.base.values import storable
+from multidraft.app.terms import Terms, check_terms
+from multidraft.base.errors import Backlog, InputError
+from multidraft.base.values import digest
 from multidraft.formats import records as r
 from multidraft.formats.plan.shape import Plan
 from multidraft.runtime.peers import Peers
-from multidraft.story.story import Story
+from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
-from multidraft.topology.recipes.choice import check_wish
 from multidraft.topology.spec import ANSWERING
 
 
-class Submitter(RequestStore):
-    def __init__(self, home: Home, topology: Topology) -> None:
-        super().__init__(home)
-        self.topology, self.backlog = topology, topology.limits.backlog
+class KeyReused(InputError):
+    """An idempotency key came again, with another input or other terms."""
 
-    def ask(
-        self,
-        given: Input,
-        to: str | None = None,
-        require: r.Outcome | None = None,
-        min_confidence: float | None = None,
-        request: str | None = None,
-        **terms: Any,
-    ) -> str:
-        """`terms` are further fields of the submitted row."""
-        if require not in (None, *r.OUTCOMES):
-            raise InputError(f'"{require}" is no outcome. {choices(str(require), r.OUTCOMES)}')
-        if min_confidence is not None and not 0 <= min_confidence <= 1:
-            raise InputError(f"a confidence of {min_confidence} cannot be. Give one from 0 to 1.")
-        strategies = {each.strategy for each in self.topology.reason_plan}
-        if terms.get("plan_only") and strategies <= ANSWERING and Peers(self.home).running():
-            raise InputError('no voice drafts plans. Add [[reason_plan]] strategy = "planner".')
-        check_wish(self.topology, terms.get("recipe"), terms.get("family"))
-        if (name := terms.get("conversation")) is not None:
-            if not isinstance(name, str) or not 0 < len(storable(name, "its name")) <= 200:
-                raise InputError("a conversation's name is text of up to 200 characters. Give one.")
-            local.require(self.topology, "short_term")
-        request = request or secrets.token_hex(8)
-        submitted = r.Submitted(
-            job=self.topology.name,
-            to=None if to is None else self._reader(str(to)),
-            require=require,
-            min_confidence=min_confidence,
-            **vars(given),
-            **terms,
-        )
-        self.submit({request: submitted})
-        return request
 
-    def run(self, plan: Plan, **terms: Any) -> str:
-        """For a plan that `prepared` has passed."""
-        given = make_input(plan.objective or "a written plan", None, self.topology.limits)
-        return self.ask(given, plan=plan.to_dict(), **terms)
+@dataclass(frozen=True)
+class Admission:
+    request: str
+    is_new: bool  # False if an earlier call with the same key made it
 
-    def retry(self, story: Story, recipe: str | None) -> str:
-        was = story.submitted
+
+class Submitter:
+    """Each way to submit returns once the request is on disk. Safe to share between threads."""
+
+    def __init__(self, store: RequestStore, topology: Topology) -> None:
+        self._store = store
+        self._topology = topology
+        self._admitting = threading.Lock()
+        store.backlog = topology.limits.backlog
+
+    def ask(self, given: Input, terms: Terms) -> str:
+        """Submit an input, and return the request's id."""
+        return self._submit(_new_id(), self._submitted(given, terms))
+
+    def run_plan(self, plan: Plan, terms: Terms) -> str:
+        """Submit a plan that `prepare_plan` has passed, and return the request's id."""
+        given = make_input(plan.objective or "a written plan", None, self._topology.limits)
+        submitted = msgspec.structs.replace(self._submitted(given, terms), plan=plan.to_dict())
+        return self._submit(_new_id(), submitted)
+
+    def retry(self, story: Story, recipe: str | None = None) -> str:
+        """Submit a finished request again, and return the new request's id."""
         if not story.finished:
             raise InputError(f"request {story.id} has not finished. Wait for it, or cancel it.")
         if story.pruned:
             raise InputError(f"the input of request {story.id} was pruned. Ask it anew.")
-        self._require_own(story)
-        begun = (row.record for row in story.step_history.calls.values())
+        require_job(story, self._topology)
+        earlier = story.submitted
         again = msgspec.structs.replace(
-            was,
+            earlier,
             batch=False,
-            via="a row of a batch" if was.batch else was.via,
-            recipe=recipe or was.recipe,
-            family=None if recipe else was.family,
+            via="a row of a batch" if earlier.batch else earlier.via,
+            recipe=recipe or earlier.recipe,
+            family=None if recipe else earlier.family,
             retry_of=story.id,
-            retries=was.retries + 1,
-            made=tuple(sorted({*was.made, *(e.binding for e in begun if e.effect != "read")})),
+            retries=earlier.retries + 1,
+            made=tuple(sorted({*earlier.made, *_writes_begun(story)})),
         )
-        check_wish(self.topology, again.recipe, again.family)
-        # A batch finds its rows by the start of their ids.
-        request = (story.id[:8] if was.row else secrets.token_hex(4)) + secrets.token_hex(4)
-        self.submit({request: again})
+        check_terms(Terms(recipe=again.recipe, family=again.family), self._topology)
+        request = _new_id()
+        if earlier.row:
+            # A batch finds its rows by the start of their ids.
+            request = story.id[:8] + request[8:]
+        return self._submit(request, again)
+
+    def admit(self, given: Input, terms: Terms, key: str | None, most_open: int) -> Admission:
+        """As `ask`, for a remote caller, who may repeat a call and may send too many.
+
+        The same `key` gives the same request. A new one is refused while `most_open` of the
+        job's requests are unfinished.
+        """
+        submitted = self._submitted(given, terms)
+        request = self._request_for_key(key) if key else _new_id()
+        with self._admitting:
+            if key and self._was_submitted(request, submitted):
+                return Admission(request, is_new=False)
+            if self._store.log.unfinished(self._topology.name) >= most_open:
+                raise Backlog(f"{most_open} requests are open. Try again later.")
+            return Admission(self._submit(request, submitted), is_new=True)
+
+    def key_after_cancels(self, key: str) -> str:
+        """The key to use for a caller who cancels by hanging up, and then repeats its call.
+
+        A cancelled request gives its key to a new one, unless it began a write (rule 14).
+        """
+        while True:
+            request = self._request_for_key(key)
+            story = stories(self._store.log, [request]).get(request)
+            if story is None or not story.cancelled:
+                return key
+            if story.pruned or _writes_begun(story):  # a pruned one may have had writes
+                return key
+            key += "\0again"
+
+    def _request_for_key(self, key: str) -> str:
+        return digest([self._topology.name, "idempotency key", key])
+
+    def _was_submitted(self, request: str, submitted: r.Submitted) -> bool:
+        """Whether the request exists. Raises KeyReused if it does, but is not this one."""
+        rows = self._store.log.about([request], [r.Submitted])
+        if not rows:
+            return False
+        earlier: r.Submitted = rows[0].record
+        is_same = earlier.content == submitted.content if earlier.pruned else earlier == submitted
+        if not is_same:
+            raise KeyReused("that Idempotency-Key was used for another request.")
+        return True
+
+    def _submit(self, request: str, submitted: r.Submitted) -> str:
+        self._store.submit({request: submitted})
         return request
 
-    def _require_own(self, story: Story) -> None:
-        if story.submitted.job != self.topology.name:
-            raise InputError(
-                f'request {story.id} is for the topology "{story.submitted.job}". '
-                "Name its file with -t, or the built-in one with -t default."
-            )
-
-    def _reader(self, to: str) -> str:
-        cards = Peers(self.home).live_processes()
-        known = {
-            process_info.instance["id"]
-            for process_info in cards
-            if process_info.kind == "perception"
-        }
-        known |= {reader.id for reader in self.topology.perception}
-        for name in (to, to.removeprefix("perception_")):
-            if name in known:
-                return name
-        raise InputError(
-            f'there is no Perception instance "{to}". Use {" or ".join(sorted(known))}.'
+    def _submitted(self, given: Input, terms: Terms) -> r.Submitted:
+        check_terms(terms, self._topology)
+        if terms.plan_only:
+            self._require_a_planner()
+        return r.Submitted(
+            job=self._topology.name,
+            text=given.text,
+            name=given.name,
+            media=given.media,
+            data=given.data,
+            to=None if terms.to is None else self._reader_id(terms.to),
+            require=terms.require,
+            min_confidence=terms.min_confidence,
+            read_only=terms.read_only,
+            plan_only=terms.plan_only,
+            recipe=terms.recipe,
+            family=terms.family,
+            conversation=terms.conversation,
+            via=terms.via,
+            instruction=terms.instruction,
+            history=terms.history,
+            schema=terms.schema,
         )
+
+    def _require_a_planner(self) -> None:
+        """Instances that were started by hand may be others than the topology's, so they pass."""
+        strategies = {drafter.strategy for drafter in self._topology.reason_plan}
+        if strategies <= ANSWERING and Peers(self._store.home).running():
+            raise InputError('no voice drafts plans. Add [[reason_plan]] strategy = "planner".')
+
+    def _reader_id(self, name: str) -> str:
+        """The id of a declared or running Perception instance, given that id or its full name."""
+        known = {reader.id for reader in self._topology.perception}
+        for process in Peers(self._store.home).live_processes():
+            if process.kind == "perception":
+                known.add(process.instance["id"])
+        for candidate in (name, name.removeprefix("perception_")):
+            if candidate in known:
+                return candidate
+        raise InputError(
+            f'there is no Perception instance "{name}". Use {" or ".join(sorted(known))}.'
+        )
+
+
+def require_job(story: Story, topology: Topology) -> None:
+    """Raise InputError if the request is for another topology, which this one will not work on."""
+    if story.submitted.job != topology.name:
+        raise InputError(
+            f'request {story.id} is for the topology "{story.submitted.job}". '
+            "Name its file with -t, or the built-in one with -t default."
+        )
+
+
+def _new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def _writes_begun(story: Story) -> set[str]:
+    """The bindings of the request's tool calls that may have changed something."""
+    calls = [row.record for row in story.step_history.calls.values()]
+    return {call.binding for call in calls if call.effect != "read"}

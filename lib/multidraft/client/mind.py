@@ -88,7 +88,7 @@ class Mind:
 
     def ask(self, text: str = "", *, timeout: float | None = None, **terms: Any) -> Result:
         """`submit`, whose arguments it takes, then `result`."""
-        return result_of(self._session.wait(self.submit(text, **terms), timeout, is_new=True))
+        return result_of(self._session.wait(self.submit(text, **terms), timeout))
 
     def submit_plan(
         self,
