@@ -1,7 +1,8 @@
 """The requests in brief, newest first, a page at a time."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+from multidraft.app.request_store import RequestStore
 from multidraft.base.values import as_text, preview
 from multidraft.formats import records as r
 from multidraft.log import Log
@@ -56,3 +57,20 @@ def summaries(
                 found.append(summary_of(story))
             before, most_read = row.offset, most_read - 1
     return found, before
+
+
+class RequestPage(NamedTuple):
+    requests: list[Summary]
+    before: int | None  # gives the next page, if there is one
+
+
+def list_requests(
+    store: RequestStore,
+    limit: int,
+    *,
+    before: int | None = None,
+    search: str = "",
+    state: str | None = None,
+) -> RequestPage:
+    """The newest requests that have every word of `search`, and that state or outcome."""
+    return RequestPage(*summaries(store.log, limit, before, search, state))

@@ -1,10 +1,13 @@
-"""A faculty's tables: one SQLite file that holds nothing which the log does not."""
+"""Tables that are derived from the log, kept in step with it, and rebuilt from it (rule 1)."""
 
+import logging
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
@@ -19,113 +22,211 @@ from multidraft.log.write_lock import write_lock
 from multidraft.story.story import Story, stories
 from multidraft.topology import Instance, Topology
 
+logger = logging.getLogger(__name__)
+
 LOCK_TIMEOUT = 20.0
-REVISION = 2  # of the rules by which tables are filled; a file made under others is rebuilt
-ENDINGS = (r.Replied, r.Feedback, r.Forgotten, r.Pruned)
-_OUTLINE = (r.Submitted, r.Opened, r.Perceived, r.Drafted, r.Decided, *ENDINGS)
+FOLDER = "projections"  # in the home
+
+_OWN_TABLES = {
+    # The hash is that of the log's row at the position. It tells this log from any other.
+    "cursors": "CREATE TABLE cursors (topic PRIMARY KEY, position, hash)",
+    "shape": "CREATE TABLE shape (digest)",
+}
+_PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
 
 
-class Projection:
-    """For one thread. A command may use the file beside the faculty: both move its cursors."""
+class LogProjection:
+    """One SQLite file that holds nothing which the log does not.
 
-    tables: ClassVar[dict[str, str]]  # by name, the statement that makes it
-    topics: ClassVar[tuple[str, ...]] = (r.INPUT, "action.")
-    kinds: ClassVar[tuple[type[r.Record], ...]] = ENDINGS
+    A subclass declares its tables and the rows that it follows, and implements `take`. A reader
+    calls `catch_up` and then `select`. Each page of rows commits together with the cursor that
+    passes it, so any number of threads and processes may share the file.
 
-    def __init__(self, home: Home, log: Log, topology: Topology, instance: Instance) -> None:
-        self._log, self._topology = log, topology
-        folder = home.path / "memory"
-        self._path = folder / f"{instance.name}-{digest(topology.name, 8)}.db"
-        self._shape = digest(
-            [REVISION, self.tables, self.settings(instance), home.store and log.place]
-        )
-        with self._explained():
-            folder.mkdir(mode=0o700, exist_ok=True)
-            with write_lock(self._path.with_suffix(".lock"), LOCK_TIMEOUT):
-                self._open()
+    The file is built anew if it is missing or damaged, if it was made with other tables,
+    `revision` or `settings`, or if the log is not the one that it was filled from.
+    """
 
-    def settings(self, instance: Instance) -> Any:
-        """What the tables' content depends on, beside the log."""
+    tables: ClassVar[dict[str, str]]  # by name, the statements that make each
+    topics: ClassVar[tuple[str, ...]]  # a topic, or a prefix that ends in a dot
+    kinds: ClassVar[tuple[type[r.Record], ...]]
+    revision: ClassVar[int] = 1  # raise it when the same rows would fill the tables differently
+
+    db: sqlite3.Connection  # for use in `take`, or else inside `reading` or `writing`
+
+    def __init__(self, path: Path, log: Log, settings: object = None) -> None:
+        """`settings` is a JSON value: whatever the tables' content depends on, beside the log."""
+        self.log = log
+        self.path = path
+        self._shape = digest([self.revision, self.tables, _OWN_TABLES, settings])
+        self._connection_lock = threading.RLock()
+        with self._explaining_errors():
+            self._open()
 
     def take(self, rows: Sequence[Row[Any]]) -> None:
-        """The result must not depend on the order between topics, nor on a row coming twice."""
+        """Apply the next rows of one topic to `db`, inside a transaction.
+
+        Each topic's rows come in order. The result must not depend on the order between topics.
+        """
         raise NotImplementedError
 
+    def connected(self) -> None:
+        """Called with each new connection, so that a subclass can add SQL functions to `db`."""
+
+    def catch_up(self, seconds: float | None = None) -> bool:
+        """Take in what the log has gained. Returns False if `seconds` ran out first."""
+        started = time.monotonic()
+        with self._connection_lock, self._explaining_errors():
+            if self._was_replaced():
+                self.db.close()
+                self._open()
+            positions = self._positions()
+        for topic, head in self.log.heads().items():
+            if not follows(self.topics, topic):
+                continue
+            position = positions.get(topic, 0)
+            while position < head:
+                if seconds is not None and time.monotonic() - started > seconds:
+                    return False
+                position = self._take_page(topic, head)
+        return True
+
+    def select(self, sql: str, *parameters: object) -> list[Any]:
+        with self._connection_lock, self._explaining_errors():
+            return self.db.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Every `select` inside sees the tables as they were at one moment."""
+        with self._connection_lock, self._explaining_errors(), self.db:
+            self.db.execute("BEGIN")
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction, beside which no other thread or process writes."""
+        with self._connection_lock, self._explaining_errors(), self._file_lock(), self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def close(self) -> None:
+        with self._connection_lock:
+            self.db.close()
+
+    def _take_page(self, topic: str, head: int) -> int:
+        """Returns the topic's new position."""
+        with self.writing():
+            position = self._positions().get(topic, 0)
+            if position >= head:  # another thread or process got here first
+                return position
+            rows = self.log.read(topic, position, PAGE, self.kinds)
+            self.take(rows)
+            position = reached(rows, head)
+            cursor = (topic, position, self.log.hash_at(topic, position))
+            self.db.execute("REPLACE INTO cursors VALUES (?, ?, ?)", cursor)
+        return position
+
+    def _positions(self) -> dict[str, int]:
+        return dict(self.db.execute("SELECT topic, position FROM cursors").fetchall())
+
     def _open(self) -> None:
+        with self._file_lock():
+            if not self._open_existing():
+                self._create()
+            self._file_status = self.path.stat()
+
+    def _open_existing(self) -> bool:
+        """Returns False, and leaves nothing open, if there is no file that can be used."""
+        if not self.path.exists():
+            return False
         try:
             self._connect()
-            names = {name for (name,) in self.db.execute("SELECT name FROM sqlite_master")}
-            at, heads = self._cursors(), self._log.heads()
-            is_ours = self.db.execute("SELECT digest FROM shape").fetchall() == [(self._shape,)]
-            if (
-                is_ours
-                and names >= self.tables.keys()
-                and all(at[t] <= heads.get(t, 0) for t in at)
-            ):
-                return
-        except sqlite3.DatabaseError:
-            pass
+            if self._has_this_shape() and self._is_of_this_log():
+                return True
+            logger.info("%s is stale, and is rebuilt from the log", self.path)
+        except sqlite3.DatabaseError as error:
+            logger.info("%s is damaged (%s), and is rebuilt from the log", self.path, error)
         self.db.close()
+        return False
+
+    def _has_this_shape(self) -> bool:
+        names = {name for (name,) in self.db.execute("SELECT name FROM sqlite_master")}
+        if not names >= {*self.tables, *_OWN_TABLES}:
+            return False
+        return self.db.execute("SELECT digest FROM shape").fetchall() == [(self._shape,)]
+
+    def _is_of_this_log(self) -> bool:
+        cursors = self.db.execute("SELECT topic, position, hash FROM cursors").fetchall()
+        return all(self.log.hash_at(topic, position) == seen for topic, position, seen in cursors)
+
+    def _create(self) -> None:
         for ending in ("", "-wal", "-shm"):
-            self._path.with_name(self._path.name + ending).unlink(missing_ok=True)
+            self.path.with_name(self.path.name + ending).unlink(missing_ok=True)
+        self.path.touch(mode=0o600)
         self._connect()
-        own = ["CREATE TABLE cursors (topic PRIMARY KEY, position)", "CREATE TABLE shape (digest)"]
-        self.db.executescript(";".join(["BEGIN", *self.tables.values(), *own]))
+        self.db.executescript(";".join(["BEGIN", *self.tables.values(), *_OWN_TABLES.values()]))
         self.db.execute("INSERT INTO shape VALUES (?)", [self._shape])
         self.db.execute("COMMIT")
 
     def _connect(self) -> None:
-        if not self._path.exists():
-            os.close(os.open(self._path, os.O_CREAT, 0o600))
-        self.db = sqlite3.connect(self._path, timeout=LOCK_TIMEOUT, isolation_level=None)
-        self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        self.db = sqlite3.connect(
+            self.path, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
+        )
+        self.db.executescript(_PRAGMAS)
+        self.connected()
+
+    def _was_replaced(self) -> bool:
+        """Whether the open file has been deleted, or rebuilt by another process."""
+        try:
+            return not os.path.samestat(self.path.stat(), self._file_status)
+        except FileNotFoundError:
+            return True
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _file_lock(self) -> Iterator[None]:
+        self.path.parent.mkdir(mode=0o700, exist_ok=True)  # the whole folder may be deleted
+        with write_lock(self.path.with_suffix(".lock"), LOCK_TIMEOUT):
+            yield
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
             raise StorageError(
-                f"cannot use {self._path}: {error}. It may be deleted: it is rebuilt from the log."
+                f"cannot use {self.path}: {error}. It may be deleted: it is rebuilt from the log."
             ) from None
 
-    def select(self, sql: str, *parameters: object) -> list[Any]:
-        with self._explained():
-            return self.db.execute(sql, parameters).fetchall()
 
-    def _cursors(self) -> dict[str, int]:
-        return dict(self.db.execute("SELECT topic, position FROM cursors").fetchall())
+def projection_file(home: Home, name: str) -> Path:
+    """Where a home keeps the projection of that name."""
+    return home.path / FOLDER / f"{name}.db"
 
-    def catch_up(self, seconds: float = float("inf")) -> bool:
-        """False if the time ran out first."""
-        give_up = time.monotonic() + seconds
-        with self._explained():
-            at = self._cursors()
-            for topic, head in self._log.heads().items():
-                while follows(self.topics, topic) and at.get(topic, 0) < head:
-                    if time.monotonic() > give_up:
-                        return False
-                    at[topic] = self._page(topic, head)
-        return True
 
-    def _page(self, topic: str, head: int) -> int:
-        with write_lock(self._path.with_suffix(".lock"), LOCK_TIMEOUT), self.db:
-            self.db.execute("BEGIN IMMEDIATE")
-            after = self._cursors().get(topic, 0)
-            rows = self._log.read(topic, after, PAGE, self.kinds)
-            self.take(rows)
-            end = max(after, reached(rows, head))
-            self.db.execute("REPLACE INTO cursors VALUES (?, ?)", (topic, end))
-        return end
+def as_json(value: Any) -> str:
+    """A value as JSON text, such as a list for SQL's `json_each`."""
+    return msgspec.json.encode(value).decode()
+
+
+ENDINGS = (r.Replied, r.Feedback, r.Forgotten, r.Pruned)
+_OUTLINE = (r.Submitted, r.Opened, r.Perceived, r.Drafted, r.Decided, *ENDINGS)
+
+
+class Projection(LogProjection):
+    """A memory faculty's tables, for one job."""
+
+    topics: ClassVar[tuple[str, ...]] = (r.INPUT, "action.")
+    kinds: ClassVar[tuple[type[r.Record], ...]] = ENDINGS
+
+    def __init__(self, home: Home, log: Log, topology: Topology, instance: Instance) -> None:
+        self._log = log
+        self._topology = topology
+        path = home.path / "memory" / f"{instance.name}-{digest(topology.name, 8)}.db"
+        super().__init__(path, log, self.settings(instance))
+
+    def settings(self, instance: Instance) -> Any:
+        """What the tables' content depends on, beside the log."""
 
     def outlines(self, rows: Sequence[Row[Any]]) -> list[Story]:
         """This job's stories that the rows are about, as they are now, without their steps."""
         found = stories(self._log, {row.request for row in rows if row.request}, _OUTLINE)
         return [story for story in found.values() if story.submitted.job == self._topology.name]
-
-    def close(self) -> None:
-        self.db.close()
-
-
-def as_json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()

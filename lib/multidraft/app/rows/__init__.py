@@ -1,0 +1,1 @@
+"""Rows: each item of a job's input, with its latest answer, its status and its corrections."""
