@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from multidraft.model import local, server
+from multidraft.model.ollama import connection, local
 from tests.world import ROOT, drafter, until
 
 PROGRAM = f"""#!{sys.executable}
@@ -61,10 +61,10 @@ def test_the_prepared_ollama_is_wanted_only_if_no_other_is_named_or_running(
     world, ollama, program, monkeypatch
 ):
     local.Install(str(program)).save()
-    monkeypatch.setattr(server, "address", lambda: ollama.host)  # in place of the usual port
+    monkeypatch.setattr(connection, "address", lambda: ollama.host)  # in place of the usual port
     ollama.stop()
-    assert local.wanted() is None
+    assert local.install_to_start() is None
     monkeypatch.delenv("OLLAMA_HOST")
-    assert local.wanted() == local.recorded()
+    assert local.install_to_start() == local.recorded()
     ollama.start()
-    assert local.wanted() is None
+    assert local.install_to_start() is None

@@ -5,12 +5,12 @@ import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
 from multidraft.base.errors import ModelUnavailable
-from multidraft.model import local, server, setup
+from multidraft.model.ollama import downloads, local, models, setup
 from tests.world import drafter, need, until
 
 scenarios("live_model.feature")
 pytestmark = [pytest.mark.timeout(400), pytest.mark.usefixtures("real_host")]
-MODEL = os.environ.get("MULTIDRAFT_LIVE_MODEL", setup.STARTER)
+MODEL = os.environ.get("MULTIDRAFT_LIVE_MODEL", downloads.STARTER_MODEL)
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def real_host():
     need(install and install.program, "no Ollama is set up: run scripts/quickstart first")
     with setup.serving(install):
         try:
-            server.find(MODEL)
+            models.find(MODEL)
         except ModelUnavailable as error:
             need(False, str(error))
         yield os.environ["OLLAMA_HOST"]
@@ -57,10 +57,12 @@ def one_voice(world, tokens):
 @given("a topology whose Episodic Memory has a real embedding model")
 def embedding(world):
     try:
-        server.find(setup.EMBEDDER)
+        models.find(downloads.STARTER_EMBEDDER)
     except ModelUnavailable as error:
         need(False, str(error))
-    world.topology(drafter("arithmetic"), f'[[episodic]]\nembeddings = "{setup.EMBEDDER}"')
+    world.topology(
+        drafter("arithmetic"), f'[[episodic]]\nembeddings = "{downloads.STARTER_EMBEDDER}"'
+    )
 
 
 @when(parsers.parse('a text too long for that model, "{one}" and "{other}" are remembered'))
@@ -107,7 +109,7 @@ def own_numbers(result):
 def on_record(world, result):
     began, ended = (world.rows("call.", kind) for kind in ("call", "call_ended"))
     assert len(began) == len(ended) == result.usage.model_calls > 1
-    assert {row.record.digest for row in began} == {server.find(MODEL)[1]}
+    assert {row.record.digest for row in began} == {models.find(MODEL)[1]}
     assert all(row.record.messages for row in began)
     assert all(row.record.prompt_tokens and row.record.output_tokens for row in ended)
 

@@ -1,1 +1,1 @@
-"""The one door to the model, and finding or setting up the Ollama server behind it."""
+"""Calling a model: the client that every call passes (rule 16), and the servers behind it."""

@@ -1,8 +1,10 @@
-"""The one way to the model: every call passes one limit and one budget, and is on record."""
+"""The one way to the model: every call passes one meter and budget, and is recorded (rule 16)."""
 
 import hashlib
+import logging
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from multidraft.base.activity import Activity
@@ -10,23 +12,51 @@ from multidraft.base.errors import Halted, ModelError, ModelUnavailable, describ
 from multidraft.base.home import Home
 from multidraft.base.values import storable
 from multidraft.formats import records as r
-from multidraft.log import Entry, Log, Row
+from multidraft.log import Entry, Log, Row, Transaction
 from multidraft.log.caller import Caller
-from multidraft.model import server
-from multidraft.model.slots import Slots
+from multidraft.model import budget
+from multidraft.model.protocol import (
+    ENDED_NORMALLY,
+    ChatCall,
+    InstalledModel,
+    StreamedReply,
+    TooLongToEmbed,
+    TransientFailure,
+    context_overflow,
+)
+from multidraft.model.replies import split_thinking
+from multidraft.model.servers import model_server
+from multidraft.model.slots import CallSlots
 from multidraft.topology import Topology
 
-FIRST_PAUSE = 0.25
-DIGEST_SECONDS = 30.0
+logger = logging.getLogger(__name__)
+
+FIRST_RETRY_SECONDS = 0.25  # doubles with each further try
+SEED_STEP = 1000  # between tries, so that a retry does not run into the same fault
+LOOKUP_SECONDS = 30.0  # how long a model's digest is believed
 EMBEDDED_CHARACTERS = 2000
 
 
+@dataclass(frozen=True)
+class _Lookup:
+    model: InstalledModel
+    made_at: float
+
+
 class ModelClient:
+    """One process's calls to the model. Any of its threads may use it."""
+
     def __init__(self, name: str, home: Home, log: Log, topology: Topology) -> None:
-        self._topic, self._log, self._topology = f"call.{name}", log, topology
-        self._slots = Slots(home, topology.limits.concurrent_calls)
-        self._found: dict[str | None, tuple[float, tuple[str, str]]] = {}
-        self.calls, self.activity = 0, Activity()
+        self.calls = 0
+        self.activity = Activity()
+        self._topic = f"call.{name}"
+        self._log = log
+        self._topology = topology
+        self._server = model_server()
+        self._slots = CallSlots(home, self._server.address, topology.limits.concurrent_calls)
+        self._lookups: dict[str | None, _Lookup] = {}
+
+    # Chat
 
     def chat(
         self,
@@ -37,153 +67,215 @@ class ModelClient:
         temperature: float = 0.0,
         seed: int = 0,
     ) -> str:
-        """The model's whole reply, without its thinking. Anything less raises ModelError."""
-        limits = self._topology.limits
-        model, digest = self._find(caller.model or self._topology.model)
-        from multidraft.model.stream import Transient, overflow
+        """The model's whole reply, without its thinking. Anything less raises ModelError.
 
-        # A word is at least one token. Servers that ignore `truncate` would cut such a prompt.
-        if sum(len(str(message["content"]).split()) for message in messages) > limits.context:
-            raise overflow(limits.context)
+        `format` is a JSON Schema. It binds the model only as far as the server can enforce it, so
+        the reply has yet to be validated.
+        """
+        limits = self._topology.limits
+        model = self._find_model(caller.model or self._topology.model)
+        # A word is at least one token. Some servers would cut such a prompt, whatever we ask.
+        if _count_words(messages) > limits.context:
+            raise context_overflow(limits.context)
+        call = ChatCall(
+            model=model.name,
+            messages=messages,
+            schema=None if format is None else self._server.fit_schema(format),
+            context_tokens=limits.context,  # one value for every call: another reloads the model
+            reply_tokens=max_tokens or limits.reply_tokens,
+            temperature=temperature,
+            seed=seed,
+            timeout=limits.call_timeout,
+        )
+        return self._chat_with_retries(caller, model, call)
+
+    def _chat_with_retries(self, caller: Caller, model: InstalledModel, call: ChatCall) -> str:
+        recorded_messages = storable([_without_images(message) for message in call.messages])
         attempt = 0
         while True:
-            options = {
-                "num_ctx": limits.context,  # one value for every call: another reloads the model
-                "num_predict": max_tokens or limits.reply_tokens,
-                "temperature": temperature,
-                "seed": seed + 1000 * attempt,
-            }
-            recorded = storable([_without_images(message) for message in messages])
-            began = r.CallBegan(model, digest, recorded, options, format, caller.voice, attempt)
+            began = r.CallBegan(
+                model=model.name,
+                digest=model.digest,
+                messages=recorded_messages,
+                options={},  # known once the budget has been checked
+                format=call.schema,
+                voice=caller.voice,
+                attempt=attempt,
+            )
             try:
                 with self.activity, self._slots.hold(caller.halt):
-                    return self._call(caller, began, messages)
+                    return self._chat_once(caller, call, began)
             except ModelUnavailable:
-                self._found.clear()
+                self._lookups.clear()
                 raise
-            except Transient as error:
-                if attempt == limits.retries:
-                    raise ModelError(f"{error} ({attempt + 1} tries). See Ollama's log.") from None
-            if caller.halt.wait(FIRST_PAUSE * 2**attempt):
+            except TransientFailure as failure:
+                if attempt == self._topology.limits.retries:
+                    raise ModelError(
+                        f"{failure} ({attempt + 1} tries). See {self._server.name}'s log."
+                    ) from None
+                logger.info("trying a call to %s again: %s", model.name, failure)
+
+            if caller.halt.wait(FIRST_RETRY_SECONDS * 2**attempt):
                 raise Halted
             attempt += 1
+            call = replace(call, seed=call.seed + SEED_STEP)
+
+    def _chat_once(self, caller: Caller, call: ChatCall, began: r.CallBegan) -> str:
+        """Make one try. However it ends, its start and its end are on record."""
+        if caller.halt.is_set():
+            raise Halted
+        with self._log.transaction() as transaction:
+            tokens_left = self._tokens_left(caller)
+            call = replace(call, reply_tokens=min(call.reply_tokens, tokens_left))
+            began.options.update(_recorded_options(call))
+            began_row = self._record_start(transaction, caller, began)
+
+        reply = StreamedReply()
+        started = time.monotonic()
+        try:
+            self._server.chat(call, reply, caller.halt)
+            _require_whole(reply, call)
+        except BaseException as error:
+            self._record_end(began_row, _chat_ended(reply, started, error))
+            raise
+        ended = _chat_ended(reply, started)
+        self._record_end(began_row, ended)
+        return ended.text
+
+    # Embeddings
 
     def embed(self, caller: Caller, text: str) -> Sequence[float]:
-        """Of the text's start. It takes no slot: a drafter may be waiting, behind a long call."""
+        """The vector of the text's start.
+
+        It takes no slot, since a drafter may be waiting for it while a long call holds them all.
+        """
         text = storable(text[:EMBEDDED_CHARACTERS]) or " "
         while True:
             try:
-                return self._embed(caller, text)
-            except server.TooLong:
-                # Ollama is to cut a long input itself, but often does not (ollama#14186).
-                if not (text := text[: len(text) // 2]):
+                return self._embed_once(caller, text)
+            except TooLongToEmbed:
+                text = text[: len(text) // 2]
+                if not text:
                     raise
 
-    def _embed(self, caller: Caller, text: str) -> Sequence[float]:
-        model, digest = self._find(caller.model)
-        # A row of no request is never pruned, so it must not quote one.
-        kept = (
-            {"content": text} if caller.request else {"content": "", "sha256": _hash(text.encode())}
-        )
-        began = r.CallBegan(model, digest, [{"role": "input", **kept}], {"num_predict": 0})
-        row, started, tokens, error = self._begin(caller, began), time.monotonic(), 0, None
+    def _embed_once(self, caller: Caller, text: str) -> Sequence[float]:
+        model = self._find_model(caller.model)
+        message = {"role": "input", "content": text}
+        if not caller.request:  # a row of no request is never pruned, so it must not quote one
+            message = {"role": "input", "content": "", "sha256": _sha256(text.encode())}
+        began = r.CallBegan(model.name, model.digest, [message], options={"num_predict": 0})
+        with self._log.transaction() as transaction:
+            self._tokens_left(caller)  # raises if the budget is spent
+            began_row = self._record_start(transaction, caller, began)
+
+        started = time.monotonic()
         try:
             with self.activity:
-                vector, tokens = server.embed(model, text)
-        except ModelError as raised:
-            error = raised
-        ended = r.CallEnded(
-            prompt_tokens=tokens,
-            seconds=round(time.monotonic() - started, 3),
-            error=describe(error) if error else None,
-            outage=isinstance(error, ModelUnavailable),
-        )
-        with self._log.transaction() as transaction:
-            transaction.append(Entry(self._topic, ended, row.request, caller.round, row.id))
-        if error:
-            raise error
-        return vector
-
-    def _find(self, model: str | None) -> tuple[str, str]:
-        known = self._found.get(model)
-        if known is None or time.monotonic() - known[0] > DIGEST_SECONDS:
-            known = self._found[model] = (time.monotonic(), server.find(model))
-        return known[1]
-
-    def _call(
-        self, caller: Caller, began: r.CallBegan, messages: Sequence[Mapping[str, Any]]
-    ) -> str:
-        from multidraft.model import replies, stream
-
-        if caller.halt.is_set():
-            raise Halted
-        row = self._begin(caller, began)
-        call = {"model": began.model, "messages": messages, "options": began.options}
-        received, started, error = stream.Received(), time.monotonic(), None
-        try:
-            timeout = self._topology.limits.call_timeout
-            stream.chat(call | {"format": began.format}, received, caller.halt, timeout)
-            if received.prompt_tokens + received.output_tokens >= began.options["num_ctx"]:
-                raise stream.overflow(began.options["num_ctx"])
-            if received.done_reason != "stop":
-                raise ModelError(
-                    f"the reply was cut ({received.done_reason}) after {received.output_tokens} "
-                    "tokens. Raise [limits] reply_tokens, or [budget] tokens if that is spent."
-                )
-        except BaseException as raised:
-            error = raised
-        text, thinking = replies.split_thinking(_storable_text(received.text))
-        if not text and not error:
-            error = ModelError("the reply was empty. Try another model or instruction.")
-        ended = r.CallEnded(
-            text,
-            _storable_text(received.thinking) + thinking,
-            received.prompt_tokens,
-            received.output_tokens,
-            round(max(0.0, time.monotonic() - started - received.load_seconds), 3),
-            error=("cancelled" if isinstance(error, Halted) else describe(error))
-            if error
-            else None,
-            outage=isinstance(error, ModelUnavailable),
-        )
-        with self._log.transaction() as transaction:
-            transaction.append(Entry(self._topic, ended, caller.request, caller.round, row.id))
-        if error:
-            raise error
-        return text
-
-    def _begin(self, caller: Caller, began: r.CallBegan) -> Row[Any]:
-        """Check the budget and record the call in one step, so that no two calls share the rest."""
-        budget = self._topology.budget
-        with self._log.transaction() as transaction:
-            rows = self._log.about([caller.request], [r.CallBegan, r.CallEnded])
-            ended = [row.record for row in rows if isinstance(row.record, r.CallEnded)]
-            calls = len(rows) - len(ended) - sum(each.outage for each in ended)
-            left = budget.tokens - sum(each.prompt_tokens + each.output_tokens for each in ended)
-            if calls >= budget.calls or left <= 0:
-                spent = "calls" if calls >= budget.calls else "tokens"
-                raise ModelError(
-                    f"the request has spent its budget of {getattr(budget, spent)} {spent}. "
-                    f"Raise [budget] {spent}."
-                )
-            began.options["num_predict"] = min(began.options["num_predict"], left)
-            self.calls += 1
-            return transaction.append(
-                Entry(
-                    self._topic, began, caller.request or None, caller.round, caller.cause or None
-                )
+                embedding = self._server.embed(model.name, text)
+        except ModelError as error:
+            failed = r.CallEnded(
+                seconds=_seconds_since(started),
+                error=describe(error),
+                outage=isinstance(error, ModelUnavailable),
             )
+            self._record_end(began_row, failed)
+            raise
+        ended = r.CallEnded(prompt_tokens=embedding.tokens, seconds=_seconds_since(started))
+        self._record_end(began_row, ended)
+        return embedding.vector
+
+    # What both share
+
+    def _find_model(self, name: str | None) -> InstalledModel:
+        now = time.monotonic()
+        lookup = self._lookups.get(name)
+        if lookup is None or now - lookup.made_at > LOOKUP_SECONDS:
+            lookup = _Lookup(self._server.find_model(name), made_at=now)
+            self._lookups[name] = lookup
+        return lookup.model
+
+    def _tokens_left(self, caller: Caller) -> int:
+        """Ask in the transaction that records the call, so that no two calls share what is left."""
+        rows = self._log.about([caller.request], [r.CallBegan, r.CallEnded])
+        return budget.tokens_left(self._topology.budget, (row.record for row in rows))
+
+    def _record_start(
+        self, transaction: Transaction, caller: Caller, began: r.CallBegan
+    ) -> Row[r.CallBegan]:
+        self.calls += 1
+        request = caller.request or None
+        cause = caller.cause or None
+        return transaction.append(Entry(self._topic, began, request, caller.round, cause))
+
+    def _record_end(self, began_row: Row[r.CallBegan], ended: r.CallEnded) -> None:
+        entry = Entry(self._topic, ended, began_row.request, began_row.round, began_row.id)
+        with self._log.transaction() as transaction:
+            transaction.append(entry)
 
 
-def _storable_text(text: str) -> str:
+def _count_words(messages: Sequence[Mapping[str, Any]]) -> int:
+    return sum(len(str(message["content"]).split()) for message in messages)
+
+
+def _require_whole(reply: StreamedReply, call: ChatCall) -> None:
+    """Raise ModelError for a reply that the server ended properly, but that is no answer."""
+    if reply.prompt_tokens + reply.output_tokens >= call.context_tokens:
+        raise context_overflow(call.context_tokens)
+    if reply.end_reason != ENDED_NORMALLY:
+        raise ModelError(
+            f"the reply was cut ({reply.end_reason}) after {reply.output_tokens} tokens. "
+            "Raise [limits] reply_tokens, or [budget] tokens if that is spent."
+        )
+    answer, _ = split_thinking(reply.text)
+    if not answer:
+        raise ModelError("the reply was empty. Try another model or instruction.")
+
+
+def _recorded_options(call: ChatCall) -> dict[str, Any]:
+    """The call's settings under the names that the log has for them, whatever the server."""
+    return {
+        "num_ctx": call.context_tokens,
+        "num_predict": call.reply_tokens,
+        "temperature": call.temperature,
+        "seed": call.seed,
+    }
+
+
+def _chat_ended(
+    reply: StreamedReply, started: float, error: BaseException | None = None
+) -> r.CallEnded:
+    answer, inline_thinking = split_thinking(_without_surrogates(reply.text))
+    reason = None
+    if isinstance(error, Halted):
+        reason = "cancelled"
+    elif error is not None:
+        reason = describe(error)
+    return r.CallEnded(
+        text=answer,
+        thinking=_without_surrogates(reply.thinking) + inline_thinking,
+        prompt_tokens=reply.prompt_tokens,
+        output_tokens=reply.output_tokens,
+        seconds=_seconds_since(started + reply.load_seconds),
+        error=reason,
+        outage=isinstance(error, ModelUnavailable),
+    )
+
+
+def _seconds_since(moment: float) -> float:
+    return round(max(0.0, time.monotonic() - moment), 3)
+
+
+def _without_surrogates(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
 def _without_images(message: Mapping[str, Any]) -> dict[str, Any]:
-    """The input's row has the image; the call's row names it by its hash."""
-    hashes = [_hash(image) for image in message.get("images", ())]
-    return {**message, "images": hashes} if hashes else dict(message)
+    """The input's row has the image, so the call's row only names it by its hash."""
+    recorded = dict(message)
+    if message.get("images"):
+        recorded["images"] = [_sha256(image) for image in message["images"]]
+    return recorded
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

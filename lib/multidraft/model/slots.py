@@ -1,4 +1,4 @@
-"""One limit on calls under way, across all of a home's processes that use one Ollama."""
+"""One limit on calls under way, across all of a home's processes that use one model server."""
 
 import threading
 from collections.abc import Iterator
@@ -8,47 +8,64 @@ from multidraft.base.errors import Halted
 from multidraft.base.home import Home
 from multidraft.base.locks import FileLock
 from multidraft.base.values import digest
-from multidraft.model.server import address
 
 # A process keeps its slot this long after a call. One with more work waiting then makes its calls
-# back to back, and Ollama, which remembers one prompt, reads their common start only once.
-KEEP = 0.05
-POLL = 0.01
+# back to back, and a server that remembers one prompt reads their common start only once.
+KEEP_SECONDS = 0.05
+POLL_SECONDS = 0.01
 
 
-class Slots:
-    def __init__(self, home: Home, count: int) -> None:
-        self._paths = [home.run / f"model-slot-{digest(address(), 8)}-{n}" for n in range(count)]
+class CallSlots:
+    """A slot is a file lock, so the kernel frees that of a process that dies."""
+
+    def __init__(self, home: Home, server_address: str, count: int) -> None:
+        prefix = f"model-slot-{digest(server_address, 8)}"
+        self._paths = [home.run / f"{prefix}-{number}" for number in range(count)]
         self._mutex = threading.Lock()
-        self._kept: dict[FileLock, threading.Timer] = {}
+        self._kept: dict[FileLock, threading.Timer] = {}  # each with the timer that will free it
 
     @contextmanager
     def hold(self, halt: threading.Event) -> Iterator[None]:
-        while not (lock := self._take()):
-            if halt.wait(POLL):
-                raise Halted
+        """Wait for a slot, and hold it for the block. Raises Halted if `halt` is set first."""
+        slot = self._wait_for_slot(halt)
         try:
             yield
         finally:
-            with self._mutex:
-                timer = self._kept[lock] = threading.Timer(KEEP, self._give_up, [lock])
-                timer.daemon = True
-                timer.start()
+            self._keep_briefly(slot)
 
-    def _take(self) -> FileLock | None:
+    def _wait_for_slot(self, halt: threading.Event) -> FileLock:
+        while True:
+            slot = self._take_kept() or self._take_free()
+            if slot is not None:
+                return slot
+            if halt.wait(POLL_SECONDS):
+                raise Halted
+
+    def _take_kept(self) -> FileLock | None:
         with self._mutex:
-            if self._kept:
-                lock, timer = self._kept.popitem()
-                timer.cancel()
-                return lock
+            if not self._kept:
+                return None
+            slot, timer = self._kept.popitem()
+            timer.cancel()
+            return slot
+
+    def _take_free(self) -> FileLock | None:
         for path in self._paths:
-            lock = FileLock(path)
-            if lock.take():
-                return lock
-            lock.close()
+            slot = FileLock(path)
+            if slot.take():
+                return slot
+            slot.close()
         return None
 
-    def _give_up(self, lock: FileLock) -> None:
+    def _keep_briefly(self, slot: FileLock) -> None:
+        timer = threading.Timer(KEEP_SECONDS, self._free_if_unused, [slot])
+        timer.daemon = True
         with self._mutex:
-            if self._kept.pop(lock, None):
-                lock.close()
+            self._kept[slot] = timer
+            timer.start()
+
+    def _free_if_unused(self, slot: FileLock) -> None:
+        with self._mutex:
+            if slot in self._kept:
+                del self._kept[slot]
+                slot.close()

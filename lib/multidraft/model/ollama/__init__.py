@@ -1,0 +1,1 @@
+"""All that is Ollama's own: its API as a ModelServer, and getting and starting the program."""
