@@ -4,8 +4,9 @@ import os
 import secrets
 from contextlib import closing
 
+from multidraft.base.environment import without_secrets as without_secrets
 from multidraft.base.errors import InputError
-from multidraft.base.home import STORE, Home
+from multidraft.base.home import Home
 from multidraft.base.locks import FileLock
 from multidraft.base.text import replace_file
 
@@ -25,9 +26,3 @@ def token(home: Home, which: str) -> str:
         if not (file.exists() and file.read_text().strip()):
             replace_file(file, f"{secrets.token_urlsafe(24)}\n".encode(), sync=True)
     return file.read_text().strip()
-
-
-def without_secrets() -> dict[str, str]:
-    """With the token or the log's password, a tool could approve its own next call."""
-    secret = {*FILES, STORE, *["PGPASSWORD"] * (STORE in os.environ)}
-    return {name: value for name, value in os.environ.items() if name not in secret}
