@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from multidraft.app.inputs import read_answer
+from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError
 from multidraft.base.values import preview, storable, within
 from multidraft.formats import records as r
@@ -47,7 +48,7 @@ def open_questions(log: Log) -> list[Question]:
 
 
 def respond(
-    log: Log, reference: str, given: Any, via: str, *, from_keyboard: bool = False
+    store: RequestStore | Log, reference: str, given: Any, via: str, *, from_keyboard: bool = False
 ) -> RecordedReply:
     """Record a reply. The first one stands, and the same one again changes nothing.
 
@@ -55,16 +56,17 @@ def respond(
     `from_keyboard` may be JSON. A reply that does not fit raises a plain InputError, and leaves
     the question open.
     """
-    story = _find_story(log, reference)
+    log = store.log if isinstance(store, RequestStore) else store
+    story = _find_story(store, reference)
     question = _find_question(story, reference)
     value = read_reply(question.record, given, from_keyboard=from_keyboard)
     _record(log, story.id, question, r.Responded(value, via, _login_name()))
     return RecordedReply(question.id, story.id, story.submitted.job, value)
 
 
-def _find_story(log: Log, reference: str) -> Story:
+def _find_story(store: RequestStore | Log, reference: str) -> Story:
     try:
-        return find(log, reference)
+        return store.find(reference) if isinstance(store, RequestStore) else find(store, reference)
     except InputError:
         raise NoSuchQuestion(
             f'there is no question "{reference}". `multidraft questions` shows the ids.'
