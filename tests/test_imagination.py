@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from multidraft.imagination import copying, sandbox
+from multidraft.imagination import sandbox
+from multidraft.imagination.changes import ChangeTracker
 from tests.fake_ollama import said
 from tests.plans import appending, lines, plan, step, tool
 from tests.world import ROOT, need
@@ -138,12 +139,12 @@ def test_the_diff_misses_no_kind_of_change(tmp_path):
         (real / name).write_text("text")
         (real / name).chmod(0o644)
     shutil.copytree(real, copy)
-    before = copying.marks(copy, home)
+    changes = ChangeTracker(real, copy, home, str)
     (copy / "ended").write_text("text\n")
     (copy / "same").write_text("text")
     (copy / "run").chmod(0o755)
     (copy / "gone").rename(copy / "made")
-    assert copying.diff(real, copy, before, copying.marks(copy, home), str).splitlines() == [
+    assert changes.diff().splitlines() == [
         *("--- a/ended", "+++ b/ended", "@@ -1 +1 @@", "-text", "\\ No newline at end of file"),
         *("+text", "removed gone/", "added made/", "mode of run: -rw-r--r-- to -rwxr-xr-x"),
     ]

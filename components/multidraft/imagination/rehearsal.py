@@ -18,7 +18,7 @@ from multidraft.formats import records as r
 from multidraft.formats.extension_api import Request
 from multidraft.formats.plan import conditions, references
 from multidraft.formats.plan.shape import Step
-from multidraft.imagination import copying
+from multidraft.imagination.changes import ChangeTracker
 from multidraft.imagination.relocation import Relocation
 from multidraft.imagination.script import Script
 from multidraft.log import Row
@@ -51,15 +51,15 @@ class Rehearsal:
 
     def _run(self) -> r.Imagined:
         script, root, home = self._script, Path(self._script.workspace), Path(self._script.home)
-        before, unknown, failure = copying.marks(root, home), {}, None
+        changes = ChangeTracker(Path(script.original), root, home, self._relocation.outward)
+        unknown, failure = {}, None
         for step in script.steps:
             if why := self._why_unknown(step):
                 unknown[step.id] = why
             elif failure := self._try(step):
                 break
             self._has_written |= self._toolbox.writes(step.tool)
-        after, outward = copying.marks(root, home), self._relocation.outward
-        diff = copying.diff(Path(script.original), root, before, after, outward)
+        diff = changes.diff()
         judged = None
         if not (unknown or failure or script.open):
             try:

@@ -1,13 +1,15 @@
 """Outside the sandbox the copy has a path of its own, so paths into the workspace are respelled."""
 
-import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec.structs import asdict, replace
+
+from multidraft.tools.links import follow_links
 
 T = TypeVar("T")
 
@@ -26,8 +28,9 @@ class Relocation:
 
     def _to_copy(self, text: str) -> str:
         if text.startswith("/") and "\0" not in text and not self._named.match(text):
-            led_to = os.path.realpath(text)  # it may get there through a link
-            text = led_to if Path(led_to).is_relative_to(self._real) else text
+            with suppress(OSError):
+                led_to = follow_links(Path(text))  # it may get there through a link
+                text = str(led_to) if led_to.is_relative_to(self._real) else text
         # The copy may lie inside the workspace, as when that holds the folder for temporary files.
         parts = text.split(self._copy)
         return self._copy.join(self._named.sub(lambda _: self._copy, part) for part in parts)

@@ -229,33 +229,42 @@ class StepPolicy:
         """The call, if it is a good one and the gate lets it through."""
         place, settings = self.plan_step.place, tool.settings
         binding, asked = tool.binding(args, self.workspace), self.step_history.at(place, r.Asked)
-        if other := self.unapproved.get(binding):
-            confirm = confirm or f"the operator has not approved this very call in step {other}"
-        if settings.effect != "read":
-            confirm = confirm or self.plan_step.guard
         if problem := tool.problem(args, self.workspace):
             refusal = r.Gated(tool.name, "deny", problem, place, binding)
             raise _Then([(refusal, self.plan_step.scope), self._ending("failed", problem)])
+        destinations = tool.destinations(args, self.workspace, settings.effect != "read")
+        approved = tool.binding(args, self.workspace, destinations)
+        if other := self.unapproved.get(approved):
+            confirm = confirm or f"the operator has not approved this very call in step {other}"
+        if settings.effect != "read":
+            confirm = confirm or self.plan_step.guard
         ruling = rule(
             settings, replace(self.gate_inputs, confirm=confirm, repeated=binding in self.made)
         )
         if self.trial and (settings.effect != "read" or ruling.verdict != "allow"):
             raise _Then(None)
         if ruling.verdict == "allow":
-            return AuthorisedCall(tool, args, ruling.reason)
+            return AuthorisedCall(tool, args, ruling.reason, destinations=destinations)
         gated = r.Gated(tool.name, ruling.verdict, ruling.reason, place, binding)
         if ruling.verdict == "deny":
             raise self._blocked(f"the gate refused it: {ruling.reason}", gated)
-        again = any(q.record.about == "approval" and q.record.binding != binding for q in asked)
-        message = "the tool has changed since the last reply; " * again + ruling.reason
+        again = any(q.record.about == "approval" and q.record.binding != approved for q in asked)
+        message = (
+            "the tool has changed since the last reply, or a path leads elsewhere; " * again
+            + ruling.reason
+        )
         question = r.Asked(
-            place, "approval", binding, message, APPROVAL, tool.name, settings.effect, args
+            place, "approval", approved, message, APPROVAL, tool.name, settings.effect, args
         )
         reply = self._reply(question, now, gated)
         if reply.record.value != "yes":
             raise self._blocked(f"the operator refused it in {reply.id}", gated)
         return AuthorisedCall(
-            tool, args, f"the operator approved it in {reply.id}", approval=reply.cause
+            tool,
+            args,
+            f"the operator approved it in {reply.id}",
+            approval=reply.cause,
+            destinations=destinations,
         )
 
     def _calls(self, purpose: r.Purpose, about: Row[Any] | None = None) -> list[Row[r.ToolBegan]]:

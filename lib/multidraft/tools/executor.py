@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
@@ -53,6 +53,7 @@ class AuthorisedCall:
     approval: str | None = None
     pause: float = 0.0
     attempt: int = 0
+    destinations: dict[str, str] = field(default_factory=dict)  # of its paths, at the gate
 
 
 def topic_for(record: r.Record, name: str) -> str:
@@ -92,6 +93,7 @@ class ToolExecutor:
         locks: tuple[str, ...] = ()
         try:
             run, locks = (order.tool.read_back or Error(), ()) if back else order.tool.ready()
+            order.tool.destinations(order.args, self.toolbox.workspace, effect != "read")
         except Error as error:
             run = error
         with ExitStack() as stack:
@@ -108,6 +110,7 @@ class ToolExecutor:
                 began.record.key or "",
                 caller.halt if effect == "read" else threading.Event(),  # a write is let finish
                 lock,
+                order.destinations,
             )
             with self._activity:
                 ended = observe(run, call)
@@ -255,6 +258,7 @@ def observe(run: Run | Error, call: Invocation) -> r.ToolEnded:
     try:
         if isinstance(run, Error):
             raise run
+        call.workspace.refuse_if_moved(call.destinations)
         result = run(call)
         told = {"plan": result.to_dict()} if isinstance(result, Plan) else {"result": result}
     except StorageError:

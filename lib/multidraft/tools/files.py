@@ -1,100 +1,111 @@
-"""The built-in file tools. Each path has been confined to the workspace before it gets here."""
+"""The built-in file tools. They are written as a user's would be: see docs/tools.md.
 
-import fnmatch
+A tool's docstring is its description, so changing one changes what the model is told.
+"""
+
 import os
 import re
-import stat
 from collections.abc import Iterator
-from contextlib import suppress
+from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from multidraft.base.errors import Error, InputError
-from multidraft.base.text import decode, replace_file
-from multidraft.tools.workspace import Workspace
+from multidraft.base.errors import Error
+from multidraft.base.text import decode
+from multidraft.tools.workspace import Workspace, WorkspaceEntry
 
-LARGEST = 20_000_000
-Line = Annotated[int, Meta(ge=1)]
-
-
-def _text(path: Path, name: str) -> str:
-    if not stat.S_ISREG(path.stat().st_mode):
-        raise Error(f"{name} is not a file")
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
-        data = file.read(LARGEST + 1)
-    if len(data) > LARGEST:
-        raise Error(f"{name} is over {LARGEST:,} bytes")
-    return decode(data, name)
+LARGEST_FILE = 20_000_000
+LONGEST_HIT = 300
+Positive = Annotated[int, Meta(ge=1)]
 
 
-def _entries(folder: Path, deep: bool) -> Iterator[Path]:
-    """What is inside, in order. A link that leads out is left out, and no link is entered."""
-    space = Workspace.current()
-    for entry in sorted(folder.iterdir()):
-        if not space.hides(Path(os.path.realpath(entry))) and entry.exists():
-            yield entry
-            if deep and entry.is_dir() and not entry.is_symlink() and entry.name != ".git":
-                with suppress(PermissionError):
-                    yield from _entries(entry, deep)
-
-
-def file_read(path: Path, *, start: Line = 1, lines: Line | None = None) -> str:
+def file_read(
+    path: Path, *, start: Positive = 1, lines: Positive | None = None, workspace: Workspace
+) -> str:
     """Read a text file."""
-    name = Workspace.current().name(path)
-    every = _text(path, name).splitlines(keepends=True)
-    text = "".join(every[start - 1 :][:lines])
-    if len(text.encode()) > (most := int(os.environ["MULTIDRAFT_OUTPUT_BYTES"])):
-        raise Error(f"{name} is over {most:,} bytes. Read a part of it, with start and lines.")
+    every_line = _read_text(workspace, path).splitlines(keepends=True)
+    text = "".join(every_line[start - 1 :][:lines])
+    limit = int(os.environ["MULTIDRAFT_OUTPUT_BYTES"])
+    if len(text.encode()) > limit:
+        name = workspace.name(path)
+        raise Error(f"{name} is over {limit:,} bytes. Read a part of it, with start and lines.")
     return text
 
 
 def file_list(
-    path: Path = Path(), *, pattern: str = "*", recursive: bool = False, larger_than: int = -1
+    path: Path = Path(),
+    *,
+    pattern: str = "*",
+    recursive: bool = False,
+    larger_than: int = -1,
+    workspace: Workspace,
 ) -> dict[str, Any]:
     """List the files and folders in a folder."""
-    space, sizes, folders = Workspace.current(), {}, []
-    for entry in _entries(path, recursive):
-        if not fnmatch.fnmatch(entry.name, pattern):
+    sizes = {}
+    folders = []
+    for entry in workspace.entries(path, recursive):
+        if not fnmatch(entry.path.name, pattern):
             continue
-        if entry.is_dir():
-            folders.append(space.name(entry))
-        elif (size := entry.stat().st_size) > larger_than:
-            sizes[space.name(entry)] = size
+        if entry.is_folder:
+            folders.append(workspace.name(entry.path))
+        elif entry.status.st_size > larger_than:
+            sizes[workspace.name(entry.path)] = entry.status.st_size
     return {"files": list(sizes), "folders": folders, "bytes": list(sizes.values())}
 
 
 def file_search(
-    text: str, path: Path = Path(), *, pattern: str = "*", regex: bool = False, most: Line = 50
+    text: str,
+    path: Path = Path(),
+    *,
+    pattern: str = "*",
+    regex: bool = False,
+    most: Positive = 50,
+    workspace: Workspace,
 ) -> list[dict[str, Any]]:
     """Find the lines of files that contain a text."""
-    space = Workspace.current()
     try:
         wanted = re.compile(text if regex else re.escape(text), re.IGNORECASE)
     except re.error as error:
         raise Error(f'"{text}" is not a regular expression: {error}') from None
 
     def hits() -> Iterator[dict[str, Any]]:
-        for entry in [path] if path.is_file() else _entries(path, deep=True):
-            if not (entry.is_file() and fnmatch.fnmatch(entry.name, pattern)):
-                continue
-            with suppress(Error, InputError, PermissionError):  # too large, not text, or closed
-                content = _text(space.confine(entry), entry.name)
-                for number, line in enumerate(content.split("\n"), 1):
-                    if wanted.search(line):
-                        yield {"path": space.name(entry), "line": number, "text": line[:300]}
+        for file in _files_at(workspace, path, pattern):
+            for number, line in enumerate(_searchable_lines(workspace, file), 1):
+                if wanted.search(line):
+                    name = workspace.name(file.path)
+                    yield {"path": name, "line": number, "text": line[:LONGEST_HIT]}
 
     return list(islice(hits(), most))
 
 
-def file_write(path: Path, content: str) -> dict[str, Any]:
+def file_write(path: Path, content: str, *, workspace: Workspace) -> dict[str, Any]:
     """Write a text file, replacing what was in it."""
-    name = Workspace.current().name(path)
-    if path.exists() and not path.is_file():
-        raise Error(f"{name} is not a file")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o666
-    replace_file(path, content.encode(), mode, sync=True)
-    return {"path": name, "bytes": len(content.encode())}
+    data = content.encode()
+    workspace.replace(path, data)
+    return {"path": workspace.name(path), "bytes": len(data)}
+
+
+def _read_text(workspace: Workspace, path: Path) -> str:
+    with workspace.open(path) as file:
+        data = file.read(LARGEST_FILE + 1)
+    if len(data) > LARGEST_FILE:
+        raise Error(f"{workspace.name(path)} is over {LARGEST_FILE:,} bytes")
+    return decode(data, workspace.name(path))
+
+
+def _files_at(workspace: Workspace, path: Path, pattern: str) -> Iterator[WorkspaceEntry]:
+    """The file itself, or those anywhere under the folder, whose names fit the pattern."""
+    start = workspace.entry(path)
+    for entry in [start] if start.is_file else workspace.entries(path, recursive=True):
+        if entry.is_file and fnmatch(entry.path.name, pattern):
+            yield entry
+
+
+def _searchable_lines(workspace: Workspace, file: WorkspaceEntry) -> list[str]:
+    try:
+        return _read_text(workspace, file.real).split("\n")
+    except (Error, OSError):  # too large, not text, closed to us, or gone
+        return []

@@ -77,6 +77,7 @@ class Function:
     def run(self, call: Invocation, effect: bool = False, reading_back: bool = False) -> Any:
         order: dict[str, Any] = {"target": self._target, "folder": self._folder, "args": call.args}
         order |= {"options": self._table.options, "effect": effect, "reading_back": reading_back}
+        order["destinations"] = call.destinations
         command = [sys.executable, "-P", "-m", "multidraft.tools.host"]
         # Room for JSON's escapes: the host has bounded the result itself.
         ended = execute(

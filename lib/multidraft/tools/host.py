@@ -35,7 +35,10 @@ def _arguments(function: Callable[..., Any], order: dict[str, Any]) -> dict[str,
         hints = {}
 
     def confined(kind: type, value: Any) -> Path:
-        return space.confine(decode(kind, value), order["effect"])
+        real = space.confine(decode(kind, value), order["effect"])
+        if real != Path(order["destinations"].get(value, real)):
+            raise Error(f'"{value}" no longer leads where it did when it was allowed')
+        return real
 
     paths = {k: str(p.default) for k, p in parameters.items() if isinstance(p.default, Path)}
     paths = {k: v for k, v in paths.items() if k not in (*OFFERED, *order["options"])}
@@ -44,7 +47,10 @@ def _arguments(function: Callable[..., Any], order: dict[str, Any]) -> dict[str,
         for table, hook in ((paths | order["args"], confined), (order["options"], decode))
         for name, value in table.items()
     }
-    offered = (os.environ["MULTIDRAFT_IDEMPOTENCY_KEY"], space.root)
+    offered = (
+        os.environ["MULTIDRAFT_IDEMPOTENCY_KEY"],
+        space if hints.get("workspace") is Workspace else space.root,
+    )
     given |= {k: v for k, v in zip(OFFERED, offered, strict=True) if k in parameters}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     return {name: value for name, value in given.items() if takes_any or name in parameters}

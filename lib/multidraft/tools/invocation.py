@@ -34,6 +34,7 @@ class Invocation:
     key: str = ""
     halt: threading.Event = field(default_factory=threading.Event)
     lock: int | None = None  # a descriptor that the executing processes are to hold
+    destinations: Mapping[str, str] = field(default_factory=dict)  # of its paths, when checked
 
     def environment(self, extra: Mapping[str, str]) -> dict[str, str]:
         own = {"MULTIDRAFT_IDEMPOTENCY_KEY": self.key, "MULTIDRAFT_OUTPUT_BYTES": str(self.most)}

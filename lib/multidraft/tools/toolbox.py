@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from multidraft.formats.schemas import Schema, check_schema, complaints, resolve
 from multidraft.tools import calculator, commands
 from multidraft.tools.functions import Function
 from multidraft.tools.invocation import Run
+from multidraft.tools.path_arguments import path_arguments
 from multidraft.tools.settings import (
     CALCULATOR,
     IN_COPY,
@@ -46,20 +47,32 @@ class Tool:
     def name(self) -> str:
         return self.settings.name
 
-    def binding(self, args: dict[str, Any], space: Workspace) -> str:
+    def binding(
+        self, args: dict[str, Any], space: Workspace, destinations: dict[str, str] | None = None
+    ) -> str:
         """Names this tool, as it is defined now, with these arguments, however they are spelled."""
         table = self.settings.table
         code = [table.use, table.command, table.mcp, table.stdin, table.env, table.options]
-        return digest([self.name, code, str(space.root), self.plain(args, space)], 32)
+        return digest([self.name, code, str(space.root), self.plain(args, space, destinations)], 32)
 
-    def plain(self, args: dict[str, Any], space: Workspace) -> Any:
-        """With the defaults put in, 1.0 as 1, and ./a as a."""
+    def _with_defaults(self, args: dict[str, Any]) -> dict[str, Any]:
         parts = self.schema.get("properties", {})
         defaults = {
             k: v["default"] for k, v in parts.items() if isinstance(v, dict) and "default" in v
         }
-        whole = defaults | args
-        paths = {path for _, path in _paths(whole, self.schema, self.schema, "$")}
+        return defaults | args
+
+    def destinations(self, args: dict[str, Any], space: Workspace, writing: bool) -> dict[str, str]:
+        """Where each path argument leads now. Raises InputError for one that is not confined."""
+        found = path_arguments(self._with_defaults(args), self.schema)
+        return {path: str(space.confine(path, writing)) for _, path in found}
+
+    def plain(
+        self, args: dict[str, Any], space: Workspace, destinations: dict[str, str] | None = None
+    ) -> Any:
+        """With the defaults put in, 1.0 as 1, and ./a as a."""
+        whole = self._with_defaults(args)
+        paths = {path for _, path in path_arguments(whole, self.schema)}
 
         def spelled(value: Any) -> Any:
             if isinstance(value, dict):
@@ -67,7 +80,7 @@ class Tool:
             if isinstance(value, list):
                 return [spelled(item) for item in value]
             if isinstance(value, str) and value in paths:
-                return os.path.normpath(space.root / value)
+                return (destinations or {}).get(value) or os.path.normpath(space.root / value)
             return int(value) if isinstance(value, float) and value.is_integer() else value
 
         return spelled(whole)
@@ -93,7 +106,7 @@ class Tool:
         found = list(dict.fromkeys(complaints(args, self.schema, unsettled)))
         if not found and self.settings.table.command:
             found += commands.objections(self.settings.table, args)
-        for place, path in () if found else _paths(args, self.schema, self.schema, "$"):
+        for place, path in () if found else path_arguments(self._with_defaults(args), self.schema):
             try:
                 if not unsettled(path):
                     space.confine(path, self.settings.effect != "read")
@@ -106,21 +119,6 @@ def own_work(name: str, run: Run, timeout: float = 0.0) -> Tool:
     """Work of a strategy, as a tool that reads, so that it is gated and recorded like one."""
     settings = Settings(name, spec.Tool(name=name), "read", "allow", trusted=True, timeout=timeout)
     return Tool(settings, "", {}, lambda: (run, ()))
-
-
-def _paths(value: Any, schema: Any, root: Schema, place: str) -> Iterator[tuple[str, str]]:
-    schema = resolve(schema, root)
-    for option in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
-        yield from _paths(value, option, root, place)
-    if isinstance(value, str) and schema.get("format") == "path":
-        yield place, value
-    elif isinstance(value, list):
-        for n, item in enumerate(value):
-            yield from _paths(item, schema.get("items"), root, f"{place}[{n}]")
-    elif isinstance(value, dict):
-        for name, item in value.items():
-            inner = schema.get("properties", {}).get(name, schema.get("additionalProperties"))
-            yield from _paths(item, inner, root, f"{place}.{name}")
 
 
 def workspace_of(topology: Topology, home: Home) -> Workspace:
