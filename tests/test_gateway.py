@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx
 import pytest
 
-from multidraft.gateway import app, pages
+from multidraft.gateway import app
 from tests.fake_ollama import Reply, said
 from tests.plans import appending, lines, tool, write
 from tests.serving import Served
@@ -117,7 +117,7 @@ def test_every_route_with_data_needs_a_token_and_the_read_only_one_changes_nothi
     served = Served(world)
     nobody, auditor = served.client(None), served.client(served.read_token)
     request = served.ask("q")["request"]
-    for route in (*app.PUBLIC, *pages.ROUTES):
+    for route in app.DATA_ROUTES:
         path = re.sub(r"\{name.*", "job", route.path.replace("{id}", request))
         assert nobody.request(route.method, f"{path}?token={served.token}").status_code == 401, path
         assert auditor.request(route.method, path).status_code == (
@@ -134,7 +134,7 @@ def test_every_route_with_data_needs_a_token_and_the_read_only_one_changes_nothi
             status
         ] * 2
     for field in ("file", "plan", "tool", "check", "topology"):
-        assert "unknown field" in served.ask("q", **{field: "x"})["error"]["message"]
+        assert "unknown key" in served.ask("q", **{field: "x"})["error"]["message"]
     assert nobody.get("/console/%2e%2e/app.py").status_code == 404
     assert "default-src 'self'" in nobody.get("/").headers["content-security-policy"]
     assert (world.home.path / "token").stat().st_mode & 0o077 == 0

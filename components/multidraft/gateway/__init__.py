@@ -1,27 +1,25 @@
 """The gateway: the console and the HTTP APIs. It follows the log, to wake those who wait on it."""
 
-import socket
-import threading
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import uvicorn
-
 from multidraft.app import tracing
-from multidraft.base.errors import Error, InputError, describe
+from multidraft.base.errors import Error, describe
 from multidraft.formats import records as r
 from multidraft.gateway.app import application
+from multidraft.gateway.server import serve_in_background
 from multidraft.gateway.service import Service
 from multidraft.log import Entry, Row
 from multidraft.runtime.component import Subscription, Write
 from multidraft.runtime.services import ProcessServices
-from multidraft.story.story import stories
 from multidraft.topology import spec
 
-_services: dict[str, Service] = {}  # a component may be made anew, and its server must outlive that
-TRACED_WITHIN = 3600.0  # a new gateway does not send the whole past
+TRACED_WITHIN = 3600.0  # seconds, so that a new gateway does not send the whole past
+
+# By instance name. A component may be made anew, and its server must outlive that.
+_serving: dict[str, Service] = {}
 
 
 class Gateway:
@@ -29,56 +27,43 @@ class Gateway:
     busy = False
 
     def __init__(self, services: ProcessServices, instance: spec.Gateway) -> None:
-        self._services, self._traces = services, instance.traces
         if instance.traces:
-            tracing.require()
-        self._sender = ThreadPoolExecutor(1)
-        if services.name not in _services:
-            _services[services.name] = _serve(services, instance)
-        self._service = _services[services.name]
+            tracing.require_extra()
+        if services.name not in _serving:
+            _serving[services.name] = _start_serving(services, instance)
+        self._services = services
+        self._service = _serving[services.name]
+        self._collector = instance.traces
+        self._trace_sender = ThreadPoolExecutor(1)
 
     def handle(self, rows: Sequence[Row[Any]]) -> Iterable[Entry]:
         for row in rows:
-            self._handle_row(row)
+            if row.request is None:
+                continue
+            self._service.waiters.wake(row.request)
+            if self._collector and _is_recent_reply(row):
+                self._trace_sender.submit(self._send_trace, row.request, self._collector)
         return ()
-
-    def _handle_row(self, row: Row[Any]) -> None:
-        self._service.news.tell(row.request)
-        is_end = isinstance(row.record, r.Replied) and time.time() - row.at < TRACED_WITHIN
-        if self._traces and is_end:
-            self._sender.submit(self._trace, row.request or "", self._traces)
 
     def tick(self, now: float) -> Sequence[Write]:
         return ()
 
-    def _trace(self, request: str, endpoint: str) -> None:
+    def _send_trace(self, request: str, collector: str) -> None:
         try:
-            story = stories(self._services.log, [request])[request]
-            tracing.send(tracing.recorded(story, time.time()), endpoint)
-            self._services.error = None
+            story = self._service.story(request)
+            tracing.send(tracing.trace_of(story, time.time()), collector)
         except Error as error:
             self._services.error = describe(error)
+        else:
+            self._services.error = None
 
 
-def _serve(services: ProcessServices, instance: spec.Gateway) -> Service:
-    service = Service(services, instance)
-    try:
-        listening = socket.create_server(("127.0.0.1", instance.port), backlog=1024)
-    except OSError as error:
-        raise InputError(
-            f"cannot listen on port {instance.port}: {error.strerror}. Try another, or 0 for any."
-        ) from None
-    url = f"http://127.0.0.1:{listening.getsockname()[1]}"
+def _start_serving(services: ProcessServices, instance: spec.Gateway) -> Service:
+    service = Service(services.home, services.topology, instance, services.counters)
+    url = serve_in_background(application(service), instance.port)
     services.last = {"url": url, "text": url}
-    config = uvicorn.Config(
-        application(service),
-        log_level="warning",
-        access_log=False,
-        lifespan="off",
-        ws="none",
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=30,
-    )
-    threading.Thread(target=uvicorn.Server(config).run, args=([listening],), daemon=True).start()
     return service
+
+
+def _is_recent_reply(row: Row[Any]) -> bool:
+    return isinstance(row.record, r.Replied) and time.time() - row.at < TRACED_WITHIN

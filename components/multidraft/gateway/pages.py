@@ -2,102 +2,129 @@
 
 import time
 from collections import defaultdict
-from contextlib import suppress
 from typing import Any
 
 from starlette.requests import Request
 
-from multidraft.app import operator as questions
 from multidraft.app.evaluation.scoring import BINS, calibration_error
 from multidraft.app.evaluation.stats import voice_stats
-from multidraft.app.intake.answers import Answers, to_review
+from multidraft.app.feedback import feedback_in_force
 from multidraft.app.listing import summary_of
-from multidraft.app.tracing import spans_of
-from multidraft.base.errors import InputError
+from multidraft.app.questions import open_questions
+from multidraft.app.rows.review import ReviewItem, review_queue
+from multidraft.app.timeline import spans_of
 from multidraft.base.values import preview
 from multidraft.formats import records as r
+from multidraft.formats.schemas import Schema
+from multidraft.gateway.routing import Route
 from multidraft.gateway.service import Service
-from multidraft.gateway.web import Route
 from multidraft.runtime.status import collect
 from multidraft.story.result import result_of
-from multidraft.story.story import PROGRESS, every_story
-from multidraft.topology import Drafter, Reader
+from multidraft.story.story import PROGRESS, Story, every_story
+from multidraft.topology import Topology
 
-SPOT_CHECKS = 0.1
-SHOWN = 200
-
-
-def session(service: Service, request: Request) -> dict[str, Any]:
-    waiting = len(questions.open_questions(service.store.log))
-    return {"name": service.topology.name, "role": request.state.role, "questions": waiting}
+MOST_SHOWN = 200  # of a review queue's rows, or of a timeline's spans
 
 
-def topology(service: Service, _: Request) -> dict[str, Any]:
-    known, roles, edges = service.topology, {}, []
-    for each in known.instances:
-        if isinstance(each, Reader):
-            roles[each.name] = each.reader
-        elif isinstance(each, Drafter):
-            roles[each.name] = each.strategy
-            sources = known.seat(each, tuple(reader.name for reader in known.perception)).sources
-            edges += [(source, each.name) for source in sources]
-            edges += [(each.name, action.name) for action in known.action]
+def session_page(service: Service, request: Request) -> dict[str, Any]:
     return {
-        "model": known.model,
-        "roles": roles,
-        "edges": edges,
-        "status": collect(service.services.home),
+        "name": service.topology.name,
+        "role": request.state.role,
+        "questions": len(open_questions(service.store.log)),
     }
 
 
-def detail(service: Service, request: Request) -> dict[str, Any]:
-    story, schema = service.story(request.path_params["id"]), None
-    with suppress(InputError):  # it has not been opened yet
-        schema = service.store.topology_of(story).task.schema
-    judged = {
-        draft: found for each in story.rounds.values() for draft, found in each.judged.items()
-    }
-    told = story.feedback.record if story.feedback else None
+def topology_page(service: Service, _: Request) -> dict[str, Any]:
+    topology = service.topology
+    readers = {reader.name: reader.reader for reader in topology.perception}
+    strategies = {drafter.name: drafter.strategy for drafter in topology.reason_plan}
     return {
-        "summary": summary_of(story)
-        | {"name": story.submitted.name, "media": story.submitted.media},
+        "model": topology.model,
+        "roles": readers | strategies,
+        "edges": _edges(topology),
+        "status": collect(service.home),
+    }
+
+
+def _edges(topology: Topology) -> list[tuple[str, str]]:
+    """From each drafter's sources to it, and from it to each Action."""
+    readers = tuple(reader.name for reader in topology.perception)
+    edges = []
+    for drafter in topology.reason_plan:
+        edges += [(source, drafter.name) for source in topology.seat(drafter, readers).sources]
+        edges += [(drafter.name, action.name) for action in topology.action]
+    return edges
+
+
+def request_page(service: Service, request: Request) -> dict[str, Any]:
+    story = service.story(request.path_params["id"])
+    file = {"name": story.submitted.name, "media": story.submitted.media}
+    return {
+        "summary": summary_of(story) | file,
         "source": story.source_text(),
-        "schema": schema,
+        "schema": _task_schema(service, story),
         "result": result_of(story),
-        "keys": {
-            draft: {"whole": each.key, "fields": each.fields} for draft, each in judged.items()
-        },
-        "decisions": {
-            e.number: {"winner": e.decision.winner, "reason": e.decision.reason}
-            for e in story.decided()
-            if e.decision
-        },
-        "feedback": told and {"answer": told.answer, "wrong": told.key is None},
-        "timeline": [
-            {"name": span.name, "start": span.start, "end": span.end, "failed": span.failed}
-            for span in sorted(spans_of(story, time.time()), key=lambda span: span.start)[:SHOWN]
-        ],
+        "keys": _comparison_keys(story),
+        "decisions": _decisions(story),
+        "feedback": _feedback(service, story),
+        "timeline": _timeline(story),
     }
 
 
-def review(service: Service, _: Request) -> dict[str, Any]:
-    queue = list(
-        to_review(Answers(service.store).current(service.topology.name, pruned=False), SPOT_CHECKS)
-    )
-    shown = [
-        {
-            "request": each.request,
-            "id": None if each.id == each.request else each.id,
-            "text": preview(each.text, 200),
-            "answer": each.answer,
-            "why": "spot check" if each.status == "accepted" else each.outcome or each.state,
-        }
-        for each in queue[:SHOWN]
+def _task_schema(service: Service, story: Story) -> Schema | None:
+    if story.round.opening is None:
+        return None
+    return service.store.topology_of(story).task.schema
+
+
+def _comparison_keys(story: Story) -> dict[str, Any]:
+    """By draft. The page marks what differs from the winner by these."""
+    keys = {}
+    for round_ in story.rounds.values():
+        for draft, judged in round_.judged.items():
+            keys[draft] = {"whole": judged.key, "fields": judged.fields}
+    return keys
+
+
+def _decisions(story: Story) -> dict[int, Any]:
+    return {
+        round_.number: {"winner": round_.decision.winner, "reason": round_.decision.reason}
+        for round_ in story.decided()
+        if round_.decision
+    }
+
+
+def _feedback(service: Service, story: Story) -> dict[str, Any] | None:
+    feedback = feedback_in_force(service.store, story)
+    if feedback is None:
+        return None
+    return {"answer": feedback.answer, "wrong": feedback.key is None}
+
+
+def _timeline(story: Story) -> list[dict[str, Any]]:
+    spans = sorted(spans_of(story, time.time()), key=lambda span: span.start)
+    return [
+        {"name": span.name, "start": span.start, "end": span.end, "failed": span.failed}
+        for span in spans[:MOST_SHOWN]
     ]
-    return {"count": len(queue), "queue": shown}
 
 
-def voices(service: Service, _: Request) -> dict[str, Any]:
+def review_page(service: Service, _: Request) -> dict[str, Any]:
+    queue = review_queue(service.store, service.topology.name, limit=MOST_SHOWN)
+    return {"count": queue.count, "queue": [_review_line(item) for item in queue.items]}
+
+
+def _review_line(item: ReviewItem) -> dict[str, Any]:
+    return {
+        "request": item.request,
+        "id": None if item.row.id == item.request else item.row.id,
+        "text": preview(item.row.text, 200),
+        "answer": item.row.answer,
+        "why": item.why,
+    }
+
+
+def voices_page(service: Service, _: Request) -> dict[str, Any]:
     job, bins = service.topology.name, defaultdict[int, list[tuple[float, bool]]](list)
     for story in every_story(service.store.log, job, [*(PROGRESS or ()), r.Feedback]):
         if story.feedback and (sure := story.decision.confidence) is not None:
@@ -118,9 +145,9 @@ def voices(service: Service, _: Request) -> dict[str, Any]:
 
 
 ROUTES = (
-    Route("GET", "/pages/session", session),
-    Route("GET", "/pages/topology", topology),
-    Route("GET", "/pages/requests/{id}", detail),
-    Route("GET", "/pages/review", review),
-    Route("GET", "/pages/voices", voices),
+    Route("GET", "/pages/session", session_page),
+    Route("GET", "/pages/topology", topology_page),
+    Route("GET", "/pages/requests/{id}", request_page),
+    Route("GET", "/pages/review", review_page),
+    Route("GET", "/pages/voices", voices_page),
 )

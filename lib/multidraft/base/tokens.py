@@ -1,8 +1,9 @@
-"""The gateway's two tokens, and keeping secrets from the programs that a topology starts."""
+"""The gateway's two tokens."""
 
 import os
 import secrets
 from contextlib import closing
+from dataclasses import dataclass
 
 from multidraft.base.environment import without_secrets as without_secrets
 from multidraft.base.errors import InputError
@@ -10,19 +11,31 @@ from multidraft.base.home import Home
 from multidraft.base.locks import FileLock
 from multidraft.base.text import replace_file
 
-FULL, READ_ONLY = "MULTIDRAFT_TOKEN", "MULTIDRAFT_READ_TOKEN"
-FILES = {FULL: "token", READ_ONLY: "read-token"}
 
+@dataclass(frozen=True)
+class Token:
+    variable: str  # of the environment
+    file_name: str  # in the home
 
-def token(home: Home, which: str) -> str:
-    """From the environment, else the one that is kept in the home, made on first use."""
-    if given := os.environ.get(which, "").strip():
-        if not (given.isascii() and given.isprintable()) or " " in given:
-            raise InputError(f"{which} cannot be sent in a header. Use ASCII with no spaces.")
+    def value(self, home: Home) -> str:
+        """The environment's, else the one that is kept in the home, which is made on first use."""
+        given = os.environ.get(self.variable, "").strip()
+        if not given:
+            return self._kept_in(home)
+        if not given.isascii() or not given.isprintable() or " " in given:
+            raise InputError(
+                f"{self.variable} cannot be sent in a header. Use ASCII with no spaces."
+            )
         return given
-    file = home.create().path / FILES[which]
-    with closing(FileLock(home.run / "tokens")) as lock:
-        lock.take(patience=5)
-        if not (file.exists() and file.read_text().strip()):
-            replace_file(file, f"{secrets.token_urlsafe(24)}\n".encode(), sync=True)
-    return file.read_text().strip()
+
+    def _kept_in(self, home: Home) -> str:
+        file = home.create().path / self.file_name
+        with closing(FileLock(home.run / "tokens")) as lock:
+            lock.take(patience=5)
+            if not file.exists() or not file.read_text().strip():
+                replace_file(file, f"{secrets.token_urlsafe(24)}\n".encode(), sync=True)
+        return file.read_text().strip()
+
+
+FULL = Token("MULTIDRAFT_TOKEN", "token")
+READ_ONLY = Token("MULTIDRAFT_READ_TOKEN", "read-token")

@@ -12,54 +12,59 @@ from mcp.types import ToolAnnotations
 
 from multidraft.app.inputs import make_input
 from multidraft.app.session import Session
+from multidraft.app.terms import Terms
 from multidraft.base.errors import Error
 from multidraft.runtime.status import collect
 from multidraft.story.result import result_of
+from multidraft.story.story import Story
 
-BRIEF = ("request", "state", "outcome", "answer", "confidence", "reason", "questions", "error")
-READING = ToolAnnotations(read_only_hint=True)
+# Those of a result that `ask` gives back. The drafts would crowd a caller's context.
+ASK_KEYS = ("request", "state", "outcome", "answer", "confidence", "reason", "questions", "error")
+ONLY_READS = ToolAnnotations(read_only_hint=True)
+
+
+def make_server(session: Session, read_only: bool) -> MCPServer:
+    """The tools' names, arguments and docstrings are what a client sees."""
+    server = MCPServer("multidraft", log_level="WARNING")
+
+    @server.tool()
+    async def ask(text: str, conversation: str | None = None) -> dict[str, Any]:
+        """Have several voices draft an answer, and get the best with its outcome: verified,
+        agreed, unconfirmed or disputed. The state "waiting" means that a person must reply."""
+        terms = Terms(conversation=conversation, read_only=read_only, via="an MCP client")
+        with _errors_for_the_client():
+            given = make_input(text, None, session.topology.limits)
+            request = await anyio.to_thread.run_sync(session.submitter.ask, given, terms)
+            story = await _wait_or_cancel(session, request)
+        result = result_of(story).to_dict()
+        return {key: result[key] for key in ASK_KEYS}
+
+    @server.tool(annotations=ONLY_READS)
+    def explain(request: str) -> dict[str, Any]:
+        """A request as it stands, by its id: each draft, its checks, and why it won or lost."""
+        with _errors_for_the_client():
+            return result_of(session.store.find(request)).to_dict()
+
+    @server.tool(annotations=ONLY_READS)
+    def status() -> dict[str, Any]:
+        """Each component's state and lag."""
+        return {"components": msgspec.to_builtins(collect(session.store.home))}
+
+    return server
+
+
+async def _wait_or_cancel(session: Session, request: str) -> Story:
+    """A client that cancels its call cancels the request."""
+    try:
+        return await anyio.to_thread.run_sync(session.wait, request, abandon_on_cancel=True)
+    except anyio.get_cancelled_exc_class():
+        session.store.cancel(request)
+        raise
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _errors_for_the_client() -> Iterator[None]:
     try:
         yield
     except Error as error:
         raise ToolError(str(error)) from None
-
-
-def server(session: Session, read_only: bool) -> MCPServer:
-    made = MCPServer("multidraft", log_level="WARNING")
-
-    @made.tool()
-    async def ask(text: str, conversation: str | None = None) -> dict[str, Any]:
-        """Have several voices draft an answer, and get the best with its outcome: verified,
-        agreed, unconfirmed or disputed. The state "waiting" means that a person must reply."""
-        with _explained():
-            given = make_input(text, None, session.topology.limits)
-            terms: dict[str, Any] = {"conversation": conversation, "read_only": read_only}
-            request = await anyio.to_thread.run_sync(
-                lambda: session.ask(given, via="an MCP client", **terms)
-            )
-            try:
-                story = await anyio.to_thread.run_sync(
-                    session.wait, request, abandon_on_cancel=True
-                )
-            except anyio.get_cancelled_exc_class():
-                session.cancel(request)
-                raise
-        result = result_of(story).to_dict()
-        return {key: result[key] for key in BRIEF}
-
-    @made.tool(annotations=READING)
-    def explain(request: str) -> dict[str, Any]:
-        """A request as it stands, by its id: each draft, its checks, and why it won or lost."""
-        with _explained():
-            return result_of(session.find(request)).to_dict()
-
-    @made.tool(annotations=READING)
-    def status() -> dict[str, Any]:
-        """Each component's state and lag."""
-        return {"components": msgspec.to_builtins(collect(session.home))}
-
-    return made

@@ -1,43 +1,44 @@
-"""The Python client: `multidraft.open`."""
+"""The Python client. It checks a caller's arguments, and leaves the rest to app/."""
 
+import math
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
-from multidraft.app import memory as local
-from multidraft.app import operator as questions
+from multidraft.app import memory, questions
+from multidraft.app.feedback import give_answer
 from multidraft.app.inputs import make_input
 from multidraft.app.session import Session
+from multidraft.app.terms import Terms
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home, StrPath
 from multidraft.formats import records as r
 from multidraft.formats.plan.shape import Plan
+from multidraft.formats.validation import convert
 from multidraft.memory.episode import Episode
 from multidraft.runtime.status import collect
 from multidraft.story.plan_view import Question
 from multidraft.story.result import Result, result_of
 from multidraft.story.story import Story
 
+VIA = "client"
+
+
+def open(
+    topology: StrPath | None = None, home: StrPath | None = None, *, model: str | None = None
+) -> "Mind":
+    """Join the topology that runs in `home`, starting it if none does."""
+    return Mind(Session(Home.find(home), topology, model))
+
 
 class Mind:
     """A running topology. Get one from `multidraft.open`. Safe to share between threads."""
 
     def __init__(self, session: Session) -> None:
-        self._open: Session | None = session
-
-    @property
-    def _session(self) -> Session:
-        if self._open is None:
-            raise InputError("this Mind is closed. Get another from multidraft.open.")
-        return self._open
-
-    def _find(self, ticket: str, unique: bool = False) -> Story:
-        if not isinstance(ticket, str):
-            kind = type(ticket).__name__
-            raise InputError(f"a ticket is a request's id, not a {kind}. Give result.request.")
-        return self._session.find(ticket, unique)
+        self._session_if_open: Session | None = session
 
     def __enter__(self) -> Self:
         return self
@@ -47,7 +48,8 @@ class Mind:
 
     def close(self) -> None:
         """Leave. A topology that `open` started stops once its last client has left."""
-        session, self._open = self._open, None
+        session = self._session_if_open
+        self._session_if_open = None
         if session:
             session.close()
 
@@ -65,110 +67,151 @@ class Mind:
         family: str | None = None,
         conversation: str | None = None,
     ) -> str:
-        """Returns the request's id once the input is on disk."""
-        given = make_input(text, Path(file) if file else None, self._session.topology.limits)
-        return self._session.ask(
-            given,
-            to,
-            require,
-            min_confidence,
+        """Submit a text, a file or both, and return the request's id once it is on disk."""
+        session = self._session
+        given = make_input(text, Path(file) if file else None, session.topology.limits)
+        terms = Terms(
+            to=to,
+            require=require,
+            min_confidence=min_confidence,
+            read_only=bool(read_only),
+            plan_only=bool(plan_only),
             recipe=recipe,
             family=family,
             conversation=conversation,
-            read_only=bool(read_only),
-            plan_only=bool(plan_only),
         )
+        return session.submitter.ask(given, terms)
 
     def result(
         self, ticket: str, timeout: float | None = None, *, wait_for_operator: bool = False
     ) -> Result:
         """Wait until a request has finished or is waiting. After `timeout`, raise TimeoutError."""
+        _check_timeout(timeout)
         request = self._find(ticket).id
         return result_of(self._session.wait(request, timeout, for_operator=wait_for_operator))
 
-    def ask(self, text: str = "", *, timeout: float | None = None, **terms: Any) -> Result:
-        """`submit`, whose arguments it takes, then `result`."""
-        return result_of(self._session.wait(self.submit(text, **terms), timeout))
+    def ask(
+        self,
+        text: str = "",
+        *,
+        file: StrPath | None = None,
+        to: str | None = None,
+        require: r.Outcome | None = None,
+        min_confidence: float | None = None,
+        read_only: bool = False,
+        plan_only: bool = False,
+        recipe: str | None = None,
+        family: str | None = None,
+        conversation: str | None = None,
+        timeout: float | None = None,
+    ) -> Result:
+        """Call `submit`, and wait for its `result`."""
+        _check_timeout(timeout)
+        request = self.submit(
+            text,
+            file=file,
+            to=to,
+            require=require,
+            min_confidence=min_confidence,
+            read_only=read_only,
+            plan_only=plan_only,
+            recipe=recipe,
+            family=family,
+            conversation=conversation,
+        )
+        return result_of(self._session.wait(request, timeout))
 
     def submit_plan(
         self,
-        plan: "Plan | Mapping[str, Any] | StrPath",
+        plan: Plan | Mapping[str, Any] | StrPath,
         inputs: Mapping[str, Any] | None = None,
         *,
         read_only: bool = False,
     ) -> str:
-        """Returns the request's id once the plan, or that file's, is checked and stored."""
-        from multidraft.app.written_plans import prepared
+        """Check and store a plan, or that file's, and return the request's id."""
+        # Imported here, since the tools would slow the start of a client that runs no plan.
+        from multidraft.app.written_plans import prepare_plan
 
         session = self._session
-        ready = prepared(plan, inputs or {}, session.topology, session.home)
-        return session.run(ready, read_only=bool(read_only))
+        prepared = prepare_plan(plan, inputs or {}, session.topology, session.store.home)
+        return session.submitter.run_plan(prepared, Terms(read_only=bool(read_only)))
 
     def run(
         self,
-        plan: "Plan | Mapping[str, Any] | StrPath",
+        plan: Plan | Mapping[str, Any] | StrPath,
         inputs: Mapping[str, Any] | None = None,
         *,
         read_only: bool = False,
         timeout: float | None = None,
     ) -> Result:
-        """`submit_plan`, then `result`."""
+        """Call `submit_plan`, and wait for its `result`."""
+        _check_timeout(timeout)
         request = self.submit_plan(plan, inputs, read_only=read_only)
         return result_of(self._session.wait(request, timeout))
 
     def questions(self) -> list[Question]:
         """What waits for the operator, oldest first."""
-        return questions.open_questions(self._session.log)
+        return questions.open_questions(self._session.store.log)
 
     def respond(self, question: str, value: Any) -> None:
         """Reply to a question, by its id. "yes" or True approves."""
         if not isinstance(question, str):
             raise InputError("a question is named by its id. Give question.id.")
-        asked = questions.find_question(self._session.log, question)
-        reply = questions.read_reply(asked.record, value, typed=False)
-        questions.respond(self._session.log, asked, reply, "client")
+        questions.respond(self._session.store, question, value, VIA)
 
     def explain(self, ticket: str) -> Result:
         """A request as it stands, finished or not."""
         return result_of(self._find(ticket))
 
     def retry(self, ticket: str, *, recipe: str | None = None) -> str:
-        """Have a finished request drafted again. Returns the new request's id."""
-        return self._session.retry(self._find(ticket, unique=True), recipe)
+        """Have a finished request drafted again, and return the new request's id."""
+        return self._session.submitter.retry(self._find(ticket, unique=True), recipe)
 
     def cancel(self, ticket: str) -> bool:
-        """False if the request had already finished."""
-        return self._session.cancel(self._find(ticket).id)
+        """Stop a request. Returns False if it had already finished."""
+        return self._session.store.cancel(self._find(ticket).id)
 
     def feedback(self, ticket: str, answer: Any) -> None:
         """Record the right answer to a decided request."""
-        self._session.feedback(self._find(ticket, unique=True), answer, "client")
+        give_answer(self._session.store, self._find(ticket, unique=True), answer, VIA)
 
     def recall(self, query: str, most: int = 5, *, confirmed: bool = False) -> list[Episode]:
         """The past requests that are most like a text."""
-        return local.recall(self._session, self._session.topology, query, most, confirmed)[0]
+        session = self._session
+        most = convert(most, int, "most")
+        return memory.recall(session.store, session.topology, query, most, confirmed).episodes
 
     def tell(self, name: str, value: Any) -> None:
         """Give Representation a fact."""
-        local.require(self._session.topology, "representation")
-        self._session.tell(self._session.topology.name, name, value)
+        memory.tell(self._session.store, self._session.topology, name, value)
 
     def facts(self, query: str = "") -> list[r.Fact]:
         """What Representation knows, of the names that have every word of the query."""
-        return local.facts(self._session, self._session.topology, query)
+        return memory.facts(self._session.store, self._session.topology, query)
 
     def forget(self, ticket: str) -> None:
         """Take a request out of memory. The log keeps it."""
-        story = self._find(ticket, unique=True)
-        self._session.forget(story.submitted.job, [story.id])
+        memory.forget_request(self._session.store, self._find(ticket, unique=True))
 
     def status(self) -> list[dict[str, Any]]:
         """Every component's snapshot."""
-        return [msgspec.to_builtins(snapshot) for snapshot in collect(self._session.home)]
+        return [msgspec.to_builtins(snapshot) for snapshot in collect(self._session.store.home)]
+
+    @property
+    def _session(self) -> Session:
+        if self._session_if_open is None:
+            raise InputError("this Mind is closed. Get another from multidraft.open.")
+        return self._session_if_open
+
+    def _find(self, ticket: str, unique: bool = False) -> Story:
+        if not isinstance(ticket, str):
+            kind = type(ticket).__name__
+            raise InputError(f"a ticket is a request's id, not a {kind}. Give result.request.")
+        return self._session.store.find(ticket, unique)
 
 
-def open(
-    topology: StrPath | None = None, home: StrPath | None = None, *, model: str | None = None
-) -> Mind:
-    """Join the topology that runs in `home`, starting it if none does."""
-    return Mind(Session(Home.find(home), topology, model))
+def _check_timeout(timeout: object) -> None:
+    if timeout is None:
+        return
+    if not isinstance(timeout, Real) or math.isnan(timeout):
+        raise InputError(f"timeout is {timeout!r}. Give a number of seconds, or None for no limit.")

@@ -1,0 +1,36 @@
+"""The HTTP server, on loopback and on a thread of its own."""
+
+import socket
+import threading
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from multidraft.base.errors import InputError
+
+
+def serve_in_background(app: ASGIApp, port: int) -> str:
+    """Serve until the process ends, and return the URL. Port 0 is any free one."""
+    listener = _listen(port)
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=30,
+    )
+    server = uvicorn.Server(config)
+    threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+    return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port), backlog=1024)
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on port {port}: {error.strerror}. Try another, or 0 for any."
+        ) from None

@@ -1,0 +1,88 @@
+"""Having a gateway for a running topology: its own if that runs, or else one started for it."""
+
+import sys
+import time
+from urllib.parse import quote
+
+from multidraft.base.errors import Error, InputError
+from multidraft.base.home import Home
+from multidraft.base.process import ProcessGroup
+from multidraft.base.tokens import Token
+from multidraft.runtime.registry import Registry
+from multidraft.runtime.running import Attachment
+from multidraft.runtime.status import collect
+from multidraft.topology import spec
+
+
+class GatewayDidNotStart(Error):
+    """The gateway's process has written why to standard error."""
+
+    def __init__(self, exit_code: int) -> None:
+        super().__init__(f"the gateway exited with {exit_code}.")
+        self.exit_code = exit_code or 1
+
+
+class GatewayProcess:
+    """`close` stops the gateway only if it was started here."""
+
+    def __init__(self, home: Home, attachment: Attachment, port: int | None) -> None:
+        declared = attachment.topology.gateway
+        instance = declared[0] if declared else spec.Gateway(id="1")
+        self._home = home
+        self._attachment = attachment
+        self._port = port
+        self._name = instance.name
+        self._registry = Registry(home)
+        self._child = None if self._is_alive() else _start(home, instance, port)
+
+    def close(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._registry.withdraw(self._name)
+
+    def wait_for_url(self) -> str:
+        while not (url := self._url()):
+            self._require_running()
+            time.sleep(0.05)
+        if self._port and not url.endswith(f":{self._port}"):
+            raise InputError(f"{self._name} is serving at {url} already. Leave out --port.")
+        return url
+
+    def wait_until_stopped(self) -> None:
+        while self._is_alive() or self._may_be_restarted():
+            time.sleep(0.3)
+        exit_code = self._child.process.wait() if self._child else 0
+        if exit_code:
+            raise Error(f"the gateway exited with {exit_code}. Run `multidraft serve` again.")
+
+    def _url(self) -> str | None:
+        snapshots = collect(self._home, self._name)
+        return snapshots[0].last.get("url") if snapshots else None
+
+    def _require_running(self) -> None:
+        if self._child:
+            exit_code = self._child.process.poll()
+            if exit_code is not None:
+                raise GatewayDidNotStart(exit_code)
+        elif not self._is_alive():
+            raise Error(f"{self._name} has stopped. See `multidraft status`.")
+
+    def _is_alive(self) -> bool:
+        return self._registry.alive(self._name)
+
+    def _may_be_restarted(self) -> bool:
+        return self._child is None and self._attachment.absence() is None
+
+
+def login_link(url: str, token: Token, home: Home) -> str:
+    """The token is in the fragment, which a browser does not send."""
+    return f"{url}/#token={quote(token.value(home), safe='')}"
+
+
+def _start(home: Home, instance: spec.Gateway, port: int | None) -> ProcessGroup:
+    any_control_port = "0"
+    command = [sys.executable, "-P", "-m", "multidraft.gateway", any_control_port, instance.id]
+    command += ["--home", str(home.path), "--quiet"]
+    if port is not None:
+        command += ["--http", str(port)]
+    return ProcessGroup(command)
