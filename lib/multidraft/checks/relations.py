@@ -1,9 +1,11 @@
-"""Comparisons between an answer's fields, such as `sum(items.price) + tax == total`."""
+"""The language of comparisons between an answer's fields: `sum(items.price) + tax == total`."""
 
 import ast
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from multidraft.base.errors import InputError
@@ -17,7 +19,7 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Div: operator.truediv,
     ast.Mod: operator.mod,
 }
-_ORDER: dict[type, Callable[[Any, Any], bool]] = {
+_COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
@@ -25,26 +27,48 @@ _ORDER: dict[type, Callable[[Any, Any], bool]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_FUNCTIONS: dict[str, Callable[..., Any]] = {f.__name__: f for f in (sum, len, abs, min, max)}
-_NODES = (ast.Compare, ast.BoolOp, ast.And, ast.Or, ast.BinOp, ast.UnaryOp, ast.USub, ast.Call)
-_ALLOWED = (*_NODES, ast.Name, ast.Attribute, ast.Constant, ast.Load, *_ARITHMETIC, *_ORDER)
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "sum": sum,
+    "len": len,
+    "abs": abs,
+    "min": min,
+    "max": max,
+}
+_LOGIC = (ast.Compare, ast.BoolOp, ast.And, ast.Or, *_COMPARISONS)
+_SUMS = (ast.BinOp, ast.UnaryOp, ast.USub, ast.Call, *_ARITHMETIC)
+_VALUES = (ast.Name, ast.Attribute, ast.Constant, ast.Load)
 
 
-class _Unknown(Exception):
+class _MissingField(Exception):
     """The answer lacks a field, so the relation can be neither confirmed nor refuted."""
+
+
+def fields_in(relation: str) -> set[str]:
+    """The names that a relation reads. Raises InputError if it is no relation."""
+    tree = _parse(relation)
+    called = _called_in(tree)
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in called}
+
+
+def holds(relation: str, answer: Any, task: Task, tolerance: float) -> bool | None:
+    """None if a field that it needs is missing. Numbers within `tolerance` are equal."""
+    typed = _typed(answer, normalise(answer, task.schema, task.day_first))
+    names = {"answer": typed}
+    if isinstance(typed, dict):
+        names |= typed
+    evaluator = _Evaluator(names, Decimal(str(tolerance)))
+    try:
+        return bool(evaluator.value(_parse(relation)))
+    except _MissingField:
+        return None
 
 
 def _parse(relation: str) -> ast.expr:
     try:
         tree = ast.parse(relation.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError):
-        tree = ast.Constant(None)
-    calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    if not (
-        isinstance(tree, ast.Compare | ast.BoolOp)
-        and all(isinstance(node, _ALLOWED) for node in ast.walk(tree))
-        and all(isinstance(called, ast.Name) and called.id in _FUNCTIONS for called in calls)
-    ):
+        tree = None
+    if tree is None or not _is_relation(tree):
         raise InputError(
             f'"{relation}" is not a relation. Compare fields with == != < <= > >=, using '
             f"+ - * / %, and, or, and {', '.join(_FUNCTIONS)}."
@@ -52,71 +76,91 @@ def _parse(relation: str) -> ast.expr:
     return tree
 
 
-def fields_in(relation: str) -> set[str]:
-    nodes = list(ast.walk(_parse(relation)))
-    called = [node.func for node in nodes if isinstance(node, ast.Call)]
-    return {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
+def _is_relation(tree: ast.expr) -> bool:
+    if not isinstance(tree, ast.Compare | ast.BoolOp):
+        return False
+    if not all(isinstance(node, _LOGIC + _SUMS + _VALUES) for node in ast.walk(tree)):
+        return False
+    return all(isinstance(node, ast.Name) and node.id in _FUNCTIONS for node in _called_in(tree))
 
 
-def holds(relation: str, answer: Any, task: Task, tolerance: float) -> bool | None:
-    """None if a field that it needs is missing. Numbers within `tolerance` are equal."""
-    typed = _typed(answer, normalise(answer, task.schema, task.day_first))
-    names = {"answer": typed, **(typed if isinstance(typed, dict) else {})}
-    try:
-        return bool(_value(_parse(relation), names, Decimal(str(tolerance))))
-    except _Unknown:
-        return None
+def _called_in(tree: ast.expr) -> list[ast.expr]:
+    return [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
 
 
 def _typed(given: Any, normal: Any) -> Any:
-    """Numbers as Decimal, dates as YYYY-MM-DD, which sorts, and other text in its plain form."""
+    """Numbers as Decimal, dates as YYYY-MM-DD, which sorts, and other text in its plain form.
+
+    `normal` is the normal form of `given`, in which each value is such as "date 2024-02-03".
+    """
     if isinstance(given, dict):
         return {name: _typed(item, normal[name]) for name, item in given.items()}
     if isinstance(given, list):
         return [_typed(*pair) for pair in zip(given, normal, strict=True)]
-    if isinstance(given, str) and normal.startswith("date "):
-        return None if " or " in normal else normal.removeprefix("date ")
-    found = number(given, money=isinstance(normal, str) and normal.startswith("number "))
-    if found is not None:
-        return found
+    kind, _, reading = str(normal).partition(" ")
+    if kind == "date" and isinstance(given, str):
+        is_ambiguous = " or " in reading
+        return None if is_ambiguous else reading
+    amount = number(given, money=kind == "number")
+    if amount is not None:
+        return amount
     return plain_text(given) if isinstance(given, str) else given
+
+
+@dataclass(frozen=True)
+class _Evaluator:
+    names: dict[str, Any]
+    tolerance: Decimal
+
+    def value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant():
+                return _constant(node.value)
+            case ast.Name():
+                return _field(self.names, node.id)
+            case ast.Attribute():
+                return _field(self.value(node.value), node.attr)
+            case ast.UnaryOp():
+                return -self.value(node.operand)
+            case ast.BinOp():
+                return _ARITHMETIC[type(node.op)](self.value(node.left), self.value(node.right))
+            case ast.Call(func=ast.Name(id=name)):
+                return _FUNCTIONS[name](*map(self.value, node.args))
+            case ast.BoolOp(op=ast.And()):
+                return all(map(self.value, node.values))
+            case ast.BoolOp():
+                return any(map(self.value, node.values))
+            case ast.Compare():
+                return self._chain_holds(node)
+        raise AssertionError(f"_parse let {ast.dump(node)} through")
+
+    def _chain_holds(self, chain: ast.Compare) -> bool:
+        values = [self.value(operand) for operand in (chain.left, *chain.comparators)]
+        for sign, (left, right) in zip(chain.ops, pairwise(values), strict=True):
+            if self._are_close(left, right):
+                left = right
+            if not _COMPARISONS[type(sign)](left, right):
+                return False
+        return True
+
+    def _are_close(self, left: Any, right: Any) -> bool:
+        if isinstance(left, Decimal | int) and isinstance(right, Decimal | int):
+            return abs(Decimal(left) - Decimal(right)) <= self.tolerance
+        return False
+
+
+def _constant(written: Any) -> Any:
+    if not isinstance(written, str):
+        amount = number(written)
+        return written if amount is None else amount
+    begins_with_year = written[:4].isdigit()
+    date = day(written, None) if begins_with_year else None
+    return date or plain_text(written)
 
 
 def _field(holder: Any, name: str) -> Any:
     if isinstance(holder, list):
         return [_field(item, name) for item in holder]
     if not isinstance(holder, dict) or holder.get(name) is None:
-        raise _Unknown
+        raise _MissingField
     return holder[name]
-
-
-def _value(node: ast.expr, names: dict[str, Any], tolerance: Decimal) -> Any:
-    def of(inner: ast.expr) -> Any:
-        return _value(inner, names, tolerance)
-
-    match node:
-        case ast.Constant(value=str() as text):
-            return (day(text, None) if text[:4].isdigit() else None) or plain_text(text)
-        case ast.Constant():
-            return node.value if (found := number(node.value)) is None else found
-        case ast.Name():
-            return _field(names, node.id)
-        case ast.Attribute():
-            return _field(of(node.value), node.attr)
-        case ast.UnaryOp():
-            return -of(node.operand)
-        case ast.BinOp():
-            return _ARITHMETIC[type(node.op)](of(node.left), of(node.right))
-        case ast.Call(func=ast.Name(id=name)):
-            return _FUNCTIONS[name](*map(of, node.args))
-        case ast.BoolOp():
-            return (all if isinstance(node.op, ast.And) else any)(map(of, node.values))
-        case ast.Compare():
-            values = [of(node.left), *map(of, node.comparators)]
-            for left, order, right in zip(values, node.ops, values[1:], strict=False):
-                numeric = all(isinstance(each, Decimal | int) for each in (left, right))
-                close = numeric and abs(left - right) <= tolerance
-                if not _ORDER[type(order)](right if close else left, right):
-                    return False
-            return True
-    raise _Unknown

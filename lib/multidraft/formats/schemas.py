@@ -1,43 +1,60 @@
-"""JSON Schema: checking one, and checking a value against one. Nothing is ever fetched."""
+"""JSON Schema: reading one, checking one, and checking a value against one."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from multidraft.base.errors import InputError
 
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
 Schema = dict[str, Any]
-_ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains")
-_MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
-_NAMED = ("properties", "$defs", "definitions", "patternProperties")
 
-
-def _is(schema: Schema, key: str, kind: type) -> bool:
-    return isinstance(schema.get(key), kind)
+_HOLDS_A_SCHEMA = ("items", "additionalProperties", "not", "if", "then", "else", "contains")
+_HOLDS_A_LIST = ("anyOf", "oneOf", "allOf", "prefixItems")
+_HOLDS_A_TABLE = ("properties", "$defs", "definitions", "patternProperties")
+_MOST_REFERENCES = 20  # in a row; more are taken for a circle
+_MESSAGE_CHARACTERS = 300
 
 
 def walk(schema: Any) -> Iterator[Schema]:
     """The schema and every schema inside it. The caller may change each before it is entered."""
-    if isinstance(schema, dict):
-        yield schema
-        inner = [schema.get(key) for key in _ONE]
-        inner += [each for key in _MANY if _is(schema, key, list) for each in schema[key]]
-        inner += [v for key in _NAMED if _is(schema, key, dict) for v in schema[key].values()]
-        for each in inner:
-            yield from walk(each)
+    if not isinstance(schema, dict):
+        return
+    yield schema
+    for inner in _directly_inside(schema):
+        yield from walk(inner)
+
+
+def _directly_inside(schema: Schema) -> list[Any]:
+    inner = [schema.get(keyword) for keyword in _HOLDS_A_SCHEMA]
+    for keyword in _HOLDS_A_LIST:
+        if isinstance(schema.get(keyword), list):
+            inner += schema[keyword]
+    for keyword in _HOLDS_A_TABLE:
+        if isinstance(schema.get(keyword), dict):
+            inner += schema[keyword].values()
+    return inner
 
 
 def resolve(schema: Any, root: Schema) -> Schema:
-    """The schema that a local `$ref` stands for."""
-    for _ in range(20):
+    """The schema that a local `$ref` stands for. It is empty if the reference leads nowhere."""
+    for _ in range(_MOST_REFERENCES):
         if not isinstance(schema, dict):
             return {}
         if "$ref" not in schema:
             return schema
-        target: Any = root
-        for step in schema["$ref"].split("/")[1:]:
-            target = target.get(step) if isinstance(target, dict) else None
-        schema = target
+        schema = _target(schema["$ref"], root)
     return {}
+
+
+def _target(reference: str, root: Schema) -> Any:
+    target: Any = root
+    for step in reference.split("/")[1:]:
+        if not isinstance(target, dict):
+            return None
+        target = target.get(step)
+    return target
 
 
 def definitions(schema: Schema) -> Schema:
@@ -52,57 +69,62 @@ def fields_of(schema: Schema) -> dict[str, Schema]:
 
 
 def types_of(schema: Schema) -> set[str]:
-    kinds = schema.get("type", ["object"] if "properties" in schema else [])
-    found = {kinds} if isinstance(kinds, str) else set(kinds)
+    """The JSON types that the schema names, those of its alternatives included."""
+    implied = ["object"] if "properties" in schema else []
+    stated = schema.get("type", implied)
+    types = {stated} if isinstance(stated, str) else set(stated)
     for option in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
-        found |= types_of(option) if isinstance(option, dict) else set()
-    return found
+        if isinstance(option, dict):
+            types |= types_of(option)
+    return types
 
 
 def check_schema(schema: Schema, place: str) -> None:
-    import jsonschema
+    """Raises InputError, which begins with `place`, for a schema that cannot be used."""
+    from multidraft.formats import schema_validator  # slow to import, and seldom needed
 
-    try:
-        jsonschema.validators.validator_for(schema).check_schema(schema)
-    except jsonschema.SchemaError as error:
-        raise InputError(
-            f"{place} is not a JSON Schema: at {error.json_path}, {error.message}. Correct it."
-        ) from None
+    if mistake := schema_validator.mistake_in(schema):
+        raise InputError(f"{place} is not a JSON Schema: {mistake}. Correct it.")
     for part in walk(schema):
-        if "$ref" in part and not (part["$ref"].startswith("#") and resolve(part, schema)):
+        if "$ref" not in part:
+            continue
+        is_local = part["$ref"].startswith("#")
+        if not is_local or not resolve(part, schema):
             raise InputError(
                 f'{place} refers to "{part["$ref"]}", which is not inside it or leads in a circle. '
                 "Put a schema for it under $defs."
             )
 
 
-def _validator(schema: Schema) -> Any:
-    import jsonschema
-    import referencing
-
-    return jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
-
-
 def violation(value: Any, schema: Schema, only: str | None = None) -> str | None:
     """The main way in which `value` does not fit, with its path. `only` is the keyword to heed."""
-    import jsonschema
+    from multidraft.formats import schema_validator  # slow to import, and seldom needed
 
-    error = jsonschema.exceptions.best_match(
-        each for each in _validator(schema).iter_errors(value) if only in (None, each.validator)
-    )
-    return f"{error.json_path}: {error.message[:300]}" if error else None
+    errors = schema_validator.errors_in(value, schema)
+    if only is not None:
+        errors = [error for error in errors if error.validator == only]
+    error = schema_validator.main_error(errors)
+    return _in_words(error) if error else None
 
 
 def complaints(value: Any, schema: Schema, unsettled: Callable[[Any], bool]) -> Iterator[str]:
     """What is wrong with a call's arguments, each with its path. `unsettled` values are let be."""
-    for error in _validator(schema).iter_errors(value):
+    from multidraft.formats import schema_validator  # slow to import, and seldom needed
+
+    for error in schema_validator.errors_in(value, schema):
+        part: Any = error.schema
+        given: Any = error.instance
         if error.validator == "required":
-            missing = [name for name in error.validator_value if name not in error.instance]
+            missing = [name for name in part["required"] if name not in given]
             yield from (f"{error.json_path}.{name} required" for name in missing)
-        elif error.validator == "additionalProperties" and "patternProperties" not in error.schema:
-            known = error.schema.get("properties", {})
-            extra = [name for name in error.instance if name not in known]
+        elif error.validator == "additionalProperties" and schema_validator.SPELLED_OUT not in part:
+            known = part.get("properties", {})
+            extra = [name for name in given if name not in known]
             takes = f"it takes {', '.join(known) or 'none'}"
             yield from (f"{error.json_path}.{name} is no argument; {takes}" for name in extra)
-        elif not unsettled(error.instance):
-            yield f"{error.json_path}: {error.message[:300]}"
+        elif not unsettled(given):
+            yield _in_words(error)
+
+
+def _in_words(error: "ValidationError") -> str:
+    return f"{error.json_path}: {error.message[:_MESSAGE_CHARACTERS]}"

@@ -104,7 +104,7 @@ def compute(
     ]
     numbers = spans.numbers_in(" ".join([*map(as_text, at_hand), percept.text]))
     numbers += [f"{constant:g}" for constant in constants]
-    field, *others = fields.fields(task)
+    field, *others = fields.answer_fields(task)
     kinds = types_of(field.schema) or {"number"}
     is_sum = kinds & {"number", "integer"} or field.schema.get("format") == "money"
     if len(numbers) < 2 or others or not is_sum:

@@ -1,4 +1,4 @@
-"""An answer as fields to find in a text: what `rules` and `select` share."""
+"""An answer as fields to find in a text: what the strategies that extract values share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 from multidraft import InputError
 from multidraft.base.errors import choices
-from multidraft.formats import spans
+from multidraft.formats.patterns import Pattern
 from multidraft.formats.schemas import Schema, fields_of, resolve
 from multidraft.topology import Task
 
@@ -20,30 +20,41 @@ class Field:
     schema: Schema
     required: bool
 
+    def value_in(self, answer: Any) -> Any:
+        return answer.get(self.name) if isinstance(answer, dict) else answer
 
-def fields(task: Task) -> list[Field]:
+
+def answer_fields(task: Task) -> list[Field]:
+    """The fields of the task's answer. One that is no object has the single field WHOLE."""
     root = task.schema or {}
-    required = resolve(root, root).get("required", ())
-    named = [Field(name, part, name in required) for name, part in fields_of(root).items()]
-    return named or [Field(WHOLE, resolve(root, root), True)]
+    whole = resolve(root, root)
+    named = fields_of(root)
+    if not named:
+        return [Field(WHOLE, whole, required=True)]
+    required = whole.get("required", ())
+    return [Field(name, schema, name in required) for name, schema in named.items()]
 
 
-def by_field(patterns: Patterns) -> dict[str, list[str]]:
+def assembled(values: Mapping[str, Any], task: Task) -> Any:
+    """The answer that has these values in its fields."""
+    if list(values) == [WHOLE] and not fields_of(task.schema or {}):
+        return values[WHOLE]
+    return dict(values)
+
+
+def patterns_by_field(patterns: Patterns) -> dict[str, list[str]]:
+    """Patterns in their longest form. A topology may leave out the table, the lists or both."""
     table = patterns if isinstance(patterns, dict) else {WHOLE: patterns}
     return {name: [given] if isinstance(given, str) else given for name, given in table.items()}
 
 
-def check_patterns(task: Task, patterns: Patterns, more: Sequence[str] = ()) -> None:
-    table = by_field(patterns)
-    known = [field.name for field in fields(task)] if task.schema else list(table)
-    for name in (*table, *more):
-        if name not in known:
-            raise InputError(f'the answer has no field "{name}". {choices(name, known)}')
-    for each in table.values():
-        for pattern in each:
-            spans.compiled(pattern)
-
-
-def assembled(values: Mapping[str, Any], task: Task) -> Any:
-    is_whole = list(values) == [WHOLE] and not fields_of(task.schema or {})
-    return values[WHOLE] if is_whole else dict(values)
+def check_patterns(task: Task, patterns: Patterns, other_names: Sequence[str] = ()) -> None:
+    """Raises InputError for a bad pattern, or for a name that is no field of the answer."""
+    table = patterns_by_field(patterns)
+    known = [field.name for field in answer_fields(task)] if task.schema else list(table)
+    unknown = [name for name in (*table, *other_names) if name not in known]
+    if unknown:
+        raise InputError(f'the answer has no field "{unknown[0]}". {choices(unknown[0], known)}')
+    for field_patterns in table.values():
+        for pattern in field_patterns:
+            Pattern(pattern)

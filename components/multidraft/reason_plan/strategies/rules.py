@@ -1,39 +1,59 @@
 """Patterns pick the answer out of the text, with no model."""
 
-from multidraft import Answer, Context, Percept
-from multidraft.base.errors import Abstain
+from collections.abc import Collection
+
+from multidraft import Abstain, Answer, Context, Percept, declare
 from multidraft.formats import spans
-from multidraft.formats.traits import declare
 from multidraft.formats.typed_values import coerce
-from multidraft.reason_plan.strategies import fields
+from multidraft.reason_plan.strategies.fields import (
+    Patterns,
+    answer_fields,
+    assembled,
+    check_patterns,
+    patterns_by_field,
+)
 from multidraft.topology import Task
 
 
-def _valid(task: Task, patterns: fields.Patterns, last: tuple[str, ...] = ()) -> None:
-    fields.check_patterns(task, patterns, last)
+def _validate(task: Task, patterns: Patterns, last: tuple[str, ...] = ()) -> None:
+    check_patterns(task, patterns, last)
 
 
-@declare(uses_model=False, plans="never", validate=_valid)
+@declare(uses_model=False, plans="never", validate=_validate)
 def rules(
     percept: Percept,
     context: Context,
     *,
     task: Task,
-    patterns: fields.Patterns,
+    patterns: Patterns,
     last: tuple[str, ...] = (),
 ) -> Answer | None:
-    """Each field takes its first pattern that matches. A required field with none passes."""
+    """Each field takes its first pattern that matches. Abstains if a required one has none."""
     if context.rejected:  # the same patterns would find the same again
         return None
-    values, working = {}, []
-    for name, tried in fields.by_field(patterns).items():
-        for number, pattern in enumerate(tried, 1):
-            if found := list(spans.matches(pattern, percept.text)):
-                values[name] = found[-1 if name in last else 0]
+    table = patterns_by_field(patterns)
+    values = {}
+    working = []
+    for name, field_patterns in table.items():
+        for number, pattern in enumerate(field_patterns, 1):
+            found = list(spans.matches(pattern, percept.text))
+            if found:
+                values[name] = found[-1] if name in last else found[0]
                 working.append(f"{name} by pattern {number}")
                 break
-    needed = {field.name for field in fields.fields(task) if field.required and task.schema}
-    if not values or needed - values.keys():
-        missing = sorted((needed or fields.by_field(patterns).keys()) - values.keys())
-        raise Abstain(f"no pattern found the {' or the '.join(missing)}")
-    return Answer(coerce(fields.assembled(values, task), task.schema or {}), ", ".join(working))
+    required = _required(task)
+    missing = required - values.keys()
+    if missing or not values:
+        raise Abstain(_not_found(missing or table))
+    answer = coerce(assembled(values, task), task.schema or {})
+    return Answer(answer, ", ".join(working))
+
+
+def _required(task: Task) -> set[str]:
+    if not task.schema:
+        return set()
+    return {field.name for field in answer_fields(task) if field.required}
+
+
+def _not_found(names: Collection[str]) -> str:
+    return f"no pattern found the {' or the '.join(sorted(names))}"
