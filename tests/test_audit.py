@@ -9,7 +9,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from multidraft.app.audit.offline import audit
-from multidraft.auditor.watch import Watch
+from multidraft.auditor.health import HealthWatch as Watch
 from multidraft.base.home import Home
 from multidraft.formats import records as r
 from multidraft.log import Entry, open_log

@@ -1,20 +1,24 @@
-"""The auditor: polls every snapshot and follows the log, and flags what should not be."""
+"""The auditor: follows the log and polls every snapshot, and flags what should not be.
+
+It only reports. Each flag that it raises or clears is a row on its own topic.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from multidraft.app.audit.invariants import breaches
-from multidraft.auditor.watch import RULES, Watch
+from multidraft.auditor.flags import RaisedFlags
+from multidraft.auditor.health import HealthWatch
 from multidraft.formats import records as r
 from multidraft.log import Entry, Row, scan
-from multidraft.runtime.component import Subscription, Write
+from multidraft.runtime.component import Subscription, Write, appending
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.status import Snapshot, collect
 from multidraft.story.story import WITHOUT_CALLS
 from multidraft.topology import spec
 
-SHOWN = 20
+FLAGS_IN_SNAPSHOT = 20
 
 
 class Auditor:
@@ -22,55 +26,59 @@ class Auditor:
     busy = False
 
     def __init__(self, services: ProcessServices, instance: spec.Auditor) -> None:
-        self._services, self._instance, self._watch = services, instance, Watch(instance.lag)
-        self._raised: dict[tuple[str, ...], r.Flagged] = {}
+        self._services = services
+        self._instance = instance
+        self._health = HealthWatch(instance.lag)
         self._poll: Job[list[Snapshot]] | None = None
-        self._due = 0.0
-        for row in scan(services.log, instance.topic):
-            self._note(row.record)
+        self._next_poll_at = 0.0
+        self._raised = RaisedFlags(row.record for row in scan(services.log, instance.topic))
+        self._update_snapshot()
 
     def handle(self, rows: Sequence[Row[Any]]) -> Iterator[Entry]:
+        """Check a request against the invariants as it ends, and at each of its effects."""
         for row in rows:
-            yield from self._handle_row(row)
-
-    def _handle_row(self, row: Row[Any]) -> Iterator[Entry]:
-        record = row.record
-        is_effect = isinstance(record, r.ToolBegan) and record.effect != "read"
-        if row.request and (is_effect or isinstance(record, r.Replied | r.Cancelled)):
-            self._services.counters["checked"] += 1
-            for flag in breaches(
-                row.request, self._services.log.about([row.request], WITHOUT_CALLS)
-            ):
-                if _key(flag) not in self._raised:
-                    self._note(flag)
-                    yield Entry(self._instance.topic, flag, row.request, 0, row.id)
+            if row.request and _is_ending_or_effect(row.record):
+                for flag in self._new_breaches(row.request):
+                    yield Entry(self._instance.topic, flag, row.request, cause=row.id)
 
     def tick(self, now: float) -> Sequence[Write]:
-        if self._poll is None and now >= self._due:
+        """Raise and clear the flags about the other components' health."""
+        snapshots = self._polled_snapshots(now)
+        if snapshots is None:
+            return ()
+        others = [snapshot for snapshot in snapshots if snapshot.name != self._services.name]
+        changes = self._raised.update_health(self._health.flags(others, now))
+        self._update_snapshot()
+        return appending([Entry(self._instance.topic, flag) for flag in changes])
+
+    def _new_breaches(self, request: str) -> list[r.Flagged]:
+        self._services.counters["checked"] += 1
+        rows = self._services.log.about([request], WITHOUT_CALLS)
+        new = self._raised.add(breaches(request, rows))
+        if new:
+            self._update_snapshot()
+        return new
+
+    def _polled_snapshots(self, now: float) -> list[Snapshot] | None:
+        """The snapshots, if a poll has just ended. It runs aside, as the silent take a second."""
+        if self._poll is None and now >= self._next_poll_at:
             self._poll = self._services.jobs.start(lambda _: collect(self._services.home))
         if self._poll is None or not self._poll.done.is_set():
-            return ()
-        snapshots, self._poll, self._due = self._poll.value(), None, now + self._instance.every
-        others = [each for each in snapshots or () if each.name != self._services.name]
-        found = {_key(flag): flag for flag in self._watch.flags(others, now)}
-        over = [f for key, f in self._raised.items() if f.rule in RULES and key not in found]
-        changes = [flag for key, flag in found.items() if key not in self._raised]
-        changes += [r.Flagged(f.rule, f.subject, f.message, cleared=True) for f in over]
-        for flag in changes:
-            self._note(flag)
-        entries = [Entry(self._instance.topic, flag) for flag in changes]
-        return [lambda transaction: [transaction.append(e) for e in entries]] if entries else ()
+            return None
+        snapshots = self._poll.value()
+        self._poll = None
+        self._next_poll_at = now + self._instance.every
+        return snapshots
 
-    def _note(self, flag: r.Flagged) -> None:
-        if flag.cleared:
-            self._raised.pop(_key(flag), None)
-        else:
-            self._raised[_key(flag)] = flag
-        newest = list(self._raised.values())[-SHOWN:]
-        self._services.flags = [f"{each.rule}: {each.subject}: {each.message}" for each in newest]
-        self._services.counters["flags"] = len(self._raised)
+    def _update_snapshot(self) -> None:
+        raised = self._raised.oldest_first()
+        self._services.counters["flags"] = len(raised)
+        self._services.flags = [
+            f"{flag.rule}: {flag.subject}: {flag.message}" for flag in raised[-FLAGS_IN_SNAPSHOT:]
+        ]
 
 
-def _key(flag: r.Flagged) -> tuple[str, ...]:
-    """A component has one flag for each rule, whose figures change. A request may have several."""
-    return (flag.rule, flag.subject, "" if flag.rule in RULES else flag.message)
+def _is_ending_or_effect(record: r.Record) -> bool:
+    if isinstance(record, r.ToolBegan):
+        return record.effect != "read"
+    return isinstance(record, r.Replied | r.Cancelled)

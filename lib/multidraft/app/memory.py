@@ -3,6 +3,7 @@
 A client reads the faculties' tables itself, so none of this needs a faculty to be running.
 """
 
+import secrets
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -36,6 +37,10 @@ class RecallResult(NamedTuple):
 
 def require(topology: Topology, kind: str) -> None:
     _require(topology, getattr(topology, kind), kind)
+
+
+def new_conversation_name() -> str:
+    return f"chat-{secrets.token_hex(3)}"
 
 
 def require_short_term(topology: Topology) -> None:

@@ -1,16 +1,23 @@
-"""The `multidraft` command. Each subcommand's module is imported only when it is run."""
+"""The `multidraft` command. It parses and prints; what a command does is in app/."""
 
 import importlib
 import io
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import click
 
+from multidraft.base import diagnostics
 from multidraft.base.errors import Error, describe
+from multidraft.cli import exit_codes, show
+from multidraft.cli.signals import unwinding_on_termination
 from multidraft.log.write_lock import defer_terminal_stops
 
-INTERRUPTED = 130
+# Each command with its module, in the order of --help. `ask` is `requests.ask_command`.
 COMMANDS = {
     "ask": "requests",
     "run": "plans",
@@ -51,12 +58,21 @@ COMMANDS = {
 }
 
 
+@contextmanager
+def _exiting_on_error() -> Iterator[None]:
+    """Turn an error that is no bug into one line and its exit code."""
+    try:
+        yield
+    except Error as error:
+        show.say(f"error: {describe(error)}")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        show.say(f"error: {describe(error)}")
+        sys.exit(Error.exit_code)
+
+
 class Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:
-            sys.exit(INTERRUPTED)
+    """Imports a command's module only when it is needed, so that a quick command starts quickly."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -65,8 +81,18 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = importlib.import_module(f"multidraft.cli.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, f"{cmd_name}_command")
+        command: click.Command = vars(module)[f"{cmd_name}_command"]
         return command
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with _exiting_on_error():
+            return super().main(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would print "Aborted!" and exit with 1
+            sys.exit(exit_codes.for_signal(signal.SIGINT))
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -79,13 +105,11 @@ def cli(home: str | None) -> None:
 
 
 def main() -> None:
+    """Set up this process, and run the command that its arguments name."""
     defer_terminal_stops()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
+    with _exiting_on_error():
+        diagnostics.configure()
+    with unwinding_on_termination():
         cli(prog_name="multidraft")
-    except (Error, OSError) as error:
-        from multidraft.cli.show import say
-
-        say(f"error: {describe(error)}")
-        sys.exit(getattr(error, "exit_code", 1))

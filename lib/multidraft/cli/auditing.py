@@ -1,20 +1,14 @@
-"""audit, and the provenance that `explain --full` adds."""
+"""The command audit."""
 
 import sys
-from collections.abc import Iterator
-from typing import Any
 
 import click
-import msgspec
 
-from multidraft.app.audit.offline import audit, read_digest
+from multidraft.app.audit.digest import read_digest
+from multidraft.app.audit.offline import AuditReport, audit
 from multidraft.app.request_store import RequestStore
 from multidraft.base.home import Home
-from multidraft.base.values import preview
-from multidraft.cli import options, show
-from multidraft.cli.log_rows import as_dict
-from multidraft.formats import records as r
-from multidraft.story.story import Story
+from multidraft.cli import exit_codes, options, show
 
 
 @click.command("audit")
@@ -24,56 +18,44 @@ from multidraft.story.story import Story
 def audit_command(expect: str | None, as_json: bool, home: Home) -> None:
     """Check the whole log, and print its head digest, to be kept elsewhere."""
     if expect is not None:
-        read_digest(expect)
+        read_digest(expect)  # an empty one, as from a lost file, must not pass for none
     with RequestStore.existing(home) as store:
         report = audit(store.log, expect)
-    found = [{"rule": f.rule, "subject": f.subject, "message": f.message} for f in report.findings]
-    digest = None if found else report.digest  # one of a damaged log would vouch for the damage
     if as_json:
-        counts = {"rows": report.rows, "requests": report.requests}
-        show.json_out({"version": 1, **counts, "findings": found, "digest": digest})
+        _print_json(report)
     else:
-        for each in found:
-            show.say(": ".join(each.values()), "problem")
-        if digest:
-            show.out(digest)
-        checked = (
-            f"{show.counted(report.rows, 'row')} of {show.counted(report.requests, 'request')}"
-        )
-        same = ", and all that the digest covers is as it was" * bool(expect)
-        show.say(
-            f"{checked}: "
-            + (show.counted(len(found), "problem") if found else f"no problem{same}")
-            + "."
-        )
-    sys.exit(bool(found))
+        _print_in_words(report, had_digest=expect is not None)
+    if report.findings:
+        sys.exit(exit_codes.PROBLEM_FOUND)
 
 
-def provenance(store: RequestStore, story: Story) -> dict[str, Any]:
-    """Every row of the request in the order of time, and each topology that it was worked under."""
-    rows = sorted(store.log.about([story.id]), key=lambda row: row.at)
-    openings = [row for row in rows if isinstance(row.record, r.Opened)]
-    topologies = {
-        row.record.topology: store.declared(row.cause or "").to_dict() for row in openings
-    }
-    return {"topologies": topologies, "rows": [as_dict(row) for row in rows]}
+def _print_json(report: AuditReport) -> None:
+    findings = [
+        {"rule": finding.rule, "subject": finding.subject, "message": finding.message}
+        for finding in report.findings
+    ]
+    show.json_out(
+        {
+            "version": 1,
+            "rows": report.rows,
+            "requests": report.requests,
+            "findings": findings,
+            "digest": report.digest,
+        }
+    )
 
 
-def provenance_lines(found: dict[str, Any]) -> Iterator[str]:
-    for digest, topology in found["topologies"].items():
-        yield f"\ntopology {digest}"
-        yield from (
-            f"  {key} = {msgspec.json.encode(value).decode()}" for key, value in topology.items()
-        )
-    start = found["rows"][0]["at"]
-    yield f"\nrows, from {show.when(start)}"
-    for row in found["rows"]:
-        body = dict(row["body"] or {})
-        cause = f"  from {row['cause']}" if row["cause"] else ""
-        yield f"  +{row['at'] - start:.3f}s  {row['id']}  {row['kind']}{cause}"
-        for message in body.pop("messages", ()):
-            yield show.field(message["role"], message["content"], 10**7, 6)
-        for ballot in body.pop("ballots", ()):
-            yield show.field("ballot", ballot, 10**7, 6)
-        for key, value in body.items():
-            yield show.field(key, preview(value) if key in ("data", "vector") else value, 10**7, 6)
+def _print_in_words(report: AuditReport, had_digest: bool) -> None:
+    for finding in report.findings:
+        show.say(f"{finding.rule}: {finding.subject}: {finding.message}", "problem")
+    if report.digest:
+        show.out(report.digest)
+
+    if report.findings:
+        conclusion = show.counted(len(report.findings), "problem")
+    elif had_digest:
+        conclusion = "no problem, and all that the digest covers is as it was"
+    else:
+        conclusion = "no problem"
+    checked = f"{show.counted(report.rows, 'row')} of {show.counted(report.requests, 'request')}"
+    show.say(f"{checked}: {conclusion}.")

@@ -37,6 +37,7 @@ class FiniteRange(click.FloatRange):
 
 
 SHARE = FiniteRange(0, 1)
+STANDARD_INPUT = "standard input"  # the `via` of text that is piped in
 
 
 def _find_home(_context: click.Context, _option: click.Parameter, folder: str | None) -> Home:

@@ -1,40 +1,37 @@
-"""run, questions and respond."""
+"""The commands run, questions and respond."""
 
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
-from multidraft.app import operator as questions
+from multidraft.app import processes, questions
+from multidraft.app.dry_run import DryRunStep, dry_run
 from multidraft.app.inputs import read_setting
 from multidraft.app.request_store import RequestStore
 from multidraft.app.session import Session
-from multidraft.app.written_plans import prepared, rehearsal
+from multidraft.app.terms import Terms
+from multidraft.app.written_plans import prepare_plan
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.values import preview
-from multidraft.cli import following, options, show, steps
+from multidraft.cli import exit_codes, following, options, show, steps
 from multidraft.formats import records as r
-from multidraft.runtime.peers import Peers
-from multidraft.runtime.running import choose
 from multidraft.story.result import result_of
-
-
-def _inputs(settings: tuple[str, ...]) -> dict[str, Any]:
-    found = {}
-    for setting in settings:
-        name, equals, text = setting.partition("=")
-        if not (name and equals):
-            raise InputError(f'--set takes NAME=VALUE, not "{setting}". Add the missing part.')
-        found[name] = read_setting(text)
-    return found
+from multidraft.story.story import Story
 
 
 @click.command("run")
 @click.argument("file", metavar="PLAN.json", type=Path)
 @click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Give an input.")
-@click.option("--dry-run", is_flag=True, help="Check it and show the gate's rulings. Run nothing.")
+@click.option(
+    "--dry-run",
+    "is_dry_run",
+    is_flag=True,
+    help="Check it and show the gate's rulings. Run nothing.",
+)
 @options.read_only
 @options.no_wait
 @options.for_operator
@@ -46,7 +43,7 @@ def _inputs(settings: tuple[str, ...]) -> dict[str, Any]:
 def run_command(
     file: Path,
     settings: tuple[str, ...],
-    dry_run: bool,
+    is_dry_run: bool,
     read_only: bool,
     no_wait: bool,
     for_operator: bool,
@@ -57,35 +54,47 @@ def run_command(
     home: Home,
 ) -> None:
     """Have Action carry out a written plan, and print its answer."""
-    topology = choose(home, topology_file, model)
-    plan = prepared(file, _inputs(settings), topology, home)  # before anything is started
-    if dry_run:
-        _show_rehearsal(rehearsal(plan, topology, home, read_only), as_json)
+    # A wrong plan is refused before anything is started.
+    topology = processes.topology_for(home, topology_file, model)
+    plan = prepare_plan(file, _read_inputs(settings), topology, home)
+    if is_dry_run:
+        _print_dry_run(dry_run(plan, topology, home, read_only), as_json)
         return
+
     with Session(home, topology_file, model) as session:
-        request = session.run(plan, read_only=read_only, require=require)
-        following.see_through(session, request, as_json, no_wait, for_operator)
+        request = session.submitter.run_plan(plan, Terms(read_only=read_only, require=require))
+        if no_wait:
+            following.leave_running(session, request, as_json)
+        else:
+            following.see_through(session, request, as_json=as_json, for_operator=for_operator)
 
 
-def _show_rehearsal(found: list[dict[str, Any]], as_json: bool) -> None:
+def _read_inputs(settings: tuple[str, ...]) -> dict[str, Any]:
+    inputs = {}
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        if not (name and equals):
+            raise InputError(f'--set takes NAME=VALUE, not "{setting}". Add the missing part.')
+        inputs[name] = read_setting(text)
+    return inputs
+
+
+def _print_dry_run(forecast: list[DryRunStep], as_json: bool) -> None:
     if as_json:
-        show.json_out({"version": 1, "steps": found})
+        show.json_out({"version": 1, "steps": msgspec.to_builtins(forecast)})
     else:
-        rows = [
-            (
-                each["id"],
-                ", ".join(each["after"]) or None,
-                f"{each['tool']} {preview(each['args'], 70)}" if each["tool"] else each["delegate"],
-                each["gate"],
-                preview(each["reason"], 100),
-            )
-            for each in found
-        ]
-        click.echo(show.table(("STEP", "AFTER", "CALL", "GATE", "WHY"), rows))
-    if refused := [each["id"] for each in found if each["gate"] == "deny"]:
+        header = ("STEP", "AFTER", "CALL", "GATE", "WHY")
+        show.print_table(header, [_dry_run_row(step) for step in forecast])
+    refused = [step.id for step in forecast if step.gate == "deny"]
+    if refused:
         show.say(f"Nothing was run. The gate would refuse step {', '.join(refused)}.")
-        sys.exit(1)
+        sys.exit(exit_codes.PROBLEM_FOUND)
     show.say("The plan is sound. Nothing was run.")
+
+
+def _dry_run_row(step: DryRunStep) -> list[object]:
+    call = f"{step.tool} {preview(step.args, 70)}" if step.tool else step.delegate
+    return [step.id, ", ".join(step.after) or None, call, step.gate, preview(step.reason, 100)]
 
 
 @click.command("questions")
@@ -93,14 +102,14 @@ def _show_rehearsal(found: list[dict[str, Any]], as_json: bool) -> None:
 @options.home
 def questions_command(as_json: bool, home: Home) -> None:
     """List what waits for the operator, oldest first."""
-    found = []
+    waiting = []
     if home.has_log():
         with RequestStore(home) as store:
-            found = questions.open_questions(store.log)
+            waiting = questions.open_questions(store.log)
     if as_json:
-        show.json_out([question.to_dict() for question in found])
-    elif found:
-        show.out("\n\n".join("\n".join(steps.question_lines(question)) for question in found))
+        show.json_out([question.to_dict() for question in waiting])
+    elif waiting:
+        show.out("\n\n".join(map(steps.question_text, waiting)))
         show.say(f"\nReply with: multidraft respond ID VALUE{options.repeated()}")
     else:
         show.say("No question is open.")
@@ -128,25 +137,26 @@ def respond_command(
     if value.startswith("--"):  # unknown options get here, so that -5 can
         raise InputError(f"there is no option {value}. See `multidraft respond --help`.")
     with RequestStore.existing(home) as store:
-        asked = questions.find_question(store.log, reference)
-        reply = questions.read_reply(asked.record, value, typed=True)
-        job, request = store.find(asked.id).submitted.job, asked.request or ""
-        topology = choose(home, topology_file, model)
-        questions.respond(store.log, asked, reply, "respond")
-    show.say(f"Recorded for {asked.id}: {preview(reply)}")
-    peers = Peers(home)
-    if topology.name != job:
-        show.say(f'Request {request} goes on when the topology "{job}" next runs.')
-    elif (
-        not any(c.kind == "action" for c in peers.live_processes()) or peers.here.transient.exists()
-    ):
-        with Session(home, topology_file, model) as session:
-            if no_wait:
-                session.attachment.keep()
-                return
-            story = following.follow(session, request, None, for_operator=False)
-        if not story.finished:
-            following.say_waiting(story)
+        topology = processes.topology_for(home, topology_file, model)  # a wrong -t records nothing
+        reply = questions.respond(store, reference, value, "respond", from_keyboard=True)
+    show.say(f"Recorded for {reply.question}: {preview(reply.value)}")
+
+    if reply.job != topology.name:
+        show.say(f'Request {reply.request} goes on when the topology "{reply.job}" next runs.')
+        return
+    if processes.runs_unattended(home):
+        return
+    with Session(home, topology_file, model) as session:
+        if no_wait:
+            session.attachment.keep()
             return
-        result = result_of(story)
-        show.say(f"request {request}: {result.error or preview(result.answer, 200)}", result.state)
+        story = following.wait(session, reply.request)
+    _say_how_it_went_on(story)
+
+
+def _say_how_it_went_on(story: Story) -> None:
+    if not story.finished:
+        following.say_waiting(story)
+        return
+    result = result_of(story)
+    show.say(f"request {story.id}: {result.error or preview(result.answer, 200)}", result.state)

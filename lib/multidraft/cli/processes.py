@@ -1,20 +1,22 @@
-"""spawn, status and quit."""
+"""The commands spawn, status and quit."""
 
 import sys
 import time
-from contextlib import closing, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import click
 import msgspec
 
-from multidraft.base.errors import InputError, choices
+from multidraft.app import processes
 from multidraft.base.home import Home
 from multidraft.base.values import preview
 from multidraft.cli import options, show
-from multidraft.runtime.running import Attachment, model_override, quit_all, share_of
-from multidraft.runtime.status import Snapshot, collect
-from multidraft.topology import load, load_default
+from multidraft.runtime.status import Snapshot
+from multidraft.topology import Topology
+
+REFRESH_SECONDS = 1
 
 
 @click.command("spawn")
@@ -35,19 +37,17 @@ def spawn_command(
     """Start a topology and keep it running, until `quit` or Ctrl-C."""
     file = file or topology_file
     if detach:
-        with closing(Attachment(home, file, model, supervise=True, only=only)) as attachment:
-            attachment.keep()
-            attachment.revive()
-            show.say(f"{attachment.topology.name} is ready. Stop it with `multidraft quit`.")
+        topology = processes.start_detached(home, file, model, only)
+        show.say(f"{topology.name} is ready. Stop it with `multidraft quit`.")
         return
-    from multidraft.runtime.supervisor import Supervisor
-
-    topology = load(file) if file else load_default()
-    share = share_of(topology, only)
-    names = ", ".join(share or (instance.name for instance in topology.instances))
-    supervisor = Supervisor(home, topology, model_override(model), _say_if_heard, share)
-    supervisor.run(lambda: show.say(f"{topology.name} is ready: {names}. Ctrl-C stops it."))
+    topology = processes.supervise(
+        home, file, model, only, on_ready=_say_ready, on_event=_say_if_heard
+    )
     _say_if_heard(f"{topology.name} has stopped.")
+
+
+def _say_ready(topology: Topology, instances: Collection[str]) -> None:
+    show.say(f"{topology.name} is ready: {', '.join(instances)}. Ctrl-C stops it.")
 
 
 def _say_if_heard(line: str) -> None:
@@ -62,51 +62,57 @@ def _say_if_heard(line: str) -> None:
 @options.home
 def status_command(name: str | None, watch: bool, as_json: bool, home: Home) -> None:
     """Show every component's snapshot, or one's."""
+    if not watch:
+        _print_status(processes.snapshots(home, name), as_json, home)
+        return
     with suppress(KeyboardInterrupt):
         while True:
-            snapshots = collect(home, name)
-            if name and not snapshots and not watch:
-                known = [each.name for each in collect(home)]
-                fix = choices(name, known) if known else "Nothing is running in this home."
-                raise InputError(f'there is no component "{name}". {fix}')
-            if watch and not as_json and sys.stdout.isatty():
+            snapshots = processes.snapshots(home, name, must_exist=False)
+            if sys.stdout.isatty() and not as_json:
                 click.clear()
-            if as_json:
-                show.json_out(msgspec.to_builtins(snapshots))
-            elif snapshots:
-                click.echo(_table(snapshots))
-                for each in snapshots:
-                    for flag in each.flags:
-                        click.echo(f"{show.coloured('flag')}: {each.name}: {show.harmless(flag)}")
-            else:
-                show.say(
-                    f"Nothing is running in {home.path}. `multidraft spawn` starts a topology."
-                )
-            if not watch:
-                return
-            time.sleep(1)
+            _print_status(snapshots, as_json, home)
+            time.sleep(REFRESH_SECONDS)
 
 
-def _table(snapshots: list[Snapshot]) -> str:
-    rows = [
-        (
-            each.name,
-            each.state,
-            each.pid,
-            None if each.uptime_s is None else f"{each.uptime_s:.0f}s",
-            sum(cursor["lag"] for cursor in each.cursors.values()),
-            " ".join(f"{k}={n}" for k, n in sorted(each.counters.items()) if n and k != "rows"),
-            f"error: {each.error}" if each.error else preview(each.last.get("text", ""), 40),
-        )
-        for each in snapshots
+def _print_status(snapshots: list[Snapshot], as_json: bool, home: Home) -> None:
+    if as_json:
+        show.json_out(msgspec.to_builtins(snapshots))
+    elif snapshots:
+        _print_table(snapshots)
+        _print_flags(snapshots)
+    else:
+        show.say(f"Nothing is running in {home.path}. `multidraft spawn` starts a topology.")
+
+
+def _print_table(snapshots: list[Snapshot]) -> None:
+    header = ["NAME", "STATE", "PID", "UP", "LAG", "COUNTERS", "LAST"]
+    rows = [_status_row(snapshot) for snapshot in snapshots]
+    hosts = {snapshot.host for snapshot in snapshots if snapshot.host}
+    if len(hosts) > 1:
+        header.insert(1, "HOST")
+        for row, snapshot in zip(rows, snapshots, strict=True):
+            row.insert(1, snapshot.host or None)
+    show.print_table(header, rows)
+
+
+def _status_row(snapshot: Snapshot) -> list[object]:
+    uptime = None if snapshot.uptime_s is None else f"{snapshot.uptime_s:.0f}s"
+    lag = sum(cursor["lag"] for cursor in snapshot.cursors.values())
+    counters = [
+        f"{name}={count}"
+        for name, count in sorted(snapshot.counters.items())
+        if count and name != "rows"
     ]
-    header = ("NAME", "STATE", "PID", "UP", "LAG", "COUNTERS", "LAST")
-    if len({each.host for each in snapshots} - {""}) < 2:
-        return show.table(header, rows)
-    plan_step = [
-        (row[0], each.host or None, *row[1:]) for row, each in zip(rows, snapshots, strict=True)
-    ]
-    return show.table((header[0], "HOST", *header[1:]), plan_step)
+    last = preview(snapshot.last.get("text", ""), 40)
+    if snapshot.error:
+        last = f"error: {snapshot.error}"
+    return [snapshot.name, snapshot.state, snapshot.pid, uptime, lag, " ".join(counters), last]
+
+
+def _print_flags(snapshots: list[Snapshot]) -> None:
+    for snapshot in snapshots:
+        for flag in snapshot.flags:
+            click.echo(f"{show.coloured('flag')}: {snapshot.name}: {show.harmless(flag)}")
 
 
 @click.command("quit")
@@ -115,5 +121,7 @@ def _table(snapshots: list[Snapshot]) -> str:
 @options.home
 def quit_command(name: str | None, here: bool, home: Home) -> None:
     """Stop everything, on every host, or one component. Unfinished requests resume on a restart."""
-    stopped = quit_all(home, name, here)
-    show.say(f"Stopped {', '.join(stopped)}." if stopped else f"Nothing is running in {home.path}.")
+    if stopped := processes.stop(home, name, only_here=here):
+        show.say(f"Stopped {', '.join(stopped)}.")
+    else:
+        show.say(f"Nothing is running in {home.path}.")

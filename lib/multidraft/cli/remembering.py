@@ -1,31 +1,23 @@
-"""chat, recall, tell, facts and forget."""
+"""The commands chat, recall, tell, facts and forget."""
 
-import secrets
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 import msgspec
 
-from multidraft.app import memory as local
+from multidraft.app import memory, processes
 from multidraft.app.inputs import make_input, read_setting
 from multidraft.app.request_store import RequestStore
 from multidraft.app.session import Session
+from multidraft.app.terms import Terms, check_terms
 from multidraft.base.errors import Error, InputError
 from multidraft.base.home import Home
 from multidraft.base.values import preview
 from multidraft.cli import following, options, show
-from multidraft.deciding.claims import key_of
 from multidraft.formats import records as r
-from multidraft.log import scan
 from multidraft.memory.episode import Episode
-from multidraft.runtime.running import choose
-
-STAYS = (
-    "It stays in the log, with the prompts and drafts that used it, and `explain`, `export` and "
-    "`log` still show it."
-)
 
 
 @click.command("chat")
@@ -38,31 +30,40 @@ def chat_command(
     name: str | None, read_only: bool, topology_file: Path | None, model: str | None, home: Home
 ) -> None:
     """Hold the conversation NAME, or a new one: each line is a request. Ctrl-D ends it."""
-    local.require(choose(home, topology_file, model), "short_term")
-    name, at_a_terminal = name or f"chat-{secrets.token_hex(3)}", sys.stdin.isatty()
+    name = name or memory.new_conversation_name()
+    via = None if sys.stdin.isatty() else options.STANDARD_INPUT
+    terms = Terms(conversation=name, read_only=read_only, via=via)
+    check_terms(terms, processes.topology_for(home, topology_file, model))
+
     with Session(home, topology_file, model) as session:
         show.say(f"This is the conversation {name}. Take it up again with: multidraft chat {name}")
-        while True:
-            click.echo("> " * at_a_terminal, err=True, nl=False)
-            if not (line := sys.stdin.readline()):
-                return
-            if not line.strip():
-                continue
-            request = None
-            try:
-                given = make_input(line.strip(), None, session.topology.limits)
-                request = session.ask(
-                    given,
-                    conversation=name,
-                    read_only=read_only,
-                    via=None if at_a_terminal else "standard input",
-                )
-                with suppress(SystemExit):  # it waits for the operator, and has said so
-                    following.report(following.follow(session, request, False, False), False)
-            except KeyboardInterrupt:
-                show.say("cancelled" if request and session.cancel(request) else "")
-            except Error as error:
-                show.say(f"error: {error}")
+        for line in _typed_lines():
+            _take_turn(session, line, terms)
+
+
+def _typed_lines() -> Iterator[str]:
+    """The lines of standard input that are not blank."""
+    while True:
+        if sys.stdin.isatty():
+            show.prompt("> ")
+        line = sys.stdin.readline()
+        if not line:
+            return
+        if line.strip():
+            yield line.strip()
+
+
+def _take_turn(session: Session, line: str, terms: Terms) -> None:
+    """Ask, and print the answer. Ctrl-C or an error ends this turn, and not the conversation."""
+    request = None
+    try:
+        request = session.submitter.ask(make_input(line, None, session.topology.limits), terms)
+        following.print_result(following.wait(session, request, show_drafts=False))
+    except KeyboardInterrupt:
+        was_cancelled = request is not None and session.store.cancel(request)
+        show.say("cancelled" if was_cancelled else "")
+    except Error as error:
+        show.say(f"error: {error}")
 
 
 @click.command("recall")
@@ -76,30 +77,31 @@ def recall_command(
     query: str, limit: int, confirmed: bool, as_json: bool, topology_file: Path | None, home: Home
 ) -> None:
     """Search Episodic Memory for past requests like QUERY."""
-    topology = choose(home, topology_file, None)
+    topology = processes.topology_for(home, topology_file)
     with RequestStore.existing(home) as store:
-        found, error = local.recall(store, topology, query, limit, confirmed)
-    if error:
-        show.say(f"searched by words alone: {error}", "warning")
+        recalled = memory.recall(store, topology, query, limit, confirmed)
+    if recalled.embedding_error:
+        show.say(f"searched by words alone: {recalled.embedding_error}", "warning")
     if as_json:
-        show.json_out([each.to_dict() for each in found])
-    elif found:
-        rows = [
-            (
-                each.request,
-                f"{each.similarity:.2f}",
-                _standing(each),
-                preview(each.text, 50),
-                None if each.answer is None else preview(each.answer, 50),
-            )
-            for each in found
-        ]
-        click.echo(show.table(("REQUEST", "LIKE", "CONFIRMED", "INPUT", "ANSWER"), rows))
+        show.json_out([episode.to_dict() for episode in recalled.episodes])
+    elif recalled.episodes:
+        header = ("REQUEST", "LIKE", "CONFIRMED", "INPUT", "ANSWER")
+        show.print_table(header, [_episode_row(episode) for episode in recalled.episodes])
     else:
         show.say("Nothing like that is remembered.")
 
 
-def _standing(episode: Episode) -> str:
+def _episode_row(episode: Episode) -> list[object]:
+    return [
+        episode.request,
+        f"{episode.similarity:.2f}",
+        _confirmation(episode),
+        preview(episode.text, 50),
+        None if episode.answer is None else preview(episode.answer, 50),
+    ]
+
+
+def _confirmation(episode: Episode) -> str:
     if episode.confirmed:
         return "corrected" if episode.corrected else "yes"
     return "private" if episode.conversation else "no"
@@ -112,10 +114,11 @@ def _standing(episode: Episode) -> str:
 @options.home
 def tell_command(name: str, value: str, topology_file: Path | None, home: Home) -> None:
     """Give Representation a fact, such as: tell service.port 8080."""
-    topology = choose(home, topology_file, None)
-    local.require(topology, "representation")
+    topology = processes.topology_for(home, topology_file)
+    memory.require_representation(topology)  # before a home is made
+    fact = read_setting(value)
     with RequestStore(home) as store:
-        store.tell(topology.name, name, fact := read_setting(value))
+        memory.tell(store, topology, name, fact)
     show.say(f"Recorded: {name} = {preview(fact)}")
 
 
@@ -126,26 +129,28 @@ def tell_command(name: str, value: str, topology_file: Path | None, home: Home) 
 @options.home
 def facts_command(query: str, as_json: bool, topology_file: Path | None, home: Home) -> None:
     """List what Representation knows, or the facts whose names have the words of QUERY."""
-    topology = choose(home, topology_file, None)
+    topology = processes.topology_for(home, topology_file)
     with RequestStore.existing(home) as store:
-        found = local.facts(store, topology, query)
+        facts = memory.facts(store, topology, query)
     if as_json:
-        show.json_out(msgspec.to_builtins(found))
-    elif found:
-        rows = [
-            (
-                preview(each.name, 50),
-                preview(each.value, 40),
-                "yes" if each.standing else "superseded",
-                len(each.support),
-                show.when(each.support[0].at),
-                each.support[0].source,
-            )
-            for each in found
-        ]
-        click.echo(show.table(("NAME", "VALUE", "STANDS", "SUPPORT", "LAST", "FROM"), rows))
+        show.json_out(msgspec.to_builtins(facts))
+    elif facts:
+        header = ("NAME", "VALUE", "STANDS", "SUPPORT", "LAST", "FROM")
+        show.print_table(header, [_fact_row(fact) for fact in facts])
     else:
         show.say("No such fact is known.")
+
+
+def _fact_row(fact: r.Fact) -> list[object]:
+    newest = fact.support[0]
+    return [
+        preview(fact.name, 50),
+        preview(fact.value, 40),
+        "yes" if fact.standing else "superseded",
+        len(fact.support),
+        show.when(newest.at),
+        newest.source,
+    ]
 
 
 @click.command("forget")
@@ -162,35 +167,25 @@ def forget_command(
     home: Home,
 ) -> None:
     """Take a request, a fact or a conversation out of memory. The log keeps it."""
-    if sum(map(bool, (reference, fact, conversation))) != 1:
+    named = [name for name in (reference, fact, conversation) if name]
+    if len(named) != 1:
         raise InputError("give one of ID, --fact and --conversation.")
     with RequestStore.existing(home) as store:
         if reference:
             story = store.find(reference, unique=True)
-            store.forget(story.submitted.job, [story.id])
-            what = f"request {story.id}, and the facts that came of it"
+            memory.forget_request(store, story)
+            _say_forgotten(f"request {story.id}, and the facts that came of it")
         elif fact:
-            topology = choose(home, topology_file, None)
-            if all(
-                key_of(each.name) != key_of(fact) for each in local.facts(store, topology, fact)
-            ):
-                raise InputError(
-                    f'nothing is known of "{fact}". `multidraft facts` shows the names.'
-                )
-            store.forget(topology.name, fact=fact)
-            what = f"what was known of {fact}"
-        else:
-            job = choose(home, topology_file, None).name
-            asked = scan(store.log, r.INPUT, kinds=[r.Submitted])
-            turns = [
-                a.request or ""
-                for a in asked
-                if (a.record.job, a.record.conversation) == (job, conversation)
-            ]
-            if not turns:
-                raise InputError(
-                    f'"{job}" has had no conversation "{conversation}". Check the name.'
-                )
-            store.forget(job, turns)
-            what = f"{show.counted(len(turns), 'turn')} of {conversation}"
-    show.say(f"Forgot {what}. {STAYS}")
+            memory.forget_fact(store, processes.topology_for(home, topology_file), fact)
+            _say_forgotten(f"what was known of {fact}")
+        elif conversation:
+            topology = processes.topology_for(home, topology_file)
+            turns = memory.forget_conversation(store, topology, conversation)
+            _say_forgotten(f"{show.counted(turns, 'turn')} of {conversation}")
+
+
+def _say_forgotten(what: str) -> None:
+    show.say(
+        f"Forgot {what}. It stays in the log, with the prompts and drafts that used it, "
+        "and `explain`, `export` and `log` still show it."
+    )

@@ -1,26 +1,30 @@
-"""ask, explain, list, retry and cancel."""
+"""The commands ask, explain, list, retry and cancel."""
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
+from multidraft.app import processes, results
+from multidraft.app.following import cancel
 from multidraft.app.inputs import make_input
-from multidraft.app.listing import Summary, summaries
+from multidraft.app.listing import Summary, list_requests
+from multidraft.app.log_rows import provenance_of
 from multidraft.app.request_store import RequestStore
 from multidraft.app.session import Session
+from multidraft.app.terms import Terms, check_terms
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.text import decode
 from multidraft.base.values import preview
-from multidraft.cli import auditing, following, narrate, options, show, steps
+from multidraft.cli import exit_codes, explanation, following, options, show
+from multidraft.cli.mermaid import flowchart
 from multidraft.formats import records as r
-from multidraft.runtime.peers import Peers
-from multidraft.runtime.running import choose
-from multidraft.story.result import result_of, state_of
+from multidraft.story.result import result_of
 from multidraft.story.story import Story
-from multidraft.topology.recipes.choice import check_wish
+
+LISTED_ON_SCREEN = 50
+MOST_LISTED = 10**9
 
 
 @click.command("ask")
@@ -34,7 +38,9 @@ from multidraft.topology.recipes.choice import check_wish
 @options.read_only
 @options.no_wait
 @options.for_operator
-@click.option("--drafts/--no-drafts", default=None, help="Show drafts. Default: on a terminal.")
+@click.option(
+    "--drafts/--no-drafts", "show_drafts", default=None, help="Show drafts. Default: on a terminal."
+)
 @options.require
 @options.min_confidence
 @options.as_json
@@ -52,7 +58,7 @@ def ask_command(
     read_only: bool,
     no_wait: bool,
     for_operator: bool,
-    drafts: bool | None,
+    show_drafts: bool | None,
     require: r.Outcome | None,
     min_confidence: float | None,
     as_json: bool,
@@ -61,25 +67,41 @@ def ask_command(
     home: Home,
 ) -> None:
     """Send one request, and print its answer. With "-" as TEXT, read standard input."""
-    if piped := text == "-":
-        text = decode(sys.stdin.buffer.read(), "standard input").strip()
-    topology = choose(home, topology_file, model)
-    check_wish(topology, recipe, family)
-    given = make_input(text, file, topology.limits)  # before anything is started
+    via = None
+    if text == "-":
+        via = options.STANDARD_INPUT
+        text = decode(sys.stdin.buffer.read(), via).strip()
+    terms = Terms(
+        to=to,
+        require=require,
+        min_confidence=min_confidence,
+        read_only=read_only,
+        plan_only=plan_only,
+        recipe=recipe,
+        family=family,
+        conversation=conversation,
+        via=via,
+    )
+    # A wrong call is refused before anything is started.
+    topology = processes.topology_for(home, topology_file, model)
+    check_terms(terms, topology)
+    given = make_input(text, file, topology.limits)
+
     with Session(home, topology_file, model) as session:
-        if beside := session.attachment.started_beside:
-            started = f'the topology "{session.topology.name}" was started'
-            show.say(f"no Action was running, so {started} beside {', '.join(beside)}.", "warning")
-        terms: dict[str, Any] = {
-            "plan_only": plan_only,
-            "read_only": read_only,
-            "via": "standard input" if piped else None,
-            "conversation": conversation,
-        }
-        request = session.ask(
-            given, to, require, min_confidence, recipe=recipe, family=family, **terms
+        _warn_if_started_beside_others(session)
+        request = session.submitter.ask(given, terms)
+        if no_wait:
+            following.leave_running(session, request, as_json)
+            return
+        following.see_through(
+            session, request, as_json=as_json, for_operator=for_operator, show_drafts=show_drafts
         )
-        following.see_through(session, request, as_json, no_wait, for_operator, drafts)
+
+
+def _warn_if_started_beside_others(session: Session) -> None:
+    if others := session.attachment.started_beside:
+        started = f'the topology "{session.topology.name}" was started'
+        show.say(f"no Action was running, so {started} beside {', '.join(others)}.", "warning")
 
 
 @click.command("explain")
@@ -111,72 +133,85 @@ def explain_command(
     """
     with RequestStore.existing(home) as store:
         story = store.find(reference)
-    if not story.finished and (for_operator or (wait and not story.waiting)):
-        with Session(home, topology_file, model) as session:
-            story = session.wait(story.id, for_operator=for_operator)
-    if not mermaid:
-        _explain(story, home if full else None, as_json)
-    elif plan := result_of(story).plan:
-        show.out(steps.mermaid(plan))
-    else:
+        should_wait = for_operator or (wait and not story.waiting)
+        if should_wait and not story.finished:
+            with Session(home, topology_file, model) as session:
+                story = session.wait(story.id, for_operator=for_operator)
+        if mermaid:
+            _print_diagram(story)
+        elif as_json:
+            _explain_in_json(store, story, full)
+        else:
+            _explain_in_words(store, story, full)
+    if wait and not story.finished:
+        sys.exit(exit_codes.WAITING)
+
+
+def _print_diagram(story: Story) -> None:
+    plan = result_of(story).plan
+    if plan is None:
         lack = "was pruned, with any plan" if story.pruned else "has no plan to draw"
         raise InputError(f"request {story.id} {lack}. Leave out --mermaid.")
-    if wait and not story.finished:
-        sys.exit(options.WAITING)
+    show.out(flowchart(plan))
 
 
-def _explain(story: Story, home: Home | None, as_json: bool) -> None:
-    """With a `home`, in full."""
-    more = {}
-    if home:
-        with RequestStore(home) as store:
-            more = {"provenance": auditing.provenance(store, story)}
-    if as_json:
-        show.json_out(result_of(story).to_dict() | more)
-        return
-    narrate.explain(story)
-    for found in more.values():
-        show.out("\n".join(auditing.provenance_lines(found)))
+def _explain_in_json(store: RequestStore, story: Story, full: bool) -> None:
+    result = result_of(story).to_dict()
+    if full:
+        result["provenance"] = provenance_of(store, story).to_dict()
+    show.json_out(result)
+
+
+def _explain_in_words(store: RequestStore, story: Story, full: bool) -> None:
+    explanation.print_explanation(story, results.verdict_on(store, story))
+    if full:
+        explanation.print_provenance(provenance_of(store, story))
 
 
 @click.command("list")
 @click.option(
     "-n",
     "--limit",
-    type=click.IntRange(1, 10**9),
-    help="Only the newest so many. Default: 50, or all with --json.",
+    type=click.IntRange(1, MOST_LISTED),
+    help=f"Only the newest so many. Default: {LISTED_ON_SCREEN}, or all with --json.",
 )
 @options.as_json
 @options.home
 def list_command(limit: int | None, as_json: bool, home: Home) -> None:
     """List the requests, oldest first."""
-    found = _summaries(home, limit or (10**9 if as_json else 50)) if home.has_log() else []
+    if limit is None:
+        limit = MOST_LISTED if as_json else LISTED_ON_SCREEN
+    summaries: list[Summary] = []
+    if home.has_log():
+        with RequestStore(home) as store:
+            summaries = list(reversed(list_requests(store, limit).requests))
+
     if as_json:
-        show.json_out(found)
-    elif not found:
-        show.say(f"There are no requests in {home.path}.")
+        show.json_out(summaries)
+    elif summaries:
+        header = ("REQUEST", "AT", "STATE", "OUTCOME", "INPUT", "ANSWER")
+        show.print_table(header, [_summary_row(summary) for summary in summaries])
+        _say_which_jobs_stand_still(summaries, home)
     else:
-        rows = [
-            (
-                each["request"],
-                show.when(each["at"]),
-                each["state"],
-                each["outcome"],
-                preview(each["id"] or each["text"], 40),
-                preview(each["answer"], 40) if each["state"] == "done" else None,
-            )
-            for each in found
-        ]
-        click.echo(show.table(("REQUEST", "AT", "STATE", "OUTCOME", "INPUT", "ANSWER"), rows))
-        running = Peers(home).running()
-        unfinished = {str(each["job"]) for each in found if each["state"] in ("queued", "running")}
-        for job in sorted(unfinished - {running and running.topology.name}):
-            show.say(f'Unfinished requests of "{job}" go on while that topology runs.')
+        show.say(f"There are no requests in {home.path}.")
 
 
-def _summaries(home: Home, limit: int) -> list[Summary]:
-    with RequestStore(home) as store:
-        return summaries(store.log, limit)[0][::-1]
+def _summary_row(summary: Summary) -> list[object]:
+    return [
+        summary["request"],
+        show.when(summary["at"]),
+        summary["state"],
+        summary["outcome"],
+        preview(summary["id"] or summary["text"], 40),
+        preview(summary["answer"], 40) if summary["state"] == "done" else None,
+    ]
+
+
+def _say_which_jobs_stand_still(summaries: list[Summary], home: Home) -> None:
+    unfinished = [summary for summary in summaries if summary["state"] in ("queued", "running")]
+    jobs = {summary["job"] for summary in unfinished}
+    for job in sorted(jobs - {processes.running_job(home)}):
+        show.say(f'Unfinished requests of "{job}" go on while that topology runs.')
 
 
 @click.command("retry")
@@ -202,7 +237,11 @@ def retry_command(
     with RequestStore.existing(home) as store:
         story = store.find(reference, unique=True)
     with Session(home, topology_file, model) as session:
-        following.see_through(session, session.retry(story, recipe), as_json, no_wait, for_operator)
+        request = session.submitter.retry(story, recipe)
+        if no_wait:
+            following.leave_running(session, request, as_json)
+        else:
+            following.see_through(session, request, as_json=as_json, for_operator=for_operator)
 
 
 @click.command("cancel")
@@ -211,9 +250,5 @@ def retry_command(
 def cancel_command(reference: str, home: Home) -> None:
     """Stop a request. Its drafts so far stay on record."""
     with RequestStore.existing(home) as store:
-        request = store.find(reference).id
-        if not store.cancel(request) and (state := state_of(store.find(request))) != "cancelled":
-            raise InputError(
-                f"request {request} is already {state}, so there is nothing to cancel."
-            )
+        request = cancel(store, reference)
     show.say(f"cancelled request {request}")

@@ -1,139 +1,101 @@
-"""A plan's steps and its questions, in words and as a Mermaid diagram."""
+"""A plan's steps, predictions and questions, in words."""
 
 import json
-import re
 from collections.abc import Iterator
 
+from multidraft.app.results import WHOLE_PLAN
 from multidraft.base.values import preview
 from multidraft.cli import show
+from multidraft.formats.schemas import Schema
 from multidraft.story.plan_view import (
     PlanView,
     Prediction,
     Question,
+    Ruled,
     StepView,
     call_in_words,
-    plan_view,
 )
-from multidraft.story.result import questions_of
-from multidraft.story.story import Story
 
-_FILLS = {
-    "done": "#d3f0d8",
-    "running": "#d4e9fb",
-    "pending": "#f2f2f2",
-    "revised": "#e6dcf5",
-    "blocked": "#fdeec2",
-    "unknown": "#fdeec2",
-    "failed": "#fad4d4",
-}
+QUESTION_HEADINGS = {"approval": "approve?", "unknown": "did it happen?", "input": "question"}
+LONGEST_DIFF = 100_000
+LONGEST_STEP_FIELD = 600
+STATE_WIDTH = 10
 
 
-def prediction_lines(predicted: Prediction | None) -> Iterator[str]:
-    if predicted and (predicted.diff or not predicted.unknown):
-        yield show.field("predicts", predicted.diff or "the plan changes no file", 10**5)
-    if predicted and predicted.failure:
-        yield show.field("predicts", f"it fails at {predicted.failure}")
-    for step, why in predicted.unknown.items() if predicted else ():
-        yield show.field("unknown", why if step == "*" else f"step {step}: {why}")
+def question_text(question: Question) -> str:
+    """All that the operator needs in order to reply."""
+    return "\n".join(_question_lines(question))
 
 
-def question_lines(question: Question) -> Iterator[str]:
-    """The arguments are whole and in JSON, so that none can pass for another or hide its end."""
-    kind = {"approval": "approve?", "unknown": "did it happen?", "input": "question"}[question.kind]
-    yield f"{question.id}  {kind}  request {question.request}, step {question.step}"
+def _question_lines(question: Question) -> Iterator[str]:
+    heading = QUESTION_HEADINGS[question.kind]
+    yield f"{question.id}  {heading}  request {question.request}, step {question.step}"
     if question.goal:
         yield show.field("goal", preview(question.goal, 200))
     if question.tool:
         yield show.field("tool", f"{question.tool} ({question.effect})")
+        # Whole and in JSON, so that no argument can pass for another or hide its end.
         for name, value in (question.args or {}).items():
             yield f"    {preview(name)} = {json.dumps(value, ensure_ascii=False)}"
-    yield show.field("why" if question.kind == "approval" else "asks", question.message, 10**6)
-    yield from prediction_lines(question.predicted)
-    options = [preview(each) for each in question.schema.get("enum", ())]
-    plain = question.schema == {"type": "string"}
-    yield show.field("reply", " or ".join(options) or ("any text" if plain else question.schema))
+    yield show.field("why" if question.kind == "approval" else "asks", question.message, most=None)
+    if question.predicted:
+        yield from prediction_lines(question.predicted)
+    yield show.field("reply", _possible_replies(question.schema))
     if question.expires_at:
         yield show.field("expires", show.when(question.expires_at))
 
 
-class Announcer:
-    """Prints each question once, for a command that waits while someone else replies."""
-
-    def __init__(self) -> None:
-        self._told: set[str] = set()
-
-    def __call__(self, story: Story) -> None:
-        for question in questions_of(story):
-            if question.id not in self._told:
-                self._told.add(question.id)
-                show.say("\n".join(question_lines(question)))
+def _possible_replies(schema: Schema) -> str | Schema:
+    if schema.get("enum"):
+        return " or ".join(preview(option) for option in schema["enum"])
+    if schema == {"type": "string"}:
+        return "any text"
+    return schema
 
 
-class Steps:
-    """Prints each step of the chosen plan once it has ended."""
-
-    def __init__(self) -> None:
-        self._shown: set[tuple[str, int]] = set()
-
-    def __call__(self, story: Story) -> None:
-        plan_state = story.plan_state()
-        for plan_step, step in zip(plan_state.history, plan_view(plan_state).steps, strict=True):
-            if (ending := plan_state.ending(plan_step)) and (
-                step.id,
-                step.round,
-            ) not in self._shown:
-                self._shown.add((step.id, step.round))
-                told = preview(step.reason or step.result, 100)
-                show.say(f"  step {step.id} ({preview(step.goal, 50)}) {ending.state}: {told}")
-
-
-def _step_lines(step: StepView, width: int) -> Iterator[str]:
-    def field(name: str, value: object) -> str:
-        return show.field(name, value, 600, width + 15)
-
-    yield f"  {step.id:<{width}}  {f'[{step.state}]':<10} {preview(step.goal, 100)}".rstrip()
-    if step.why:
-        yield field("why", step.why)
-    if step.tool or step.delegate:
-        yield field("call", call_in_words(step, 300))
-    if step.after:
-        yield field("after", ", ".join(step.after))
-    for ruled in step.gate:
-        if not (ruled.verdict == "allow" and ruled.reason.endswith(("allows it", "reads back"))):
-            yield field("gate", f"{ruled.verdict}: {ruled.reason}")
-    surprised = step.state in ("revised", "failed")
-    if step.result is not None:
-        yield field("observed" if surprised else "result", step.result)
-    if step.reason:
-        yield field("trigger" if surprised else "note", step.reason)
-    if step.state == "revised":
-        yield field("replaced", f"by {', '.join(step.replaced_by) or 'nothing'}")
+def prediction_lines(prediction: Prediction) -> Iterator[str]:
+    """What came of a plan in a copy of the workspace."""
+    if prediction.diff:
+        yield show.field("predicts", prediction.diff, LONGEST_DIFF)
+    elif not prediction.unknown:
+        yield show.field("predicts", "the plan changes no file")
+    if prediction.failure:
+        yield show.field("predicts", f"it fails at {prediction.failure}")
+    for step, why in prediction.unknown.items():
+        yield show.field("unknown", why if step == WHOLE_PLAN else f"step {step}: {why}")
 
 
 def plan_lines(plan: PlanView) -> Iterator[str]:
+    """The plan's objective, and then each step with its fields aligned under its goal."""
     yield f"plan  {preview(plan.objective, 200)}"
-    width = max((len(step.id) for step in plan.steps), default=0)
+    id_width = max((len(step.id) for step in plan.steps), default=0)
     for step in plan.steps:
-        yield from _step_lines(step, width)
+        state = f"[{step.state}]"
+        lead = f"  {step.id:<{id_width}}  {state:<{STATE_WIDTH}} "
+        yield (lead + preview(step.goal, 100)).rstrip()
+        for name, value in _step_fields(step):
+            yield show.field(name, value, LONGEST_STEP_FIELD, margin=len(lead))
 
 
-def _label(text: object, width: int) -> str:
-    """All but plain characters go as entities, so that no text can end the label."""
-    return re.sub(r"[^\w .,:/=+-]", lambda found: f"#{ord(found[0])};", preview(text, width))
+def _step_fields(step: StepView) -> Iterator[tuple[str, object]]:
+    if step.why:
+        yield "why", step.why
+    if step.tool or step.delegate:
+        yield "call", call_in_words(step, 300)
+    if step.after:
+        yield "after", ", ".join(step.after)
+    for ruling in step.gate:
+        if not _is_routine(ruling):
+            yield "gate", f"{ruling.verdict}: {ruling.reason}"
+    went_wrong = step.state in ("revised", "failed")
+    if step.result is not None:
+        yield "observed" if went_wrong else "result", step.result
+    if step.reason:
+        yield "trigger" if went_wrong else "note", step.reason
+    if step.state == "revised":
+        yield "replaced", f"by {', '.join(step.replaced_by) or 'nothing'}"
 
 
-def mermaid(plan: PlanView) -> str:
-    lines, nodes = ["flowchart TD"], {f"s{n}": step for n, step in enumerate(plan.steps)}
-    live = {step.id: node for node, step in nodes.items() if step.state != "revised"}
-    named = {step.id: node for node, step in nodes.items()} | live
-    for node, step in nodes.items():
-        title = f"{_label(step.id, 60)}: {_label(step.goal or step.tool or '', 60)}"
-        lines.append(f'  {node}["{title}<br>({step.state})"]:::{step.state}')
-    for node, step in nodes.items():
-        lines += [f"  {named[name]} --> {node}" for name in step.after if name in named]
-        trigger = _label(step.reason or "revised", 60)
-        heirs = [named[name] for name in step.replaced_by if name in named]
-        lines += [f'  {node} -. "{trigger}" .-> {heir}' for heir in heirs]
-    for state in dict.fromkeys(step.state for step in plan.steps):
-        lines.append(f"  classDef {state} fill:{_FILLS[state]},color:#222,stroke:#777")
-    return "\n".join(lines)
+def _is_routine(ruling: Ruled) -> bool:
+    """Whether the gate allowed the call with nothing to add. Its row says so only in words."""
+    return ruling.verdict == "allow" and ruling.reason.endswith(("allows it", "reads back"))

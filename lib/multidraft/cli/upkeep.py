@@ -1,6 +1,5 @@
-"""prune, backup and migrate."""
+"""The commands prune, backup and migrate."""
 
-import os
 import re
 import time
 from pathlib import Path
@@ -9,17 +8,20 @@ import click
 
 from multidraft.app import upkeep
 from multidraft.app.request_store import RequestStore
-from multidraft.base.errors import InputError, StorageError
+from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.cli import options, show
 
-UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_AGE = re.compile(r"(?P<number>[0-9]{1,12}(?:\.[0-9]+)?) ?(?P<unit>[smhdw])")
 
 
 def seconds_in(age: str) -> float:
-    if not (found := re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?) ?([smhdw])", age.strip().lower())):
+    """An age such as "30d" or "1.5h", in seconds."""
+    match = _AGE.fullmatch(age.strip().lower())
+    if match is None:
         raise InputError(f'"{age}" is no age. Write a number and one of s, m, h, d, w, like 30d.')
-    return float(found[1]) * UNITS[found[2]]
+    return float(match["number"]) * SECONDS_PER_UNIT[match["unit"]]
 
 
 @click.command("prune")
@@ -30,17 +32,16 @@ def prune_command(age: str, dry_run: bool, home: Home) -> None:
     """Remove the inputs, drafts and calls of old finished requests. Their answers stay."""
     before = time.time() - seconds_in(age)
     with RequestStore.existing(home) as store:
-        log, size = store.log, store.log.size()
         if dry_run:
-            count = sum(map(len, upkeep.prunable(log, before)))
+            count = upkeep.count_prunable(store.log, before)
             show.say(f"{show.counted(count, 'request')} would be pruned.")
             return
-        said = f"Pruned {show.counted(upkeep.prune(log, before), 'request')}"
-        try:
-            log.compact()
-        except StorageError as error:
-            raise StorageError(f"{said}, but the space is not given back: {error}") from None
-        show.say(f"{said}. The log had {size / 1e6:.1f} MB, and has {log.size() / 1e6:.1f} MB.")
+        report = upkeep.prune_and_compact(store.log, before)
+    show.say(
+        f"Pruned {show.counted(report.requests, 'request')}. "
+        f"The log had {report.bytes_before / 1e6:.1f} MB, "
+        f"and has {report.bytes_after / 1e6:.1f} MB."
+    )
 
 
 @click.command("backup")
@@ -48,19 +49,16 @@ def prune_command(age: str, dry_run: bool, home: Home) -> None:
 @options.home
 def backup_command(file: Path, home: Home) -> None:
     """Copy the log to a new SQLite file, while work goes on."""
-    if os.path.lexists(file):
-        raise InputError(f"{file} exists. Name a new file.")
-    if file.resolve().is_relative_to(home.path):
-        raise InputError(f"{file} is inside the home. Name a file elsewhere.")
-    if not file.parent.is_dir():
-        raise InputError(f"there is no folder {file.parent}. Make it, or name another file.")
+    upkeep.check_backup_path(file, home)
     with RequestStore.existing(home) as store:
-        show.say(f"Copied {show.counted(upkeep.backup(store.log, file), 'row')} to {file}.")
+        rows = upkeep.backup(store.log, file)
+    show.say(f"Copied {show.counted(rows, 'row')} to {file}.")
 
 
 @click.command("migrate")
 @options.home
 def migrate_command(home: Home) -> None:
     """Copy the home's SQLite log into the empty database that MULTIDRAFT_STORE names."""
-    count, place = upkeep.migrate(home)
-    show.say(f"Copied {show.counted(count, 'row')} to {place}. This home now uses that log.")
+    migration = upkeep.migrate(home)
+    rows = show.counted(migration.rows, "row")
+    show.say(f"Copied {rows} to {migration.place}. This home now uses that log.")

@@ -1,4 +1,4 @@
-"""What must hold of one request's rows. Each rule is a pure function of them."""
+"""What must hold of one request's rows. Each rule is a pure function, and yields its breaches."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -7,129 +7,163 @@ from typing import Any
 from multidraft.base.errors import Error
 from multidraft.formats import records as r
 from multidraft.log import Row
-from multidraft.story.story import Story
+from multidraft.story.step_history import StepHistory
+from multidraft.story.story import Round, Story
 
 Rows = Sequence[Row[Any]]
+Rule = Callable[[Story, Rows], Iterator[str]]
 
 
-def _unaccounted(story: Story, _: Rows) -> Iterator[str]:
+def breaches(request: str, rows: Rows) -> Iterator[r.Flagged]:
+    """Every way in which a request's rows break the rules."""
+    submissions = [row for row in rows if isinstance(row.record, r.Submitted)]
+    if not submissions:
+        yield r.Flagged("lost", request, "it has rows, but was never submitted")
+        return
+    story = Story(submissions[0], rows)
+    rules = RULES_AFTER_PRUNING if story.pruned else RULES
+    for name, rule in rules.items():
+        try:
+            for message in rule(story, rows):
+                yield r.Flagged(name, request, message)
+        except (Error, LookupError, TypeError, ValueError) as error:
+            yield r.Flagged(name, request, f"its rows do not fit together: {error}")
+
+
+def _unaccounted(story: Story, _rows: Rows) -> Iterator[str]:
+    """A decision has word of everyone on its round's roster (rule 6)."""
     for round_ in story.decided():
-        if not round_.decision or round_.decision.void:
+        if round_.decision is None or round_.decision.void:
             continue
-        absent = {(each.by, each.slot) for each in round_.decision.absent}
+        absent = {(absence.by, absence.slot) for absence in round_.decision.absent}
         for reader in round_.readers:
             if not round_.has_read(reader) and (reader, None) not in absent:
                 yield f"round {round_.number} was decided with no word of {reader}"
         for slot, _seat in round_.slots():
-            draft = round_.drafts.get(slot)
-            counted = round_.is_suspended or (draft and draft.id in round_.counted)
-            ended = counted if draft else slot in round_.no_drafts
-            if not ended and (slot.by, slot) not in absent:
+            if not _has_word_of(round_, slot) and (slot.by, slot) not in absent:
                 yield f"round {round_.number} has no word of what {slot.by} made of {slot.source}"
 
 
-def _foreign_reply(story: Story, _: Rows) -> Iterator[str]:
-    if not story.reply or story.reply.record.state != "done":
+def _has_word_of(round_: Round, slot: r.Slot) -> bool:
+    draft = round_.drafts.get(slot)
+    if draft is None:
+        return slot in round_.no_drafts
+    return round_.is_suspended or draft.id in round_.counted
+
+
+def _foreign_reply(story: Story, _rows: Rows) -> Iterator[str]:
+    """The answer is the winning draft's, whole (rule 5)."""
+    reply = story.reply
+    if reply is None or reply.record.state != "done":
         return
-    won, answer = story.draft(story.decision.winner or ""), story.reply.record.answer
-    if won is None:
-        yield f"the reply {story.reply.id} follows no decision that names a draft"
+    winner = story.draft(story.decision.winner or "")
+    if winner is None:
+        yield f"the reply {reply.id} follows no decision that names a draft"
         return
     plan_state = story.plan_state()
     if plan_state and not plan_state.finished:
-        yield f"the reply {story.reply.id} says done, and a step of its plan is not"
-    elif answer != (
-        plan_state.result() if won.id in plan_state.drafts else story.rounds[won.round].answer(won)
-    ):
-        yield f"the reply {story.reply.id} is not the answer of the winning draft {won.id}"
+        yield f"the reply {reply.id} says done, and a step of its plan is not"
+        return
+
+    if winner.id in plan_state.drafts:
+        winning_answer = plan_state.result()
+    else:
+        winning_answer = story.rounds[winner.round].answer(winner)
+    if reply.record.answer != winning_answer:
+        yield f"the reply {reply.id} is not the answer of the winning draft {winner.id}"
 
 
 def _ungated(story: Story, rows: Rows) -> Iterator[str]:
+    """Only the gate authorises a call (rule 13), and drafting never writes (rule 8)."""
     rulings = {row.id: row.record for row in rows if isinstance(row.record, r.Gated)}
-    step_history = story.step_history
-    for call in step_history.calls.values():
-        intent, ruling = call.record, rulings.get(call.cause or "")
-        same = ruling and (ruling.tool, ruling.binding) == (intent.tool, intent.binding)
-        if not (ruling and same and ruling.verdict == "allow"):
+    for call in story.step_history.calls.values():
+        intent = call.record
+        ruling = rulings.get(call.cause or "")
+        if ruling is None or not _allows(ruling, intent):
             yield f"{call.id} calls {intent.tool} with no decision of the gate that allows it"
             continue
-        asked = [
-            q for q in step_history.at(intent.place, r.Asked) if q.record.binding == intent.binding
-        ]
-        replies = [
-            step_history.replies[q.id].record.value for q in asked if q.id in step_history.replies
-        ]
-        if (
-            intent.purpose == "step"
-            and (ruling.approval or (asked and asked[0].at < call.at))
-            and replies != ["yes"]
-        ):
+        if intent.purpose == "step" and _lacks_approval(call, ruling, story.step_history):
             yield f"{call.id} calls {intent.tool} without the approval that was asked for"
-        if intent.effect != "read" and (story.submitted.read_only or not intent.place):
+        may_write = intent.place is not None and not story.submitted.read_only
+        if intent.effect != "read" and not may_write:
             yield f"{call.id} has {intent.tool} write, in drafting or in a read-only request"
 
 
-def _repeated(story: Story, _: Rows) -> Iterator[str]:
-    step_history = story.step_history
-    effects = [row for row in step_history.calls.values() if row.record.effect != "read"]
-    last: dict[r.StepId | None, Row[r.ToolBegan]] = {}
-    for call in sorted(effects, key=lambda row: row.record.attempt):
-        earlier, last[call.record.place] = last.get(call.record.place), call
+def _allows(ruling: r.Gated, intent: r.ToolBegan) -> bool:
+    is_this_call = ruling.tool == intent.tool and ruling.binding == intent.binding
+    return is_this_call and ruling.verdict == "allow"
+
+
+def _lacks_approval(call: Row[r.ToolBegan], ruling: r.Gated, history: StepHistory) -> bool:
+    at_its_step = history.at(call.record.place, r.Asked)
+    questions = [row for row in at_its_step if row.record.binding == call.record.binding]
+    was_asked_first = bool(questions) and questions[0].at < call.at
+    if not (ruling.approval or was_asked_first):
+        return False
+    return _replies_to(questions, history) != ["yes"]
+
+
+def _replies_to(questions: Sequence[Row[r.Asked]], history: StepHistory) -> list[Any]:
+    replies = [history.replies.get(question.id) for question in questions]
+    return [reply.record.value for reply in replies if reply]
+
+
+def _repeated(story: Story, _rows: Rows) -> Iterator[str]:
+    """No effect is repeated blindly (rule 14)."""
+    history = story.step_history
+    effects = [call for call in history.calls.values() if call.record.effect != "read"]
+    latest_at_step: dict[r.StepId | None, Row[r.ToolBegan]] = {}
+    for call in sorted(effects, key=lambda call: call.record.attempt):
+        earlier = latest_at_step.get(call.record.place)
+        latest_at_step[call.record.place] = call
         if earlier is None or call.record.idempotent:
             continue
-        looks = [
-            step_history.endings.get(c.id)
-            for c in step_history.calls.values()
-            if c.record.about == earlier.id
-        ]
-        asked = [q.id for q in step_history.questions.values() if q.record.binding == earlier.id]
-        absent = any(look and look.record.result == {"happened": False} for look in looks)
-        told = any(
-            step_history.replies[q].record.value == "retry"
-            for q in asked
-            if q in step_history.replies
-        )
-        if not (absent or told):
+        if not (_was_found_absent(earlier, history) or _was_told_to_retry(earlier, history)):
             yield f"{call.id} repeats the effect of {earlier.id}, which nothing showed to be absent"
 
 
-def _doubled(story: Story, rows: Rows) -> Iterator[str]:
-    def place(row: Row[Any]) -> object:
-        match row.record:
-            case r.Submitted() | r.Replied() | r.Cancelled():
-                return "submission" if isinstance(row.record, r.Submitted) else "ending"
-            case r.Opened() | r.Decided():
-                return f"{row.record.kind} row of round {row.round}"
-            case r.Perceived():
-                return f"percept on {row.topic} in round {row.round}"
-            case r.Drafted(slot=slot):
-                return f"draft of {slot} in round {row.round}"
-            case r.StepEnded(place=at):
-                return f"ending of step {at.step} of {at.scope}"
-        return None
-
-    for what, count in Counter(filter(None, map(place, rows))).items():
-        if count > 1:
-            yield f"there are {count} rows for its one {what}"
+def _was_found_absent(effect: Row[r.ToolBegan], history: StepHistory) -> bool:
+    read_backs = [call for call in history.calls.values() if call.record.about == effect.id]
+    endings = [history.endings.get(call.id) for call in read_backs]
+    return any(ending.record.result == {"happened": False} for ending in endings if ending)
 
 
-RULES: dict[str, Callable[[Story, Rows], Iterator[str]]] = {
+def _was_told_to_retry(effect: Row[r.ToolBegan], history: StepHistory) -> bool:
+    questions = [row for row in history.questions.values() if row.record.binding == effect.id]
+    return "retry" in _replies_to(questions, history)
+
+
+def _doubled(_story: Story, rows: Rows) -> Iterator[str]:
+    """What happens once has one row, whatever crashed meanwhile (rules 2 and 11)."""
+    counts = Counter(_unique_event(row) for row in rows)
+    for event, count in counts.items():
+        if event and count > 1:
+            yield f"there are {count} rows for its one {event}"
+
+
+def _unique_event(row: Row[Any]) -> str | None:
+    """What the row records, in words, if a request can have only one such."""
+    match row.record:
+        case r.Submitted():
+            return "submission"
+        case r.Replied() | r.Cancelled():
+            return "ending"
+        case r.Opened() | r.Decided():
+            return f"{row.record.kind} row of round {row.round}"
+        case r.Perceived():
+            return f"percept on {row.topic} in round {row.round}"
+        case r.Drafted(slot=slot):
+            return f"draft of {slot} in round {row.round}"
+        case r.StepEnded(place=place):
+            return f"ending of step {place.step} of {place.scope}"
+    return None
+
+
+RULES: dict[str, Rule] = {
     "unaccounted": _unaccounted,
     "foreign_reply": _foreign_reply,
     "ungated": _ungated,
     "repeated": _repeated,
     "doubled": _doubled,
 }
-
-
-def breaches(request: str, rows: Rows) -> Iterator[r.Flagged]:
-    submission = next((row for row in rows if isinstance(row.record, r.Submitted)), None)
-    if submission is None:
-        yield r.Flagged("lost", request, "it has rows, but was never submitted")
-        return
-    story = Story(submission, rows)
-    for name, rule in ({"doubled": _doubled} if story.pruned else RULES).items():
-        try:
-            yield from (r.Flagged(name, request, message) for message in rule(story, rows))
-        except (Error, LookupError, TypeError, ValueError) as error:
-            yield r.Flagged(name, request, f"its rows do not fit together: {error}")
+RULES_AFTER_PRUNING: dict[str, Rule] = {"doubled": _doubled}  # the others need the bodies

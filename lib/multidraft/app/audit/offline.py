@@ -1,100 +1,91 @@
-"""Auditing a whole log, and the head digest with which a later audit shows that it only grew."""
+"""Auditing a whole log, with no topology running."""
 
-import base64
-import binascii
-import hashlib
-import json
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+from multidraft.app.audit.digest import changes_since, head_digest, read_digest
 from multidraft.app.audit.invariants import breaches
-from multidraft.base.errors import InputError, StorageError
+from multidraft.base.errors import StorageError
 from multidraft.formats import records as r
 from multidraft.log import Log, Row
 from multidraft.log.base import PAGE
 from multidraft.story.story import WITHOUT_CALLS
 
-PREFIX = "md1"
-
 
 @dataclass(frozen=True)
-class Report:
+class AuditReport:
     rows: int
     requests: int
     findings: list[r.Flagged]
-    digest: str
+    digest: str | None  # None if there are findings, since it would vouch for the damage
 
 
-def _hash_at(log: Log, heads: Mapping[str, int]) -> str:
-    """Each row's hash covers all before it in its topic, so the heads cover the log."""
-    parts = [[t, n, (log.hash_at(t, n) or b"").hex()] for t, n in sorted(heads.items())]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+def audit(log: Log, earlier_digest: str | None = None) -> AuditReport:
+    """Check every hash chain and every request, and what an earlier audit's digest covers."""
+    heads = log.heads()
+    findings: list[r.Flagged] = []
+    if earlier_digest:
+        findings += changes_since(log, read_digest(earlier_digest))
+    for row_id in broken_chains(log):
+        findings.append(r.Flagged("chain", row_id, "the hash chain breaks here"))
+
+    request_count = 0
+    for requests in _pages_of_requests(log):
+        findings += _audit_requests(log, requests)
+        request_count += len(requests)
+
+    digest = None if findings else head_digest(log, heads)
+    return AuditReport(sum(heads.values()), request_count, findings, digest)
 
 
-def head_digest(log: Log, heads: Mapping[str, int]) -> str:
-    """It names each topic's length too, so that it can be checked once the log has grown."""
-    lengths = zlib.compress(json.dumps(dict(heads), separators=(",", ":")).encode(), 9)
-    return (
-        f"{PREFIX}.{_hash_at(log, heads)}.{base64.urlsafe_b64encode(lengths).decode().rstrip('=')}"
-    )
+def broken_chains(log: Log) -> list[str]:
+    """For each topic whose hash chain is broken, the id of the first row at which it is."""
+    breaks = []
+    for topic in sorted({*log.heads(), *log.topics_with_rows()}):
+        if offset := log.verify(topic):
+            breaks.append(f"{topic}:{offset}")
+    return breaks
 
 
-def read_digest(digest: str) -> tuple[str, dict[str, int]]:
-    try:
-        prefix, own, lengths = digest.strip().split(".")
-        text = zlib.decompressobj().decompress(base64.urlsafe_b64decode(f"{lengths}==="), 10**6)
-        heads = {str(topic): int(head) for topic, head in json.loads(text).items()}
-        if prefix == PREFIX and len(own) == 64:
-            return own, heads
-    except (ValueError, TypeError, AttributeError, zlib.error, binascii.Error):
-        pass
-    raise InputError(f'that is no head digest. Give the whole line that starts with "{PREFIX}.".')
-
-
-def _against(log: Log, digest: str) -> Iterator[r.Flagged]:
-    own, heads = read_digest(digest)
-    if short := [topic for topic, head in heads.items() if log.hash_at(topic, head) is None]:
-        for topic in short:
-            yield r.Flagged("removed", topic, f"its row {heads[topic]}, the last, is gone")
-    elif _hash_at(log, heads) != own:
-        yield r.Flagged("rewritten", "the log", "rows that the digest covers are not as they were")
-
-
-def _requests(log: Log) -> Iterator[list[str]]:
+def _pages_of_requests(log: Log) -> Iterator[list[str]]:
     after = ""
     while page := log.requests_after(after, PAGE):
         yield page
         after = page[-1]
 
 
-def _by_request(log: Log, requests: list[str]) -> Iterator[r.Flagged]:
+def _audit_requests(log: Log, requests: list[str]) -> Iterator[r.Flagged]:
     queued = log.queued(requests)  # first: one that ends meanwhile then has its ending below
     try:
         rows = log.about(requests, WITHOUT_CALLS)
     except StorageError as error:
-        if len(requests) == 1:
-            yield r.Flagged("damaged", requests[0], str(error))
-        for request in requests if len(requests) > 1 else ():
-            yield from _by_request(log, [request])
+        yield from _find_damaged(log, requests, error)
         return
-    grouped: dict[str, list[Row[r.Record]]] = {request: [] for request in requests}
-    for row in rows:
-        grouped[row.request or ""].append(row)
-    for request, own in grouped.items():
-        yield from breaches(request, own)
-        kinds = {type(row.record) for row in own}
-        if r.Submitted in kinds and request not in queued and not kinds & {r.Replied, r.Cancelled}:
+
+    for request, own_rows in _by_request(requests, rows).items():
+        yield from breaches(request, own_rows)
+        if _is_unfinished(own_rows) and request not in queued:
             yield r.Flagged("lost", request, "it has no ending, and is not in the queue")
 
 
-def audit(log: Log, expected: str | None = None) -> Report:
-    heads, count = log.heads(), 0
-    findings = list(_against(log, expected)) if expected else []
-    for topic in sorted({*heads, *log.topics_with_rows()}):
-        if offset := log.verify(topic):
-            findings.append(r.Flagged("chain", f"{topic}:{offset}", "the hash chain breaks here"))
-    for page in _requests(log):
-        findings += _by_request(log, page)
-        count += len(page)
-    return Report(sum(heads.values()), count, findings, head_digest(log, heads))
+def _find_damaged(log: Log, requests: list[str], error: StorageError) -> Iterator[r.Flagged]:
+    """One unreadable row fails its whole page, so the page's requests are taken one by one."""
+    if len(requests) == 1:
+        yield r.Flagged("damaged", requests[0], str(error))
+        return
+    for request in requests:
+        yield from _audit_requests(log, [request])
+
+
+def _by_request(requests: list[str], rows: list[Row[Any]]) -> dict[str, list[Row[Any]]]:
+    grouped: dict[str, list[Row[Any]]] = {request: [] for request in requests}
+    for row in rows:
+        if row.request:
+            grouped[row.request].append(row)
+    return grouped
+
+
+def _is_unfinished(rows: list[Row[Any]]) -> bool:
+    kinds = {type(row.record) for row in rows}
+    return r.Submitted in kinds and kinds.isdisjoint({r.Replied, r.Cancelled})

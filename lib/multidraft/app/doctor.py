@@ -1,0 +1,114 @@
+"""Examining a machine: the home, the log, the processes, the topology and the model server."""
+
+import os
+import platform
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from multidraft.app import lint, processes
+from multidraft.app.audit.offline import broken_chains
+from multidraft.base.errors import Error
+from multidraft.base.home import Home
+from multidraft.log import open_log
+from multidraft.model.ollama import connection, local, models, setup
+from multidraft.topology import Topology
+from multidraft.topology.spec import INSTANCE_KINDS
+
+LOW_DISK_BYTES = 200_000_000
+
+
+class Diagnosis(NamedTuple):
+    level: Literal["ok", "warning", "problem"]
+    message: str
+
+
+def examine(home: Home, topology_file: Path | None, model: str | None) -> Iterator[Diagnosis]:
+    """Each diagnosis as it is made. An error ends the home's or the job's part, not the other."""
+    for part in (_examine_home(home), _examine_job(home, topology_file, model)):
+        try:
+            yield from part
+        except Error as error:
+            yield Diagnosis("problem", str(error))
+
+
+def _examine_home(home: Home) -> Iterator[Diagnosis]:
+    yield Diagnosis("ok", f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
+    yield _examine_disk(home)
+    if home.has_log():
+        yield _examine_log(home)
+    for snapshot in processes.snapshots(home):
+        if snapshot.state in ("dead", "unresponsive"):
+            yield Diagnosis("problem", f"{snapshot.name} is {snapshot.state}: {snapshot.error}")
+
+
+def _examine_disk(home: Home) -> Diagnosis:
+    nearest = next(path for path in (home.path, *home.path.parents) if os.path.exists(path))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise Error(f"the home {home.path} cannot be written. Choose another with --home.")
+    free = shutil.disk_usage(nearest).free
+    message = f"home {home.path}, {free / 1e9:.1f} GB free"
+    return Diagnosis("warning" if free < LOW_DISK_BYTES else "ok", message)
+
+
+def _examine_log(home: Home) -> Diagnosis:
+    with closing(open_log(home)) as log:
+        if breaks := broken_chains(log):
+            raise Error(f"the hash chain breaks at {', '.join(breaks)}. Restore from a backup.")
+        rows = sum(log.heads().values())
+        where = f" at {log.place}" if home.store else ""
+    return Diagnosis("ok", f"log of {rows} rows{where}, hash chains whole")
+
+
+def _examine_job(home: Home, file: Path | None, model: str | None) -> Iterator[Diagnosis]:
+    topology = processes.topology_for(home, file, model)
+    mistakes = lint.mistakes(topology)
+    for mistake in mistakes:
+        yield Diagnosis("problem", mistake)
+    if not mistakes:
+        yield Diagnosis("ok", f"topology {topology.name}, {len(topology.instances)} instances")
+
+    yield from _examine_own_servers(topology)
+    if needed := _models_on_the_shared_server(topology):
+        yield from _examine_shared_server(needed)
+    elif topology.has_one_ollama:
+        yield Diagnosis("ok", "the topology names no model, and no built-in in it needs one")
+
+
+def _examine_own_servers(topology: Topology) -> Iterator[Diagnosis]:
+    for instance in topology.instances:
+        host = instance.ollama_host
+        if not host:
+            continue
+        if connection.listens(host):
+            yield Diagnosis("ok", f"the Ollama of {instance.name}, at {host}")
+        else:
+            yield Diagnosis("problem", f"{instance.name}: {connection.unreachable(host)}")
+
+
+def _models_on_the_shared_server(topology: Topology) -> set[str | None]:
+    """None stands for the default model."""
+    own = [each for each in topology.instances if each.ollama_host]
+    shared = {k: tuple(e for e in getattr(topology, k) if e not in own) for k in INSTANCE_KINDS}
+    users = msgspec.structs.replace(topology, **shared).model_users()
+    return {model for use, model in users if model or ":" not in use}
+
+
+def _examine_shared_server(needed: set[str | None]) -> Iterator[Diagnosis]:
+    if install := local.install_to_start():
+        with setup.serving(install):
+            yield from _examine_models(f"{install.program}, started when needed", needed)
+    else:
+        yield from _examine_models(connection.without_password(connection.address()), needed)
+
+
+def _examine_models(server: str, needed: set[str | None]) -> Iterator[Diagnosis]:
+    yield Diagnosis("ok", f"Ollama at {server}, {len(models.installed())} model(s)")
+    for name in sorted(needed, key=str):
+        model = models.find(name)
+        yield Diagnosis("ok", f"model {model.name} ({model.digest[:12]})")
