@@ -5,10 +5,10 @@ from threading import Event
 
 from msgspec.structs import replace
 
-from multidraft.action.trial import for_checks, rejection, try_plan, with_foresight
+from multidraft.action.round_moves import Findings
+from multidraft.action.trial import rejection, try_plan, with_prediction
 from multidraft.base.errors import ModelUnavailable, describe
 from multidraft.checks import Judge
-from multidraft.deciding.policy import Move
 from multidraft.drafting.builder import ContextBuilder
 from multidraft.formats import records as r
 from multidraft.log import Row
@@ -16,65 +16,74 @@ from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import Round, Story
 
-AT_ONCE = 8  # for one request, so that a check that hangs cannot starve the others
+MOST_JOBS = 8  # for one request, so that a check that hangs cannot starve the others
 
 
 class Judging:
     def __init__(self, services: ProcessServices, judge: Judge) -> None:
-        self._services, self._judge = services, judge
-        self._jobs: dict[str, dict[str, Job[r.Judged]]] = {}
-
-    def at_once(self, story: Story) -> list[Move]:
-        """Judge the answers that no check or schema applies to. That needs no thread."""
-        round_, given, moves = story.round, story.submitted, list[Move]()
-        if not self._judge.is_bare or given.schema or given.plan_only or round_.observation:
-            return moves
-        for slot, _ in round_.slots() if round_.has_unjudged else ():
-            draft = round_.drafts.get(slot)
-            if draft and draft.record.form == "answer" and (name := draft.id) not in round_.judged:
-                round_.judged[name] = self._judge.bare(draft.record.value)
-                moves.append((round_.judged[name], name))
-        return moves
+        self._services = services
+        self._judge = judge
+        self._jobs: dict[str, dict[str, Job[r.Judged]]] = {}  # by request, then by draft
 
     def has_work(self, request: str) -> bool:
         return bool(self._jobs.get(request))
-
-    def advance(self, story: Story, fence: int) -> list[Move]:
-        """Start on the round's new drafts, and return the findings that are ready."""
-        round_, services = story.round, self._services
-        if not (round_.has_unjudged or services.topology.imagination):
-            return []
-        jobs = self._jobs.setdefault(story.id, {})
-        moves: list[Move] = []
-        for slot, seat in round_.slots():
-            draft = round_.drafts.get(slot)
-            if draft and (first := round_.judged.get(draft.id)) and (name := first.imaginer):
-                imagined = round_.imagined.get(draft.id)
-                if imagined or not services.peers.alive(name):
-                    moves.append((with_foresight(first, imagined, f"{name} is down"), draft.id))
-            if draft is None or draft.id in round_.judged:
-                continue
-            if job := jobs.get(draft.id):
-                if job.done.is_set():
-                    moves.append((findings(jobs.pop(draft.id)), draft.id))
-            elif verdict := services.crashes.verdict(story.id, services.name):
-                moves.append((r.Judged(error=verdict), draft.id))
-            elif len(jobs) < AT_ONCE and self._has_room(story.id):
-                jobs[draft.id] = services.jobs.start(
-                    partial(self._work, story, round_, seat, draft, fence)
-                )
-        return moves
 
     def forget(self, request: str) -> None:
         for job in self._jobs.pop(request, {}).values():
             job.abandon()
 
-    def _has_room(self, request: str) -> bool:
-        """A request that was under way at a death is judged alone, so no other shares its blame."""
-        others = {other for other, jobs in self._jobs.items() if jobs and other != request}
-        return not (others and (others | {request}) & self._services.crashes.strikes.keys())
+    def advance(self, story: Story, fence: int) -> Findings:
+        """Start on the round's new drafts, and return the findings that are ready."""
+        round_ = story.round
+        findings = {}
+        for seat, draft in round_.seated_drafts():
+            first = round_.judged.get(draft.id)
+            if first is None:
+                judged = self._first_findings(story, round_, seat, draft, fence)
+            else:
+                judged = self._findings_after_imagining(first, round_.imagined.get(draft.id))
+            if judged:
+                findings[draft.id] = judged
+        return findings
 
-    def _work(
+    def _first_findings(
+        self, story: Story, round_: Round, seat: r.Seat, draft: Row[r.Drafted], fence: int
+    ) -> r.Judged | None:
+        """None while the draft is being judged, or waits its turn."""
+        if reason := _misplaced(story, round_, draft):
+            return rejection(reason)
+        judge = self._judge
+        if draft.record.form == "answer" and judge.is_bare and story.submitted.schema is None:
+            return judge.judge(draft.record.value, story.request)  # nothing here can hang
+        services = self._services
+        jobs = self._jobs.setdefault(story.id, {})
+        if job := jobs.get(draft.id):
+            return findings_of(jobs.pop(draft.id)) if job.done.is_set() else None
+        if verdict := services.crashes.verdict(story.id, services.name):
+            return r.Judged(error=verdict)
+        if len(jobs) < MOST_JOBS and self._may_work_on(story.id):
+            task = partial(self._judge_draft, story, round_, seat, draft, fence)
+            jobs[draft.id] = services.jobs.start(task)
+        return None
+
+    def _findings_after_imagining(
+        self, first: r.Judged, imagined: Row[r.Imagined] | None
+    ) -> r.Judged | None:
+        """None unless the draft waits for Imagination, and that has answered or is down."""
+        if first.imaginer is None:
+            return None
+        if imagined:
+            return with_prediction(first, imagined)
+        if self._services.is_alive(first.imaginer):
+            return None
+        return replace(first, imaginer=None, imagined=f"{first.imaginer} is down")
+
+    def _may_work_on(self, request: str) -> bool:
+        """A request that was under way at a death is judged alone, so no other shares its blame."""
+        under_way = {other for other, jobs in self._jobs.items() if jobs} | {request}
+        return len(under_way) == 1 or under_way.isdisjoint(self._services.crashes.strikes)
+
+    def _judge_draft(
         self,
         story: Story,
         round_: Round,
@@ -83,27 +92,34 @@ class Judging:
         fence: int,
         halt: Event,
     ) -> r.Judged:
-        services, slot = self._services, draft.record.slot
+        """Runs on a job's thread. A prompt or a plan is first resolved to an answer (rule 12)."""
+        services = self._services
         judge = self._judge.for_request(story.submitted)
-        request = for_checks(services, story, slot.source)
+        builder = ContextBuilder(services, story)
+        request = builder.request_for_checks(draft.record.slot.source)
         if draft.record.form == "plan":
             return try_plan(services, judge, draft, request, fence, halt)
-        if story.submitted.plan_only:
-            return rejection("a plan was asked for, and this is an answer")
-        if round_.observation and round_.observation.step:
-            return rejection(
-                "only a plan can repair a step. A claim that it is done is no evidence"
-            )
         with services.crashes.on(story.id):
             if draft.record.form == "answer":
                 return judge.judge(draft.record.value, request, halt)
-            context = ContextBuilder(services, story).for_prompt(round_, seat, draft, halt)
-            answer = context.answer(draft.record.value)
+            answer = builder.for_prompt(round_, seat, draft, halt).answer(draft.record.value)
             return replace(judge.judge(answer, request, halt), resolved=answer)
 
 
-def findings(job: Job[r.Judged]) -> r.Judged:
+def _misplaced(story: Story, round_: Round, draft: Row[r.Drafted]) -> str | None:
+    """Why only a plan will do in this round, if the draft is none."""
+    if draft.record.form == "plan":
+        return None
+    if story.submitted.plan_only:
+        return "a plan was asked for, and this is an answer"
+    if round_.observation and round_.observation.step:
+        return "only a plan can repair a step. A claim that it is done is no evidence"
+    return None
+
+
+def findings_of(job: Job[r.Judged]) -> r.Judged:
+    """What a finished job found, or how it failed."""
+    if judged := job.value():
+        return judged
     error = job.error or Exception()
-    return job.value() or r.Judged(
-        error=describe(error), outage=isinstance(error, ModelUnavailable)
-    )
+    return r.Judged(error=describe(error), outage=isinstance(error, ModelUnavailable))

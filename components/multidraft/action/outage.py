@@ -1,43 +1,57 @@
-"""Looking, now and then, whether the model is back, while a batch is paused."""
+"""Looking, now and then, whether the model is back, while a batch is paused (rule 9)."""
 
 import time
+from threading import Event
 
 from multidraft.model import server
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import Story
 
-EVERY = 2.0
-LONGEST = 60.0
+PROBE_EVERY = 2.0
+LONGEST_PAUSE = 60.0
 
 
-class Outage:
+class OutageProbe:
     def __init__(self, services: ProcessServices) -> None:
         self._services = services
-        self._probe: Job[object] | None = None
-        self._began = float("-inf")
-        self._waiting: set[str] = set()  # the rounds that were paused when the probe began
+        self._probe: Job[None] | None = None
+        self._next_probe_at = 0.0
+        # Paused rounds, by their opening rows.
+        self._for_next_probe: set[str] = set()
+        self._for_this_probe: set[str] = set()
         self._cleared: set[str] = set()
-        self._seen: set[str] = set()
 
     def is_over(self, story: Story, now: float) -> bool:
         """Whether a probe that began after this round was paused found every model."""
-        services, paused = self._services, story.round
+        services = self._services
         if services.home.store or not services.topology.has_one_ollama:
-            # Another instance's Ollama may be out of our reach, so the round itself is the probe.
-            pause = min(LONGEST, EVERY ** min(len(story.rounds), 10))
-            return time.time() - (paused.decided_at or 0) > pause
-        name = paused.id or ""
-        self._seen.add(name)
+            # Another instance's server may be out of our reach, so the next round is the probe.
+            return _has_paused_long_enough(story)
+        paused_round = story.round.id or ""
+        self._for_next_probe.add(paused_round)
         if self._probe and self._probe.done.is_set():
-            self._cleared = set() if self._probe.error else self._waiting
+            self._cleared = set() if self._probe.error else self._for_this_probe
             self._probe = None
-        if self._probe is None and now - self._began > EVERY and name not in self._cleared:
-            self._began, self._waiting, self._seen = now, self._seen, set()
-            self._probe = self._services.jobs.start(
-                lambda _: [server.find(m) for m in self._models()]
-            )
-        return name in self._cleared
+        if paused_round in self._cleared:
+            return True
+        if self._probe is None and now > self._next_probe_at:
+            self._start_probe(now)
+        return False
 
-    def _models(self) -> set[str | None]:
-        return {model for _, model in self._services.topology.model_users()} or {None}
+    def _start_probe(self, now: float) -> None:
+        self._next_probe_at = now + PROBE_EVERY
+        self._for_this_probe = self._for_next_probe
+        self._for_next_probe = set()
+        self._probe = self._services.jobs.start(self._find_every_model)
+
+    def _find_every_model(self, halt: Event) -> None:
+        models = {model for _, model in self._services.topology.model_users()}
+        for model in models or {None}:
+            server.find(model)
+
+
+def _has_paused_long_enough(story: Story) -> bool:
+    """The pause doubles with each round."""
+    pause = min(LONGEST_PAUSE, 2.0 ** min(len(story.rounds), 10))
+    return time.time() - (story.round.decided_at or 0) > pause

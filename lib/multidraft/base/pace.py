@@ -6,21 +6,23 @@ from collections import deque
 
 
 class Pace:
-    """As many as finished in the last `seconds`. Slow work so stays at the least."""
+    """Allows as many as finished in the last `seconds`, so slow work stays at `least`."""
 
     def __init__(self, least: int, most: int, seconds: float) -> None:
-        self._least, self._seconds = least, seconds
-        self._finished: deque[float] = deque(maxlen=most)
+        self._least = least
+        self._seconds = seconds
+        self._finished_at: deque[float] = deque(maxlen=most)
 
     def note(self) -> None:
-        self._finished.append(time.monotonic())
+        """One more has finished."""
+        self._finished_at.append(time.monotonic())
 
     @property
     def room(self) -> int:
         since = time.monotonic() - self._seconds
-        while self._finished and self._finished[0] < since:
-            self._finished.popleft()
-        return max(self._least, len(self._finished))
+        while self._finished_at and self._finished_at[0] < since:
+            self._finished_at.popleft()
+        return max(self._least, len(self._finished_at))
 
 
 def collect_seldom() -> None:

@@ -7,15 +7,19 @@ from collections.abc import Callable
 
 MOST_IDLE = 8
 Inbox = queue.SimpleQueue[Callable[[], None]]
-_idle: list[Inbox] = []
+_idle: list[Inbox] = []  # the inbox of each thread that has nothing to do
 
 
 def run_aside(work: Callable[[], None]) -> None:
-    """At once, however many others never return. ThreadPoolExecutor would join those at exit."""
+    """Start `work` at once, however much earlier work never returned.
+
+    A ThreadPoolExecutor would wait for such work at exit.
+    """
     try:
         inbox = _idle.pop()
     except IndexError:
-        threading.Thread(target=_serve, args=[inbox := Inbox()], daemon=True).start()
+        inbox = Inbox()
+        threading.Thread(target=_serve, args=[inbox], daemon=True).start()
     inbox.put(work)
 
 

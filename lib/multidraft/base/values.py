@@ -33,11 +33,14 @@ def storable(value: object, path: str = "$", depth: int = 0) -> Any:
             raise InputError(f"{path} is {value}, which JSON cannot hold. Give a finite number.")
         return float(value)
     if isinstance(value, list | tuple):
-        return [storable(item, f"{path}[{i}]", depth + 1) for i, item in enumerate(value)]
+        return [storable(item, f"{path}[{index}]", depth + 1) for index, item in enumerate(value)]
     if isinstance(value, Mapping):
         if not all(isinstance(key, str) for key in value):
             raise InputError(f"{path} has a key that is not text. Use string keys.")
-        return {storable(k, path): storable(v, f"{path}.{k}", depth + 1) for k, v in value.items()}
+        return {
+            storable(key, path): storable(item, f"{path}.{key}", depth + 1)
+            for key, item in value.items()
+        }
     raise InputError(
         f"{path} is a {type(value).__name__}, not JSON. Use text, numbers, lists and dicts."
     )
@@ -60,13 +63,21 @@ def preview(value: object, width: int = 80) -> str:
 
 
 def bounded(value: Any, most: int, more: int = 0) -> Any:
-    """The value; or if it is over `most` bytes, the start of its text and a mark that says so."""
+    """The value; or if it is over `most` bytes, the start of its text and a mark that says so.
+
+    `more` counts the bytes that were cut from it before.
+    """
     data = as_text(value).encode()
-    left = more + max(0, len(data) - most)
-    return f"{data[:most].decode(errors='ignore')}\n[cut: {left:,} more bytes]" if left else value
+    cut = more + max(0, len(data) - most)
+    if not cut:
+        return value
+    start = data[:most].decode(errors="ignore")
+    return f"{start}\n[cut: {cut:,} more bytes]"
 
 
 def within(value: Any, what: str, most: int = 1_000_000, fix: str = "Shorten it.") -> Any:
-    if (size := len(as_text(value).encode())) > most:
+    """The value, or InputError if it is over `most` bytes."""
+    size = len(as_text(value).encode())
+    if size > most:
         raise InputError(f"{what} is {size:,} bytes, over the limit of {most:,}. {fix}")
     return value

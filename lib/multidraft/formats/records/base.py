@@ -14,25 +14,26 @@ Purpose = Literal["step", "read_back", "expect", "draft"]
 
 INPUT = "input"
 TOPOLOGY = "topology"
-WRITER_TOPICS = {"perception": "percept", "reason_plan": "candidate"} | {
-    kind: kind
-    for kind in (
-        "action",
-        "short_term",
-        "episodic",
-        "representation",
-        "imagination",
-        "auditor",
-        "gateway",
-    )
+# For each kind of process, what its instances' topics start with.
+WRITER_TOPICS = {
+    "perception": "percept",
+    "reason_plan": "candidate",
+    "action": "action",
+    "short_term": "short_term",
+    "episodic": "episodic",
+    "representation": "representation",
+    "imagination": "imagination",
+    "auditor": "auditor",
+    "gateway": "gateway",
 }
+_WRITER_KINDS = {prefix: kind for kind, prefix in WRITER_TOPICS.items()}
 
 
 @functools.cache
 def writer_of(topic: str) -> str:
-    """The name of the instance that writes an instance's topic."""
+    """The instance that writes a topic: "perception_1" for "percept.1"."""
     prefix, _, instance = topic.partition(".")
-    return next(f"{kind}_{instance}" for kind, own in WRITER_TOPICS.items() if own == prefix)
+    return f"{_WRITER_KINDS[prefix]}_{instance}"
 
 
 class Part(Struct, frozen=True, omit_defaults=True, gc=False):
