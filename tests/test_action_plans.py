@@ -31,7 +31,9 @@ class RunningPlan:
             self.writer.write(ACTION, r.Concluded(judged), self.draft)
 
     def ask(self, step, expires=None):
-        asked = r.Asked(r.StepId(self.draft, step), "approval", "call", "May I?", {}, expires=expires)
+        asked = r.Asked(
+            r.StepId(self.draft, step), "approval", "call", "May I?", {}, expires=expires
+        )
         return self.writer.write(ACTION, asked).id
 
     def next(self, rounds=5, **work):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from multidraft.formats.plan.shape import Plan
     from multidraft.formats.traits import declare
     from multidraft.story.result import Result
+    from multidraft.tools.workspace import Workspace
 
 __all__ = [
     "Abstain",
@@ -34,6 +35,7 @@ __all__ = [
     "Request",
     "Result",
     "ToolError",
+    "Workspace",
     "declare",
     "open",
 ]
@@ -54,6 +56,7 @@ _MODULES = {
     "Request": "formats.extension_api",
     "Result": "story.result",
     "ToolError": "base.errors",
+    "Workspace": "tools.workspace",
     "declare": "formats.traits",
     "open": "client.mind",
 }

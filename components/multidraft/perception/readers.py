@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from multidraft import Context, InputError, Percept, Request
-from multidraft.formats import spans
+from multidraft.formats.patterns import Pattern
 from multidraft.formats.traits import declare
 from multidraft.perception import documents, focus
 
@@ -46,9 +46,12 @@ def vision(request: Request, context: Context, *, prompt: str = TRANSCRIBE) -> P
     return Percept(text, raw=text)
 
 
-@declare(
-    uses_model=False, validate=lambda keep=(), **_: [spans.compiled(pattern) for pattern in keep]
-)
+def _validate_excerpt(keep: tuple[str, ...] = (), **other_options: object) -> None:
+    for pattern in keep:
+        Pattern(pattern)
+
+
+@declare(uses_model=False, validate=_validate_excerpt)
 def excerpt(
     request: Request,
     context: Context,

@@ -11,7 +11,8 @@ from multidraft.base.values import preview
 from multidraft.cli import narrate, show, steps
 from multidraft.formats import records as r
 from multidraft.story.plan_view import calls_by
-from multidraft.story.result import Draft, Reading, Result, Support, result_of
+from multidraft.story.result import Result, result_of
+from multidraft.story.round_view import Draft, Reading, Support
 from multidraft.story.story import Story
 
 NO_ROW = "(no row)"

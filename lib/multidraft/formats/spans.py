@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from multidraft.base.errors import InputError
+from multidraft.formats.patterns import Match, Pattern
 from multidraft.formats.typed_values import day
 
 NUMBER = r"(?<![0-9.,])(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+"
@@ -56,7 +56,7 @@ def amounts(text: str) -> Iterator[re.Match[str]]:
     return re.finditer(MONEY if re.search(MONEY, text) else NUMBER, text)
 
 
-def signed(found: re.Match[str], group: int = 0) -> str:
+def signed(found: re.Match[str] | Match, group: int = 0) -> str:
     """The match, with a minus if it is a number that the text makes negative.
 
     Any number may be written -5 or -$5. An amount may also be -EUR 5.00, EUR-5.00, 5.00- or (5.00).
@@ -94,16 +94,11 @@ def phrases(text: str, longest: int) -> Iterator[str]:
 
 def matches(pattern: str, text: str) -> Iterator[str]:
     """For each match, the first group that took part, or else all of it."""
+    expanded = pattern
     for name, meaning in (("{date}", DATE), ("{money}", MONEY), ("{number}", NUMBER)):
-        pattern = pattern.replace(name, f"(?:{meaning})")
-    for found in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE):
+        expanded = expanded.replace(name, f"(?:{meaning})")
+    compiled = Pattern(expanded, ignore_case=True, multiline=True, shown=pattern)
+    for found in compiled.all_matches(text):
         group = next((n for n, part in enumerate(found.groups(), 1) if part), 0)
         if value := " ".join(signed(found, group).split()):
             yield value
-
-
-def compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern, flags)
-    except re.error as error:
-        raise InputError(f'"{pattern}" is not a regular expression: {error}. Correct it.') from None
