@@ -2,12 +2,12 @@
 
 import os
 import signal
-from contextlib import nullcontext
+from contextlib import closing, contextmanager
 
 import hypothesis
 import pytest
 
-pytest.register_assert_rewrite("tests.world")
+pytest.register_assert_rewrite("tests.world")  # before it is imported
 hypothesis.settings.register_profile(
     "steady",
     derandomize=True,
@@ -31,32 +31,70 @@ def pytest_configure():
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture
-def ollama(monkeypatch):
+@contextmanager
+def running_ollama(monkeypatch):
     fake = FakeOllama()
     monkeypatch.setenv("OLLAMA_HOST", fake.host)
-    yield fake
-    fake.stop()
+    try:
+        yield fake
+    finally:
+        fake.stop()
+
+
+@contextmanager
+def empty_store(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("MULTIDRAFT_"):
+            monkeypatch.delenv(name)
+    server = os.environ.get("TEST_POSTGRES")
+    if not server:
+        yield None
+        return
+    with new_database(server) as url:
+        monkeypatch.setenv("MULTIDRAFT_STORE", url)
+        yield url
+
+
+def new_world(folder, monkeypatch):
+    path = folder.resolve()
+    monkeypatch.setenv("MULTIDRAFT_TEST_WORLD", str(path))
+    monkeypatch.setenv("MULTIDRAFT_CACHE", str(path / "cache"))
+    monkeypatch.chdir(path)
+    return closing(World(path))
+
+
+@pytest.fixture
+def ollama(monkeypatch):
+    with running_ollama(monkeypatch) as fake:
+        yield fake
 
 
 @pytest.fixture
 def store(monkeypatch):
-    """SQLite, unless tests/postgres.py has started a server."""
-    for name in [name for name in os.environ if name.startswith("MULTIDRAFT_")]:
-        monkeypatch.delenv(name)
-    server = os.environ.get("TEST_POSTGRES")
-    with new_database(server) if server else nullcontext() as url:
-        if url:
-            monkeypatch.setenv("MULTIDRAFT_STORE", url)
+    """None for SQLite, or a new database's URL if tests/postgres.py has started a server."""
+    with empty_store(monkeypatch) as url:
         yield url
 
 
 @pytest.fixture
 def world(tmp_path, monkeypatch, ollama, store):
-    path = tmp_path.resolve()
-    monkeypatch.setenv("MULTIDRAFT_TEST_WORLD", str(path))
-    monkeypatch.setenv("MULTIDRAFT_CACHE", str(path / "cache"))
-    monkeypatch.chdir(path)
-    made = World(path)
-    yield made
-    made.close()
+    with new_world(tmp_path, monkeypatch) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def module_ollama():
+    with pytest.MonkeyPatch.context() as monkeypatch, running_ollama(monkeypatch) as fake:
+        yield fake
+
+
+@pytest.fixture(scope="module")
+def module_world(tmp_path_factory, module_ollama):
+    """One world for all the tests of a module, so that they can share a started topology."""
+    folder = tmp_path_factory.mktemp("world")
+    with (
+        pytest.MonkeyPatch.context() as monkeypatch,
+        empty_store(monkeypatch),
+        new_world(folder, monkeypatch) as made,
+    ):
+        yield made

@@ -8,19 +8,25 @@ class Activity:
     """Entered around a model call, a tool call and the like, from any thread."""
 
     def __init__(self) -> None:
-        self._mutex, self._under_way, self._last = threading.Lock(), 0, time.monotonic()
+        self._mutex = threading.Lock()
+        self._calls_under_way = 0
+        self._last_active = time.monotonic()
 
     def __enter__(self) -> None:
         with self._mutex:
-            self._under_way += 1
+            self._calls_under_way += 1
 
     def __exit__(self, *_: object) -> None:
         with self._mutex:
-            self._under_way -= 1
+            self._calls_under_way -= 1
         self.note()
 
     def note(self) -> None:
-        self._last = time.monotonic()
+        """Record a sign of life."""
+        self._last_active = time.monotonic()
 
     def quiet_for(self) -> float:
-        return 0.0 if self._under_way else time.monotonic() - self._last
+        """Seconds since the last sign of life, or 0 while a call is under way."""
+        if self._calls_under_way:
+            return 0.0
+        return time.monotonic() - self._last_active

@@ -1,5 +1,6 @@
 """The folder that holds the log and the run state."""
 
+import errno
 import os
 import secrets
 import socket
@@ -19,6 +20,7 @@ class Home:
 
     @classmethod
     def find(cls, given: StrPath | None = None) -> "Home":
+        """The folder that is given, else MULTIDRAFT_HOME, else ./.multidraft."""
         chosen = given or os.environ.get("MULTIDRAFT_HOME") or ".multidraft"
         return cls(Path(os.path.realpath(os.path.expanduser(chosen))))
 
@@ -34,7 +36,8 @@ class Home:
     @property
     def store(self) -> str | None:
         """Where the log is, unless it is in the home."""
-        if not (given := os.environ.get(STORE, "").strip()):
+        given = os.environ.get(STORE, "").strip()
+        if not given:
             return self.store_file.read_text() if os.path.isfile(self.store_file) else None
         if not given.startswith(("postgresql://", "postgres://")):
             raise InputError(f"{STORE} is no URL. Write it like postgresql://USER@HOST/DATABASE.")
@@ -53,16 +56,23 @@ class Home:
 
     @property
     def run(self) -> Path:
+        """The run state: who is running, and how each is reached."""
         return self.path / "run"
 
     @property
     def listeners(self) -> Path:
         return self.run / "listeners"
 
+    @property
+    def output(self) -> Path:
+        return self.path / "output"
+
     def output_of(self, name: str) -> Path:
-        return self.path / "output" / f"{name}.txt"
+        """The file with what a supervised process has printed."""
+        return self.output / f"{name}.txt"
 
     def exists(self) -> bool:
+        """Whether it has run state. Raises if it is another user's, or cannot be looked into."""
         try:
             owner = self.run.stat().st_uid
         except FileNotFoundError:
@@ -82,12 +92,12 @@ class Home:
 
     def create(self) -> "Home":
         """Make what is missing, for the owner alone: the run state holds the control tokens."""
-        self.exists()
+        self.exists()  # refuses another user's home
         try:
-            for folder in (self.path, self.run, self.listeners, self.path / "output"):
+            for folder in (self.path, self.run, self.listeners, self.output):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not os.access(self.path, os.W_OK):
-                raise PermissionError(13, "Permission denied")
+                raise PermissionError(errno.EACCES, "Permission denied")
         except OSError as error:
             raise self._unusable(error) from None
         return self

@@ -3,34 +3,58 @@
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
+
+from multidraft.base.home import StrPath
 
 # The watcher leads the group and holds the read end of a pipe that only the parent can write.
 # It is a process, since a thread in the child would not run beside a runaway regular expression.
 _WATCHER = "trap '' INT TERM HUP; read _; kill -s KILL 0"
 
+Stream = int | IO[Any] | None
+
 
 class ProcessGroup:
-    def __init__(self, command: Sequence[str], **popen: Any) -> None:
+    """Runs `command` as `process`. The other arguments are those of `subprocess.Popen`."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        stdin: Stream = subprocess.DEVNULL,
+        stdout: Stream = None,
+        stderr: Stream = None,
+        cwd: StrPath | None = None,
+        env: Mapping[str, str] | None = None,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
         self._watcher = subprocess.Popen(
             ["/bin/sh", "-c", _WATCHER],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             process_group=0,
-            pass_fds=popen.get("pass_fds", ()),  # a lock is held for as long as the group lives
+            pass_fds=pass_fds,  # a lock is held for as long as the group lives
         )
         try:
-            self.process: subprocess.Popen[bytes] = subprocess.Popen(
-                command, process_group=self._watcher.pid, **{"stdin": subprocess.DEVNULL, **popen}
+            self.process = subprocess.Popen(
+                command,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=cwd,
+                env=env,
+                pass_fds=pass_fds,
+                process_group=self._watcher.pid,
             )
         except BaseException:
             self._watcher.communicate()
             raise
 
     def terminate(self) -> None:
+        """Ask the process to end, even if it has been stopped."""
         self.process.terminate()
         self.process.send_signal(signal.SIGCONT)
 

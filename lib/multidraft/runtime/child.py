@@ -1,80 +1,114 @@
-"""One supervised process: starting it, and deciding what follows when it ends."""
+"""One supervised process: starting it, noticing that it has ended, and saying why."""
 
 import os
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from multidraft.base.process import ProcessGroup
-from multidraft.runtime.running import REPLACE_ME, TRY_LATER
+from multidraft.runtime.exit_codes import ERROR_PREFIX, REPLACE_ME
+from multidraft.runtime.lifecycle import Lifecycle, State
+from multidraft.runtime.output import OutputFile, OutputPipe
 
-State = Literal["due", "starting", "up", "stopped", "given up"]
 
-GIVE_UP_AFTER = 5  # deaths in a row
-STABLE_AFTER = 30.0  # seconds up that end such a row
-FIRST_PAUSE = 0.1
-LATER = 1.0
-OUTPUT_BYTES = 5_000_000
+@dataclass(frozen=True)
+class Exit:
+    code: int  # below zero for a signal
+    reason: str
+
+
+@dataclass
+class _Run:
+    group: ProcessGroup
+    output: OutputPipe
+    was_silent: bool = False  # it was killed for not answering
 
 
 class Child:
+    """`is_ready` is given the process's id. `environment` is added to the inherited one."""
+
     def __init__(
         self,
         name: str,
         command: Sequence[str],
-        output: Path,
+        output_path: Path,
         is_ready: Callable[[int], bool],
-        env: dict[str, str] | None = None,
+        environment: Mapping[str, str] | None = None,
     ) -> None:
-        self.name, self.output = name, output
-        self._command, self._is_ready, self._env = command, is_ready, env
-        self.state: State = "due"
-        self.group: ProcessGroup | None = None
-        self.due = self.started = self.heard = 0.0
-        self.deaths = 0
-        self._said_from = 0
+        self.name = name
+        self.output = OutputFile(output_path)
+        self.lifecycle = Lifecycle(name)
+        self.heard_at = 0.0
+        self._command = command
+        self._is_ready = is_ready
+        self._environment = {"PYTHONUNBUFFERED": "1", **(environment or {})}
+        self._run: _Run | None = None
+
+    @property
+    def state(self) -> State:
+        return self.lifecycle.state
+
+    @property
+    def is_running(self) -> bool:
+        run = self._run
+        return run is not None and run.group.process.poll() is None
 
     def start(self, now: float) -> None:
-        if self.output.exists() and self.output.stat().st_size > OUTPUT_BYTES:
-            self.output.replace(self.output.with_suffix(".old.txt"))
-        with self.output.open("ab") as output:
-            self._said_from = output.tell()
-            env = os.environ | {"PYTHONUNBUFFERED": "1"} | (self._env or {})
-            self.group = ProcessGroup(self._command, stdout=output, stderr=output, env=env)
-        self.state, self.started, self.heard = "starting", now, now
+        output = OutputPipe(self.output)
+        try:
+            group = ProcessGroup(
+                self._command,
+                stdout=output.write_fd,
+                stderr=output.write_fd,
+                env=os.environ | self._environment,
+            )
+        finally:
+            os.close(output.write_fd)
+        self._run = _Run(group, output)
+        self.heard_at = now
+        self.lifecycle.started(now)
 
-    def poll(self, now: float) -> int | None:
-        """Its exit code, once, after it has ended. All that it started is ended with it."""
-        if self.group is None:
+    def poll(self, now: float) -> Exit | None:
+        """How it ended, once, after it has. All that it started is ended with it."""
+        run = self._run
+        if run is None:
             return None
-        code = self.group.process.poll()
+        code = run.group.process.poll()
         if code is not None:
-            self.group.kill()
-            self.group = None
-        elif self.state == "starting" and self._is_ready(self.group.process.pid):
-            self.state, self.heard = "up", now
-        return code
+            self.kill()
+            self._run = None
+            return Exit(code, _reason(run, code))
+        if self.state is State.STARTING and self._is_ready(run.group.process.pid):
+            self.heard_at = now
+            self.lifecycle.became_ready()
+        return None
 
-    def ended(self, code: int, now: float, input_to_blame: bool) -> None:
-        """Stay down after a quit; else start again, later each time, and at last give up."""
-        if code == 0 and self.state == "up":
-            self.state = "stopped"
-            return
-        if self.state == "up" and now - self.started > STABLE_AFTER:
-            self.deaths = 0
-        # A death that an input is blamed for is bounded by that input's strikes.
-        if code not in (REPLACE_ME, TRY_LATER) and not (input_to_blame and self.state == "up"):
-            self.deaths += 1
-        self.state = "given up" if self.deaths >= GIVE_UP_AFTER else "due"
-        self.due = now + (LATER if code == TRY_LATER else FIRST_PAUSE * 2**self.deaths)
+    def terminate(self) -> None:
+        if self._run:
+            self._run.group.terminate()
 
-    def why(self, code: int) -> str:
-        if code < 0:
-            return f"it was ended by signal {-code} ({signal.strsignal(-code)})"
-        with self.output.open("rb") as output:
-            output.seek(max(self._said_from, self.output.stat().st_size - 4000))
-            lines = output.read().decode(errors="replace").strip().splitlines()
-        if lines and lines[-1].startswith("error: "):
-            return lines[-1].removeprefix("error: ")
-        return f"it exited with code {code}" + (f", after: {lines[-1]}" if lines else "")
+    def kill(self) -> None:
+        if self._run:
+            self._run.group.kill()
+            self._run.output.drain()
+
+    def kill_for_silence(self) -> None:
+        if self._run:
+            self._run.was_silent = True
+            self._run.group.kill()
+
+
+def _reason(run: _Run, code: int) -> str:
+    if run.was_silent:
+        return "it had stopped answering, and was ended"
+    if code == REPLACE_ME:
+        return "it was left with code that never returned"
+    if code < 0:
+        return f"it was ended by signal {-code} ({signal.strsignal(-code)})"
+    last_line = run.output.last_line
+    if last_line.startswith(ERROR_PREFIX):
+        return last_line.removeprefix(ERROR_PREFIX)
+    if last_line:
+        return f"it exited with code {code}, after: {last_line}"
+    return f"it exited with code {code}"

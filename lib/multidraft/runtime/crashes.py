@@ -1,6 +1,5 @@
 """Which requests an instance was working on when it died, so that none kills it for ever."""
 
-import json
 import os
 import threading
 from collections import Counter
@@ -13,35 +12,29 @@ import msgspec
 from multidraft.base.home import Home
 
 STRIKES = 3
-_REMEMBERED = 50
+REQUESTS_REMEMBERED = 50
 
 
-def _path(home: Home, name: str) -> Path:
-    return home.run / f"{name}.working"
+class _Saved(msgspec.Struct, array_like=True):
+    """The file's first line. What follows it is left over from a longer line."""
 
-
-def _read(path: Path) -> tuple[list[str], dict[str, int]]:
-    try:
-        working, strikes = json.loads(path.read_text().partition("\n")[0])
-    except (OSError, ValueError):
-        return [], {}
-    return working, strikes
+    working_on: list[str] = []
+    strikes: dict[str, int] = {}
 
 
 def died_at_work(home: Home, name: str) -> bool:
-    return bool(_read(_path(home, name))[0])
+    return bool(_read(_path(home, name)).working_on)
 
 
 class CrashCounter:
     """Kept in a small file that is never synced: it has to outlive the process, not the machine."""
 
     def __init__(self, home: Home, name: str) -> None:
-        working, strikes = _read(_path(home, name))
-        counted = Counter(strikes) + Counter(set(working))
-        self.strikes = dict(list(counted.items())[-_REMEMBERED:])
-        self._working: list[str] = []
+        path = _path(home, name)
+        self.strikes = _strikes_after_restart(_read(path))
+        self._working_on: list[str] = []
         self._mutex = threading.Lock()
-        self._fd = os.open(_path(home, name), os.O_WRONLY | os.O_CREAT, 0o600)
+        self._fd = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
         self._save()
 
     def verdict(self, request: str, name: str) -> str | None:
@@ -52,22 +45,44 @@ class CrashCounter:
 
     @contextmanager
     def on(self, request: str) -> Iterator[None]:
+        """A death within this block is a strike against the request."""
         with self._mutex:
-            self._working.append(request)
+            self._working_on.append(request)
             self._save()
         try:
             yield
         finally:
-            with self._mutex, suppress(ValueError):
-                self._working.remove(request)
-                self._save()
+            with self._mutex:
+                if request in self._working_on:  # `clear` may have come first
+                    self._working_on.remove(request)
+                    self._save()
 
     def clear(self) -> None:
         """On a clean stop, whatever was under way is not to blame."""
         with self._mutex:
-            self._working.clear()
+            self._working_on.clear()
             self._save()
 
     def _save(self) -> None:
+        line = msgspec.json.encode(_Saved(self._working_on, self.strikes)) + b"\n"
         with suppress(OSError):
-            os.pwrite(self._fd, msgspec.json.encode([self._working, self.strikes]) + b"\n", 0)
+            os.pwrite(self._fd, line, 0)
+
+
+def _strikes_after_restart(saved: _Saved) -> dict[str, int]:
+    strikes = Counter(saved.strikes)
+    strikes.update(set(saved.working_on))
+    latest = list(strikes.items())[-REQUESTS_REMEMBERED:]
+    return dict(latest)
+
+
+def _path(home: Home, name: str) -> Path:
+    return home.run / f"{name}.working"
+
+
+def _read(path: Path) -> _Saved:
+    try:
+        first_line = path.read_bytes().partition(b"\n")[0]
+        return msgspec.json.decode(first_line, type=_Saved)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return _Saved()

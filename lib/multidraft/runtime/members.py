@@ -6,7 +6,6 @@ the log, and nobody else, can see or stop what works on it.
 
 import secrets
 import threading
-import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,11 +15,23 @@ import msgspec
 
 from multidraft.base.errors import InputError, StorageError
 from multidraft.base.home import Home
+from multidraft.log import open_log
 from multidraft.runtime.registry import SUPERVISOR, Down, ProcessInfo, Running
+from multidraft.runtime.waiting import wait_until
 
-BEAT = 2.0
+REPORT_EVERY = 2.0
 LEASE = 10.0  # a name that has been silent for so long may be taken on another machine
-ROLL = ":roll"  # a notification that names no topic
+REPORT_NOW = ":roll"  # a notification that names no topic
+RECONNECTED = ""  # what a subscriber hears when it may have missed notifications
+
+_TAKE_NAME = """
+    INSERT INTO members VALUES (?, ?, ?, ?, ?, clock(), false)
+    ON CONFLICT (name) DO UPDATE SET
+        host = excluded.host, run = excluded.run, card = excluded.card,
+        report = excluded.report, seen = excluded.seen, quit = false
+    WHERE members.host = excluded.host OR members.seen < clock() - ?
+    RETURNING 1
+"""
 
 
 class Hosting(msgspec.Struct, frozen=True):
@@ -32,108 +43,162 @@ class Hosting(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Member:
+    """A process on another machine. Its times are by the database server's clock."""
+
     name: str
-    run: str
+    run: str  # new each time that the name is taken
     process_info: ProcessInfo  # with no token
-    report: bytes
-    seen: float
-    silent: float  # seconds, by the server's clock
+    report: bytes  # an instance's Snapshot or a supervisor's Hosting, as JSON
+    seen_at: float
+    silent_for: float
 
     @property
     def alive(self) -> bool:
-        return self.silent < LEASE
+        return self.silent_for < LEASE
 
     @property
-    def hosting(self) -> Hosting | None:
-        is_supervisor = self.process_info.kind == SUPERVISOR
-        return msgspec.json.decode(self.report, type=Hosting) if is_supervisor else None
+    def is_supervisor(self) -> bool:
+        return self.process_info.kind == SUPERVISOR
+
+    def hosting(self) -> Hosting:
+        return msgspec.json.decode(self.report, type=Hosting)
+
+
+@dataclass(frozen=True)
+class RollCall:
+    members: list[Member]
+    called_at: float
+
+    def has_answered(self, member: Member) -> bool:
+        return member.seen_at >= self.called_at
 
 
 class Members:
+    """The table of members, as one host sees it."""
+
     def __init__(self, home: Home) -> None:
-        from multidraft.log import open_log
+        # PostgreSQL's driver is an optional extra.
         from multidraft.log.connections import CHANNEL, server
 
-        self._home, self._channel, self._opened = home, CHANNEL, False
-        self._server, self._open = server(home.store or ""), open_log
         self.host = home.host
+        self._home = home
+        self._channel = CHANNEL
+        self._server = server(home.store or "")
+        self._has_tables = False
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
-        if not self._opened:
-            self._open(self._home)  # which makes the tables
-            self._opened = True
+        if not self._has_tables:
+            open_log(self._home)  # which makes them
+            self._has_tables = True
         return self._server.query(sql, parameters)
 
-    def elsewhere(self) -> list[Member]:
-        sql = "SELECT name, run, card, report, seen, clock() - seen FROM members WHERE host != ?"
-        return [
-            Member(name, run, msgspec.json.decode(process_info, type=ProcessInfo), *rest)
-            for name, run, process_info, *rest in self.query(f"{sql} ORDER BY seen DESC", self.host)
-        ]
+    def subscribe(self, hear: Callable[[str], None]) -> Callable[[], None]:
+        """Pass each notification to `hear`, until the function that this returns is called."""
+        return self._server.subscribe(hear)
 
-    def roll_call(self, patience: float) -> tuple[list[Member], float]:
-        """The others, once all have reported or the time is up, and when they were called."""
-        ((called, _),) = self.query("SELECT clock(), pg_notify(?, ?)", self._channel, ROLL)
-        give_up = time.monotonic() + patience
-        while any(m.alive and m.seen < called for m in self.elsewhere()):
-            if time.monotonic() > give_up:
-                break
-            time.sleep(0.02)
-        return self.elsewhere(), called
+    def elsewhere(self) -> list[Member]:
+        """The processes of the other hosts, the last heard from first."""
+        rows = self.query(
+            "SELECT name, run, card, report, seen, clock() - seen FROM members"
+            " WHERE host != ? ORDER BY seen DESC",
+            self.host,
+        )
+        members = []
+        for name, run, card, report, seen_at, silent_for in rows:
+            process = msgspec.json.decode(card, type=ProcessInfo)
+            members.append(Member(name, run, process, report, seen_at, silent_for))
+        return members
+
+    def roll_call(self, patience: float) -> RollCall:
+        """Ask the others to report, and wait until all have or the time is up."""
+        called_at = self._ask_for_reports()
+
+        def all_have_answered() -> bool:
+            return all(member.seen_at >= called_at for member in self.elsewhere() if member.alive)
+
+        wait_until(all_have_answered, patience, every=0.02)
+        return RollCall(self.elsewhere(), called_at)
 
     def stop(self, members: Collection[Member], patience: float) -> list[Member]:
         """Returns those that have not answered. They stop when they next reach the database."""
-        runs, give_up = [each.run for each in members], time.monotonic() + patience
+        runs = [member.run for member in members]
+
+        def remaining() -> list[Member]:
+            return [member for member in self.elsewhere() if member.run in runs]
+
         self.query("UPDATE members SET quit = true WHERE run among(?)", runs)
-        self.query("SELECT pg_notify(?, ?)", self._channel, ROLL)
-        while time.monotonic() < give_up and any(
-            m.alive and m.run in runs for m in self.elsewhere()
-        ):
-            time.sleep(0.05)
-        left = [each for each in self.elsewhere() if each.run in runs]
-        self.query("DELETE FROM members WHERE run among(?)", [m.run for m in left if not m.alive])
-        return left
+        self._ask_for_reports()
+        wait_until(lambda: not any(member.alive for member in remaining()), patience, every=0.05)
+        silent = remaining()
+        lapsed_runs = [member.run for member in silent if not member.alive]
+        self.query("DELETE FROM members WHERE run among(?)", lapsed_runs)
+        return silent
 
     def forget_this_host(self, but: Collection[str]) -> None:
-        self.query("DELETE FROM members WHERE host = ? AND NOT name among(?)", self.host, [*but])
+        self.query("DELETE FROM members WHERE host = ? AND NOT name among(?)", self.host, list(but))
 
     def join(
-        self, process_info: ProcessInfo, report: Callable[[], object], on_quit: Callable[[], object]
-    ) -> Callable[[], None]:
-        """Hold the card's name on all machines, until the function that this returns is called."""
-        name = f"{SUPERVISOR} {self.host}" if process_info.kind == SUPERVISOR else process_info.name
-        run, due, left = secrets.token_hex(8), threading.Event(), threading.Event()
-        public = msgspec.json.encode(
-            msgspec.structs.replace(process_info, token="", host=self.host)
-        )
-        if not self.query(
-            "INSERT INTO members VALUES (?, ?, ?, ?, ?, clock(), false) ON CONFLICT (name) DO"
-            " UPDATE SET host = excluded.host, run = excluded.run, card = excluded.card,"
-            " report = excluded.report, seen = excluded.seen, quit = false"
-            " WHERE members.host = excluded.host OR members.seen < clock() - ? RETURNING 1",
-            *(name, self.host, run, public, msgspec.json.encode(report()), LEASE),
-        ):
+        self, process: ProcessInfo, report: Callable[[], object], on_quit: Callable[[], object]
+    ) -> "Membership":
+        """Hold the process's name on all machines, until the membership is left."""
+        name = f"{SUPERVISOR} {self.host}" if process.kind == SUPERVISOR else process.name
+        run = secrets.token_hex(8)
+        card = msgspec.json.encode(msgspec.structs.replace(process, token="", host=self.host))
+        first_report = msgspec.json.encode(report())
+        if not self.query(_TAKE_NAME, name, self.host, run, card, first_report, LEASE):
             raise InputError(
                 f"{name} is already running on another host. Leave it out with `spawn --only`, "
                 f"or stop it: multidraft quit {name}"
             )
+        return Membership(self, run, report, on_quit)
 
-        def beat() -> None:
-            sql = "UPDATE members SET report = ?, seen = clock() WHERE run = ? RETURNING quit"
-            while not left.is_set():
-                due.wait(BEAT)
-                due.clear()
-                with suppress(StorageError):
-                    # With no row, it was given up while cut off, or another has its name.
-                    if self.query(sql, msgspec.json.encode(report()), run) != [(False,)]:
-                        on_quit()
+    def _ask_for_reports(self) -> float:
+        rows = self.query("SELECT clock(), pg_notify(?, ?)", self._channel, REPORT_NOW)
+        return float(rows[0][0])
 
-        def leave() -> None:
-            left.set()
-            unsubscribe()
+
+class Membership:
+    """Keeps one process's row fresh, from a thread of its own."""
+
+    def __init__(
+        self,
+        members: Members,
+        run: str,
+        report: Callable[[], object],
+        on_quit: Callable[[], object],
+    ) -> None:
+        self._members = members
+        self._run = run
+        self._report = report
+        self._on_quit = on_quit
+        self._report_is_due = threading.Event()
+        self._has_left = threading.Event()
+        self._unsubscribe = members.subscribe(self._hear)
+        threading.Thread(target=self._keep_reporting, name="membership", daemon=True).start()
+
+    def leave(self) -> None:
+        self._has_left.set()
+        self._unsubscribe()
+        with suppress(StorageError):
+            self._members.query("DELETE FROM members WHERE run = ?", self._run)
+
+    def _hear(self, notification: str) -> None:
+        if notification in (REPORT_NOW, RECONNECTED):
+            self._report_is_due.set()
+
+    def _keep_reporting(self) -> None:
+        while not self._has_left.is_set():
+            self._report_is_due.wait(REPORT_EVERY)
+            self._report_is_due.clear()
             with suppress(StorageError):
-                self.query("DELETE FROM members WHERE run = ?", run)
+                self._report_once()
 
-        unsubscribe = self._server.subscribe(lambda said: due.set() if said in ("", ROLL) else None)
-        threading.Thread(target=beat, name="presence", daemon=True).start()
-        return leave
+    def _report_once(self) -> None:
+        rows = self._members.query(
+            "UPDATE members SET report = ?, seen = clock() WHERE run = ? RETURNING quit",
+            msgspec.json.encode(self._report()),
+            self._run,
+        )
+        has_lost_its_name = not rows  # it was given up while cut off, or another has taken it
+        if has_lost_its_name or rows[0][0]:
+            self._on_quit()

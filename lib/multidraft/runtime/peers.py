@@ -6,39 +6,63 @@ from multidraft.base.home import Home
 from multidraft.runtime.members import Hosting, Member, Members
 from multidraft.runtime.registry import Down, ProcessInfo, Registry, Running
 
-REFRESH = 0.2
-GONE = 60.0  # a shorter silence may be the network's or the database's, and is waited out
+REFRESH_EVERY = 0.2
+GONE_AFTER = 60.0  # a shorter silence may be the network's or the database's, and is waited out
 
 
 class Peers:
     def __init__(self, home: Home) -> None:
         self.here = Registry(home)
         self.members = Members(home) if home.store else None
-        self._looked = float("-inf")
         self._elsewhere: list[Member] = []
+        self._refresh_at = 0.0
 
     def elsewhere(self) -> list[Member]:
-        if self.members and time.monotonic() - self._looked > REFRESH:
-            self._elsewhere, self._looked = self.members.elsewhere(), time.monotonic()
+        """The other machines' processes, as they were a moment ago."""
+        if self.members and time.monotonic() >= self._refresh_at:
+            self._elsewhere = self.members.elsewhere()
+            self._refresh_at = time.monotonic() + REFRESH_EVERY
         return self._elsewhere
 
     def hostings(self) -> list[Hosting]:
-        """The other machines' supervisors."""
-        return [said for m in self.elsewhere() if m.silent < GONE and (said := m.hosting)]
+        """What the other machines' supervisors report."""
+        return [
+            member.hosting()
+            for member in self.elsewhere()
+            if member.is_supervisor and member.silent_for < GONE_AFTER
+        ]
 
     def alive(self, name: str) -> bool:
-        return self.here.alive(name) or any(m.name == name and m.alive for m in self.elsewhere())
+        if self.here.alive(name):
+            return True
+        return any(member.name == name and member.alive for member in self.elsewhere())
 
     def live_processes(self) -> list[ProcessInfo]:
-        return [*(m.process_info for m in self.elsewhere() if m.alive), *self.here.live_processes()]
+        remote = [member.process_info for member in self.elsewhere() if member.alive]
+        return remote + self.here.live_processes()
 
     def downs(self) -> dict[str, Down]:
-        downs = {name: down for each in self.hostings() for name, down in each.downs.items()}
+        if self.members is None:
+            return self.here.downs()
+        downs: dict[str, Down] = {}
+        for hosting in self.hostings():
+            downs |= hosting.downs
         downs |= self.here.downs()
-        return {
-            name: down for name, down in downs.items() if not self.members or not self.alive(name)
-        }
+        # What is down on one host may have been started on another.
+        return {name: down for name, down in downs.items() if not self.alive(name)}
 
     def running(self) -> Running | None:
+        """What this home's supervisor runs, else what another host's does."""
         own = self.here.running() if self.here.home.exists() else None
-        return own or next((each.running for each in self.hostings()), None)
+        if own:
+            return own
+        hostings = self.hostings()
+        return hostings[0].running if hostings else None
+
+    def supervised_names(self) -> set[str]:
+        """The instances that some host's supervisor is to run."""
+        own = self.here.running()
+        names = set(own.names) if own else set()
+        for hosting in self.hostings():
+            names.update(hosting.running.names)
+        return names

@@ -19,7 +19,16 @@ from multidraft.log import Entry, Row, Transaction
 from multidraft.log.base import PAGE, follows, reached
 from multidraft.runtime.component import Checkpoint, Component, Stopping, Subscription, Write
 from multidraft.runtime.services import ProcessServices
-from multidraft.runtime.status import Snapshot, cursors_of, stall_flags
+from multidraft.runtime.snapshot import (
+    IDLE,
+    STOPPING,
+    WORKING,
+    Cursors,
+    Snapshot,
+    cursors_of,
+    stall_flags,
+    total_lag,
+)
 from multidraft.runtime.wake import SLOW_POLL
 
 logger = logging.getLogger(__name__)
@@ -218,11 +227,11 @@ class Runner:
             flags=flags,
         )
 
-    def _current_cursors(self) -> dict[str, dict[str, int]]:
+    def _current_cursors(self) -> Cursors:
         """Rows of other kinds wake nobody, and would show as lag. So first ask for a turn."""
         services = self._services
         cursors = cursors_of(services.log, services.name, self.subscription.topics)
-        if self._is_handling or not any(cursor["lag"] for cursor in cursors.values()):
+        if self._is_handling or not total_lag(cursors):
             return cursors
         self._cursors_written.clear()
         services.nudge()
@@ -231,7 +240,7 @@ class Runner:
 
     def _state(self) -> str:
         if self._services.stopping.is_set():
-            return "stopping"
+            return STOPPING
         if self._is_handling or self._component.busy:
-            return "working"
-        return "idle"
+            return WORKING
+        return IDLE

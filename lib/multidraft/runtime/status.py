@@ -1,146 +1,162 @@
-"""The one snapshot, and collecting it from every component of a home."""
+"""Collecting the snapshot of every component on a log, and making one up for each silent one."""
 
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import closing, suppress
-from typing import Any
 
 import msgspec
 
-from multidraft.base.errors import StorageError, Unreachable
+from multidraft.base.errors import Unreachable
 from multidraft.base.home import Home
-from multidraft.log import Log, open_log
-from multidraft.log.base import follows
+from multidraft.log import open_log
 from multidraft.runtime import control
+from multidraft.runtime.members import Member, RollCall
 from multidraft.runtime.peers import Peers
-from multidraft.runtime.registry import SUPERVISOR, ProcessInfo, Registry
+from multidraft.runtime.registry import Down, ProcessInfo, Registry, Running
+from multidraft.runtime.snapshot import (
+    DEAD,
+    STALLED,
+    STARTING,
+    STOPPED,
+    UNRESPONSIVE,
+    Cursors,
+    Snapshot,
+    cursors_of,
+    stall_flags,
+)
 from multidraft.topology.spec import INSTANCE_KINDS
 
-KIND_ORDER = tuple(INSTANCE_KINDS)
-STALLED = "stalled"
+__all__ = ["STALLED", "Snapshot", "collect"]
 
-
-class Snapshot(msgspec.Struct, kw_only=True):
-    version: int = 1
-    name: str
-    kind: str
-    pid: int | None
-    host: str
-    state: str
-    uptime_s: float | None = None
-    cursors: dict[str, dict[str, int]] = {}
-    counters: dict[str, int] = {}
-    last: dict[str, Any] = {}
-    error: str | None = None
-    flags: list[str] = []
-
-
-def stall_flags(cursors: dict[str, dict[str, int]], why: str) -> list[str]:
-    lag = sum(cursor["lag"] for cursor in cursors.values())
-    return [f"{STALLED}: rows wait for it ({lag}), and {why}"] if lag else []
-
-
-def cursors_of(log: Log, name: str, topics: Sequence[str]) -> dict[str, dict[str, int]]:
-    with suppress(StorageError):
-        at = log.cursors(name)  # before the heads, so that no lag is below zero
-        heads = {topic: 0 for topic in topics if topic and not topic.endswith(".")} | log.heads()
-        return {
-            topic: {"at": at.get(topic, 0), "lag": head - at.get(topic, 0)}
-            for topic, head in heads.items()
-            if follows(tuple(topics), topic)
-        }
-    return {}
+KINDS = tuple(INSTANCE_KINDS)
+ANSWER_PATIENCE = 1.0
 
 
 def collect(home: Home, only: str | None = None) -> list[Snapshot]:
     """Each component's snapshot. For one that is dead or silent, what the home knows of it."""
-    if not (home.exists() or home.store):
+    if not home.exists() and not home.store:
         return []
     peers = Peers(home)
-    registry, own = peers.here, peers.here.running()
-    names = {
-        name for name in (*registry.names(), *(own.names if own else ())) if only in (None, name)
-    }
-    replies = control.call(
-        [process_info for process_info in registry.live_processes() if process_info.name in names],
-        "status",
-    )
-    found = [
-        msgspec.convert(replies[name], Snapshot) if name in replies else _absent(registry, name)
-        for name in names
-    ]
+    own = peers.here.running()
+    snapshots = _snapshots_here(peers.here, own, only)
     if peers.members or (own and own.only):
-        others = {each.name: each for each in _elsewhere(peers) if only in (None, each.name)}
-        found = [e for e in found if e.name not in others or e.state not in ("dead", "stopped")]
-        found += [each for name, each in others.items() if name not in {e.name for e in found}]
-    order = {kind: n for n, kind in enumerate(KIND_ORDER)}
-    return sorted(found, key=lambda each: (order.get(each.kind, len(order)), each.name))
+        for remote in _snapshots_elsewhere(peers, own):
+            local = snapshots.get(remote.name)
+            is_gone_here = local is None or local.state in (DEAD, STOPPED)
+            if is_gone_here and only in (None, remote.name):
+                snapshots[remote.name] = remote
+    return sorted(snapshots.values(), key=_place_in_listing)
 
 
-def _absent(registry: Registry, name: str) -> Snapshot:
-    process_info, down = registry.process_info(name), registry.down(name)
-    state, error = "starting", None
-    if registry.alive(name):
-        if process_info:
-            state, error = "unresponsive", "it holds its name but did not answer within 1 s"
-    elif down:
-        state, error = ("stopped", None) if down.asked else ("dead", down.reason)
-    elif process_info:
-        state, error = "dead", "its process is gone"
-    return _silent(registry.home, name, process_info, state, error, socket.gethostname())
+def _place_in_listing(snapshot: Snapshot) -> tuple[int, str]:
+    rank = KINDS.index(snapshot.kind) if snapshot.kind in KINDS else len(KINDS)
+    return rank, snapshot.name
 
 
-def _elsewhere(peers: Peers) -> Iterator[Snapshot]:
-    home, own = peers.here.home, peers.here.running()
+def _snapshots_here(
+    registry: Registry, own: Running | None, only: str | None
+) -> dict[str, Snapshot]:
+    names = set(registry.names())
+    if own:
+        names.update(own.names)
+    if only is not None:
+        names &= {only}
+    live = [process for process in registry.live_processes() if process.name in names]
+    replies = control.call(live, "status", ANSWER_PATIENCE)
+    snapshots = {name: msgspec.convert(reply, Snapshot) for name, reply in replies.items()}
+    for name in names - replies.keys():
+        snapshots[name] = _silent_here(registry, name)
+    return snapshots
+
+
+def _silent_here(registry: Registry, name: str) -> Snapshot:
+    process = registry.process_info(name)
+    down = registry.down(name)
+    is_alive = registry.alive(name)
+    snapshot = _made_up(registry.home, name, process, socket.gethostname())
+    if is_alive and process:
+        why = f"it holds its name but did not answer within {ANSWER_PATIENCE:g} s"
+        return _unresponsive(snapshot, why)
+    if not is_alive and down:
+        return _down(snapshot, down)
+    if not is_alive and process:
+        return _dead(snapshot, "its process is gone")
+    return snapshot
+
+
+def _snapshots_elsewhere(peers: Peers, own: Running | None) -> list[Snapshot]:
+    home = peers.here.home
     try:
-        members, called = peers.members.roll_call(1.0) if peers.members else ([], 0.0)
-        running, downs = peers.running(), peers.downs()
+        roll_call = peers.members.roll_call(ANSWER_PATIENCE) if peers.members else RollCall([], 0)
+        running = peers.running()
+        downs = peers.downs()
     except Unreachable as error:
         if own is None:
             raise
-        for name in {each.name for each in own.topology.instances} - {*own.names}:
-            yield _silent(home, name, None, "unresponsive", str(error))
-        return
-    known = {each.name: each for each in members if each.process_info.kind != SUPERVISOR}
-    declared = {each.name for each in running.topology.instances} if running else set()
-    for name in known.keys() | (declared - {*(own.names if own else ()), *peers.here.names()}):
-        member, down = known.get(name), downs.get(name)
-        process_info = member.process_info if member else None
-        if member and member.seen >= called:
-            yield msgspec.json.decode(member.report, type=Snapshot)
-        elif down:
-            state, why = ("stopped", None) if down.asked else ("dead", down.reason)
-            yield _silent(home, name, process_info, state, why)
-        elif member:
-            why = f"it has not been heard from for {member.silent:.0f} s"
-            yield _silent(home, name, process_info, "unresponsive", why)
+        remote_names = _declared_names(own, but=own.names)
+        return [_unresponsive(_made_up(home, name), str(error)) for name in remote_names]
+
+    members = {member.name: member for member in roll_call.members if not member.is_supervisor}
+    names = set(members)
+    if running:
+        own_names = own.names if own else ()
+        names |= _declared_names(running, but=[*own_names, *peers.here.names()])
+    snapshots = []
+    for name in names:
+        member = members.get(name)
+        if member and roll_call.has_answered(member):
+            snapshots.append(msgspec.json.decode(member.report, type=Snapshot))
         else:
-            why = f"no host runs it. Have {name} in some home's `spawn --only`"
-            yield _silent(home, name, None, "dead", why)
+            snapshots.append(_silent_elsewhere(home, name, member, downs.get(name)))
+    return snapshots
 
 
-def _silent(
-    home: Home,
-    name: str,
-    process_info: ProcessInfo | None,
-    state: str,
-    error: str | None,
-    host: str = "",
-) -> Snapshot:
-    cursors = {}
-    with suppress(Unreachable), closing(open_log(home)) as log:
-        cursors = cursors_of(
-            log, name, process_info.topics if process_info else list(log.cursors(name))
-        )
+def _declared_names(running: Running, but: Iterable[str]) -> set[str]:
+    return {instance.name for instance in running.topology.instances} - set(but)
+
+
+def _silent_elsewhere(home: Home, name: str, member: Member | None, down: Down | None) -> Snapshot:
+    snapshot = _made_up(home, name, member.process_info if member else None)
+    if down:
+        return _down(snapshot, down)
+    if member:
+        return _unresponsive(snapshot, f"it has not been heard from for {member.silent_for:.0f} s")
+    return _dead(snapshot, f"no host runs it. Have {name} in some home's `spawn --only`")
+
+
+def _made_up(home: Home, name: str, process: ProcessInfo | None = None, host: str = "") -> Snapshot:
+    """What is known of a component without asking it. Until more is, it counts as starting."""
     return Snapshot(
         name=name,
-        kind=process_info.kind
-        if process_info
-        else next((k for k in KIND_ORDER if name.startswith(k)), name),
-        pid=process_info.pid if process_info else None,
-        host=process_info.host if process_info else host,
-        state=state,
-        cursors=cursors,
-        error=error,
-        flags=stall_flags(cursors, "it does not answer") if state == "unresponsive" else [],
+        kind=process.kind if process else _kind_in(name),
+        pid=process.pid if process else None,
+        host=process.host if process else host,
+        state=STARTING,
+        cursors=_cursors_in_the_log(home, name, process),
     )
+
+
+def _kind_in(name: str) -> str:
+    return next((kind for kind in KINDS if name.startswith(kind)), name)
+
+
+def _cursors_in_the_log(home: Home, name: str, process: ProcessInfo | None) -> Cursors:
+    with suppress(Unreachable), closing(open_log(home)) as log:
+        topics = process.topics if process else tuple(log.cursors(name))
+        return cursors_of(log, name, topics)
+    return {}
+
+
+def _unresponsive(snapshot: Snapshot, why: str) -> Snapshot:
+    flags = stall_flags(snapshot.cursors, "it does not answer")
+    return msgspec.structs.replace(snapshot, state=UNRESPONSIVE, error=why, flags=flags)
+
+
+def _dead(snapshot: Snapshot, why: str) -> Snapshot:
+    return msgspec.structs.replace(snapshot, state=DEAD, error=why)
+
+
+def _down(snapshot: Snapshot, down: Down) -> Snapshot:
+    if down.asked:
+        return msgspec.structs.replace(snapshot, state=STOPPED)
+    return _dead(snapshot, down.reason)

@@ -1,7 +1,8 @@
-"""Wake-ups. They carry no data, and one that is lost costs one slow poll.
+"""Wake-ups. They carry no data, and one that is lost costs one slow poll (rule 3).
 
-On SQLite, a listener binds a loopback port with ZeroMQ, and names it and its interest in a file
-that it keeps locked. On PostgreSQL each commit sends a notification.
+On SQLite, a listener binds a loopback port with ZeroMQ. It keeps a file locked in the home, whose
+name begins with the port and whose text is its interest. On PostgreSQL each commit sends a
+notification.
 """
 
 import os
@@ -11,6 +12,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import cast
 
 import zmq
@@ -18,19 +20,21 @@ import zmq
 from multidraft.base.home import Home
 from multidraft.base.locks import FileLock, is_held
 from multidraft.log.base import Kinds, Marks, follows
+from multidraft.runtime.sockets import Socket, bind_loopback, open_socket
 
 SLOW_POLL = 1.0
-EVENTS, READABLE, NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)  # enums are slow
+MOST_DRAINED = 10_000  # so that busy writers cannot keep a listener from its work
 
-
-def open_socket(kind: int, linger_ms: int = 0) -> "zmq.Socket[bytes]":
-    opened: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
-    opened.setsockopt(zmq.LINGER, linger_ms)
-    return opened
+# As plain numbers, since pyzmq's enums are slow and these are used for every commit.
+_EVENTS = int(zmq.EVENTS)
+_READABLE = int(zmq.POLLIN)
+_NOBLOCK = int(zmq.NOBLOCK)
 
 
 @dataclass(frozen=True)
 class Interest:
+    """The rows that a listener is woken for. As text: "percept. action. | percept redraft"."""
+
     topics: tuple[str, ...]
     kinds: frozenset[str] = frozenset()  # with none, every kind
 
@@ -47,43 +51,60 @@ class Interest:
         return f"{' '.join(self.topics)} | {' '.join(self.kinds)}"
 
     def is_met(self, marks: Marks) -> bool:
-        kinds = self.kinds
-        return any((kind in kinds or not kinds) and follows(self.topics, t) for t, kind in marks)
+        for topic, kind in marks:
+            wants_kind = kind in self.kinds or not self.kinds
+            if wants_kind and follows(self.topics, topic):
+                return True
+        return False
 
 
 class Listener:
     """For one thread, except `nudge`. Make it before reading the log, so that no row is missed."""
 
     def __init__(self, home: Home, interest: Interest) -> None:
-        self._interest, self._stack, self.name = interest, ExitStack(), ""
-        self._nudged, self._nudger = map(self._stack.enter_context, socket.socketpair())
-        self._nudged.setblocking(False)
-        self._nudger.setblocking(False)
+        self.name = ""  # of its file, if it has one
+        self._interest = interest
+        self._stack = ExitStack()
         self._poller = zmq.Poller()
-        self._poller.register(self._nudged, zmq.POLLIN)
+        self._open_nudge_sockets()
         if store := home.store:
-            from multidraft.log.connections import server
-
-            self._stack.callback(server(store).subscribe(self._hear))
+            self._listen_to_postgres(store)
         else:
-            self._bind(home)
+            self._listen_on_a_port(home.listeners)
 
-    def _hear(self, payload: str) -> None:
-        marks = [mark.partition(":")[::2] for mark in payload.split()]
+    def _open_nudge_sockets(self) -> None:
+        self._nudge_reader, self._nudge_writer = socket.socketpair()
+        for end in (self._nudge_reader, self._nudge_writer):
+            self._stack.enter_context(end)
+            end.setblocking(False)
+        self._poller.register(self._nudge_reader, zmq.POLLIN)
+
+    def _listen_to_postgres(self, store: str) -> None:
+        # PostgreSQL's driver is an optional extra.
+        from multidraft.log.connections import server
+
+        unsubscribe = server(store).subscribe(self._hear)
+        self._stack.callback(unsubscribe)
+
+    def _hear(self, notification: str) -> None:
+        """A notification is a list of "topic:kind". An empty one may be about anything."""
+        marks = []
+        for word in notification.split():
+            topic, _, kind = word.partition(":")
+            marks.append((topic, kind))
         if not marks or self._interest.is_met(marks):
             self.nudge()
 
-    def _bind(self, home: Home) -> None:
+    def _listen_on_a_port(self, folder: Path) -> None:
         self._pull = self._stack.enter_context(open_socket(zmq.PULL))
-        self._pull.setsockopt(zmq.MAXMSGSIZE, 1024)
-        self._pull.bind("tcp://127.0.0.1:*")
-        port = self._pull.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2]
+        port = bind_loopback(self._pull)
         self._poller.register(self._pull, zmq.POLLIN)
-        for other in home.listeners.glob("[!.]*"):
-            if not is_held(other):
-                other.unlink(missing_ok=True)
+        _remove_dead_listeners(folder)
         self.name = f"{port}-{secrets.token_hex(4)}"
-        file = home.listeners / self.name
+        self._publish(folder / self.name)
+
+    def _publish(self, file: Path) -> None:
+        """The file is hidden until it is locked and written, or another would remove it as dead."""
         hidden = file.with_name(f".{file.name}")
         lock = self._stack.enter_context(closing(FileLock(hidden)))
         lock.take()
@@ -94,60 +115,89 @@ class Listener:
 
     @property
     def nudge_fd(self) -> int:
-        return self._nudger.fileno()
+        """Writing a byte to it is a nudge."""
+        return self._nudge_writer.fileno()
 
     def nudge(self) -> None:
+        """End the present wait, or the next."""
         with suppress(OSError):
-            self._nudger.send(b"!")
+            self._nudge_writer.send(b"!")
 
     def wait(self, seconds: float = SLOW_POLL) -> None:
+        """Return at a wake-up, at a nudge, or when the time is up."""
         for ready, _ in self._poller.poll(max(0, round(seconds * 1000))):
-            if isinstance(ready, int):
-                self._nudged.recv(65536)
-                continue
-            for _ in range(10_000):
-                self._pull.recv()
-                if not cast(int, self._pull.get(EVENTS)) & READABLE:
-                    break
+            if isinstance(ready, int):  # the poller gives a plain socket as its descriptor
+                self._nudge_reader.recv(65536)
+            else:
+                self._drain_wake_ups()
+
+    def _drain_wake_ups(self) -> None:
+        for _ in range(MOST_DRAINED):
+            self._pull.recv()
+            events = cast(int, self._pull.get(_EVENTS))
+            if not events & _READABLE:
+                return
 
     def close(self) -> None:
         self._stack.close()
+
+
+def _remove_dead_listeners(folder: Path) -> None:
+    for file in folder.glob("[!.]*"):
+        if not is_held(file):
+            file.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class _Recipient:
+    interest: Interest
+    push: Socket
 
 
 class Waker:
     """Tells each listener of the rows that it wants. Safe to share between threads."""
 
     def __init__(self, home: Home) -> None:
-        self._folder, self.own = home.listeners, ""  # a runner knows what it has written
+        self.own_listener = ""  # is not woken, since a runner knows what it has written
+        self._folder = home.listeners
         self._mutex = threading.Lock()
-        self._listed: list[str] = []
-        self._known: dict[str, tuple[Interest, zmq.Socket[bytes]]] = {}
+        self._listing: list[str] = []
+        self._recipients: dict[str, _Recipient] = {}
 
     def __call__(self, marks: Marks) -> None:
         with self._mutex:
             with suppress(OSError, zmq.ZMQError):
-                if (listed := os.listdir(self._folder)) != self._listed:
-                    self._refresh({name for name in listed if name[0] != "."} - {self.own})
-                    self._listed = listed
-            for interest, push in self._known.values():
-                if interest.is_met(marks):
+                self._refresh()
+            for recipient in self._recipients.values():
+                if recipient.interest.is_met(marks):
                     with suppress(zmq.ZMQError):
-                        push.send(b"", NOBLOCK)
+                        recipient.push.send(b"", _NOBLOCK)
 
-    def _refresh(self, present: set[str]) -> None:
-        for gone in self._known.keys() - present:
-            self._known.pop(gone)[1].close(0)
-        for name in present - self._known.keys():
+    def _refresh(self) -> None:
+        listing = os.listdir(self._folder)
+        if listing == self._listing:
+            return
+        present = {name for name in listing if not name.startswith(".")} - {self.own_listener}
+        for name in self._recipients.keys() - present:
+            self._recipients.pop(name).push.close(linger=0)
+        for name in present - self._recipients.keys():
             if is_held(self._folder / name):
-                interest = Interest.read((self._folder / name).read_text())
-                push = open_socket(zmq.PUSH, linger_ms=100)  # a client may leave right after
-                push.setsockopt(zmq.SNDHWM, 10)
-                push.setsockopt(zmq.RECONNECT_IVL, -1)  # a dead listener's port is not ours
-                push.connect(f"tcp://127.0.0.1:{name.partition('-')[0]}")
-                self._known[name] = (interest, push)
+                self._recipients[name] = _connect(self._folder / name)
+        self._listing = listing
 
     def close(self) -> None:
         with self._mutex:
-            self._listed = []
-            while self._known:
-                self._known.popitem()[1][1].close()
+            for recipient in self._recipients.values():
+                recipient.push.close()
+            self._recipients = {}
+            self._listing = []
+
+
+def _connect(listener_file: Path) -> _Recipient:
+    interest = Interest.read(listener_file.read_text())
+    port = listener_file.name.partition("-")[0]
+    push = open_socket(zmq.PUSH, linger_ms=100)  # a client may leave right after its commit
+    push.setsockopt(zmq.SNDHWM, 10)
+    push.setsockopt(zmq.RECONNECT_IVL, -1)  # a dead listener's port is not ours
+    push.connect(f"tcp://127.0.0.1:{port}")
+    return _Recipient(interest, push)
