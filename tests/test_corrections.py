@@ -6,8 +6,6 @@ import json
 
 import pytest
 
-from multidraft.app.intake import export
-from multidraft.app.intake.answers import Standing, to_review
 from tests.world import drafter
 
 TASK = """
@@ -96,25 +94,3 @@ def test_an_export_owns_up_to_unreadable_and_repeated_rows(world):
         world.run("batch", world.write("more.csv", "id,text\na,other\n"))
     assert "is a row of several inputs" in world.error("feedback", "a", "--right")
     assert "is a batch's input" in world.error("export", "-o", "more.csv")
-
-
-def standing(answer, name="id", status="accepted"):
-    return Standing(name, status, answer, "agreed", request=name, text=name)
-
-
-@pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "\n=1"])
-def test_text_stays_text_in_a_spreadsheet(text):
-    table = export.as_csv([standing({text: text, "id": -5}, text)])
-    header, row = csv.reader(io.StringIO(table, newline=""))
-    assert header[2:4] == [f"'{text}", "answer.id"]
-    assert (row[0], row[2], row[3], row[-1]) == (f"'{text}", f"'{text}", "-5", f"'{text}")
-    assert json.loads(export.as_json_lines([standing(text)]))["answer"] == text
-
-
-def test_spot_checks_are_a_share_of_the_accepted_and_come_to_an_end():
-    answers = [standing(1, str(n)) for n in range(30)]
-    spots = list(to_review(answers, 0.1))
-    assert len(spots) == 3 and list(to_review(answers, 0)) == []
-    for each in spots:
-        each.status = "confirmed"
-    assert list(to_review(answers, 0.1)) == []

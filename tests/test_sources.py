@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from multidraft.app.intake.records import Columns
 from multidraft.app.intake.sources import Source
 from multidraft.base.errors import InputError
 from multidraft.topology import load
@@ -28,7 +29,9 @@ def read(world):
             )
         topology = load(world.topology(task, drafter("direct")))
         found = []
-        for item in Source(world.path / name, topology, world.home, **columns).items():
+        for item in Source(
+            world.path / name, topology, world.home, Columns(**columns), None
+        ).items():
             try:
                 found.append((item.id, item.load().text, item.expected))
             except InputError as error:
@@ -114,7 +117,7 @@ def test_a_file_that_cannot_be_read_names_the_cause(read, content, message):
 def test_columns_can_be_named_and_labels_follow_the_schema(read):
     task = "[task.schema.properties]\ncode = {type = 'string'}\nsum = {type = 'number'}"
     text = "Nr,Question,expected.code,Expected.Sum\n1,q,1.10,1.10\n"
-    rows = read("a.csv", text, task, text_column="question", id_column="NR")
+    rows = read("a.csv", text, task, text="question", id="NR")
     assert rows == [("1", "q", {"code": "1.10", "sum": 1.1})]
 
 

@@ -1,32 +1,134 @@
 """Saying what the right answer is: the one path for feedback, whichever way it comes in.
 
-`via` names that way, such as "review" or "gateway". Each function returns what it recorded, and
+Feedback is recorded on a request and belongs to that request's row: it holds for every request
+of the row that has the same content, and the latest counts.
+
+`via` names the way in, such as "review" or "gateway". Each function returns what it recorded, and
 raises InputError if the request is not decided or the answer cannot be taken.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
+from multidraft.app.inputs import read_answer
 from multidraft.app.request_store import RequestStore
+from multidraft.base.errors import InputError, choices
+from multidraft.base.values import within
+from multidraft.checks import comparer, label
+from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
-from multidraft.story.result import answer_of, result_of
+from multidraft.formats.schemas import fields_of, violation
+from multidraft.story.job_identity import folder_now
+from multidraft.story.result import answer_of, result_of, state_of
 from multidraft.story.story import Story
+from multidraft.topology import Topology
+
+EVAL = "eval"  # the `via` of a label that came with the input, and not from a person
 
 
 def give_answer(store: RequestStore, story: Story, answer: Any, via: str) -> r.Feedback:
     """Record that `answer` is the right one."""
-    return store.feedback(story, answer, via)
+    topology = _deciding_topology(store, story)
+    feedback = label(topology, _comparer_now(store, topology), answer, via)
+    if problem := violation(feedback.answer, topology.task.schema or {}):
+        raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
+    within(feedback.answer, "the answer", topology.limits.input_bytes)
+    return _record(store, story, _keyed_to_plan(story, feedback))
+
+
+def give_typed_answer(store: RequestStore, story: Story, text: str, via: str) -> r.Feedback:
+    """Record the right answer as a person typed it: as text or JSON, whichever the task wants."""
+    schema = _deciding_topology(store, story).task.schema
+    return give_answer(store, story, read_answer(text, schema), via)
+
+
+def correct_fields(
+    store: RequestStore, story: Story, typed: Mapping[str, str], via: str
+) -> r.Feedback:
+    """Record the answer as it stands, with these fields replaced by what a person typed."""
+    schema = _deciding_topology(store, story).task.schema
+    field_schemas = fields_of(schema or {})
+    earlier = feedback_in_force(store, story)
+    standing = earlier.answer if earlier and earlier.answer else result_of(story).answer
+    answer = dict(standing) if isinstance(standing, dict) else {}
+    known = field_schemas or answer
+    for name, text in typed.items():
+        if name not in known:
+            fix = choices(name, known) if known else "Give the whole answer."
+            raise InputError(f'the answer has no field "{name}". {fix}')
+        answer[name] = read_answer(text, field_schemas.get(name))
+    return give_answer(store, story, answer, via)
 
 
 def confirm_draft(store: RequestStore, story: Story, draft: str | None, via: str) -> r.Feedback:
     """Record that the named draft is right; or with no name, the answer that was given."""
-    return give_answer(store, story, answer_of(result_of(store.decided(story)), draft), via)
+    _require_decided(story)
+    return give_answer(store, story, answer_of(result_of(story), draft), via)
 
 
 def mark_wrong(store: RequestStore, story: Story, via: str) -> r.Feedback:
     """Record that the answer that was given is wrong, and that the right one is not known."""
-    return store.feedback(story, None, via, known=False)
+    _require_decided(story)
+    return _record(store, story, r.Feedback(via))
+
+
+def give_label(
+    store: RequestStore, story: Story, expected: Any, topology: Topology, compare: Comparer
+) -> r.Feedback:
+    """Record a row's `expected`, unless a person has ruled on the row. Returns it either way.
+
+    A label need only be of the right type: a data set may break a pattern or a range.
+    """
+    feedback = label(topology, compare, expected, EVAL)
+    if problem := violation(feedback.answer, topology.task.schema or {}, only="type"):
+        raise InputError(f"{problem}. Correct it.")
+    feedback = _keyed_to_plan(story, feedback)
+    earlier = feedback_in_force(store, story)
+    if earlier is None or earlier.via == EVAL:
+        _record(store, story, feedback)
+    return feedback
 
 
 def feedback_in_force(store: RequestStore, story: Story) -> r.Feedback | None:
     """The feedback that holds for a request. It may have been given on another of its row's."""
-    return story.feedback.record if story.feedback else None
+    correction = store.rows().correction_for(story)
+    return correction.feedback_for(story.decision.winning_key) if correction else None
+
+
+def _require_decided(story: Story) -> None:
+    if story.reply is None:
+        state = state_of(story)
+        raise InputError(f"request {story.id} is {state}. Give feedback on a decided request.")
+
+
+def _deciding_topology(store: RequestStore, story: Story) -> Topology:
+    _require_decided(story)
+    return store.topology_of(story)
+
+
+def _comparer_now(store: RequestStore, topology: Topology) -> Comparer:
+    """The topology's comparer, with `[decide] key` taken from where the job's folder is now."""
+    if topology.decide.key is None:
+        return comparer(topology)
+    folder = folder_now(topology.name, store.home, store.topologies)
+    return comparer(replace(topology, folder=str(folder)))
+
+
+def _keyed_to_plan(story: Story, feedback: r.Feedback) -> r.Feedback:
+    """A plan that writes wins by its writes. If its answer is the right one, so were those."""
+    conclusion = story.concluded.get(story.decision.winner or "")
+    if conclusion and feedback.key and conclusion.key == feedback.key:
+        return replace(feedback, key=story.decision.winning_key)
+    return feedback
+
+
+def _record(store: RequestStore, story: Story, feedback: r.Feedback) -> r.Feedback:
+    """Write the feedback, unless the request has it already and nothing has overruled it."""
+    is_repeated = story.feedback is not None and story.feedback.record == feedback
+    if is_repeated and feedback_in_force(store, story) == feedback:
+        return feedback
+    cause = story.reply.id if story.reply else None
+    story.add(store.append(feedback, story.id, cause))
+    return feedback

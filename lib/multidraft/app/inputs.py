@@ -8,7 +8,8 @@ from typing import Any
 from multidraft.base.errors import InputError
 from multidraft.base.text import decode, read_bytes
 from multidraft.base.values import storable
-from multidraft.formats.schemas import Schema, resolve, types_of
+from multidraft.formats.schemas import Schema, definitions, fields_of, resolve, types_of, violation
+from multidraft.formats.typed_values import coerce
 from multidraft.topology.spec import Limits
 
 _SIGNATURES = {
@@ -18,10 +19,14 @@ _SIGNATURES = {
     b"II*\0": "image/tiff",
     b"MM\0*": "image/tiff",
 }
+_BOOLEANS = {"true": True, "false": False}
+_NOT_JSON = object()
 
 
 @dataclass(frozen=True)
 class Input:
+    """A request's input. Only a PDF or an image has `media` and `data`."""
+
     text: str
     name: str | None = None
     media: str | None = None
@@ -29,9 +34,13 @@ class Input:
 
 
 def media_of(data: bytes) -> str | None:
+    """The media type of a PDF or an image, by its first bytes. None for anything else."""
     if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
         return "image/webp"
-    return next((media for start, media in _SIGNATURES.items() if data.startswith(start)), None)
+    for signature, media in _SIGNATURES.items():
+        if data.startswith(signature):
+            return media
+    return None
 
 
 def file_name(path: Path | str) -> str:
@@ -40,49 +49,72 @@ def file_name(path: Path | str) -> str:
 
 
 def make_input(text: str, file: Path | None, limits: Limits) -> Input:
-    """With both, the file is the material and the text is the question about it."""
+    """Text, a file, or both. With both, the text is the question about the file."""
     if not isinstance(text, str):
         raise InputError(f"the input is a {type(text).__name__}. Give it as text.")
-    name = media = data = None
-    if file is not None:
-        name, content = file_name(file.name), read_bytes(file, limits.file_bytes)
-        if media := media_of(content):
-            data = content
-        elif not (material := decode(content, str(file)).strip()):
-            raise InputError(f"{file} is empty. Give a file with some text in it.")
-        else:
-            text = f"{material}\n\n{text}" if text.strip() else material
-    size = len(storable(text, "the input").encode())
-    if not text.strip() and data is None:
+    given = Input(text) if file is None else _with_file(text, file, limits)
+    size = len(storable(given.text, "the input").encode())
+    if not given.text.strip() and given.data is None:
         raise InputError("the input is empty. Give some text, or a file with --file.")
     if size > limits.input_bytes:
         raise InputError(
             f"the input is {size:,} bytes, over the limit of {limits.input_bytes:,}. "
             "Split it, or raise [limits] input_bytes."
         )
-    return Input(text, name, media, data)
+    return given
+
+
+def _with_file(question: str, file: Path, limits: Limits) -> Input:
+    name = file_name(file.name)
+    content = read_bytes(file, limits.file_bytes)
+    if media := media_of(content):
+        return Input(question, name, media, content)
+    material = decode(content, str(file)).strip()
+    if not material:
+        raise InputError(f"{file} is empty. Give a file with some text in it.")
+    if question.strip():
+        return Input(f"{material}\n\n{question}", name)
+    return Input(material, name)
 
 
 def read_answer(text: str, schema: Schema | None) -> Any:
-    """A typed answer: JSON if it is that, unless the schema wants text."""
-    kinds = types_of(resolve(schema, schema or {}))
-    try:
-        value = storable(json.loads(text))
-    except (ValueError, RecursionError, InputError):
-        value = (
-            {"true": True, "false": False}.get(text.lower(), text) if "boolean" in kinds else text
-        )
-    wants_text = "string" in kinds and kinds <= {"string", "null"}
-    if wants_text and not isinstance(value, str) and not (value is None and "null" in kinds):
+    """An answer as a person typed it: JSON if it is that, unless the schema wants text."""
+    schema = schema or {}
+    if text in schema.get("enum", ()):
         return text
-    return text if text in (schema or {}).get("enum", ()) else value
+    types = types_of(resolve(schema, schema))
+    value = _parsed(text)
+    if value is _NOT_JSON:
+        return _BOOLEANS.get(text.lower(), text) if "boolean" in types else text
+    if isinstance(value, str) or (value is None and "null" in types):
+        return value
+    wants_text = types - {"null"} == {"string"}
+    return text if wants_text else value
+
+
+def read_field(text: str, name: str, schema: Schema | None) -> Any:
+    """One field of an answer as a person typed it. Raises InputError if it does not fit."""
+    schema = schema or {}
+    field_schema = fields_of(schema).get(name, {})
+    value = coerce(read_answer(text, field_schema), field_schema)
+    if problem := violation(value, field_schema | definitions(schema)):
+        raise InputError(problem.removeprefix("$: "))
+    return value
 
 
 def read_setting(text: str) -> Any:
     """JSON if it reads back just as it was typed, so 007 and 1.10 stay text."""
-    try:
-        value = storable(json.loads(text))
-    except (ValueError, RecursionError, InputError):
+    value = _parsed(text)
+    if value is _NOT_JSON or value is None:
         return text
-    is_json = isinstance(value, list | dict | str) or json.dumps(value) == text != "null"
-    return value if is_json else text
+    if isinstance(value, list | dict | str) or json.dumps(value) == text:
+        return value
+    return text
+
+
+def _parsed(text: str) -> Any:
+    """The JSON value in `text`, or _NOT_JSON if there is none that can be stored."""
+    try:
+        return storable(json.loads(text))
+    except (ValueError, RecursionError, InputError):
+        return _NOT_JSON

@@ -1,62 +1,29 @@
 """The requests in brief, newest first, a page at a time."""
 
+import json
 from typing import Any, NamedTuple
 
 from multidraft.app.request_store import RequestStore
-from multidraft.base.values import as_text, preview
-from multidraft.formats import records as r
-from multidraft.log import Log
-from multidraft.log.base import PAGE
+from multidraft.app.rows.tables import preview_of
+from multidraft.story.projection import as_json
 from multidraft.story.result import state_of
-from multidraft.story.story import PROGRESS, Story, stories
+from multidraft.story.story import Story
 
 Summary = dict[str, Any]
 
-
-def summary_of(story: Story) -> Summary:
-    return {
-        "request": story.id,
-        "id": story.submitted.row,
-        "job": story.submitted.job,
-        "at": story.submission.at,
-        "state": state_of(story),
-        "outcome": story.decision.outcome,
-        "answer": story.reply.record.answer if story.reply else None,
-        "confidence": story.decision.confidence,
-        "text": preview(story.submitted.text or story.submitted.name or "(pruned)", 200),
-    }
-
-
-def _matches(story: Story, words: list[str], state: str | None) -> bool:
-    given, answer = story.submitted, story.reply.record.answer if story.reply else ""
-    text = f"{story.id} {given.row or ''} {given.name or ''} {given.text} {as_text(answer)}"
-    in_state = state in (None, state_of(story), story.decision.outcome)
-    return in_state and all(word in text.casefold() for word in words)
-
-
-def summaries(
-    log: Log,
-    limit: int,
-    before: int | None = None,
-    search: str = "",
-    state: str | None = None,
-    most_read: float = float("inf"),
-) -> tuple[list[Summary], int | None]:
-    """Those that match, and the `before` of the next page if there may be one."""
-    found: list[Summary] = []
-    words = search.casefold().split()
-    while most_read > 0:
-        size = PAGE if words or state else min(PAGE, limit + 1 - len(found))
-        if not (page := log.tail(r.INPUT, size, before, [r.Submitted])):
-            return found, None
-        told = stories(log, [row.request or "" for row in page], PROGRESS)
-        for row in page:
-            if _matches(story := told[row.request or ""], words, state):
-                if len(found) == limit:
-                    return found, before
-                found.append(summary_of(story))
-            before, most_read = row.offset, most_read - 1
-    return found, before
+_LARGEST_INTEGER = 2**63 - 1
+_KEYS = ("request", "id", "job", "at", "state", "outcome", "answer", "confidence", "text")
+_NEWEST_MATCHES = """
+    SELECT position, id, row_name, job, at, state, outcome, answer, confidence, preview
+    FROM requests
+    WHERE position < ?1
+        AND (?2 IS NULL OR ?2 IN (state, outcome))
+        AND NOT EXISTS (
+            SELECT 1 FROM json_each(?3) word
+            WHERE NOT instr(casefold(other_words || ' ' || text), word.value)
+        )
+    ORDER BY position DESC LIMIT ?4
+"""
 
 
 class RequestPage(NamedTuple):
@@ -72,5 +39,36 @@ def list_requests(
     search: str = "",
     state: str | None = None,
 ) -> RequestPage:
-    """The newest requests that have every word of `search`, and that state or outcome."""
-    return RequestPage(*summaries(store.log, limit, before, search, state))
+    """The newest requests that have every word of `search`, and that state or outcome.
+
+    A search covers the ids, the file's name, the input as Perception read it, and the answer.
+    """
+    end = _LARGEST_INTEGER if before is None else min(before, _LARGEST_INTEGER)
+    words = search.encode(errors="replace").decode().casefold().split()
+    one_more = min(limit + 1, _LARGEST_INTEGER)
+    found = store.rows().tables.select(_NEWEST_MATCHES, end, state, as_json(words), one_more)
+    page = found[:limit]
+    summaries = [_summary(columns) for _position, *columns in page]
+    has_more = len(found) > limit
+    return RequestPage(summaries, page[-1][0] if page and has_more else None)
+
+
+def _summary(columns: list[Any]) -> Summary:
+    summary = dict(zip(_KEYS, columns, strict=True))
+    summary["answer"] = json.loads(summary["answer"])
+    return summary
+
+
+def summary_of(story: Story) -> Summary:
+    """One request, as `list_requests` gives it."""
+    return {
+        "request": story.id,
+        "id": story.submitted.row,
+        "job": story.submitted.job,
+        "at": story.submission.at,
+        "state": state_of(story),
+        "outcome": story.decision.outcome,
+        "answer": story.reply.record.answer if story.reply else None,
+        "confidence": story.decision.confidence,
+        "text": preview_of(story.submitted),
+    }

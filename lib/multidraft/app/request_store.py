@@ -1,47 +1,46 @@
 """What a client writes to the log, or reads of it, whether or not a topology is running."""
 
+import math
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self
 
-import msgspec
-
+from multidraft.app.rows.index import RowIndex
 from multidraft.base.errors import Backlog, InputError
 from multidraft.base.home import Home
-from multidraft.base.values import storable, within
 from multidraft.formats import records as r
-from multidraft.log import Entry, open_log, scan
+from multidraft.log import Entry, Row, open_log
 from multidraft.log.base import Kinds
 from multidraft.runtime.wake import SLOW_POLL, Interest, Listener, Waker
+from multidraft.story.job_identity import DeclaredTopologies
 from multidraft.story.lookup import find
-from multidraft.story.result import state_of
-from multidraft.story.story import Story, declared_at
+from multidraft.story.story import Story
 from multidraft.topology import Topology
 
 SERVER_PATIENCE = 60.0
-IDLE_LISTENERS = 2
-
-
-def keyed_to_plan(story: Story, feedback: r.Feedback) -> r.Feedback:
-    """A plan that writes wins by its writes. If its answer is the right one, so were those."""
-    end = story.concluded.get(story.decision.winner or "")
-    same = end and feedback.key and end.key == feedback.key
-    return msgspec.structs.replace(feedback, key=story.decision.winning_key) if same else feedback
+IDLE_LISTENERS = 2  # kept for each interest, since every writer has to connect to a new one
 
 
 class RequestStore:
-    backlog: int | None = None
+    """A home's log, with the row index over it. Safe to share between threads."""
+
+    backlog: int | None = None  # with so many requests unfinished, an ask is refused
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self._listeners: dict[Interest, list[Listener]] = defaultdict(list)
+        self._idle_listeners: dict[Interest, list[Listener]] = defaultdict(list)
         self._waker = Waker(home)
-        self._topologies: dict[str, Topology] = {}
+        self._index: RowIndex | None = None
+        self._opening_index = threading.Lock()
         self.log = open_log(home, self._waker, SERVER_PATIENCE)
+        self.topologies = DeclaredTopologies(self.log)
 
     @classmethod
     def existing(cls, home: Home) -> Self:
+        """The store of a home that has been used. Any other is refused, and is not created."""
         if not home.has_log():
             raise InputError(
                 f"there is no log in {home.path}. Ask something first, or name a home with --home."
@@ -55,119 +54,96 @@ class RequestStore:
         self.close()
 
     def close(self) -> None:
-        while self._listeners:
-            for listener in self._listeners.popitem()[1]:
+        while self._idle_listeners:
+            _interest, listeners = self._idle_listeners.popitem()
+            for listener in listeners:
                 listener.close()
+        if self._index:
+            self._index.close()
         self._waker.close()
         self.log.close()
 
+    def rows(self) -> RowIndex:
+        """The row index, caught up with the log."""
+        with self._opening_index:
+            if self._index is None:
+                self._index = RowIndex(self.home, self.log, self.topologies)
+        self._index.catch_up()
+        return self._index
+
     def submit(self, requests: dict[str, r.Submitted]) -> None:
-        """On disk when this returns. A request that is already there is left as it is."""
+        """Queue requests, by id. They are on disk on return. One that exists is left as it is."""
         with self.log.transaction(sync=True) as transaction:
             known = {row.request for row in self.log.about(requests, [r.Submitted])}
-            asks = any(not each.batch for key, each in requests.items() if key not in known)
-            if asks and self.backlog and self.log.holds_over(self.backlog - 1):
-                raise Backlog(
-                    f"{self.backlog:,} requests are unfinished, so this one is not taken. "
-                    "Wait for them, cancel some, or raise [limits] backlog."
-                )
-            for request, submitted in requests.items():
-                if request not in known:
-                    transaction.append(Entry(r.INPUT, submitted, request))
-                    transaction.enqueue(request, submitted.job, submitted.batch)
+            new = {request: given for request, given in requests.items() if request not in known}
+            if not all(given.batch for given in new.values()):
+                self._require_room()
+            for request, given in new.items():
+                transaction.append(Entry(r.INPUT, given, request))
+                transaction.enqueue(request, given.job, given.batch)
+
+    def _require_room(self) -> None:
+        if self.backlog and self.log.holds_over(self.backlog - 1):
+            raise Backlog(
+                f"{self.backlog:,} requests are unfinished, so this one is not taken. "
+                "Wait for them, cancel some, or raise [limits] backlog."
+            )
 
     def cancel(self, request: str) -> bool:
         """False if it had finished. Taking it off the queue stops any decision from landing."""
         with self.log.transaction(sync=True) as transaction:
-            if cancelled := transaction.finish(request):
+            was_unfinished = transaction.finish(request)
+            if was_unfinished:
                 transaction.append(Entry(r.INPUT, r.Cancelled(), request))
-        return cancelled
+        return was_unfinished
+
+    def append(
+        self, record: r.Record, request: str | None = None, cause: str | None = None
+    ) -> Row[r.Record]:
+        """Write one row on the topic `input`. It is on disk on return."""
+        with self.log.transaction(sync=True) as transaction:
+            return transaction.append(Entry(r.INPUT, record, request, cause=cause))
+
+    def find(self, reference: str, unique: bool = False) -> Story:
+        """The story named by a request's id or its start, a log row's id, or a batch row's id.
+
+        If several inputs have a row of that id it is the newest, or with `unique`, an error.
+        """
+        return find(self.log, reference, lambda name: self.rows().request_of_row(name, unique))
 
     def topology_of(self, story: Story) -> Topology:
         """The topology that the request's last round was opened under."""
-        opening = story.round.opening
-        if opening is None or opening.cause is None:
-            raise InputError(f"request {story.id} has not been worked on. Wait for its result.")
-        return self.declared(opening.cause).for_request(story.submitted)
+        return self.topologies.of(story)
 
     def declared(self, row_id: str) -> Topology:
-        if row_id not in self._topologies:
-            self._topologies[row_id] = declared_at(self.log, row_id)
-        return self._topologies[row_id]
-
-    def tell(self, job: str, name: str, value: Any) -> None:
-        if not isinstance(name, str) or not 0 < len(name.strip()) <= 200:
-            raise InputError("a fact's name is text of up to 200 characters. Give it one.")
-        told = r.Told(job, storable(name.strip(), "the name"), storable(value, "the value"))
-        within(told.value, "the value")
-        with self.log.transaction(sync=True) as transaction:
-            transaction.append(Entry(r.INPUT, told))
-
-    def forget(self, job: str, requests: Collection[str] = (), fact: str | None = None) -> None:
-        with self.log.transaction(sync=True) as transaction:
-            for request in [None] if fact else requests:
-                transaction.append(Entry(r.INPUT, r.Forgotten(job, fact), request))
+        """The topology that a row of the topic `topology` declared."""
+        return self.topologies.at(row_id)
 
     def jobs(self) -> set[str]:
         """The names of the topologies that have run in this home."""
-        return {row.record.topology["name"] for row in scan(self.log, r.TOPOLOGY)}
-
-    def unreadable(self) -> dict[tuple[str, str], dict[str, str]]:
-        """For each job and input, the rows that could not be read when it was last run."""
-        lists = (row.record for row in scan(self.log, r.INPUT, kinds=[r.Unreadable]))
-        return {(each.job, each.origin): each.rows for each in lists}
-
-    def note_unreadable(self, rows: r.Unreadable) -> None:
-        with self.log.transaction(sync=True) as transaction:
-            transaction.append(Entry(r.INPUT, rows))
-
-    @staticmethod
-    def decided(story: Story) -> Story:
-        if story.reply is None:
-            state = state_of(story)
-            raise InputError(f"request {story.id} is {state}. Give feedback on a decided request.")
-        return story
-
-    def feedback(self, story: Story, answer: Any, via: str, known: bool = True) -> r.Feedback:
-        """Record the right answer; or, if it is not `known`, only that the winner was wrong."""
-        from multidraft.checks import comparer, label
-        from multidraft.formats.schemas import violation
-
-        topology = self.topology_of(self.decided(story))
-        feedback = label(topology, comparer(topology), answer, via) if known else r.Feedback(via)
-        if known and (problem := violation(feedback.answer, topology.task.schema or {})):
-            raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
-        within(feedback.answer, "the answer", topology.limits.input_bytes)
-        feedback = keyed_to_plan(story, feedback)
-        self.record(story, feedback)
-        return feedback
-
-    def record(self, story: Story, feedback: r.Feedback) -> None:
-        if not story.feedback or story.feedback.record != feedback:
-            cause = story.reply.id if story.reply else None
-            with self.log.transaction(sync=True) as transaction:
-                story.add(transaction.append(Entry(r.INPUT, feedback, story.id, 0, cause)))
-
-    def find(self, reference: str, unique: bool = False) -> Story:
-        return find(self.log, reference, unique)
+        return set(self.topologies.by_job())
 
     def changes(
         self, topics: Sequence[str], timeout: float | None = None, kinds: Kinds = None
     ) -> Iterator[None]:
-        """Yields at once, then whenever there may be such a new row, until the time-out."""
-        give_up = time.monotonic() + (float("inf") if timeout is None else timeout)
-        interest = Interest.of(topics, kinds)
-        try:  # every writer has to connect to a new one
-            listener = self._listeners[interest].pop()
+        """Yield at once, then whenever there may be such a new row, until the time-out."""
+        give_up = math.inf if timeout is None else time.monotonic() + timeout
+        with self._listener(Interest.of(topics, kinds)) as listener:
+            yield
+            while (seconds_left := give_up - time.monotonic()) > 0:
+                listener.wait(min(seconds_left, SLOW_POLL))
+                yield
+
+    @contextmanager
+    def _listener(self, interest: Interest) -> Iterator[Listener]:
+        try:
+            listener = self._idle_listeners[interest].pop()
         except IndexError:
             listener = Listener(self.home, interest)
         try:
-            yield
-            while (left := give_up - time.monotonic()) > 0:
-                listener.wait(min(left, SLOW_POLL))
-                yield
+            yield listener
         finally:
-            idle = self._listeners.get(interest)
+            idle = self._idle_listeners.get(interest)  # None once the store is closed
             if idle is not None and len(idle) < IDLE_LISTENERS:
                 idle.append(listener)
             else:

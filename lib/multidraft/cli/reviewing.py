@@ -8,122 +8,153 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from multidraft.app.inputs import read_answer
+from multidraft.app import feedback
+from multidraft.app.inputs import read_answer, read_field
 from multidraft.app.request_store import RequestStore
+from multidraft.app.rows.alternatives import Alternative, alternatives_of
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
 from multidraft.cli import narrate, show
-from multidraft.formats.schemas import Schema, definitions, fields_of, violation
-from multidraft.formats.typed_values import coerce
-from multidraft.story.result import Draft, Result, result_of
+from multidraft.formats.schemas import Schema, fields_of
+from multidraft.story.result import result_of
 from multidraft.story.story import Story
 
+VIA = "review"
 SHOWN = 4000  # characters of the source, until all of it is asked for
-Option = list[Draft]  # drafts that gave the same answer
-
-
-def _options(story: Story, result: Result) -> list[Option]:
-    """The winner first, and rejected answers last."""
-    same: dict[str, Option] = {}
-    for draft in sorted(result.drafts, key=lambda d: (d.id != result.winner, not d.weight)):
-        if (judged := story.round.judged.get(draft.id or "")) and judged.key:
-            same.setdefault(judged.key, []).append(draft)
-    return list(same.values())
-
-
-def _drafts_text(options: list[Option], result: Result) -> Text:
-    text = Text()
-    for number, drafts in enumerate(options, 1):
-        first = drafts[0]
-        text.append(f"[{number}] ", "bold")
-        text.append(
-            show.harmless(", ".join(dict.fromkeys(map(narrate.label, drafts)))) + "\n", "dim"
-        )
-        fields = first.answer if isinstance(first.answer, dict) else {"": first.answer}
-        for name, value in fields.items():
-            differs = name in result.support and bool(result.support[name].others)
-            line = f"  {'*' if differs else ' '} {name}{': ' * bool(name)}{as_text(value)}\n"
-            text.append(show.harmless(line), "yellow" if differs else "")
-        for check in first.checks:
-            if check.passed is False:
-                text.append(show.harmless(f"    rejected by {check.name}: {check.reason}\n"), "red")
-    return text.append(show.harmless(f"\n{narrate.standing(result)}"), "dim")
-
-
-def _display(story: Story, options: list[Option], result: Result, title: str, whole: bool) -> None:
-    source = story.source_text() or f"({story.submitted.media}, of which no text was read)"
-    if len(source) > SHOWN and not whole:
-        source = f"{source[: SHOWN // 2]}\n[... a shows all ...]\n{source[-SHOWN // 2 :]}"
-    marked = Text(show.harmless(source))
-    for drafts in options:
-        answer = drafts[0].answer
-        values = answer.values() if isinstance(answer, dict) else [answer]
-        marked.highlight_words([as_text(v) for v in values if as_text(v)], "bold cyan")
-    table = Table(title=Text(show.harmless(title)), title_justify="left", expand=True)
-    for header in ("Source", "Drafts"):
-        table.add_column(header, ratio=1, overflow="fold")
-    table.add_row(marked, _drafts_text(options, result))
-    Console(stderr=True).print("", table)
-
-
-def _prompt(words: str, default: str = "") -> str:
-    shown = f"{words} [{default}]" if default else words
-    click.echo(f"{show.harmless(shown)}: ", err=True, nl=False)
-    try:
-        line = sys.stdin.readline()
-    except KeyboardInterrupt:
-        line = ""
-    if not line:
-        raise click.Abort
-    return line.strip()
-
-
-def _typed(start: Any, schema: Schema | None) -> Any:
-    """The answer as the reviewer types it. Enter keeps what is there."""
-    fields = fields_of(schema or {}) or {
-        name: {} for name in (start if isinstance(start, dict) else ())
-    }
-    if not fields:
-        text = _prompt("answer", "" if start is None else as_text(start))
-        return read_answer(text, schema) if text else start
-    answer = {k: v for k, v in start.items() if k in fields} if isinstance(start, dict) else {}
-    for name, part in fields.items():
-        while text := _prompt(name, as_text(answer.get(name, ""))):
-            value = coerce(read_answer(text, part), part)
-            if not (problem := violation(value, part | definitions(schema or {}))):
-                answer[name] = value
-                break
-            show.say(problem.removeprefix("$: "), "warning")
-    return answer
 
 
 def review_one(store: RequestStore, story: Story, title: str) -> bool:
     """True if feedback was recorded. Raises click.Abort when the reviewer leaves."""
-    result, schema = result_of(story), store.topology_of(story).task.schema
-    options = _options(story, result)
-    answers = {str(number): drafts[0].answer for number, drafts in enumerate(options, 1)}
-    _display(story, options, result, title, whole=False)
-    picks = f"{' or '.join(answers)} to take that draft, " if answers else ""
+    screen = _Screen(story, title)
+    screen.display(whole_source=False)
     while True:
-        choice = _prompt(f"{picks}e to correct, w for wrong, s to skip, q to quit").lower()
+        choice = _prompt(screen.menu()).lower()
+        if choice == "q":
+            raise click.Abort
+        if choice == "s":
+            return False
+        if choice == "a":
+            screen.display(whole_source=True)
+            continue
         try:
-            if choice in answers:
-                store.feedback(story, answers[choice], "review")
-            elif choice == "e" or (choice[:1] == "e" and choice[1:].strip() in answers):
-                typed = _typed(answers.get(choice[1:].strip() or "1"), schema)
-                if typed is None:
-                    continue
-                store.feedback(story, typed, "review")
-            elif choice == "w":
-                store.feedback(story, None, "review", known=False)
-            elif choice == "q":
-                raise click.Abort
-            elif choice == "a":
-                _display(story, options, result, title, whole=True)
-                continue
-            elif choice != "s":
-                raise InputError(f'"{choice}" is not one of the choices.')
+            if _record_choice(store, story, choice, screen.answers):
+                return True
         except InputError as error:
             show.say(str(error), "warning")
-            continue
-        return choice != "s"
+
+
+def _record_choice(store: RequestStore, story: Story, choice: str, answers: dict[str, Any]) -> bool:
+    """False if the reviewer began a correction and typed nothing."""
+    if choice == "w":
+        feedback.mark_wrong(store, story, VIA)
+        return True
+    if choice in answers:
+        feedback.give_answer(store, story, answers[choice], VIA)
+        return True
+    number = choice.removeprefix("e").strip()
+    if choice != "e" and number not in answers:
+        raise InputError(f'"{choice}" is not one of the choices.')
+    typed = _edit(answers.get(number or "1"), store.topology_of(story).task.schema)
+    if typed is None:
+        return False
+    feedback.give_answer(store, story, typed, VIA)
+    return True
+
+
+class _Screen:
+    def __init__(self, story: Story, title: str) -> None:
+        self._story = story
+        self._title = title
+        self._result = result_of(story)
+        alternatives = alternatives_of(story, self._result)
+        self._numbered = {str(number): offer for number, offer in enumerate(alternatives, 1)}
+        self.answers = {number: offer.answer for number, offer in self._numbered.items()}
+
+    def menu(self) -> str:
+        others = "e to correct, w for wrong, s to skip, q to quit"
+        if not self.answers:
+            return others
+        return f"{' or '.join(self.answers)} to take that draft, {others}"
+
+    def display(self, whole_source: bool) -> None:
+        table = Table(title=Text(show.harmless(self._title)), title_justify="left", expand=True)
+        table.add_column("Source", ratio=1, overflow="fold")
+        table.add_column("Drafts", ratio=1, overflow="fold")
+        table.add_row(self._source(whole_source), self._drafts())
+        Console(stderr=True).print("", table)
+
+    def _source(self, whole: bool) -> Text:
+        """The input, with every value that a draft gave marked in it."""
+        story = self._story
+        source = story.source_text() or f"({story.submitted.media}, of which no text was read)"
+        if len(source) > SHOWN and not whole:
+            half = SHOWN // 2
+            source = f"{source[:half]}\n[... a shows all ...]\n{source[-half:]}"
+        marked = Text(show.harmless(source))
+        for answer in self.answers.values():
+            values = answer.values() if isinstance(answer, dict) else [answer]
+            marked.highlight_words(filter(None, map(as_text, values)), "bold cyan")
+        return marked
+
+    def _drafts(self) -> Text:
+        text = Text()
+        for number, alternative in self._numbered.items():
+            text.append(f"[{number}] ", "bold")
+            text.append(self._alternative(alternative))
+        return text.append(show.harmless(f"\n{narrate.decision_summary(self._result)}"), "dim")
+
+    def _alternative(self, alternative: Alternative) -> Text:
+        text = Text()
+        labels = dict.fromkeys(map(narrate.draft_label, alternative.drafts))
+        text.append(show.harmless(", ".join(labels) + "\n"), "dim")
+        if isinstance(alternative.answer, dict):
+            for name, value in alternative.answer.items():
+                text.append(self._field(name, value))
+        else:
+            text.append(show.harmless(f"    {as_text(alternative.answer)}\n"))
+        for check in alternative.drafts[0].checks:
+            if check.passed is False:
+                text.append(show.harmless(f"    rejected by {check.name}: {check.reason}\n"), "red")
+        return text
+
+    def _field(self, name: str, value: Any) -> Text:
+        line = show.harmless(f"{name}: {as_text(value)}\n")
+        support = self._result.support.get(name)
+        if support and support.others:
+            return Text(f"  * {line}", "yellow")
+        return Text(f"    {line}")
+
+
+def _edit(start: Any, schema: Schema | None) -> Any:
+    """The answer as the reviewer types it. Enter keeps what is there."""
+    start_fields = start if isinstance(start, dict) else {}
+    names = list(fields_of(schema or {}) or start_fields)
+    if not names:
+        text = _prompt("answer", "" if start is None else as_text(start))
+        return read_answer(text, schema) if text else start
+    answer = {name: value for name, value in start_fields.items() if name in names}
+    for name in names:
+        _edit_field(answer, name, schema)
+    return answer
+
+
+def _edit_field(answer: dict[str, Any], name: str, schema: Schema | None) -> None:
+    while text := _prompt(name, as_text(answer.get(name, ""))):
+        try:
+            answer[name] = read_field(text, name, schema)
+        except InputError as error:
+            show.say(str(error), "warning")
+        else:
+            return
+
+
+def _prompt(words: str, default: str = "") -> str:
+    shown = f"{words} [{default}]" if default else words
+    show.prompt(f"{shown}: ")
+    try:
+        line = sys.stdin.readline()
+    except KeyboardInterrupt:
+        raise click.Abort from None
+    if not line:
+        raise click.Abort
+    return line.strip()

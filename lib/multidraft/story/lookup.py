@@ -1,51 +1,51 @@
 """Finding a request by whatever names it."""
 
+from collections.abc import Callable
+
 from multidraft.base.errors import InputError
-from multidraft.formats import records as r
 from multidraft.log import Log
-from multidraft.log.base import PAGE
 from multidraft.story.story import Story, stories
 
+SHORTEST_PREFIX = 4
+LONGEST_OFFSET = 17  # digits; a longer number may not fit the store's integers
 
-def find(log: Log, reference: str, unique: bool = False) -> Story:
-    """The story named by a request id, the start of one, a log row's id or a batch row's id.
+RequestOfRow = Callable[[str], str | None]
 
-    Of batch rows with that id it is the newest, but if `unique`, only one input may have one.
+
+def find(log: Log, reference: str, request_of_row: RequestOfRow | None = None) -> Story:
+    """The story named by a log row's id, a request's id, a batch row's id or the start of an id.
+
+    Batch rows are known only to the row index, which `request_of_row` asks.
     """
     reference = reference.encode(errors="replace").decode()
-    matches = _by_log_row(log, reference) or [
-        m for m in log.requests(reference, 1) if m == reference
-    ]
-    matches = matches or _by_batch_row(log, reference, unique)
-    if not matches and len(reference) >= 4:
-        matches = log.requests(reference, 2)
+    request = _by_log_row(log, reference) or _by_whole_id(log, reference)
+    if request is None and request_of_row:
+        request = request_of_row(reference)
+    if request is None:
+        request = _by_prefix(log, reference)
+    if request is None:
+        raise InputError(f'there is no request "{reference}". `multidraft list` shows the ids.')
+    return stories(log, [request])[request]
+
+
+def _by_log_row(log: Log, reference: str) -> str | None:
+    topic, _, offset = reference.rpartition(":")
+    if not (offset.isascii() and offset.isdigit()) or len(offset) > LONGEST_OFFSET:
+        return None
+    rows = log.read(topic, int(offset) - 1, 1)
+    if rows and rows[0].id == reference:
+        return rows[0].request
+    return None
+
+
+def _by_whole_id(log: Log, reference: str) -> str | None:
+    return reference if log.requests(reference, 1) == [reference] else None
+
+
+def _by_prefix(log: Log, reference: str) -> str | None:
+    if len(reference) < SHORTEST_PREFIX:
+        return None
+    matches = log.requests(reference, 2)
     if len(matches) > 1:
         raise InputError(f'"{reference}" is the start of several request ids. Give more of it.')
-    if not matches:
-        raise InputError(f'there is no request "{reference}". `multidraft list` shows the ids.')
-    return stories(log, matches)[matches[0]]
-
-
-def _by_log_row(log: Log, reference: str) -> list[str]:
-    topic, _, offset = reference.rpartition(":")
-    if not (offset.isascii() and offset.isdigit() and len(offset) < 18):
-        return []
-    return [
-        row.request
-        for row in log.read(topic, int(offset) - 1, 1)
-        if row.id == reference and row.request
-    ]
-
-
-def _by_batch_row(log: Log, reference: str, unique: bool) -> list[str]:
-    newest: dict[tuple[str, str | None], str] = {}
-    before = None
-    while (unique or not newest) and (page := log.tail(r.INPUT, PAGE, before, [r.Submitted])):
-        for row in page:
-            if row.record.row == reference:
-                newest.setdefault((row.record.job, row.record.origin), row.request or "")
-        before = page[-1].offset
-    if unique and len(newest) > 1:
-        options = " or ".join(f"{request} ({origin})" for (_, origin), request in newest.items())
-        raise InputError(f'"{reference}" is a row of several inputs. Name its request: {options}.')
-    return list(newest.values())[:1]
+    return matches[0] if matches else None

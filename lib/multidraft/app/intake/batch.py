@@ -1,190 +1,174 @@
-"""Feeding rows to a running topology, a few at a time, and taking up where a run left off."""
+"""Feeding rows to a running topology, a few at a time, and handing them back in order."""
 
+import time
 from collections import deque
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
-import msgspec
-
-from multidraft.app.intake.sources import Item
-from multidraft.app.request_store import keyed_to_plan
-from multidraft.app.session import RESTS, Session
+from multidraft.app import feedback
+from multidraft.app.intake.handled import Handled
+from multidraft.app.intake.item import Item
+from multidraft.app.intake.placing import BatchOptions, Placer
+from multidraft.app.intake.sources import Source
+from multidraft.app.rows.row import status_of
+from multidraft.app.session import DECISION_TOPICS, RESTS, Session
 from multidraft.base.errors import InputError
 from multidraft.base.pace import Pace
-from multidraft.base.values import digest
-from multidraft.checks import comparer, label
+from multidraft.checks import comparer
+from multidraft.deciding.acceptance import verdict_of
 from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
-from multidraft.formats.schemas import violation
 from multidraft.log import Stage
-from multidraft.story.result import Result, Usage, result_of, state_of
 from multidraft.story.story import PROGRESS, Story, stories
 
-EVAL = "eval"
 AHEAD = 64  # rows that are submitted but not finished; only these go on after a Ctrl-C
-MOST_AHEAD = 1000
+MOST_AHEAD = 1000  # however quick they are
+MOST_HELD = 2 * MOST_AHEAD  # rows in memory, while one that comes before them is slow
+
+# The index is kept up meanwhile, so that review can begin at once. It gets this much of each
+# second, which is enough for any work with a model, and does not hold back quicker work.
+INDEXING_SECONDS = 0.05
 
 
-@dataclass
-class Handled:
-    """A row and its story, or why it has none."""
-
-    item: Item
-    request: str | None = None
-    story: Story | None = None
-    problem: str | None = None
-    note: str | None = None
-    label: str | None = None  # the key of its `expected`, once it is decided
-    resumed: bool = False  # it had finished before this run
-    outdated: bool = False  # and under a topology that differs from this one
-
-    def to_dict(self) -> dict[str, Any]:
-        result = result_of(self.story) if self.story else _refused(self.problem)
-        return {"id": self.item.id, **msgspec.to_builtins(result), "request": self.request}
-
-
-def _refused(problem: str | None) -> Result:
-    empty: dict[str, Any] = dict.fromkeys(("outcome", "answer", "confidence", "winner", "reason"))
-    empty |= {"support": {}, "drafts": [], "percepts": []}
-    usage = Usage(model_calls=0, prompt_tokens=0, output_tokens=0)
-    return Result(request="", state="failed", usage=usage, error=problem, **empty)
-
-
-@dataclass
 class Batch:
-    session: Session
-    origin: str
-    require: r.Outcome | None = None
-    min_confidence: float | None = None
-    read_only: bool = False
-    fresh: bool = False
-    retry_failed: bool = False
-    scoring: bool = False  # each row's label becomes feedback once the row is decided
-    on_pause: Callable[[str | None], None] = lambda _: None
+    """One pass over some of an input's rows."""
 
-    def __post_init__(self) -> None:
-        place = (self.session.topology.name, self.origin)
-        self._unreadable = self.session.unreadable().get(place, {})
-        self._digest = self.session.topology.digest
+    def __init__(
+        self,
+        session: Session,
+        source: Source,
+        options: BatchOptions,
+        on_pause: Callable[[str | None], None],
+    ) -> None:
+        """`on_pause` is told why the topology has paused, or None while it has not."""
+        self._session = session
+        self._store = session.store
+        self._source = source
+        self._options = options
+        self._on_pause = on_pause
+        self._index = self._store.rows()
+        self._indexed_at = time.monotonic()
+        self._placer = Placer(self._store, session.topology, source, options)
+        self._least_rounds = session.topology.limits.least_rounds
+        self._pace = Pace(max(AHEAD, 2 * self._least_rounds), MOST_AHEAD, 1.0)
+        self._held: deque[Handled] = deque()  # placed and not yet handed back, in order
+        self._unfinished: dict[str, Handled] = {}  # those of them that are being worked on
+
+    def run(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
+        """Each row once it has come to rest. Those that cannot be read go on record."""
+        job = self._session.topology.name
+        origin = self._source.origin
+        on_record = self._index.unreadable(job, origin)
+        unreadable = {row: why for row, why in on_record.items() if row in self._source.ids}
+        try:
+            for handled in self._feed(deque(items)):
+                unreadable.pop(handled.item.id, None)
+                if handled.problem:
+                    unreadable[handled.item.id] = handled.problem
+                yield handled
+        finally:
+            if unreadable != on_record:
+                self._store.append(r.Unreadable(job, origin, unreadable))
+
+    def _feed(self, todo: deque[Item]) -> Iterator[Handled]:
+        for _ in self._session.progress(DECISION_TOPICS, kinds=(r.Decided, *RESTS)):
+            self._collect()
+            yield from self._advance(todo)
+            if not self._held:
+                self._index.catch_up(INDEXING_SECONDS)
+                return
+            self._keep_index_up()
+
+    def _advance(self, todo: deque[Item]) -> Iterator[Handled]:
+        """Place rows and hand rows back, until the next one has to be waited for."""
+        while True:
+            self._fill(todo)
+            while self._held and self._held[0].request not in self._unfinished:
+                yield self._held.popleft()
+            has_room = len(self._unfinished) < self._room() and len(self._held) < MOST_HELD
+            if not (todo and has_room):
+                return
+
+    def _room(self) -> int:
+        """How many rows may be unfinished. In scoring, labels must keep pace with decisions."""
+        return self._least_rounds if self._options.scoring else self._pace.room
+
+    def _fill(self, todo: deque[Item]) -> None:
+        room = self._room()
+        while todo and len(self._unfinished) < room and len(self._held) < MOST_HELD:
+            handled = self._placer.place(todo.popleft())
+            self._held.append(handled)
+            if handled.story:
+                self._finish(handled, handled.story)
+            elif handled.request:
+                self._unfinished[handled.request] = handled
+            if not self._unfinished:  # nothing is before it, so it need not be held
+                break
+        self._placer.submit_new()
+
+    def _collect(self) -> None:
+        """Finish the rows whose requests have ended, or wait for the operator."""
+        log = self._store.log
+        stages = log.queued(self._unfinished)
+        ended = [request for request in self._unfinished if request not in stages]
+        halted_ids = [
+            request for request, stage in stages.items() if stage in (Stage.PAUSED, Stage.WAITING)
+        ]
+        halted = list(stories(log, halted_ids, PROGRESS).values())
+        waiting = [story.id for story in halted if story.waiting]
+        for story in stories(log, ended + waiting).values():
+            self._finish(self._unfinished.pop(story.id), story)
+            self._pace.note()
+        self._on_pause(_reason_for_pause(halted))
+
+    def _finish(self, handled: Handled, story: Story) -> None:
+        handled.story = story
+        if self._options.scoring and story.reply and handled.item.expected is not None:
+            self._give_label(handled, story)
+        winning_key = story.decision.winning_key
+        handled.feedback = self._feedback_on(handled, story)
+        handled.status = status_of(self._is_accepted(story), winning_key, handled.feedback)
+
+    def _give_label(self, handled: Handled, story: Story) -> None:
+        topology = self._session.topology
+        expected = handled.item.expected
+        try:
+            label = feedback.give_label(self._store, story, expected, topology, self._comparer)
+        except InputError as error:
+            handled.note = f"its label is not used: {error}"
+        else:
+            handled.label = label.key
 
     @cached_property
     def _comparer(self) -> Comparer:
-        return comparer(self.session.topology)
+        return comparer(self._session.topology)
 
-    def run(
-        self, items: Sequence[Item], present: Collection[str]
-    ) -> Generator[Handled, None, None]:
-        """Each row once it has finished, in order. `present` has every id in the input."""
-        bad = {row: why for row, why in self._unreadable.items() if row in present}
-        try:
-            for handled in self._each(items):
-                bad.pop(handled.item.id, None)
-                bad |= {handled.item.id: handled.problem} if handled.problem else {}
-                yield handled
-        finally:
-            self._note_unreadable(bad)
+    def _feedback_on(self, handled: Handled, story: Story) -> r.Feedback | None:
+        """As `feedback_in_force`, but without catching the index up for every row."""
+        correction = None
+        if handled.row_id is not None:
+            correction = self._index.tables.correction(handled.row_id, story.submitted.content)
+        own = story.feedback
+        if own and (correction is None or correction.position < own.offset):
+            return own.record
+        return correction.feedback_for(story.decision.winning_key) if correction else None
 
-    def _each(self, items: Sequence[Item]) -> Iterator[Handled]:
-        session, todo = self.session, deque(items)
-        rounds = session.topology.limits.least_rounds
-        pace = Pace(max(AHEAD, 2 * rounds), MOST_AHEAD, 1.0)
-        line: deque[Handled] = deque()
-        waiting: dict[str, Handled] = {}
-        for _ in session.progress([r.INPUT, "action."], kinds=(r.Decided, *RESTS)):
-            self._collect(waiting, pace)
-            room = rounds if self.scoring else pace.room  # labels must keep pace
-            while True:
-                new: dict[str, r.Submitted] = {}
-                while todo and len(waiting) < room:
-                    line.append(handled := self._place(todo.popleft(), new))
-                    if handled.request and not handled.story:
-                        waiting[handled.request] = handled
-                    elif len(line) == 1:
-                        break
-                if new:
-                    session.submit(new)
-                while line and line[0].request not in waiting:
-                    yield line.popleft()
-                if line or not todo:
-                    break
-            if not line:
-                return
-
-    def _place(self, item: Item, new: dict[str, r.Submitted]) -> Handled:
-        """Find the row's request from an earlier run, or add one to `new`."""
-        try:
-            given = item.load()
-        except InputError as error:
-            return Handled(item, problem=f"{item.place}: {error}")
-        log, topology = self.session.log, self.session.topology
-        submitted = r.Submitted(
-            job=topology.name,
-            batch=True,
-            row=item.id,
-            origin=self.origin,
-            require=self.require,
-            min_confidence=self.min_confidence,
-            read_only=self.read_only,
-            **vars(given),
-        )
-        # A request's id starts with its row's hash, so the log's own index finds earlier runs.
-        start = digest([topology.name, item.id], 8)
-        earlier = stories(log, log.requests(start, 10**6)).values()
-        for story in reversed(earlier):
-            was = story.submitted
-            if (was.job, was.row) != (topology.name, item.id):
-                continue
-            if was.content == submitted.content and (found := self._resumed(item, story)):
-                return found
-            if was.content == submitted.content or was.origin == self.origin:
-                break
-        request = start + digest([item.id, submitted.content, len(earlier)], 8)
-        new[request] = submitted
-        return Handled(item, request)
-
-    def _resumed(self, item: Item, story: Story) -> Handled | None:
-        if not story.finished:
-            return Handled(item, story.id)
-        state, opening = state_of(story), story.round.opening
-        outdated = not opening or opening.record.topology != self._digest
-        again = self.fresh or (self.retry_failed and state == "failed")
-        if again or state == "cancelled" or (self.scoring and (outdated or story.pruned)):
+    def _is_accepted(self, story: Story) -> bool | None:
+        if story.reply is None:
             return None
-        return self._finish(Handled(item, story.id, resumed=True, outdated=outdated), story)
+        demands = self._options.demands
+        topology = self._store.topology_of(story)
+        return verdict_of(story, topology, demands.require, demands.min_confidence).accepted
 
-    def _collect(self, waiting: dict[str, Handled], pace: Pace) -> None:
-        log = self.session.log
-        stages = log.queued(waiting)
-        halted = [key for key, stage in stages.items() if stage in (Stage.PAUSED, Stage.WAITING)]
-        seen = stories(log, halted, PROGRESS).values()
-        ended = [*(key for key in waiting if key not in stages), *(s.id for s in seen if s.waiting)]
-        for story in stories(log, ended).values():
-            self._finish(waiting.pop(story.id), story)
-            pace.note()
-        decisions = [each.round.decision for each in seen if not each.finished]
-        self.on_pause(next((d.reason for d in decisions if d and d.paused), None))
+    def _keep_index_up(self) -> None:
+        if time.monotonic() - self._indexed_at >= 1:
+            self._index.catch_up(INDEXING_SECONDS)
+            self._indexed_at = time.monotonic()
 
-    def _finish(self, handled: Handled, story: Story) -> Handled:
-        handled.story, expected = story, handled.item.expected
-        if self.scoring and story.reply and expected is not None:
-            topology = self.session.topology
-            try:
-                told = label(topology, self._comparer, expected, EVAL)
-                if problem := violation(told.answer, topology.task.schema or {}, only="type"):
-                    raise InputError(f"{problem}. Correct it.")
-            except InputError as error:
-                handled.note = f"its label is not used: {error}"
-                return handled
-            handled.label = (told := keyed_to_plan(story, told)).key
-            if not story.feedback or story.feedback.record.via == EVAL:  # a person's word stays
-                self.session.record(story, told)
-        return handled
 
-    def _note_unreadable(self, rows: dict[str, str]) -> None:
-        if rows != self._unreadable:
-            self.session.note_unreadable(
-                r.Unreadable(self.session.topology.name, self.origin, rows)
-            )
-            self._unreadable = rows
+def _reason_for_pause(halted: list[Story]) -> str | None:
+    for story in halted:
+        decision = story.round.decision
+        if decision and decision.paused and not story.finished:
+            return decision.reason
+    return None

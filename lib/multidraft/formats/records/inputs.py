@@ -6,13 +6,20 @@ from typing import Any
 from multidraft.formats.records.base import Outcome, Record
 
 
+def content_hash(text: str, data: bytes | None) -> str:
+    """Equal for two inputs only if they have the very same text and file."""
+    return hashlib.sha256(text.encode() + b"\0" + (data or b"")).hexdigest()
+
+
 class Submitted(Record, frozen=True):
+    """The first row of a request: its input and its terms."""
+
     kind = "submitted"
     text: str
     job: str  # the name of the topology that is to answer
     to: str | None = None
     batch: bool = False
-    row: str | None = None
+    row: str | None = None  # a batch row's id within its origin
     origin: str | None = None  # the file or folder that a batch row came from
     require: Outcome | None = None
     min_confidence: float | None = None
@@ -33,12 +40,12 @@ class Submitted(Record, frozen=True):
     retries: int = 0
     made: tuple[str, ...] = ()  # the bindings of the writes that earlier tries began
     pruned: str | None = None  # in what `prune` leaves of it: the input's hash
+    origin_inode: str | None = None  # helps to tell a renamed origin from a new one
 
     @property
     def content(self) -> str:
         """The input's hash."""
-        whole = self.text.encode() + b"\0" + (self.data or b"")
-        return self.pruned or hashlib.sha256(whole).hexdigest()
+        return self.pruned or content_hash(self.text, self.data)
 
 
 class Pruned(Record, frozen=True):
@@ -49,6 +56,8 @@ class Pruned(Record, frozen=True):
 
 
 class Cancelled(Record, frozen=True):
+    """The request was withdrawn before it had a reply."""
+
     kind = "cancelled"
 
 
@@ -94,3 +103,12 @@ class Unreadable(Record, frozen=True):
     job: str
     origin: str
     rows: dict[str, str] = {}
+
+
+class Moved(Record, frozen=True):
+    """A batch's input is now at another path. The rows that it had there are its rows here."""
+
+    kind = "moved"
+    job: str
+    old_origin: str
+    origin: str

@@ -1,0 +1,104 @@
+"""Giving each row of a batch its request: one from an earlier run, or a new one."""
+
+from dataclasses import dataclass
+
+from multidraft.app.inputs import Input
+from multidraft.app.intake.handled import Handled
+from multidraft.app.intake.item import Item
+from multidraft.app.intake.sources import Source
+from multidraft.app.request_store import RequestStore
+from multidraft.app.rows.index import LastRequest
+from multidraft.app.rows.row import NO_DEMANDS, Demands
+from multidraft.base.errors import InputError
+from multidraft.base.values import digest
+from multidraft.formats import records as r
+from multidraft.story.result import state_of
+from multidraft.story.story import Story, stories
+from multidraft.topology import Topology
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    demands: Demands = NO_DEMANDS
+    read_only: bool = False
+    fresh: bool = False  # ask every row again
+    retry_failed: bool = False
+    scoring: bool = False  # each row's label becomes feedback once the row is decided
+
+
+class Placer:
+    """Places rows one at a time, and submits the new requests together."""
+
+    def __init__(
+        self, store: RequestStore, topology: Topology, source: Source, options: BatchOptions
+    ) -> None:
+        self._store = store
+        self._index = store.rows()
+        self._job = topology.name
+        self._topology_digest = topology.digest
+        self._source = source
+        self._options = options
+        self._earlier_inputs_here = self._index.count_moves_from(self._job, source.origin)
+        self._unsubmitted: dict[str, r.Submitted] = {}
+
+    def place(self, item: Item) -> Handled:
+        """The row with its request. If that had finished before, it has its story too."""
+        try:
+            submitted = self._submitted(item, item.load())
+        except InputError as error:
+            return Handled(item, problem=f"{item.place}: {error}")
+        content = submitted.content
+        last = self._index.last_request(self._job, self._source.origin, item.id)
+        if last and last.content == content:
+            resumed = self._resume(item, last)
+            if resumed:
+                return resumed
+        request = self._new_request_id(item, content, last)
+        self._unsubmitted[request] = submitted
+        return Handled(item, request, row_id=last.row_id if last else None)
+
+    def submit_new(self) -> None:
+        if self._unsubmitted:
+            self._store.submit(self._unsubmitted)
+            self._unsubmitted = {}
+
+    def _submitted(self, item: Item, given: Input) -> r.Submitted:
+        return r.Submitted(
+            job=self._job,
+            batch=True,
+            row=item.id,
+            origin=self._source.origin,
+            origin_inode=self._source.inode,
+            text=given.text,
+            name=given.name,
+            media=given.media,
+            data=given.data,
+            require=self._options.demands.require,
+            min_confidence=self._options.demands.min_confidence,
+            read_only=self._options.read_only,
+        )
+
+    def _resume(self, item: Item, last: LastRequest) -> Handled | None:
+        """None if the row is to be asked again."""
+        story = stories(self._store.log, [last.request])[last.request]
+        if not story.finished:
+            return Handled(item, story.id, row_id=last.row_id)
+        opening = story.round.opening
+        outdated = opening is None or opening.record.topology != self._topology_digest
+        if self._must_ask_again(story, outdated):
+            return None
+        return Handled(item, story.id, story, row_id=last.row_id, resumed=True, outdated=outdated)
+
+    def _must_ask_again(self, story: Story, outdated: bool) -> bool:
+        options = self._options
+        state = state_of(story)
+        if options.fresh or state == "cancelled":
+            return True
+        if options.retry_failed and state == "failed":
+            return True
+        return options.scoring and (outdated or story.pruned)
+
+    def _new_request_id(self, item: Item, content: str, last: LastRequest | None) -> str:
+        """Two batches on one input come to the same id, so a row is asked only once."""
+        place = [self._job, self._source.origin, self._earlier_inputs_here, item.id]
+        return digest([*place, content, last.request if last else None])

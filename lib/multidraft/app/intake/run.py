@@ -1,0 +1,171 @@
+"""A batch from start to end: its input, its passes over the rows, its results and its counts."""
+
+import time
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol, TextIO
+
+from multidraft.app.intake.batch import Batch
+from multidraft.app.intake.handled import Handled
+from multidraft.app.intake.item import Item
+from multidraft.app.intake.moves import record_moves
+from multidraft.app.intake.placing import BatchOptions
+from multidraft.app.intake.results import LinesFile, PrintedLines, Results, TableFile
+from multidraft.app.intake.sources import Source
+from multidraft.app.rows.row import Status
+from multidraft.app.session import Session
+from multidraft.base.errors import Error, InputError, ModelUnavailable
+from multidraft.model.protocol import ModelMissing
+from multidraft.model.servers import model_server
+from multidraft.story.result import state_of
+
+WATCH_INTERVAL = 0.5
+
+Ending = Status | Literal["waiting", "failed"]
+
+
+class Onlooker(Protocol):
+    """Is told what a user should hear of while a batch runs."""
+
+    def moved(self, old_origin: str) -> None: ...
+
+    def paused(self, reason: str) -> None: ...
+
+    def warned(self, message: str) -> None: ...
+
+    def failed(self, message: str) -> None: ...
+
+    def waiting(self, place: str) -> None:
+        """The row at that place waits for the operator."""
+
+
+@dataclass
+class Tally:
+    endings: Counter[Ending] = field(default_factory=Counter)
+    resumed: int = 0
+    outdated: int = 0
+
+    def add(self, handled: Handled) -> None:
+        self.endings[_ending(handled)] += 1
+        self.resumed += handled.resumed
+        self.outdated += handled.outdated
+
+
+class BatchRun:
+    """Close it to finish its output. Results go to `output`, or with none, to `stream`."""
+
+    def __init__(
+        self,
+        session: Session,
+        source: Source,
+        options: BatchOptions,
+        onlooker: Onlooker,
+        output: Path | None,
+        stream: TextIO | None,
+    ) -> None:
+        _refuse_a_missing_model(session)
+        self.tally = Tally()
+        self._session = session
+        self._source = source
+        self._options = options
+        self._onlooker = onlooker
+        self._pause_reason: str | None = None
+        self._warnings_given: set[str] = set()
+        self._results = self._open_results(output, stream)
+
+    def close(self) -> None:
+        self._results.close()
+
+    def recognise_input(self, items: Sequence[Item]) -> None:
+        """Call this first, with all of the input's rows: it may have been batched elsewhere."""
+        session = self._session
+        for old_origin in record_moves(session.store, session.topology, self._source, items):
+            self._onlooker.moved(old_origin)
+        self._warn_of_new(self._source.warnings)
+
+    def answer(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
+        """One pass: each of the rows, in order, once it has come to rest."""
+        batch = Batch(self._session, self._source, self._options, self._note_pause)
+        with closing(batch.run(items)) as rows:
+            for handled in rows:
+                self._tell_of(handled)
+                self.tally.add(handled)
+                self._results.add(handled)
+                yield handled
+        self._results.end_pass()
+
+    def arrivals(self) -> Iterator[list[Item]]:
+        """The input's rows, and then those that are added or changed, for ever."""
+        while True:
+            try:
+                items = self._source.new_items()
+            except InputError as error:  # it may be whole again at the next look
+                self._warn_of_new([str(error)])
+            else:
+                if self._source.warnings or items:
+                    self._warn_of_new(self._source.warnings)
+                if items:
+                    yield items
+            time.sleep(WATCH_INTERVAL)
+
+    def _open_results(self, output: Path | None, stream: TextIO | None) -> Results:
+        if output is None:
+            return PrintedLines(stream)
+        if output.suffix.lower() != ".csv":
+            return LinesFile(output)
+        store = self._session.store
+        job = self._session.topology.name
+        return TableFile(output, store, job, self._source.origin, self._options.demands)
+
+    def _note_pause(self, reason: str | None) -> None:
+        if reason and reason != self._pause_reason:
+            self._onlooker.paused(reason)
+        self._pause_reason = reason
+
+    def _warn_of_new(self, warnings: list[str]) -> None:
+        """A watched input is looked at again and again, and a warning is given only once."""
+        for warning in warnings:
+            if warning not in self._warnings_given:
+                self._onlooker.warned(warning)
+        self._warnings_given = set(warnings)
+
+    def _tell_of(self, handled: Handled) -> None:
+        place = handled.item.place
+        for note in (handled.item.note, handled.note):
+            if note:
+                self._onlooker.warned(f"{place}: {note}")
+        ending = _ending(handled)
+        if handled.problem:
+            self._onlooker.failed(handled.problem)
+        elif ending == "waiting":
+            self._onlooker.waiting(place)
+        elif ending == "failed":
+            reply = handled.story.reply if handled.story else None
+            cause = reply.record.error if reply else "it was cancelled"
+            self._onlooker.failed(f"{place}: {cause}")
+
+
+def _ending(handled: Handled) -> Ending:
+    if handled.story is None:
+        return "unreadable"
+    state = state_of(handled.story)
+    if state == "done":
+        return handled.status
+    return "waiting" if state == "waiting" else "failed"
+
+
+def _refuse_a_missing_model(session: Session) -> None:
+    """A mistyped model would pause the batch for ever. A server that is down may come back."""
+    topology = session.topology
+    if not topology.has_one_ollama or session.store.home.store:
+        return  # another machine may have it
+    for model in {model for use, model in topology.model_users() if model and ":" not in use}:
+        try:
+            model_server().find_model(model)
+        except ModelMissing as error:
+            raise Error(str(error)) from None
+        except ModelUnavailable:
+            return

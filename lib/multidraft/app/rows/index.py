@@ -1,0 +1,237 @@
+"""Looking rows up. The index is derived from the log, so no question here scans the log."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from multidraft.app.rows.row import NO_DEMANDS, Correction, Demands, JobRow, Status
+from multidraft.app.rows.tables import RowTables
+from multidraft.base.errors import InputError
+from multidraft.base.home import Home
+from multidraft.formats import records as r
+from multidraft.formats.typed_values import coerce, with_iso_dates
+from multidraft.log import Log
+from multidraft.log.base import PAGE
+from multidraft.story.job_identity import DeclaredTopologies
+from multidraft.story.projection import as_json
+from multidraft.story.result import State
+from multidraft.story.story import Story
+
+# In every query that is built from these, ?1 and ?2 are the caller's demands.
+ACCEPTED_UNDER_DEMANDS = """(
+    SELECT accepts(
+        coalesce(?1, required_outcome), coalesce(?2, required_confidence), outcome, confidence
+    )
+    FROM requests WHERE requests.id = rows.request AND requests.accepted IS NOT NULL
+)"""
+_STATUS = f"""CASE
+    WHEN ?1 IS NULL AND ?2 IS NULL OR status NOT IN ('accepted', 'to review') THEN status
+    WHEN {ACCEPTED_UNDER_DEMANDS} THEN 'accepted'
+    ELSE 'to review'
+END"""
+_DUPLICATE_OF = """(
+    SELECT twin.name FROM rows twin
+    WHERE twin.content = rows.content AND twin.job = rows.job AND twin.position < rows.position
+    ORDER BY twin.position LIMIT 1
+)"""
+_SELECT_ROWS = f"""
+    SELECT rows.position, name, origin, {_STATUS}, unreadable, {_DUPLICATE_OF}, rows.request,
+        state, outcome, confidence, error, text, requests.answer, feedback.answer, declared,
+        own_schema
+    FROM rows
+    LEFT JOIN requests ON requests.id = rows.request
+    LEFT JOIN feedback ON feedback.position = rows.feedback
+"""
+
+
+class _Selected(NamedTuple):
+    """One result of _SELECT_ROWS. Answers and the schema are JSON text."""
+
+    position: int
+    name: str
+    origin: str | None
+    status: Status
+    unreadable: str | None
+    duplicate_of: str | None
+    request: str | None
+    state: State
+    outcome: r.Outcome | None
+    confidence: float | None
+    error: str | None
+    text: str
+    answer: str
+    correction: str | None
+    declared: str | None
+    own_schema: str | None
+
+
+class LastRequest(NamedTuple):
+    """The newest request of a batch row, cancelled or not."""
+
+    request: str
+    content: str
+    submitted_at: float
+    row_id: int
+
+
+@dataclass(frozen=True)
+class KnownInput:
+    """A file or folder that a job has had as a batch's input."""
+
+    origin: str
+    inode: str | None
+
+
+class RowIndex:
+    """The rows as they were at the last `catch_up`. Safe to share between threads."""
+
+    def __init__(self, home: Home, log: Log, declared: DeclaredTopologies) -> None:
+        self.tables = RowTables(home, log, declared)
+        self._declared = declared
+
+    def catch_up(self, seconds: float | None = None) -> None:
+        """Take in what the log has gained, or as much of it as fits in `seconds`."""
+        self.tables.catch_up(seconds)
+
+    def drop_pruned_text(self) -> None:
+        """Catch up, and leave no copy of what was pruned in the index's files."""
+        self.tables.catch_up()
+        self.tables.select("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self.tables.close()
+
+    def all(
+        self, job: str | None, demands: Demands = NO_DEMANDS, iso_dates: bool = False
+    ) -> Iterator[JobRow]:
+        """The rows of one job, or of every job, oldest first and a page at a time."""
+        where = "rows.position > ?3 AND (?4 IS NULL OR rows.job = ?4)"
+        after = 0
+        while page := self._select(where, demands, after, job):
+            for selected in page:
+                yield self._row(selected, iso_dates)
+            after = page[-1].position
+
+    def named(
+        self, job: str, origin: str, names: Sequence[str], demands: Demands = NO_DEMANDS
+    ) -> Iterator[JobRow]:
+        """These rows of one input, in the order of `names`."""
+        where = """rows.id IN (
+            SELECT id FROM rows
+            WHERE job = ?3 AND origin = ?4 AND name IN (SELECT value FROM json_each(?5))
+        )"""
+        for start in range(0, len(names), PAGE):
+            wanted = names[start : start + PAGE]
+            page = self._select(where, demands, job, origin, as_json(wanted))
+            by_name = {selected.name: selected for selected in page}
+            yield from (self._row(by_name[name]) for name in wanted if name in by_name)
+
+    def with_ids(self, row_ids: Sequence[int], demands: Demands = NO_DEMANDS) -> Iterator[JobRow]:
+        """The rows with these ids of the table `rows`, which must come oldest first."""
+        where = "rows.id IN (SELECT value FROM json_each(?3))"
+        for start in range(0, len(row_ids), PAGE):
+            page = self._select(where, demands, as_json(row_ids[start : start + PAGE]))
+            yield from map(self._row, page)
+
+    def counts(self, job: str | None) -> dict[Status, int]:
+        """How many rows have each status."""
+        sql = "SELECT status, count(*) FROM rows WHERE ?1 IS NULL OR job = ?1 GROUP BY status"
+        return dict(self.tables.select(sql, job))
+
+    def labelled_requests(self, job: str | None) -> list[str]:
+        """The requests on which feedback was given, oldest first."""
+        sql = """SELECT id FROM requests
+            WHERE id IN (SELECT request FROM feedback) AND (?1 IS NULL OR job = ?1)
+            ORDER BY position"""
+        return [request for (request,) in self.tables.select(sql, job)]
+
+    def requests_in_conversation(self, job: str, conversation: str) -> list[str]:
+        """The turns of a conversation, oldest first."""
+        sql = "SELECT id FROM requests WHERE job = ? AND conversation = ? ORDER BY position"
+        return [request for (request,) in self.tables.select(sql, job, conversation)]
+
+    def request_of_row(self, name: str, unique: bool = False) -> str | None:
+        """The request that answers the batch row with this id.
+
+        If several inputs have such a row it is the newest, or with `unique`, an error.
+        """
+        sql = """SELECT origin, requests.id FROM rows JOIN requests ON requests.row = rows.id
+            WHERE name = ? AND row_name = name AND (request IS NULL OR request = requests.id)
+            GROUP BY rows.id ORDER BY max(requests.position) DESC"""
+        found = self.tables.select(sql, name)
+        if unique and len(found) > 1:
+            options = " or ".join(f"{request} ({origin})" for origin, request in found)
+            raise InputError(f'"{name}" is a row of several inputs. Name its request: {options}.')
+        return str(found[0][1]) if found else None
+
+    def correction_for(self, story: Story) -> Correction | None:
+        """The latest feedback on the content that this request's row had."""
+        found = self.tables.select("SELECT row FROM requests WHERE id = ?", story.id)
+        return self.tables.correction(found[0][0], story.submitted.content) if found else None
+
+    def last_request(self, job: str, origin: str, name: str) -> LastRequest | None:
+        sql = """SELECT requests.id, requests.content, at, rows.id
+            FROM rows JOIN requests ON requests.row = rows.id
+            WHERE rows.job = ? AND origin = ? AND name = ?
+            ORDER BY requests.position DESC LIMIT 1"""
+        found = self.tables.select(sql, job, origin, name)
+        return LastRequest(*found[0]) if found else None
+
+    def inputs(self, job: str | None) -> list[KnownInput]:
+        """The newest first."""
+        sql = """SELECT origin, inode FROM inputs
+            WHERE origin IS NOT NULL AND (?1 IS NULL OR job = ?1) ORDER BY rowid DESC"""
+        return [KnownInput(*found) for found in self.tables.select(sql, job)]
+
+    def count_submitted(self, job: str, origin: str) -> int:
+        """How many rows an input has, apart from those that cannot be read."""
+        sql = "SELECT count(request) FROM rows WHERE job = ? AND origin = ?"
+        return int(self.tables.select(sql, job, origin)[0][0])
+
+    def count_moves_from(self, job: str, origin: str) -> int:
+        """How many inputs have been at this path, and moved away."""
+        sql = "SELECT count(*) FROM moves WHERE job = ? AND old_origin = ?"
+        return int(self.tables.select(sql, job, origin)[0][0])
+
+    def unreadable(self, job: str, origin: str) -> dict[str, str]:
+        """The rows that the last batch on an input could not read, each with why."""
+        sql = """SELECT name, unreadable FROM rows INDEXED BY rows_by_status
+            WHERE status = 'unreadable' AND job = ? AND origin = ? ORDER BY position"""
+        return dict(self.tables.select(sql, job, origin))
+
+    def _select(self, where: str, demands: Demands, *parameters: object) -> list[_Selected]:
+        """One page. The parameters of `where` are numbered from 3."""
+        sql = f"{_SELECT_ROWS} WHERE {where} ORDER BY rows.position LIMIT {PAGE}"
+        found = self.tables.select(sql, demands.require, demands.min_confidence, *parameters)
+        return [_Selected(*columns) for columns in found]
+
+    def _row(self, selected: _Selected, iso_dates: bool = False) -> JobRow:
+        if selected.request is None:
+            return JobRow(
+                selected.name, "unreadable", error=selected.unreadable, origin=selected.origin
+            )
+        return JobRow(
+            id=selected.name,
+            status=selected.status,
+            answer=self._answer(selected, iso_dates),
+            outcome=selected.outcome,
+            confidence=selected.confidence,
+            state=selected.state,
+            error=selected.error,
+            duplicate_of=selected.duplicate_of,
+            origin=selected.origin,
+            request=selected.request,
+            text=selected.text,
+        )
+
+    def _answer(self, selected: _Selected, iso_dates: bool) -> Any:
+        """The correction, or else the reply's answer with the types that the task asks for."""
+        answer = json.loads(selected.correction or selected.answer)
+        if selected.declared is None:
+            return answer
+        task = self._declared.at(selected.declared).task
+        schema = json.loads(selected.own_schema) if selected.own_schema else task.schema
+        if selected.correction is None:
+            answer = coerce(answer, schema or {})
+        return with_iso_dates(answer, schema, task.day_first) if iso_dates else answer

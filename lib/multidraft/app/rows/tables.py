@@ -1,0 +1,337 @@
+"""The tables of the row index, and how each row of the log changes them.
+
+Which row a request belongs to is settled by the topic `input` alone, whose rows are in order.
+What came of a request is copied from its story, so the order between topics does not matter.
+"""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Any, ClassVar
+
+from multidraft.app.rows.row import Correction, status_of
+from multidraft.base.home import Home
+from multidraft.base.values import as_text, digest, preview
+from multidraft.deciding.acceptance import AcceptanceRule, verdict_of
+from multidraft.formats import records as r
+from multidraft.log import Log, Row
+from multidraft.story.job_identity import DeclaredTopologies
+from multidraft.story.projection import LogProjection, as_json, projection_file
+from multidraft.story.result import state_of
+from multidraft.story.story import Story, stories
+
+PREVIEW_WIDTH = 200
+NEVER_SUBMITTED = 2**60  # added to the position of a row that could never be read, to put it last
+
+ROWS = """
+    CREATE TABLE rows (
+        id INTEGER PRIMARY KEY,
+        job TEXT,
+        origin TEXT,       -- NULL for an ask
+        name TEXT,
+        position INTEGER,  -- of its first request on the topic `input`
+        unreadable TEXT,   -- why the last batch could not read it
+        -- The rest follows from its requests and their feedback.
+        request TEXT,      -- the newest that was not cancelled
+        content TEXT,
+        feedback INTEGER,  -- the position of the feedback that holds
+        status TEXT,
+        reviewable INTEGER,
+        accepted INTEGER,  -- the verdict, whatever a person has said since
+        lot TEXT           -- its place in the draw of spot checks
+    );
+    CREATE UNIQUE INDEX rows_by_input ON rows (job, origin, name);
+    CREATE INDEX rows_by_name ON rows (name);
+    CREATE INDEX rows_by_position ON rows (position);
+    CREATE INDEX rows_by_content ON rows (content, job, position);
+    CREATE INDEX rows_by_status ON rows (status, job, reviewable, position);
+    CREATE INDEX rows_by_lot ON rows (accepted, lot, job, reviewable)
+"""
+REQUESTS = """
+    CREATE TABLE requests (
+        position INTEGER PRIMARY KEY,  -- on the topic `input`
+        id TEXT UNIQUE,
+        row INTEGER,
+        job TEXT,
+        row_name TEXT,
+        conversation TEXT,
+        at REAL,
+        content TEXT,
+        state TEXT,
+        finished INTEGER,
+        pruned INTEGER,
+        outcome TEXT,
+        confidence REAL,
+        winning_key TEXT,
+        accepted INTEGER,              -- NULL while there is no reply
+        required_outcome TEXT,
+        required_confidence REAL,
+        declared TEXT,                 -- the log row with its topology, once it has a reply
+        own_schema TEXT,
+        answer TEXT,
+        error TEXT,
+        preview TEXT,
+        other_words TEXT,              -- what a search covers beside `text`
+        text TEXT                      -- as Perception read it
+    );
+    CREATE INDEX requests_by_row ON requests (row);
+    CREATE INDEX requests_by_conversation ON requests (conversation) WHERE conversation IS NOT NULL
+"""
+FEEDBACK = """
+    CREATE TABLE feedback (position INTEGER PRIMARY KEY, request TEXT, via, answer TEXT, key TEXT);
+    CREATE INDEX feedback_by_request ON feedback (request)
+"""
+INPUTS = "CREATE TABLE inputs (job TEXT, origin TEXT, inode TEXT, PRIMARY KEY (job, origin))"
+MOVES = "CREATE TABLE moves (job TEXT, old_origin TEXT, origin TEXT)"
+
+_CHANGES_OF_STATE = (
+    r.Submitted,
+    r.Opened,
+    r.Decided,
+    r.Replied,
+    r.Cancelled,
+    r.Waiting,
+    r.Responded,
+    r.Lapsed,
+)
+
+
+class RowTables(LogProjection):
+    tables: ClassVar[dict[str, str]] = {
+        "rows": ROWS,
+        "requests": REQUESTS,
+        "feedback": FEEDBACK,
+        "inputs": INPUTS,
+        "moves": MOVES,
+    }
+    topics = (r.INPUT, "action.")
+    kinds = (*_CHANGES_OF_STATE, r.Pruned, r.Feedback, r.Unreadable, r.Moved)
+
+    def __init__(self, home: Home, log: Log, declared: DeclaredTopologies) -> None:
+        self._declared = declared
+        super().__init__(projection_file(home, "rows"), log)
+
+    def connected(self) -> None:
+        self.db.create_function("casefold", 1, str.casefold, deterministic=True)
+        self.db.create_function("accepts", 4, _accepts, deterministic=True)
+
+    def take(self, rows: Sequence[Row[Any]]) -> None:
+        requests = {row.request for row in rows if row.request}
+        pruned = {row.request for row in rows if row.request and isinstance(row.record, r.Pruned)}
+        self._copy_stories(self._unfinished_among(requests) | pruned)
+        changed: set[int] = set()
+        for row in rows:
+            match row.record:
+                case r.Submitted():
+                    self._assign_row(row)
+                case r.Feedback():
+                    self._add_feedback(row)
+                case r.Unreadable():
+                    changed |= self._replace_unreadable(row.record)
+                case r.Moved():
+                    changed |= self._move_input(row.record)
+        for row_id in changed | self._rows_of(requests):
+            self._settle(row_id)
+
+    def correction(self, row_id: int, content: str) -> Correction | None:
+        """The latest feedback on any of the row's requests that had this content."""
+        found = self.select(
+            """SELECT via, feedback.answer, key, winning_key, feedback.position
+            FROM requests JOIN feedback ON feedback.request = requests.id
+            WHERE row = ? AND content = ? ORDER BY feedback.position DESC LIMIT 1""",
+            row_id,
+            content,
+        )
+        if not found:
+            return None
+        via, answer, key, judged_key, position = found[0]
+        return Correction(r.Feedback(via, json.loads(answer), key), judged_key, position)
+
+    def _values(self, sql: str, *parameters: object) -> set[Any]:
+        return {value for (value,) in self.db.execute(sql, parameters)}
+
+    def _unfinished_among(self, requests: set[str]) -> set[str]:
+        sql = "SELECT id FROM requests WHERE id IN (SELECT value FROM json_each(?)) AND finished"
+        return requests - self._values(sql, as_json(requests))
+
+    def _rows_of(self, requests: set[str]) -> set[int]:
+        sql = "SELECT row FROM requests WHERE id IN (SELECT value FROM json_each(?))"
+        return self._values(sql, as_json(requests)) - {None}
+
+    def _copy_stories(self, requests: Collection[str]) -> None:
+        found = stories(self.log, requests, (*_CHANGES_OF_STATE, r.Perceived))
+        entries = [_input_columns(story) | self._result_columns(story) for story in found.values()]
+        if not entries:
+            return
+        columns = ", ".join(entries[0])
+        values = ", ".join(f":{column}" for column in entries[0])
+        self.db.executemany(
+            f"""REPLACE INTO requests (row, {columns})
+            VALUES ((SELECT row FROM requests WHERE id = :id), {values})""",
+            entries,
+        )
+
+    def _result_columns(self, story: Story) -> dict[str, Any]:
+        decision = story.decision
+        reply = story.reply.record if story.reply else None
+        opening = story.round.opening
+        verdict = verdict_of(story, self._declared.of(story)) if reply else None
+        return {
+            "state": state_of(story),
+            "finished": story.finished,
+            "outcome": decision.outcome,
+            "confidence": decision.confidence,
+            "winning_key": decision.winning_key if reply else None,
+            "accepted": verdict.accepted if verdict else None,
+            "required_outcome": verdict.require if verdict else None,
+            "required_confidence": verdict.min_confidence if verdict else None,
+            "declared": opening.cause if opening and reply else None,
+            "answer": as_json(reply.answer if reply else None),
+            "error": reply.error if reply else None,
+        }
+
+    def _assign_row(self, submission: Row[r.Submitted]) -> None:
+        given = submission.record
+        if given.row is None:
+            row_id = self._add_row(given.job, None, submission.request or "")
+        elif given.retry_of:  # it names the origin of that request, which may have moved since
+            (row_id,) = self._rows_of({given.retry_of})
+        else:
+            row_id = self._row_named(given.job, given.origin, given.row)
+            self.db.execute(
+                "REPLACE INTO inputs VALUES (?, ?, ?)",
+                (given.job, given.origin, given.origin_inode),
+            )
+        position = submission.offset
+        self.db.execute("UPDATE requests SET row = ? WHERE position = ?", (row_id, position))
+        self.db.execute(
+            "UPDATE rows SET position = ? WHERE id = ? AND position > ?",
+            (position, row_id, position),
+        )
+
+    def _row_named(self, job: str, origin: str | None, name: str) -> int:
+        """The row's id. The row is added if it is new."""
+        sql = "SELECT id FROM rows WHERE job = ? AND origin IS ? AND name = ?"
+        found = self.db.execute(sql, (job, origin, name)).fetchone()
+        return int(found[0]) if found else self._add_row(job, origin, name)
+
+    def _add_row(self, job: str, origin: str | None, name: str) -> int:
+        (row_id,) = self.db.execute("SELECT coalesce(max(id), 0) + 1 FROM rows").fetchone()
+        self.db.execute(
+            "INSERT INTO rows (id, job, origin, name, position) VALUES (?, ?, ?, ?, ?)",
+            (row_id, job, origin, name, NEVER_SUBMITTED + row_id),
+        )
+        return int(row_id)
+
+    def _add_feedback(self, row: Row[r.Feedback]) -> None:
+        feedback = row.record
+        self.db.execute(
+            "INSERT INTO feedback VALUES (?, ?, ?, ?, ?)",
+            (row.offset, row.request, feedback.via, as_json(feedback.answer), feedback.key),
+        )
+
+    def _replace_unreadable(self, listed: r.Unreadable) -> set[int]:
+        """Returns the rows that were on the old list or are on the new one."""
+        place = (listed.job, listed.origin)
+        of_the_input = "job = ? AND origin = ? AND unreadable IS NOT NULL"
+        changed = self._values(f"SELECT id FROM rows WHERE {of_the_input}", *place)
+        self.db.execute(f"UPDATE rows SET unreadable = NULL WHERE {of_the_input}", place)
+        self.db.execute("INSERT OR IGNORE INTO inputs VALUES (?, ?, NULL)", place)
+        for name, problem in listed.rows.items():
+            row_id = self._row_named(listed.job, listed.origin, name)
+            self.db.execute("UPDATE rows SET unreadable = ? WHERE id = ?", (problem, row_id))
+            changed.add(row_id)
+        self.db.execute(
+            """DELETE FROM rows
+            WHERE job = ? AND origin = ? AND unreadable IS NULL AND position > ?""",
+            (*place, NEVER_SUBMITTED),
+        )
+        return changed
+
+    def _move_input(self, move: r.Moved) -> set[int]:
+        """Returns the rows that both paths had. Each such pair becomes one, the older."""
+        names = {"job": move.job, "old": move.old_origin, "new": move.origin}
+        pairs = self.db.execute(
+            """SELECT old.id, new.id, new.unreadable, min(old.position, new.position)
+            FROM rows old JOIN rows new USING (job, name)
+            WHERE job = :job AND old.origin = :old AND new.origin = :new""",
+            names,
+        ).fetchall()
+        for kept, merged, unreadable, position in pairs:
+            self.db.execute("UPDATE requests SET row = ? WHERE row = ?", (kept, merged))
+            self.db.execute("DELETE FROM rows WHERE id = ?", (merged,))
+            self.db.execute(
+                "UPDATE rows SET unreadable = ?, position = ? WHERE id = ?",
+                (unreadable, position, kept),
+            )
+        renaming = "SET origin = :new WHERE job = :job AND origin = :old"
+        self.db.execute(f"UPDATE rows {renaming}", names)
+        self.db.execute(f"UPDATE OR REPLACE inputs {renaming}", names)
+        self.db.execute("INSERT INTO moves VALUES (:job, :old, :new)", names)
+        return {kept for kept, *_ in pairs}
+
+    def _settle(self, row_id: int) -> None:
+        """Work out the columns of a row that follow from its requests and their feedback."""
+        latest = self.db.execute(
+            """SELECT requests.id, requests.content, requests.accepted, winning_key, pruned
+            FROM requests JOIN rows ON rows.id = requests.row
+            WHERE rows.id = ? AND unreadable IS NULL
+            ORDER BY state = 'cancelled', requests.position DESC LIMIT 1""",
+            (row_id,),
+        ).fetchone()
+        update = """UPDATE rows SET request = ?, content = ?, feedback = ?, status = ?,
+            reviewable = ?, accepted = ?, lot = ? WHERE id = ?"""
+        if latest is None:
+            self.db.execute(update, (None, None, None, "unreadable", False, None, None, row_id))
+            return
+        request, content, accepted, winning_key, pruned = latest
+        correction = self.correction(row_id, content)
+        feedback = correction.feedback_for(winning_key) if correction else None
+        feedback_at = correction.position if correction and feedback else None
+        status = status_of(accepted, winning_key, feedback)
+        reviewable = accepted is not None and not pruned
+        lot = digest(request)
+        self.db.execute(
+            update, (request, content, feedback_at, status, reviewable, accepted, lot, row_id)
+        )
+
+
+def preview_of(given: r.Submitted) -> str:
+    """A request's input on one line."""
+    return preview(given.text or given.name or "(pruned)", PREVIEW_WIDTH)
+
+
+def _input_columns(story: Story) -> dict[str, Any]:
+    given = story.submitted
+    text = story.source_text() if story.finished else given.text
+    words = [story.id, given.row or "", given.name or ""]
+    if given.text != text:
+        words.append(given.text)
+    if story.reply:
+        words.append(as_text(story.reply.record.answer))
+    return {
+        "position": story.submission.offset,
+        "id": story.id,
+        "job": given.job,
+        "row_name": given.row,
+        "conversation": given.conversation,
+        "at": story.submission.at,
+        "content": given.content,
+        "pruned": story.pruned,
+        "own_schema": None if given.schema is None else as_json(given.schema),
+        "preview": preview_of(given),
+        "other_words": " ".join(words),
+        "text": text,
+    }
+
+
+def _accepts(
+    required_outcome: r.Outcome | None,
+    required_confidence: float | None,
+    outcome: r.Outcome | None,
+    confidence: float | None,
+) -> bool | None:
+    """The acceptance rule (rule 22) as an SQL function. With no rule there is no reply yet."""
+    if required_outcome is None:
+        return None
+    rule = AcceptanceRule(required_outcome, required_confidence)
+    return rule.verdict(outcome, confidence).accepted
