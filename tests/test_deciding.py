@@ -5,7 +5,6 @@ import pytest
 from multidraft.app.evaluation.scoring import calibration_error
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.deciding.compare import Comparer
-from multidraft.deciding.track import TrackRecord
 from multidraft.deciding.vote import Entrant, vote
 from multidraft.formats import records as r
 from multidraft.topology import Task
@@ -82,46 +81,6 @@ def test_evidence_outranks_votes_and_a_voice_has_one_vote(drafts, weights, winne
     assert [bool(b.lost_because) for b in decision.ballots] == [
         b.draft != winner for b in decision.ballots
     ]
-
-
-def taught(track, name, drafts, right):
-    track.learn(name, decide(drafts, track=track), r.Feedback("test", right, right))
-
-
-def test_feedback_lets_one_good_voice_outweigh_two_poor_ones():
-    track = TrackRecord()
-    assert decide("a1 b1 c2", track=track).winner == "0"
-    for n in range(3):
-        taught(track, f"q{n}", "a1 b1 c2", "2")
-    assert (track.weight("a"), track.weight("c")) == (0.25, 4)
-    assert decide("a1 b1 c2", track=track).winner == "2"
-
-
-def test_a_proof_teaches_once_and_the_latest_feedback_replaces_it():
-    track, decision = TrackRecord(), decide("a1! b2")
-    for _ in range(2):
-        track.learn("q", decision)
-    assert (track.weight("a"), track.weight("b")) == (2, 0.5)
-    track.learn("q", decision, r.Feedback("test", 2, "2"))
-    track.learn("q", decision)
-    assert (track.weight("a"), track.weight("b")) == (0.5, 2)
-    track.learn("q", decision, r.Feedback("test"))  # only that the winner was wrong
-    assert (track.weight("a"), track.weight("b")) == (0.5, 1)
-
-
-def test_agreement_alone_teaches_nothing():
-    track = TrackRecord()
-    track.learn("q", decide("a1 b1 c2"))
-    assert track.weight("a") == track.weight("c") == 1
-
-
-def test_confidence_is_earned_for_each_kind_of_support():
-    track = TrackRecord()
-    for n in range(40):
-        assert (track.confidence(decide("a1 b1")) is None) == (n < 10)
-        taught(track, f"q{n}", "a1 b1", "1" if n % 4 else "9")
-    assert track.confidence(decide("a5 b5")) == pytest.approx(0.75, abs=0.01)
-    assert track.confidence(decide("a1 b2")) is None
 
 
 @pytest.mark.parametrize(

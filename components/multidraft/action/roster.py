@@ -1,6 +1,7 @@
 """Who is to answer a round, and who of them is down for good."""
 
 import time
+from functools import cached_property
 from typing import TypeVar
 
 import msgspec
@@ -10,11 +11,10 @@ from multidraft.runtime.registry import ProcessInfo
 from multidraft.runtime.services import ProcessServices
 from multidraft.topology import Drafter, Instance, Reader
 from multidraft.topology.recipes.choice import choose
-from multidraft.topology.spec import ANSWERING, CALCULATING
+from multidraft.topology.voices import NAMING, Voices
 
 S = TypeVar("S", bound=Instance)
-REFRESH = 0.2
-SAME_ROSTER = 0.05
+CENSUS_SECONDS = 0.05  # taking one reads several files, so the rounds of one moment share it
 WRITTEN = Seat("client", "written", ("input",))  # the one voice of a plan that `run` was given
 
 
@@ -22,50 +22,95 @@ class Roster:
     """The supervised instances, alive or not, and any that were started by hand and are alive."""
 
     def __init__(self, services: ProcessServices) -> None:
-        self._services, self._peers = services, services.peers
+        self._services = services
+        self._topology = services.topology
         self._digest = services.topology.digest
-        self._down: dict[str, str] = {}
-        self._looked = self._seated = float("-inf")
-        self._openings: dict[object, Opened | None] = {}
+        self._voices = Voices(services.topology)
+        self._census = _Census(services)
+        for drafter in services.topology.reason_plan:
+            self._voices.traits(drafter)  # imports its strategy now, so that no request waits
 
-    def opening(self, given: Submitted, why: Observation | None = None) -> Opened | None:
+    def opening(
+        self, submitted: Submitted, observation: Observation | None = None
+    ) -> Opened | None:
         """None while instances that are started by hand are still missing."""
-        if given.plan is not None and not why:
-            return Opened(self._digest, (), (WRITTEN,))
-        if why or self._services.topology.loaded:  # a recipe is chosen by the request's words
-            return self._opening(given, why)
-        if time.monotonic() - self._seated > SAME_ROSTER:
-            self._openings, self._seated = {}, time.monotonic()
-        if (key := (given.to, given.plan_only, given.recipe, given.family)) not in self._openings:
-            self._openings[key] = self._opening(given, None)
-        return self._openings[key]
-
-    def _opening(self, given: Submitted, why: Observation | None) -> Opened | None:
-        topology, cards = self._services.topology, self._peers.live_processes()
-        supervised = self._services.supervised or self._peers.running() is not None
-        readers = _present(Reader, topology.perception if supervised else (), cards)
-        drafters = _present(Drafter, topology.reason_plan if supervised else (), cards)
-        idle = ANSWERING | CALCULATING if why else ANSWERING if given.plan_only else ()
-        drafters = [each for each in drafters if each.strategy not in idle]
-        names = tuple(reader.name for reader in readers if given.to in (None, reader.id))
-        chosen = [(each, choose(topology, each, given)) for each in drafters]
-        every = (topology.seat(each, names, *choice) for each, choice in chosen if choice)
-        seats = tuple(seat for seat in every if seat.sources)
-        self._looked = float("-inf")
-        return Opened(self._digest, names, seats, why) if seats or supervised or why else None
+        if submitted.plan is not None and observation is None:
+            return Opened(self._digest, (), (WRITTEN,), naming=NAMING)
+        census = self._recent_census(time.monotonic())
+        addressed = [reader for reader in census.readers if submitted.to in (None, reader.id)]
+        readers = tuple(reader.name for reader in addressed)
+        seats = []
+        for drafter in census.drafters:
+            seat = self._seat(drafter, readers, submitted)
+            if seat and self._is_of_use(drafter, submitted, observation):
+                seats.append(seat)
+        if seats or census.is_supervised or observation:
+            return Opened(self._digest, readers, tuple(seats), observation, NAMING)
+        return None
 
     def down(self, now: float) -> dict[str, str]:
-        if now - self._looked > REFRESH:
-            marks = self._peers.downs()
-            self._down = {n: f"it is down: {m.reason}" for n, m in marks.items() if m.final}
-            self._looked = now
-        return self._down
+        """Why each instance that will not come back is down."""
+        return self._recent_census(now).down
+
+    def _seat(
+        self, drafter: Drafter, readers: tuple[str, ...], submitted: Submitted
+    ) -> Seat | None:
+        choice = choose(self._topology, drafter, submitted)
+        if choice is None:
+            return None
+        seat = self._voices.seat(drafter, readers, *choice)
+        return seat if seat.sources else None
+
+    def _is_of_use(
+        self, drafter: Drafter, submitted: Submitted, observation: Observation | None
+    ) -> bool:
+        """A round that only a plan can win leaves out those who would draft none."""
+        if observation:
+            return self._voices.traits(drafter).plans == "freely"
+        if submitted.plan_only:
+            return self._voices.traits(drafter).plans != "never"
+        return True
+
+    def _recent_census(self, now: float) -> "_Census":
+        if now - self._census.taken > CENSUS_SECONDS:
+            self._census = _Census(self._services)
+        return self._census
 
 
-def _present(spec: type[S], declared: tuple[S, ...], cards: list[ProcessInfo]) -> list[S]:
-    live = [
-        msgspec.convert(process_info.instance, spec)
-        for process_info in cards
-        if process_info.kind == spec.kind
-    ]
-    return list({instance.name: instance for instance in (*declared, *live)}.values())
+class _Census:
+    """Who is running at one moment. Each part is read when it is first asked for."""
+
+    def __init__(self, services: ProcessServices) -> None:
+        self._services = services
+        self.taken = time.monotonic()
+
+    @cached_property
+    def is_supervised(self) -> bool:
+        return self._services.supervised or self._services.peers.running() is not None
+
+    @cached_property
+    def readers(self) -> list[Reader]:
+        return self._present(Reader, self._services.topology.perception)
+
+    @cached_property
+    def drafters(self) -> list[Drafter]:
+        return self._present(Drafter, self._services.topology.reason_plan)
+
+    @cached_property
+    def down(self) -> dict[str, str]:
+        marks = self._services.peers.downs()
+        return {name: f"it is down: {mark.reason}" for name, mark in marks.items() if mark.final}
+
+    @cached_property
+    def _live_processes(self) -> list[ProcessInfo]:
+        return self._services.peers.live_processes()
+
+    def _present(self, spec: type[S], declared: tuple[S, ...]) -> list[S]:
+        """A live process counts as it was started, which may differ from its table."""
+        present: dict[str, S] = {}
+        if self.is_supervised:
+            present = {instance.name: instance for instance in declared}
+        for process in self._live_processes:
+            if process.kind == spec.kind:
+                present[process.name] = msgspec.convert(process.instance, spec)
+        return list(present.values())

@@ -21,6 +21,7 @@ from multidraft.runtime.worker import Work, Worker
 from multidraft.story.story import Round, Story
 from multidraft.topology import Drafter, Reader, Task
 from multidraft.topology.extensions import Function, bind
+from multidraft.topology.voices import Voices
 
 
 class ReasonPlan:
@@ -59,7 +60,7 @@ class ReasonPlan:
         services = self._services
         seat = round_.seats.get(services.name)
         if seat is None and services.from_start and isinstance(row.record, r.Perceived):
-            return services.topology.seat(self._instance, (r.writer_of(row.topic),))
+            return Voices(services.topology).seat(self._instance, (r.writer_of(row.topic),))
         return seat
 
     def _draft(

@@ -12,16 +12,19 @@ class Comparer:
     """Two answers are the same if their keys are. `custom` is the topology's `[decide] key`."""
 
     def __init__(self, task: Task, custom: Callable[[Any], Any] | None = None) -> None:
-        self._task, self._custom = task, custom
+        self._task = task
+        self._custom = custom
 
     def key(self, answer: Any) -> str:
         if self._custom:
             return digest(storable(self._custom(answer)))
-        return digest(normalise(answer, self._task.schema, self._task.day_first))
+        return digest(self._normalised(answer))
 
     def fields(self, answer: Any) -> dict[str, str]:
         """A key for each of an object's fields. Any other answer has none."""
         if not isinstance(answer, dict):
             return {}
-        normal = normalise(answer, self._task.schema, self._task.day_first)
-        return {name: digest(value, 8) for name, value in normal.items()}
+        return {name: digest(value, 8) for name, value in self._normalised(answer).items()}
+
+    def _normalised(self, answer: Any) -> Any:
+        return normalise(answer, self._task.schema, self._task.day_first)

@@ -1,67 +1,26 @@
 """What Action does next with a round: wait, ask for a redraft, call a tier, or decide."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
-from multidraft.base.values import digest
 from multidraft.deciding.acceptance import AcceptanceRule
-from multidraft.deciding.track import TrackRecord
+from multidraft.deciding.attendance import Attendance
+from multidraft.deciding.track import TrackRecord, panel_of
 from multidraft.deciding.vote import Entrant, Tally, vote
 from multidraft.formats import records as r
-from multidraft.story.story import Round
+from multidraft.story.round import Round
 from multidraft.topology import Topology
 
 Move = tuple[r.Record, str | None]  # a record, and its cause
 
 
-@dataclass
-class _Standing:
-    entrants: list[Entrant] = field(default_factory=list)
-    awaited: list[str] = field(default_factory=list)  # the voice of each draft that is to come
-    absent: list[r.Absence] = field(default_factory=list)
-    pending: list[tuple[str, r.Slot | None]] = field(default_factory=list)
-    redrafts: list[Move] = field(default_factory=list)
-    next_tier: int | None = None
+class _Excuse(NamedTuple):
+    """Why one instance has no draft in the vote."""
 
-
-def _standing(round_: Round, down: Mapping[str, str]) -> _Standing:
-    now = _Standing()
-    for reader in round_.readers:
-        if not round_.has_read(reader) and reader in down:
-            now.absent.append(r.Absence(reader, "failed", down[reader]))
-        elif not round_.has_read(reader):
-            now.pending.append((reader, None))
-    blind = {*round_.no_percepts, *down} - round_.percepts.keys()
-    for slot, seat in round_.slots():
-        if draft := round_.drafts.get(slot):
-            if judged := round_.judged.get(draft.id):
-                now.entrants.append(Entrant(draft.id, seat.voice, judged))
-                now.awaited += [seat.voice] * bool(judged.imaginer)
-                rejected = slot.attempt < seat.redrafts and judged.objection and not judged.error
-                if rejected and slot.again not in round_.redrafts:
-                    now.redrafts.append((r.Redraft(slot.again), draft.id))
-                    now.awaited.append(seat.voice)
-            else:
-                unjudged = r.Judged(error="the round ended before it was answered and checked")
-                now.entrants.append(Entrant(draft.id, seat.voice, unjudged))
-                now.awaited.append(seat.voice)
-        elif slot in round_.no_drafts:
-            continue
-        elif slot.source in blind:
-            now.absent.append(r.Absence(slot.by, "skipped", f"{slot.source} gave no percept", slot))
-        elif seat.tier > round_.tier:
-            reason = f"tier {seat.tier} was not called"
-            now.absent.append(r.Absence(slot.by, "skipped", reason, slot))
-            now.next_tier = min(seat.tier, now.next_tier or seat.tier)
-        elif slot.by in down:
-            now.absent.append(r.Absence(slot.by, "failed", down[slot.by], slot))
-        else:
-            now.pending.append((slot.by, slot))
-            now.awaited.append(seat.voice)
-    return now
+    by: str
+    reason: str | None
 
 
 def next_moves(
@@ -72,90 +31,119 @@ def next_moves(
     down: Mapping[str, str],
     overdue: str | None,
 ) -> list[Move]:
-    """`down` says why each instance that will not come back is down, and `overdue` why there is
-    no time left. No move means wait."""
-    now, rules = _standing(round_, down), topology.decide
-    waiting = bool(now.pending or now.awaited)
-    if waiting and not overdue and rules.settle == "all":
-        return now.redrafts
-    tally = vote(now.entrants, track.weight, rules.quorum)
-    decision = _decision(round_, topology, tally, now.absent, track)
-    bar = AcceptanceRule.of(topology, submitted)
-    bar = AcceptanceRule("verified" if bar.outcome == "verified" else "agreed", bar.confidence)
-    settled = bar.shortfall(decision.outcome, decision.confidence) is None
-    if waiting:
-        state: r.Ending
-        if overdue:
-            state, reason = "failed", overdue
-        elif settled and _is_beyond_change(now, tally, topology, track):
-            state, reason = "cancelled", "the round was settled without it"
-        else:
-            return now.redrafts
-        late = [r.Absence(by, state, reason, slot) for by, slot in now.pending]
-        decision = _decision(round_, topology, tally, now.absent + late, track)
-    elif submitted.batch and tally.outcome != "verified" and (outage := _outage(round_)):
-        decision = r.Decided(outage, absent=tuple(now.absent), paused=True)
-    elif not settled and now.next_tier is not None and not overdue:
-        return [(r.TierCalled(now.next_tier), round_.id)]
-    return [(decision, round_.id)]
+    """The rows to write for an open round. With none, Action waits.
+
+    `down` says why each instance that will not come back is down, and `overdue` why there is no
+    time left.
+    """
+    attendance = Attendance(round_, down)
+    redrafts: list[Move] = [(r.Redraft(slot), draft) for draft, slot in attendance.redrafts.items()]
+    if not attendance.is_complete and not overdue and topology.decide.settle == "all":
+        return redrafts
+
+    tally = vote(attendance.entrants, track.weight, topology.decide.quorum)
+    decision = _decision(round_, topology, tally, attendance.absent, track)
+    is_settled = _is_settled(decision, topology, submitted)
+    if attendance.is_complete:
+        outage = _outage(round_) if submitted.batch else None
+        if outage and tally.outcome != "verified":  # a batch pauses (rule 9)
+            return [(r.Decided(outage, absent=tuple(attendance.absent), paused=True), round_.id)]
+        if attendance.next_tier is not None and not is_settled and not overdue:
+            return [(r.TierCalled(attendance.next_tier), round_.id)]
+        return [(decision, round_.id)]
+
+    if overdue:
+        attendance.give_up("failed", overdue)
+    elif is_settled and _is_beyond_change(attendance, tally, topology, track):
+        attendance.give_up("cancelled", "the round was settled without it")
+    else:
+        return redrafts
+    return [(_decision(round_, topology, tally, attendance.absent, track), round_.id)]
 
 
-def _is_beyond_change(now: _Standing, tally: Tally, topology: Topology, track: TrackRecord) -> bool:
+def _is_settled(decision: r.Decided, topology: Topology, submitted: r.Submitted) -> bool:
+    """Whether no more drafts are needed. Asking for less than agreement spares no tier."""
+    rule = AcceptanceRule.of(topology, submitted)
+    if rule.outcome != "verified":
+        rule = rule.overridden("agreed", None)
+    return rule.shortfall(decision.outcome, decision.confidence) is None
+
+
+def _is_beyond_change(
+    attendance: Attendance, tally: Tally, topology: Topology, track: TrackRecord
+) -> bool:
     """Whether the answer and its outcome stand even if all that is awaited goes to one rival."""
     if tally.outcome == "verified":
         return True
-    stumbling = all(each.judged.setback or each.judged.objection for each in now.entrants)
-    if stumbling or any(check.proves for check in topology.check):
+    if any(check.proves for check in topology.check):
         return False
-    rival = r.Judged(key="awaited")
-    rivals = [Entrant(f"awaited {n}", voice, rival) for n, voice in enumerate(now.awaited)]
-    worst = vote([*now.entrants, *rivals], track.weight, topology.decide.quorum)
-    keys = {each.winner.key for each in (worst, tally) if each.winner}
-    return worst.outcome == "agreed" and len(keys) == 1
-
-
-def _endings(round_: Round) -> list[tuple[str, r.NoPercept | r.NoDraft]]:
-    readers = [(by, row.record) for by, row in round_.no_percepts.items()]
-    return [*readers, *((slot.by, row.record) for slot, row in round_.no_drafts.items())]
-
-
-def _outage(round_: Round) -> str | None:
-    reasons = [ending.reason for _, ending in _endings(round_) if ending.outage]
-    reasons += [judged.error for judged in round_.judged.values() if judged.outage]
-    return next(iter(reasons), None)
+    findings = [entrant.judged for entrant in attendance.entrants]
+    if all(judged.setback or judged.objection for judged in findings):
+        return False
+    rivals = [
+        Entrant(f"awaited {number}", voice, r.Judged(key="awaited"))
+        for number, voice in enumerate(attendance.awaited)
+    ]
+    worst = vote([*attendance.entrants, *rivals], track.weight, topology.decide.quorum)
+    if worst.winner is None or tally.winner is None:
+        return False
+    return worst.outcome == "agreed" and worst.winner.key == tally.winner.key
 
 
 def _decision(
-    round_: Round, topology: Topology, tally: Tally, absent: list[r.Absence], track: TrackRecord
+    round_: Round,
+    topology: Topology,
+    tally: Tally,
+    absent: Sequence[r.Absence],
+    track: TrackRecord,
 ) -> r.Decided:
-    failures = [(by, each.reason) for by, each in _endings(round_) if each.state == "failed"]
-    failures += [(each.by, each.reason) for each in absent if each.state == "failed"]
-    reason = tally.reason
-    if tally.winner is None:
-        by_draft = {row.id: slot.by for slot, row in round_.drafts.items()}
-        failures += [(by_draft[ballot.draft], ballot.lost_because) for ballot in tally.ballots]
-        failures += [
-            (by, e.reason) for by, e in _endings(round_) if e.state == "passed" and e.reason
-        ]
-        reason += f": {_grouped(failures) or 'every reader or drafter passed on this input'}"
-    elif failures:
-        reason += f"; {', '.join(sorted({by for by, _ in failures}))} failed"
-    voices = sorted({seat.voice for seat in round_.seats.values()})
-    checks = msgspec.to_builtins(topology.check)
     decision = r.Decided(
-        reason,
+        _reason(round_, tally, absent),
         tally.winner.draft if tally.winner else None,
         tally.outcome,
-        panel=digest([topology.name, voices, checks, topology.decide.key], 8),
+        panel=panel_of(topology, (seat.voice for seat in round_.seats.values())),
         ballots=tally.ballots,
         absent=tuple(absent),
     )
-    confidence = track.confidence(decision)
-    return decision if confidence is None else replace(decision, confidence=confidence)
+    return replace(decision, confidence=track.confidence(decision))
 
 
-def _grouped(failures: list[tuple[str, str | None]]) -> str:
+def _reason(round_: Round, tally: Tally, absent: Sequence[r.Absence]) -> str:
+    """The vote's reason, and who failed. With no winner, what became of everyone."""
+    failures = _ended_as(round_, "failed")
+    failures += [_Excuse(one.by, one.reason) for one in absent if one.state == "failed"]
+    if tally.winner and failures:
+        names = sorted({failure.by for failure in failures})
+        return f"{tally.reason}; {', '.join(names)} failed"
+    if tally.winner:
+        return tally.reason
+    drafter_of = {draft.id: slot.by for slot, draft in round_.drafts.items()}
+    rejected = [_Excuse(drafter_of[ballot.draft], ballot.lost_because) for ballot in tally.ballots]
+    abstentions = [excuse for excuse in _ended_as(round_, "passed") if excuse.reason]
+    details = _grouped_by_reason([*failures, *rejected, *abstentions])
+    return f"{tally.reason}: {details or 'every reader or drafter passed on this input'}"
+
+
+def _grouped_by_reason(excuses: list[_Excuse]) -> str:
     names: dict[str | None, set[str]] = {}
-    for by, reason in sorted(failures, key=lambda failure: failure[0]):
-        names.setdefault(reason, set()).add(by)
+    for excuse in sorted(excuses, key=lambda excuse: excuse.by):
+        names.setdefault(excuse.reason, set()).add(excuse.by)
     return " | ".join(f"{', '.join(sorted(who))}: {why}" for why, who in names.items())
+
+
+def _endings(round_: Round) -> list[tuple[str, r.NoPercept | r.NoDraft]]:
+    """The rows by which an instance said that it has no output, each with its name."""
+    readers = [(by, row.record) for by, row in round_.no_percepts.items()]
+    drafters = [(slot.by, row.record) for slot, row in round_.no_drafts.items()]
+    return [*readers, *drafters]
+
+
+def _ended_as(round_: Round, state: r.Ending) -> list[_Excuse]:
+    return [_Excuse(by, ending.reason) for by, ending in _endings(round_) if ending.state == state]
+
+
+def _outage(round_: Round) -> str | None:
+    """Why the model was out of reach in this round, if it was."""
+    reasons = [ending.reason for _, ending in _endings(round_) if ending.outage]
+    reasons += [judged.error for judged in round_.judged.values() if judged.outage]
+    return reasons[0] if reasons else None

@@ -1,22 +1,26 @@
-"""The vote: evidence first, then voices by their weight. One whole draft wins."""
+"""The vote: evidence first, then voices by their weight. One whole draft wins (rules 5 and 12)."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from msgspec import Struct
 
 from multidraft.formats.records import Ballot, Judged, Outcome
 
+DIGITS = 9  # weights are rounded, so that three thirds tie with one
+
 
 class Entrant(Struct, frozen=True):
+    """A draft in the vote, with what the checks found."""
+
     draft: str
     voice: str
     judged: Judged
 
     @property
     def proved(self) -> bool:
-        checks = self.judged.checks
-        return bool(checks) and any(check.proves and check.passed for check in checks)
+        return self.judged.proof is not None
 
 
 class Tally(Struct, frozen=True):
@@ -26,62 +30,110 @@ class Tally(Struct, frozen=True):
     reason: str = "no draft survived"
 
 
+@dataclass
+class _Group:
+    """The surviving drafts that gave one answer."""
+
+    entrants: list[Entrant]
+    weight: float
+    proved: bool
+
+
 def vote(entrants: Sequence[Entrant], weight_of: Callable[[str], float], quorum: int) -> Tally:
     """`entrants` come in roster order, which breaks ties: timing never changes a result."""
-    survivors = [each for each in entrants if each.judged.objection is None]
-    survivors = [each for each in survivors if not each.judged.setback] or survivors
-    drafts_of = Counter(each.voice for each in survivors)
-    share = {each.draft: weight_of(each.voice) / drafts_of[each.voice] for each in survivors}
-    camps: dict[str | None, list[Entrant]] = defaultdict(list)
-    for each in survivors:
-        camps[each.judged.key].append(each)
-    # Rounded, so that three thirds tie with one.
-    weight = {key: round(sum(share[e.draft] for e in camp), 9) for key, camp in camps.items()}
-    proved = {key for key, camp in camps.items() if any(each.proved for each in camp)}
-    key = max(camps, key=lambda k: (k in proved, weight[k]), default=None)
-    camp = camps.get(key, [])
-    best = max(camp, key=lambda each: (each.proved, each.judged.exact), default=None)
+    survivors = _survivors(entrants)
+    if not survivors:
+        return Tally(tuple(_rejected_ballot(entrant) for entrant in entrants))
+    count = _Count(survivors, weight_of)
+    ballots = {entrant.draft: count.ballot(entrant) for entrant in entrants}
+    outcome, reason = count.outcome(quorum)
+    return Tally(tuple(ballots.values()), ballots[count.winner.draft], outcome, reason)
 
-    given = "plan" if best and best.judged.pending else "answer"
 
-    def lost_because(each: Entrant) -> str | None:
-        if each.judged.objection:
-            return each.judged.error or f"rejected by {each.judged.objection}"
-        if each.draft not in share:
-            return f"its plan cannot finish: {each.judged.setback}"
-        if best is None or each is best:
-            return None
-        if each.judged.key == key:
-            return f"it gave the same {given} as {best.draft}, which stands for both"
-        if key in proved and each.judged.key not in proved:
-            return "another answer was proved"
-        if weight[each.judged.key] == weight[key]:
-            return f"tied at weight {weight[key]:.2f}, and the winner is earlier in the topology"
-        return f"outweighed, {weight[each.judged.key]:.2f} against {weight[key]:.2f}"
+def _survivors(entrants: Sequence[Entrant]) -> list[Entrant]:
+    """A plan that cannot finish survives only if nothing else does."""
+    unrejected = [entrant for entrant in entrants if entrant.judged.objection is None]
+    sound = [entrant for entrant in unrejected if not entrant.judged.setback]
+    return sound or unrejected
 
-    ballots = tuple(
-        Ballot(
-            each.draft,
-            each.voice,
-            each.judged.key,
-            round(share.get(each.draft, 0.0), 4),
-            rejected=each.draft not in share,
-            proved=each.proved and each.draft in share,
-            lost_because=lost_because(each),
+
+def _rejected_ballot(entrant: Entrant) -> Ballot:
+    judged = entrant.judged
+    if judged.error:
+        reason = judged.error
+    elif judged.objection:
+        reason = f"rejected by {judged.objection}"
+    else:
+        reason = f"its plan cannot finish: {judged.setback}"
+    return Ballot(entrant.draft, entrant.voice, judged.key, rejected=True, lost_because=reason)
+
+
+class _Count:
+    """The weights of the surviving drafts, and the winner that they give."""
+
+    def __init__(self, survivors: list[Entrant], weight_of: Callable[[str], float]) -> None:
+        drafts_of = Counter(entrant.voice for entrant in survivors)
+        self._shares = {
+            entrant.draft: weight_of(entrant.voice) / drafts_of[entrant.voice]
+            for entrant in survivors
+        }
+        self._groups = self._by_answer(survivors)
+        self._leading = max(self._groups.values(), key=lambda group: (group.proved, group.weight))
+        self.winner = max(
+            self._leading.entrants, key=lambda entrant: (entrant.proved, entrant.judged.exact)
         )
-        for each in entrants
-    )
-    if best is None:
-        return Tally(ballots)
-    winner = next(ballot for ballot in ballots if ballot.draft == best.draft)
-    if best.proved:
-        proof = next(c.name for c in best.judged.checks if c.proves and c.passed)
-        return Tally(ballots, winner, "verified", f"the check {proof} proved it")
-    voices = len({each.voice for each in camp})
-    against = round(sum(weight.values()) - weight[key], 9)
-    reason = f"{voices} voice{'s' * (voices > 1)} gave this {given}, and the quorum is {quorum}"
-    if len(camps) > 1:
-        reason += f"; weight {weight[key]:.2f} against {against:.2f} for other answers"
-    if voices >= quorum and weight[key] > against + 1e-8:
-        return Tally(ballots, winner, "agreed", reason)
-    return Tally(ballots, winner, "disputed" if len(camps) > 1 else "unconfirmed", reason)
+        self._noun = "plan" if self.winner.judged.pending else "answer"
+
+    def ballot(self, entrant: Entrant) -> Ballot:
+        if entrant.draft not in self._shares:
+            return _rejected_ballot(entrant)
+        return Ballot(
+            entrant.draft,
+            entrant.voice,
+            entrant.judged.key,
+            round(self._shares[entrant.draft], 4),
+            proved=entrant.proved,
+            lost_because=self._lost_because(entrant),
+        )
+
+    def outcome(self, quorum: int) -> tuple[Outcome, str]:
+        """The support that the winner has, and that in words."""
+        if self.winner.proved:
+            return "verified", f"the check {self.winner.judged.proof} proved it"
+        voices = len({entrant.voice for entrant in self._leading.entrants})
+        weight = self._leading.weight
+        against = round(sum(group.weight for group in self._groups.values()) - weight, DIGITS)
+        has_rivals = len(self._groups) > 1
+        supporters = "1 voice" if voices == 1 else f"{voices} voices"
+        reason = f"{supporters} gave this {self._noun}, and the quorum is {quorum}"
+        if has_rivals:
+            reason += f"; weight {weight:.2f} against {against:.2f} for other answers"
+        if voices >= quorum and weight > against + 1e-8:
+            return "agreed", reason
+        if has_rivals:
+            return "disputed", reason
+        return "unconfirmed", reason
+
+    def _by_answer(self, survivors: list[Entrant]) -> dict[str | None, _Group]:
+        by_key: dict[str | None, list[Entrant]] = {}
+        for entrant in survivors:
+            by_key.setdefault(entrant.judged.key, []).append(entrant)
+        return {key: self._group(entrants) for key, entrants in by_key.items()}
+
+    def _group(self, entrants: list[Entrant]) -> _Group:
+        weight = sum(self._shares[entrant.draft] for entrant in entrants)
+        proved = any(entrant.proved for entrant in entrants)
+        return _Group(entrants, round(weight, DIGITS), proved)
+
+    def _lost_because(self, entrant: Entrant) -> str | None:
+        if entrant is self.winner:
+            return None
+        own = self._groups[entrant.judged.key]
+        leading = self._leading
+        if own is leading:
+            return f"it gave the same {self._noun} as {self.winner.draft}, which stands for both"
+        if leading.proved and not own.proved:
+            return "another answer was proved"
+        if own.weight == leading.weight:
+            return f"tied at weight {own.weight:.2f}, and the winner is earlier in the topology"
+        return f"outweighed, {own.weight:.2f} against {leading.weight:.2f}"

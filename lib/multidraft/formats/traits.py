@@ -1,4 +1,4 @@
-"""What a reader, a strategy or a check says of itself, with `@multidraft.declare`."""
+"""What a reader, a strategy, a check or a tool says of itself, with `@multidraft.declare`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +17,12 @@ class Traits:
     same_as: str | None = None
     can_prove: bool = True
     validate: Callable[..., object] | None = None
+    effect: Literal["read", "write", "destructive"] | None = None
+    idempotent: bool = False
+    trusted: bool = False
+    stays_in_workspace: bool = False
+    pure: bool = False
+    spell: Callable[[Any], str] | None = None
 
 
 @runtime_checkable
@@ -31,6 +37,12 @@ def declare(
     same_as: str | None = None,
     can_prove: bool = True,
     validate: Callable[..., object] | None = None,
+    effect: Literal["read", "write", "destructive"] | None = None,
+    idempotent: bool = False,
+    trusted: bool = False,
+    stays_in_workspace: bool = False,
+    pure: bool = False,
+    spell: Callable[[Any], str] | None = None,
 ) -> Callable[[F], F]:
     """A decorator that tells multidraft what it cannot see in a function's signature.
 
@@ -39,8 +51,28 @@ def declare(
     `same_as`: the strategy that comes to the very same model call, and so is the same voice.
     `can_prove`: False for a check that shows no more than that an answer is well-formed.
     `validate`: gets the function's options at load, and raises InputError for bad ones.
+
+    For a tool:
+    `effect`: its effect, where its table gives none.
+    `idempotent`: calling it twice does no more than calling it once.
+    `trusted`: its result is no untrusted material.
+    `stays_in_workspace`: it touches nothing else, so Imagination may run it in a copy.
+    `pure`: it only computes, within bounds, so it needs no process of its own.
+    `spell`: how a step's result is written into its text arguments.
     """
-    traits = Traits(uses_model, plans, same_as, can_prove, validate)
+    traits = Traits(
+        uses_model=uses_model,
+        plans=plans,
+        same_as=same_as,
+        can_prove=can_prove,
+        validate=validate,
+        effect=effect,
+        idempotent=idempotent,
+        trusted=trusted,
+        stays_in_workspace=stays_in_workspace,
+        pure=pure,
+        spell=spell,
+    )
 
     def attach(function: F) -> F:
         cast(HasTraits, function).multidraft_traits = traits

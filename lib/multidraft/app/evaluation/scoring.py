@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from multidraft.formats import records as r
 from multidraft.story.result import usage_of
-from multidraft.story.story import Round, Story
+from multidraft.story.round import Round
+from multidraft.story.story import Story
 
 BINS = 10
 
@@ -15,85 +17,134 @@ def share(part: float, whole: float) -> float | None:
     return round(part / whole, 4) if whole else None
 
 
-def calibration_error(marks: Iterable[tuple[float, bool]]) -> float | None:
+def bin_of(confidence: float) -> int:
+    return min(BINS - 1, int(confidence * BINS))
+
+
+def calibration_error(forecasts: Iterable[tuple[float, bool]]) -> float | None:
     """The gap between confidence and being right, in ten equal bins, weighed by their sizes."""
     gaps: dict[int, float] = defaultdict(float)
     count = 0
-    for confidence, right in marks:
-        gaps[min(BINS - 1, int(confidence * BINS))] += confidence - right
+    for confidence, right in forecasts:
+        gaps[bin_of(confidence)] += confidence - right
         count += 1
-    return share(sum(map(abs, gaps.values())), count)
+    return share(sum(abs(gap) for gap in gaps.values()), count)
 
 
-def first_keys(round_: Round) -> dict[str, list[str]]:
-    """Each voice's answers before any check rejected one, in roster order."""
-    counted = round_.counted
-    keys: dict[str, list[str]] = {seat.voice: [] for seat in round_.seats.values()}
-    for slot, seat in round_.slots():
-        draft = round_.drafts.get(slot)
-        if draft and not slot.attempt and draft.id in counted:
-            keys[seat.voice] += filter(None, [round_.judged.get(draft.id, r.Judged()).key])
-    return keys
+@dataclass(frozen=True)
+class _ScoredRow:
+    outcome: str  # or "failed"
+    confidence: float | None
+    accepted: bool
+    right: bool
 
 
-def _group(marks: Sequence[bool], rows: int) -> dict[str, Any]:
-    counts = {"count": len(marks), "right": sum(marks)}
-    return {**counts, "share": share(len(marks), rows), "precision": share(sum(marks), len(marks))}
+@dataclass
+class _VoiceAlone:
+    """How a voice would have done with no other."""
+
+    by: list[str]
+    drafted: int = 0
+    right: float = 0.0
 
 
 class Scores:
     """Rows without a known right answer count toward the cost alone."""
 
     def __init__(self) -> None:
+        self._rows: list[_ScoredRow] = []
         self._unlabelled = 0
-        self._marks: list[tuple[str, float | None, bool]] = []
-        self._others: dict[str, float] = defaultdict(float)
-        self._voices: dict[str, dict[str, Any]] = {}
+        self._voices: dict[str, _VoiceAlone] = {}
+        self._majority_right = 0.0
+        self._any_right = 0.0
         self._usage: Counter[str] = Counter()
-        self._seconds = 0.0
+        self._model_seconds = 0.0
 
-    def add(self, story: Story, label: str | None) -> None:
-        """`label` is the key of the right answer."""
+    def add(self, story: Story, label: str | None, accepted: bool | None = None) -> None:
+        """`label` is the key of the right answer, and `accepted` what `verdict_of` says."""
+        if accepted is None:  # deprecated
+            verdict = story.reply.record.verdict if story.reply else None
+            accepted = bool(verdict and verdict.accepted)
         self._usage.update(usage_of(story).to_dict())
-        self._seconds += sum(ending.seconds for ending in story.call_endings.values())
-        round_ = story.round
-        if not (label and round_.decision):
+        self._model_seconds += sum(ending.seconds for ending in story.call_endings.values())
+        if not label or story.round.decision is None:
             self._unlabelled += 1
             return
         decision = story.decision
         right = decision.winning_key == label and decision.outcome is not None
-        self._marks.append((decision.outcome or "failed", decision.confidence, right))
-        votes: Counter[str] = Counter()
-        for voice, keys in first_keys(round_).items():
-            votes.update(keys)
-            by = [seat.by for seat in round_.seats.values() if seat.voice == voice]
-            own = self._voices.setdefault(voice, {"by": by, "drafted": 0, "right": 0.0})
-            own["drafted"] += bool(keys)
-            own["right"] += keys.count(label) / len(keys) if keys else 0
-        tied = [key for key, count in votes.items() if count == max(votes.values())]
-        self._others["majority"] += 1 / len(tied) if label in tied else 0  # as if drawn by lot
-        self._others["ceiling"] += any(ballot.key == label for ballot in decision.ballots)
+        outcome = decision.outcome or "failed"
+        self._rows.append(_ScoredRow(outcome, decision.confidence, accepted, right))
+        first_keys = _first_keys(story.round)
+        for voice, keys in first_keys.items():
+            self._score_voice(story.round, voice, keys, label)
+        self._majority_right += _majority_share(first_keys, label)
+        if any(ballot.key == label for ballot in decision.ballots):
+            self._any_right += 1
 
     def report(self) -> dict[str, Any]:
-        rows, marks = len(self._marks), self._marks
-
-        def scored(right: float) -> dict[str, Any]:
-            return {"right": round(right, 2), "accuracy": share(right, rows)}
-
-        def among(*outcomes: str) -> dict[str, Any]:
-            return _group([right for outcome, _, right in marks if outcome in outcomes], rows)
-
-        sure = [(confidence, right) for _, confidence, right in marks if confidence is not None]
+        """The figures, as `--json` prints them."""
+        rows = self._rows
+        forecasts = [(row.confidence, row.right) for row in rows if row.confidence is not None]
+        voices = {
+            name: {"by": voice.by, "drafted": voice.drafted, **self._accuracy(voice.right)}
+            for name, voice in self._voices.items()
+        }
+        outcomes = {}
+        for outcome in (*reversed(r.OUTCOMES), "failed"):
+            outcomes[outcome] = self._precision([row for row in rows if row.outcome == outcome])
         return {
             "version": 1,
-            "rows": rows,
+            "rows": len(rows),
             "unlabelled": self._unlabelled,
-            **scored(sum(right for *_, right in marks)),
-            "voices": {name: own | scored(own["right"]) for name, own in self._voices.items()},
-            "majority": scored(self._others["majority"]),
-            "ceiling": scored(self._others["ceiling"]),
-            "outcomes": {name: among(name) for name in (*reversed(r.OUTCOMES), "failed")},
-            "accepted": among("agreed", "verified"),
-            "calibration": {"rows": len(sure), "error": calibration_error(sure)},
-            "usage": {**self._usage, "model_seconds": round(self._seconds, 1)},
+            **self._accuracy(sum(row.right for row in rows)),
+            "voices": voices,
+            "majority": self._accuracy(self._majority_right),
+            "ceiling": self._accuracy(self._any_right),
+            "outcomes": outcomes,
+            "accepted": self._precision([row for row in rows if row.accepted]),
+            "calibration": {"rows": len(forecasts), "error": calibration_error(forecasts)},
+            "usage": {**self._usage, "model_seconds": round(self._model_seconds, 1)},
         }
+
+    def _score_voice(self, round_: Round, name: str, keys: list[str], label: str) -> None:
+        instances = [seat.by for seat in round_.seats.values() if seat.voice == name]
+        voice = self._voices.setdefault(name, _VoiceAlone(instances))
+        if keys:
+            voice.drafted += 1
+            voice.right += keys.count(label) / len(keys)
+
+    def _accuracy(self, right: float) -> dict[str, Any]:
+        return {"right": round(right, 2), "accuracy": share(right, len(self._rows))}
+
+    def _precision(self, group: Sequence[_ScoredRow]) -> dict[str, Any]:
+        right = sum(row.right for row in group)
+        return {
+            "count": len(group),
+            "right": right,
+            "share": share(len(group), len(self._rows)),
+            "precision": share(right, len(group)),
+        }
+
+
+def _first_keys(round_: Round) -> dict[str, list[str]]:
+    """Each voice's answers before any check rejected one, in roster order."""
+    counted = round_.counted
+    keys: dict[str, list[str]] = {seat.voice: [] for seat in round_.seats.values()}
+    for slot, seat in round_.slots():
+        draft = round_.drafts.get(slot)
+        if draft is None or slot.attempt > 0 or draft.id not in counted:
+            continue
+        judged = round_.judged.get(draft.id)
+        if judged and judged.key:
+            keys[seat.voice].append(judged.key)
+    return keys
+
+
+def _majority_share(first_keys: dict[str, list[str]], label: str) -> float:
+    """How right one vote for each draft would have been. A tie is as if drawn by lot."""
+    votes: Counter[str] = Counter()
+    for keys in first_keys.values():
+        votes.update(keys)
+    most = max(votes.values(), default=0)
+    tied = [key for key, count in votes.items() if count == most]
+    return 1 / len(tied) if label in tied else 0.0

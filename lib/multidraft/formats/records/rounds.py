@@ -1,4 +1,4 @@
-"""What Perception, Reason/Plan, Action and the model door write in a round."""
+"""What Perception, Reason/Plan, Action and the model client write in a round."""
 
 from typing import Any, Literal
 
@@ -38,6 +38,7 @@ class Slot(Part, frozen=True, order=True):
 
     @property
     def again(self) -> "Slot":
+        """The place of the redraft that would follow it."""
         return Slot(self.by, self.source, self.sample, self.attempt + 1)
 
 
@@ -73,6 +74,8 @@ class NoDraft(Record, frozen=True):
 
 
 class Declared(Record, frozen=True):
+    """The topology under which the rounds that name this row as their cause are opened."""
+
     kind = "declared"
     digest: str
     topology: dict[str, Any]
@@ -104,11 +107,14 @@ class Observation(Part, frozen=True):
 
 
 class Opened(Record, frozen=True):
+    """The start of a round, which pins its roster (rule 6)."""
+
     kind = "opened"
     topology: str  # its hash; the row's cause is the row that declared it
     readers: tuple[str, ...]
     seats: tuple[Seat, ...]
     observation: Observation | None = None
+    naming: int = 1  # in which way the seats' voices are named: see topology/voices.py
 
 
 class TierCalled(Record, frozen=True):
@@ -145,21 +151,31 @@ class Judged(Record, frozen=True):
     outage: bool = False
     pending: bool = False  # a plan with steps left to run: its key stands for those
     setback: str | None = None  # why a plan cannot finish as it is. Any other survivor beats it
-    imaginer: str | None = (
-        None  # who is yet to try the plan. A second row then takes this one's place
-    )
+    imaginer: str | None = None  # who is yet to try the plan. A second row then replaces this
     imagined: str | None = None  # in that second row: the prediction's row, or why there is none
 
     @property
     def objection(self) -> str | None:
         """Why the draft does not survive, or None if it does."""
-        if self.error or not self.checks:
-            return self.error or None
-        failed = (f"{c.name}: {c.reason}" for c in self.checks if c.passed is False)
-        return "; ".join(failed) or None
+        if self.error:
+            return self.error
+        if not self.checks:
+            return None
+        failed = [check for check in self.checks if check.passed is False]
+        return "; ".join(f"{check.name}: {check.reason}" for check in failed) or None
+
+    @property
+    def proof(self) -> str | None:
+        """The name of the first check that proved the answer, if one did."""
+        for check in self.checks:
+            if check.proves and check.passed:
+                return check.name
+        return None
 
 
 class Ballot(Part, frozen=True):
+    """How one draft fared in the vote."""
+
     draft: str
     voice: str
     key: str | None = None
@@ -179,6 +195,8 @@ class Absence(Part, frozen=True):
 
 
 class Decided(Record, frozen=True):
+    """The end of a round, with all that the choice rested on (rule 11)."""
+
     kind = "decided"
     reason: str
     winner: str | None = None
@@ -214,12 +232,14 @@ class Replied(Record, frozen=True):
 
 
 class Conclusion(Part, frozen=True):
+    """The support for the answer of a plan that has run."""
+
     reason: str
     outcome: Outcome | None = None
     confidence: float | None = None
 
 
-# Written by the model door, on `call.<name>`.
+# Written by the model client, on `call.<name>`.
 
 
 class CallBegan(Record, frozen=True):

@@ -1,0 +1,89 @@
+"""Checking that a topology's tables fit together, as far as that runs none of its code."""
+
+import re
+
+from multidraft.base.errors import InputError
+from multidraft.topology.spec import Drafter, Instance, Task, Topology
+from multidraft.topology.tools import check_tools
+
+_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+_ADDRESS = re.compile(r"(https?://)?([A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?(/[\w./-]*)?")
+
+
+def check_topology(topology: Topology) -> None:
+    """Raises InputError for the first mistake."""
+    _require_core_instances(topology)
+    _check_names(topology.instances)
+    for instance in topology.instances:
+        _check_host(instance)
+    for drafter in topology.reason_plan:
+        _check_sources(drafter, [reader.id for reader in topology.perception])
+    _check_task(topology.task)
+    check_tools(topology)
+
+
+def check_id(instance_id: str) -> str:
+    """Returns the id, if it can be part of a file's name and a topic's."""
+    if not _ID.fullmatch(instance_id):
+        raise InputError(
+            f'"{instance_id}" cannot be an id. Use up to 40 letters, digits, "_" and "-".'
+        )
+    return instance_id
+
+
+def _require_core_instances(topology: Topology) -> None:
+    if not topology.perception:
+        raise _missing("perception")
+    if not topology.reason_plan and not topology.tool:  # with tools, it can run written plans
+        raise _missing("reason_plan")
+    if not topology.action:
+        raise _missing("action")
+
+
+def _missing(kind: str) -> InputError:
+    return InputError(f"there is no {kind} instance. Add the table [[{kind}]].")
+
+
+def _check_names(instances: tuple[Instance, ...]) -> None:
+    seen = set()
+    for instance in instances:
+        check_id(instance.id)
+        name = instance.name.lower()  # it names files, and some file systems ignore case
+        if name in seen:
+            raise InputError(f"there are two instances named {instance.name}. Change one's id.")
+        seen.add(name)
+
+
+def _check_host(instance: Instance) -> None:
+    if instance.ollama_host and not _ADDRESS.fullmatch(instance.ollama_host):
+        raise InputError(
+            f'the ollama_host of {instance.name} is no address. Write it like "gpu:11434". '
+            "One with a password belongs in OLLAMA_HOST, since a topology goes on record."
+        )
+
+
+def _check_sources(drafter: Drafter, readers: list[str]) -> None:
+    if drafter.sources is None:
+        return
+    if not drafter.sources:
+        raise InputError(f"{drafter.name} has no sources. Name one, or remove the key.")
+    unknown = [source for source in drafter.sources if source not in readers]
+    if unknown:
+        raise InputError(
+            f'{drafter.name} has the unknown source "{unknown[0]}". '
+            f"Use the id of a [[perception]]: {', '.join(readers)}."
+        )
+
+
+def _check_task(task: Task) -> None:
+    if task.schema is None:
+        return
+    # Imported here for start-up time: not every task has a schema.
+    from multidraft.formats.schemas import check_schema, violation
+
+    check_schema(task.schema, "[task] schema")
+    for number, example in enumerate(task.examples, 1):
+        if problem := violation(example.answer, task.schema):
+            raise InputError(
+                f"[task] example {number} does not fit the schema: {problem}. Correct its answer."
+            )
