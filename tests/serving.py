@@ -1,20 +1,79 @@
-"""A gateway on a port of its own, as `multidraft serve` starts it."""
+"""Gateways for tests, as a process or in this one, and a world that a module's tests share."""
+
+import os
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager
 
 import httpx
+import pytest
+
+from tests.fake_ollama import FakeOllama
+from tests.postgres import new_database
+from tests.world import World
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
 
 
 class Served:
-    def __init__(self, world, **options):
-        self.process = world.start("multidraft", "serve", "--port", 0, **options)
+    """A gateway on a port of its own, as `multidraft serve` starts it."""
+
+    def __init__(self, world):
+        self.process = world.start("multidraft", "serve", "--port", 0)
         self.url = self.process.stdout.readline().strip()
         assert self.url, self.process.stderr.read()
-        _, *self.links = (self.process.stderr.readline().split()[-1] for _ in range(3))
-        self.token, self.read_token = (link.partition("#token=")[2] for link in self.links)
-        self.http = self.client(self.token)
+        assert self.process.stderr.readline().startswith("Serving")
+        self.operator_link = self.process.stderr.readline().split()[-1]
+        self.read_only_link = self.process.stderr.readline().split()[-1]
+        self.token = self.operator_link.partition("#token=")[2]
+        self.read_token = self.read_only_link.partition("#token=")[2]
+        self.http = httpx.Client(
+            base_url=self.url, headers=bearer(self.token), timeout=60, trust_env=False
+        )
 
-    def client(self, token):
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+    def ask(self, text):
+        return self.http.post("/api/requests?wait=60", json={"text": text}).json()
 
-    def ask(self, text, **more):
-        return self.http.post("/api/requests?wait=60", json={"text": text, **more}).json()
+
+@contextmanager
+def gateway_in_process(world):
+    """A client with the full token, for a topology that does not run: its requests stay queued."""
+    from starlette.testclient import TestClient  # with the gateway, this is slow to import
+
+    from multidraft.base import tokens
+    from multidraft.gateway.app import application
+    from multidraft.gateway.service import Service
+    from multidraft.topology import load
+
+    topology = load(world.path / "multidraft.toml")
+    service = Service(world.home.create(), topology, topology.gateway[0], Counter())
+    headers = bearer(tokens.FULL.value(world.home))
+    with service.store:
+        client = TestClient(application(service), "http://localhost", headers=headers)
+        with closing(client):
+            yield client
+
+
+@contextmanager
+def shared_world(tmp_path_factory, **environment):
+    """As the fixture `world`, for a module's scope. Its fake model is `world.ollama`."""
+    path = tmp_path_factory.mktemp("shared").resolve()
+    with ExitStack() as stack:
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        for name in list(os.environ):
+            if name.startswith("MULTIDRAFT_"):
+                patch.delenv(name)
+        if server := os.environ.get("TEST_POSTGRES"):
+            patch.setenv("MULTIDRAFT_STORE", stack.enter_context(new_database(server)))
+        ollama = FakeOllama()
+        stack.callback(ollama.stop)
+        patch.setenv("OLLAMA_HOST", ollama.host)
+        patch.setenv("MULTIDRAFT_TEST_WORLD", str(path))
+        patch.setenv("MULTIDRAFT_CACHE", str(path / "cache"))
+        for name, value in environment.items():
+            patch.setenv(name, value)
+        patch.chdir(path)
+        world = stack.enter_context(closing(World(path)))
+        world.ollama = ollama
+        yield world

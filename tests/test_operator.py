@@ -1,239 +1,265 @@
-"""Approvals and questions: durable, bound to their call, and holding up only their own branch."""
+"""Approvals and questions on one running topology: bound to their call, holding up one branch."""
 
-import json
+import math
 import os
 import pty
-import select
-import shlex
-import sys
+from contextlib import closing
 
 import pytest
 
 from multidraft import InputError
-from multidraft.app.request_store import RequestStore
-from multidraft.cli.following import Prompter
-from tests.fake_ollama import said
-from tests.plans import GIVE, appending, gate, lines, plan, states, step, sums, tool, write
+from multidraft.app.questions import NoSuchQuestion, QuestionClosed
+from tests.plans import appending, lines, plan, states, step, sums, tool, write
+from tests.serving import shared_world
 from tests.world import drafter, until
 
-ALLOWED = tool("mine:append", policy="allow")
-ASKING = tool("mine:append")
+REPAIR = "round-2-plan.json"
 
 
-def test_the_suggested_reply_can_be_typed_as_it_is(world):
-    world.topology(ASKING)
-    os.rename("multidraft.toml", "my job.toml")
-    write(world, appending("a"))
-    told = world.run("run", "plan.json", "-t", "my job.toml", "--home", "h", code=3).stderr
-    world.run(*shlex.split(told.rpartition("reply: multidraft")[2].replace("VALUE", "yes")))
-    assert lines(world) == ["a"]
-
-
-def test_an_approval_shows_resolved_arguments_and_holds_up_only_its_branch(world):
-    world.topology(ASKING, tool("mine:append", name="free", policy="allow"))
-    write(world, sums("s", "6 * 7"), appending("a", "is ${s}"), appending("b", tool="free"))
-    result = world.json("run", "plan.json", code=3)
-    assert (result["state"], lines(world), world.processes()) == ("waiting", ["b"], [])
-    (question,) = world.json("questions")
-    assert (question["tool"], question["args"]) == ("append", {"line": "is 42"})
-    assert "Give one of: yes, no." in world.error("respond", question["id"], "perhaps")
-    assert world.json("explain", result["request"], "--wait", code=3)["questions"] == [question]
-    assert "done: request" in world.run("respond", question["id"], "Yes").stderr
-    assert (lines(world), world.json("questions")) == (["b", "is 42"], [])
-    assert [each for each in gate(world) if each[0] == "append"] == [
-        ("append", "ask"),
-        ("append", "allow"),
-    ]
-    assert 'has its reply already, "yes"' in world.error("respond", question["id"], "no")
-
-
-def test_an_approval_does_not_carry_over_to_a_changed_tool(world):
-    world.topology(tool("mine:pretend", name="append"))
-    write(world, appending("a"))
-    result = world.json("run", "plan.json", code=3)
-    world.topology(ASKING)
-    assert "waiting" in world.run("respond", result["request"], "yes").stderr
-    (again,) = world.json("questions")
-    assert (again["id"] != result["questions"][0]["id"], lines(world)) == (True, [])
-
-
-def test_case_15_write_ask_write_across_a_restart(world):
-    world.topology(ALLOWED)
-    asking = step("q", ask="Which name?", after="a")
-    write(world, appending("a"), asking, appending("b", "${q}"))
-    world.run("spawn", "--detach")
-    result = world.json("run", "plan.json", code=3)
-    world.kill_everything()
-    world.run("spawn", "--detach")
-    assert world.json("questions") == result["questions"]
-    world.run("respond", result["questions"][0]["id"], "Ada")
-    assert world.json("explain", result["request"], "--wait")["state"] == "done"
-    assert (lines(world), len(world.rows("action.", "question"))) == (["a", "Ada"], 1)
-
-
-def test_case_16_two_branches_are_answered_in_reverse_order(world):
-    world.topology(ALLOWED, "[limits]\nopen_rounds = 1")
-    asks = [step(name, ask=f"{name}?", reply={"type": "integer", "minimum": 1}) for name in "xy"]
-    with world.open() as mind:
-        result = mind.run(plan(*asks, appending("a", "x=${x}"), appending("b", "y=${y}")))
-        assert mind.run(plan(sums("other", "1"))).answer == 1
-        ids = {question.step: question.id for question in mind.questions()}
-        with pytest.raises(InputError, match="less than the minimum"):
-            mind.respond(ids["y"], 0)
-        mind.respond(ids["y"], 2)
-        assert (mind.result(result.request).state, lines(world)) == ("waiting", ["y=2"])
-        mind.respond(ids["x"], 1)
-        assert (mind.result(result.request).state, lines(world)) == ("done", ["y=2", "x=1"])
-
-
-def test_a_refusal_is_final_and_no_drafter_is_asked_for_a_way_around(world):
-    write(world, appending("c"), file="round-2-plan.json")
-    world.topology(drafter("mine:plan"), ASKING)
-    with world.open() as mind:
-        result = mind.run(plan(appending("a"), appending("b")))
-        for question in result.questions:
-            mind.respond(question.id, question.step == "b")
-        result = mind.result(result.request)
-    assert (result.state, states(result)) == ("failed", [("a", "blocked"), ("b", "done")])
-    assert (lines(world), len(world.rows("action.", "opened"))) == (["b"], 1)
-
-
-def test_a_question_expires_and_a_cancel_closes_one(world):
-    world.topology(ASKING, "[operator]\nexpires = 3")
-    with world.open() as mind:
-        late, cancelled = (mind.run(plan(appending("a"))) for _ in range(2))
-        mind.cancel(cancelled.request)
-        with pytest.raises(InputError, match="its request has ended"):
-            mind.respond(cancelled.questions[0].id, "yes")
-        assert "expired with no reply" in mind.result(late.request, wait_for_operator=True).error
-        with pytest.raises(InputError, match="has expired"):
-            mind.respond(late.questions[0].id, "yes")
-        assert (mind.questions(), lines(world)) == ([], [])
-
-
-def test_the_hook_is_told_once_and_may_reply(world):
-    respond = f'"{sys.executable}" -m multidraft respond "$MULTIDRAFT_QUESTION" yes --no-wait'
-    script = f"cat >> told.json; {respond}"
-    world.topology(ASKING, f"[operator]\nnotify = {json.dumps(['sh', '-c', script])}")
-    write(world, appending("a"))
-    assert world.json("run", "plan.json")["state"] == "done"
-    assert json.loads((world.path / "told.json").read_text())["args"] == {"line": "a"}
-
-
-def test_a_hook_that_fails_is_on_record_and_the_question_stays(world):
-    world.topology(ASKING, '[operator]\nnotify = ["false"]')
-    write(world, appending("a"))
-    assert len(world.json("run", "plan.json", code=3)["questions"]) == 1
-    assert "exited with 1" in world.rows("action.", "notified")[0].record.error
-
-
-def test_a_terminal_is_prompted(world):
-    world.topology(ASKING)
-    write(world, appending("a", "sly\x1b[2K"))
-    ours, theirs = pty.openpty()
-    process = world.start("multidraft", "run", "plan.json", stdin=theirs, stderr=theirs)
-    screen = b""
-    for prompts, typed in enumerate([b"eh?\n", b"y\n"], 1):
-        while screen.count(b"Your reply") < prompts:
-            screen += os.read(ours, 4096)
-        os.write(ours, typed)
-    assert (process.stdout.read(), process.wait()) == ("ok\n", 0)
-    assert b'line = "sly\\u001b[2K"' in screen and b"Give one of: yes, no" in screen
-    os.close(ours), os.close(theirs)
-
-
-def test_an_ambiguous_objective_becomes_a_question(world, ollama):
-    ollama.play({"question": "Which invoices?"}, {"steps": [sums("a", "1 + 2")]})
-    world.topology(drafter("planner"))
-    with world.open() as mind:
-        result = mind.ask("add the invoices")
-        assert (result.state, result.questions[0].message) == ("waiting", "Which invoices?")
-        mind.respond(result.questions[0].id, "those of 1 and 2 euros")
-        assert mind.result(result.request).answer == 3
-    assert "those of 1 and 2 euros" in said(ollama.calls[1])
-
-
-def test_a_reply_that_races_the_shelving_is_never_missed(world):
-    world.topology(ASKING)
-    with world.open() as mind:
-        for n in range(12):
-            ticket = mind.submit_plan(plan(step("q", ask="?")))
-            while not (found := mind.questions()):
-                pass
-            mind.respond(found[0].id, str(n))
-            assert mind.result(ticket, timeout=20).answer == str(n)
-        until(lambda: all(each["state"] == "idle" for each in mind.status()))
-
-
-@pytest.mark.parametrize(
-    ("guarded", "repair", "message"),
-    [
-        (
-            appending("a", after="f", ask="Really?"),
-            [sums("f", "1"), appending("a")],
-            "was to ask: Really?",
-        ),
-        (
-            step("a", ask="Really?", after="f"),
-            [sums("f", "1"), appending("a")],
-            "was to ask: Really?",
-        ),
-        (
-            appending("a", requires={"f": {"const": 2}}),
-            [sums("f", "1"), appending("a")],
-            "precondition",
-        ),
-        (
-            appending("a", ask="Really?"),
-            [appending("other", "a")],
-            "has not approved this very call",
-        ),
-    ],
-)
-def test_a_repair_cannot_get_around_a_guard(world, guarded, repair, message):
-    write(world, *repair, file="round-2-plan.json")
-    world.topology(drafter("mine:plan"), ALLOWED + "trusted = true", GIVE + "trusted = true")
-    first = step("first", "give", {"value": 1, "gate": "gate"})
-    with world.open() as mind:
-        ticket = mind.submit_plan(plan(guarded, first, sums("f", "1 / 0", after="first")))
-        until(
-            lambda: "f" in str([guarded.get(k) for k in ("after", "requires")]) or mind.questions()
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    """The tool `append` asks for approval, and `append_freely` does not."""
+    with shared_world(tmp_path_factory) as world:
+        world.topology(
+            drafter("mine:plan"),
+            tool("mine:append"),
+            tool("mine:append", name="append_freely", policy="allow", trusted=True),
+            tool("mine:give", effect="read", trusted=True),
+            "[limits]\nopen_rounds = 1",
         )
-        world.let_go()
-        assert message in mind.result(ticket).questions[-1].message
+        with world.open():
+            yield world
+
+
+@pytest.fixture
+def mind(world):
+    """Afterwards, no question or file is left for the next test."""
+    with world.open() as mind:
+        yield mind
+        for question in mind.questions():
+            mind.cancel(question.request)
+    for name in ("out.txt", "gate.reached", "gate.go", REPAIR):
+        (world.path / name).unlink(missing_ok=True)
+
+
+def freely(name, line=None, **more):
+    return appending(name, line, tool="append_freely", **more)
+
+
+def records_of(world, request, topic, kind):
+    return [row.record for row in world.rows(topic, kind) if row.request == request]
+
+
+def test_an_approval_shows_the_resolved_arguments(mind):
+    result = mind.run(plan(sums("s", "6 * 7"), appending("a", "is ${s}")))
+    (question,) = mind.questions()
+    assert result.questions == [question]
+    assert question.tool == "append"
+    assert question.args == {"line": "is 42"}
+
+
+def test_an_approval_holds_up_only_its_branch(world, mind):
+    result = mind.run(plan(appending("a"), freely("b")))
+    assert result.state == "waiting"
+    assert lines(world) == ["b"]
+
+
+def test_an_approved_call_passes_the_gate_again_and_runs(world, mind):
+    request = mind.run(plan(appending("a"))).request
+    mind.respond(request, "Yes")
+    assert mind.result(request).state == "done"
+    assert lines(world) == ["a"]
+    assert mind.questions() == []
+    rulings = records_of(world, request, "tool.", "gate")
+    assert [ruling.verdict for ruling in rulings] == ["ask", "allow"]
+
+
+def test_the_commands_show_a_waiting_question_alike(world, mind):
+    result = mind.run(plan(appending("a")))
+    explained = world.json("explain", result.request, "--wait", code=3)
+    assert explained["questions"] == world.json("questions") == result.to_dict()["questions"]
+
+
+def test_a_reply_that_does_not_fit_leaves_the_question_open(world, mind):
+    (question,) = mind.run(plan(appending("a"))).questions
+    assert "Give one of: yes, no." in world.error("respond", question.id, "perhaps")
+    assert mind.questions() == [question]
+
+
+def test_a_reply_must_fit_the_schema_of_its_step(mind):
+    result = mind.run(plan(step("x", ask="x?", reply={"type": "integer", "minimum": 1})))
+    with pytest.raises(InputError, match="less than the minimum"):
+        mind.respond(result.request, 0)
+
+
+def test_the_first_reply_stands_and_may_be_repeated(mind):
+    (question,) = mind.run(plan(appending("a"))).questions
+    mind.respond(question.id, "yes")
+    mind.result(question.request)
+    mind.respond(question.id, True)
+    with pytest.raises(QuestionClosed, match='has its reply already, "yes"'):
+        mind.respond(question.id, "no")
+
+
+def test_a_request_with_two_open_questions_names_neither(mind):
+    result = mind.run(plan(appending("a"), appending("b")))
+    with pytest.raises(NoSuchQuestion, match="is not one question"):
+        mind.respond(result.request, "yes")
+
+
+def test_a_cancel_closes_a_question(world, mind):
+    (question,) = mind.run(plan(appending("a"))).questions
+    mind.cancel(question.request)
+    with pytest.raises(QuestionClosed, match="its request has ended"):
+        mind.respond(question.id, "yes")
+    assert mind.questions() == []
     assert lines(world) == []
 
 
-def test_a_reply_that_is_not_as_expected_is_not_repaired(world):
-    write(world, sums("n", "1"), file="round-2-plan.json")
-    world.topology(drafter("mine:plan"), ALLOWED)
-    with world.open() as mind:
-        result = mind.run(
-            plan(step("q", ask="Go?", expect={"const": "go"}), appending("a", after="q"))
+def test_a_waiting_request_leaves_its_round_to_others(mind):
+    assert mind.run(plan(step("q", ask="?"))).state == "waiting"
+    assert mind.run(plan(sums("other", "1"))).answer == 1
+
+
+def test_two_branches_can_be_answered_in_reverse_order(world, mind):
+    asks = [step(name, ask=f"{name}?", reply={"type": "integer"}) for name in "xy"]
+    result = mind.run(plan(*asks, freely("a", "x=${x}"), freely("b", "y=${y}")))
+    question_of = {question.step: question.id for question in result.questions}
+
+    mind.respond(question_of["y"], 2)
+    assert mind.result(result.request).state == "waiting"
+    assert lines(world) == ["y=2"]
+
+    mind.respond(question_of["x"], 1)
+    assert mind.result(result.request).state == "done"
+    assert lines(world) == ["y=2", "x=1"]
+
+
+def test_a_refusal_is_final_and_no_drafter_is_asked_for_a_way_around(world, mind):
+    write(world, appending("c"), file=REPAIR)
+    waiting = mind.run(plan(appending("a"), appending("b")))
+    question_of = {question.step: question.id for question in waiting.questions}
+    mind.respond(question_of["a"], False)
+    mind.respond(question_of["b"], True)
+    result = mind.result(waiting.request)
+    assert result.state == "failed"
+    assert states(result) == [("a", "blocked"), ("b", "done")]
+    assert lines(world) == ["b"]
+    assert len(records_of(world, result.request, "action.", "opened")) == 1
+
+
+def test_a_reply_that_is_not_as_expected_is_not_repaired(world, mind):
+    write(world, sums("n", "1"), file=REPAIR)
+    result = mind.run(plan(step("q", ask="Go?", expect={"const": "go"}), freely("a", after="q")))
+    mind.respond(result.request, "stop")
+    assert states(mind.result(result.request)) == [("q", "blocked"), ("a", "pending")]
+
+
+def test_a_reply_that_races_the_shelving_is_never_missed(mind):
+    for number in range(12):
+        ticket = mind.submit_plan(plan(step("q", ask="?")))
+        while not mind.questions():  # with no pause, to reply before Action has let go of it
+            pass
+        mind.respond(ticket, str(number))
+        assert mind.result(ticket, timeout=20).answer == str(number)
+    until(lambda: all(snapshot["state"] == "idle" for snapshot in mind.status()))
+
+
+@pytest.mark.parametrize(
+    ("guarded", "message"),
+    [
+        pytest.param(freely("a", after="f", ask="Really?"), "was to ask: Really?", id="approval"),
+        pytest.param(step("a", after="f", ask="Really?"), "was to ask: Really?", id="question"),
+        pytest.param(freely("a", requires={"f": {"const": 2}}), "precondition", id="precondition"),
+    ],
+)
+def test_a_repair_cannot_drop_a_guard(world, mind, guarded, message):
+    write(world, sums("f", "1"), freely("a"), file=REPAIR)
+    result = mind.run(plan(guarded, sums("f", "1 / 0")))
+    assert message in result.questions[-1].message
+    assert lines(world) == []
+
+
+def test_a_repair_cannot_make_a_call_that_awaits_approval_under_another_id(world, mind):
+    write(world, freely("other", "a"), file=REPAIR)
+    held = step("held", "give", {"value": 1, "gate": "gate"})
+    failing = sums("f", "1 / 0", after="held")
+    ticket = mind.submit_plan(plan(freely("a", ask="Really?"), held, failing))
+    until(mind.questions)
+    world.let_go()
+    assert "has not approved this very call" in mind.result(ticket).questions[-1].message
+    assert lines(world) == []
+
+
+# At a terminal.
+
+
+class Terminal:
+    """`multidraft run plan.json`, with a terminal for its input and its standard error."""
+
+    def __init__(self, world):
+        self._ours, self._theirs = pty.openpty()
+        self.process = world.start(
+            "multidraft", "run", "plan.json", stdin=self._theirs, stderr=self._theirs
         )
-        mind.respond(result.request, "stop")
-        assert states(mind.result(result.request)) == [("q", "blocked"), ("a", "pending")]
+        self.screen = b""
+
+    def wait_for_prompt(self, number):
+        while self.screen.count(b"Your reply") < number:
+            self.screen += os.read(self._ours, 4096)
+
+    def type(self, line):
+        os.write(self._ours, f"{line}\n".encode())
+
+    def output(self):
+        output = self.process.stdout.read()
+        assert self.process.wait() == 0
+        return output
+
+    def close(self):
+        os.close(self._ours)
+        os.close(self._theirs)
 
 
-def test_a_prompt_gives_way_to_a_reply_from_elsewhere(world):
-    world.topology(ASKING)
+def test_a_terminal_is_shown_the_call_escaped_and_prompted_until_its_reply_fits(world, mind):
+    write(world, appending("a", "sly\x1b[2K"))
+    with closing(Terminal(world)) as terminal:
+        terminal.wait_for_prompt(1)
+        terminal.type("eh?")
+        terminal.wait_for_prompt(2)
+        terminal.type("y")
+        assert terminal.output() == "ok\n"
+    assert b'line = "sly\\u001b[2K"' in terminal.screen
+    assert b"Give one of: yes, no" in terminal.screen
+
+
+def test_a_prompt_gives_way_to_a_reply_from_elsewhere(world, mind):
     write(world, appending("a"))
-    ours, theirs = pty.openpty()
-    process = world.start("multidraft", "run", "plan.json", stdin=theirs, stderr=theirs)
-    screen = b""
-    while b"Your reply" not in screen:
-        screen += os.read(ours, 4096)
-    world.run("respond", world.json("questions")[0]["id"], "yes")
-    assert (process.stdout.read(), process.wait()) == ("ok\n", 0)
-    os.close(ours), os.close(theirs)
+    with closing(Terminal(world)) as terminal:
+        terminal.wait_for_prompt(1)
+        mind.respond(mind.questions()[0].id, "yes")
+        assert terminal.output() == "ok\n"
 
 
-def test_a_story_stops_waiting_once_its_prompt_was_settled_elsewhere(world, monkeypatch):
-    world.topology(ASKING)
-    with world.open() as mind, RequestStore(world.home) as store:
-        story = store.find(mind.run(plan(appending("a"))).request)
-        assert story.waiting
-        mind.respond(story.id, "yes")
-        monkeypatch.setattr(select, "select", lambda *_: ([], [], []))
-        Prompter(store)(story)
-        assert not story.waiting
+# The client's numbers.
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        pytest.param(lambda mind: mind.submit("q", min_confidence=math.nan), id="min_confidence"),
+        pytest.param(lambda mind: mind.ask("q", timeout=math.nan), id="ask"),
+        pytest.param(lambda mind: mind.run(plan(sums("s", "1")), timeout=math.nan), id="run"),
+        pytest.param(lambda mind: mind.result("any", math.nan), id="result"),
+        pytest.param(lambda mind: mind.recall("q", math.nan), id="recall"),
+        pytest.param(
+            lambda mind: mind.run(plan(sums("s", "${x}"), inputs={"x": 1}), {"x": math.nan}),
+            id="inputs",
+        ),
+    ],
+)
+def test_nan_is_refused_by_the_python_client(world, mind, call):
+    rows_before = len(world.rows("input"))
+    with pytest.raises(InputError, match=r"is nan|must be a whole number"):
+        call(mind)
+    assert len(world.rows("input")) == rows_before

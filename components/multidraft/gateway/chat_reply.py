@@ -70,6 +70,7 @@ def _support(call: ChatCall, result: Result) -> dict[str, Any]:
     return {
         "request": result.request,
         "outcome": result.outcome,
+        "accepted": result.accepted,
         "confidence": result.confidence,
         "reason": result.reason,
         "ignored": call.ignored,

@@ -3,16 +3,13 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Self
 
-from multidraft.app.inputs import Input
 from multidraft.app.request_store import RequestStore
 from multidraft.app.submitter import Submitter, require_job
-from multidraft.app.terms import Terms
 from multidraft.base.errors import Error
 from multidraft.base.home import Home, StrPath
 from multidraft.formats import records as r
-from multidraft.formats.plan.shape import Plan
 from multidraft.log.base import Kinds, Stage
 from multidraft.runtime.running import Attachment
 from multidraft.story.story import Story, stories
@@ -48,24 +45,6 @@ class Session(RequestStore):
     def close(self) -> None:
         super().close()
         self.attachment.close()
-
-    def ask(
-        self,
-        given: Input,
-        to: str | None = None,
-        require: r.Outcome | None = None,
-        min_confidence: float | None = None,
-        **terms: Any,
-    ) -> str:
-        return self.submitter.ask(
-            given, Terms(to=to, require=require, min_confidence=min_confidence, **terms)
-        )
-
-    def run(self, plan: Plan, **terms: Any) -> str:
-        return self.submitter.run_plan(plan, Terms(**terms))
-
-    def retry(self, story: Story, recipe: str | None) -> str:
-        return self.submitter.retry(story, recipe)
 
     def progress(
         self, topics: Sequence[str], timeout: float | None = None, kinds: Kinds = None

@@ -7,7 +7,8 @@ from typing import Any
 from multidraft.formats import records as r
 from multidraft.log import Row
 from multidraft.story.result import state_of
-from multidraft.story.story import Round, Story
+from multidraft.story.round import Round
+from multidraft.story.story import Story
 
 
 @dataclass(frozen=True, kw_only=True)

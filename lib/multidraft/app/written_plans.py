@@ -5,9 +5,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from multidraft.app.dry_run import dry_run
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home, StrPath
 from multidraft.base.values import within
@@ -48,10 +45,3 @@ def check_written(plan: Plan, topology: Topology, home: Home) -> None:
     within(plan.to_dict(), "the plan", topology.limits.input_bytes, fix)
     with closing(Toolbox(topology, home, calling=False)) as toolbox:
         vet(plan, toolbox)
-
-
-prepared = prepare_plan
-
-
-def rehearsal(plan: Plan, topology: Topology, home: Home, read_only: bool) -> list[dict[str, Any]]:
-    return [msgspec.to_builtins(step) for step in dry_run(plan, topology, home, read_only)]

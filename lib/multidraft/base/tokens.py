@@ -5,6 +5,7 @@ import secrets
 from contextlib import closing
 from dataclasses import dataclass
 
+from multidraft.base.environment import READ_TOKEN_VARIABLE, TOKEN_VARIABLE
 from multidraft.base.environment import without_secrets as without_secrets
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
@@ -37,5 +38,5 @@ class Token:
         return file.read_text().strip()
 
 
-FULL = Token("MULTIDRAFT_TOKEN", "token")
-READ_ONLY = Token("MULTIDRAFT_READ_TOKEN", "read-token")
+FULL = Token(TOKEN_VARIABLE, "token")
+READ_ONLY = Token(READ_TOKEN_VARIABLE, "read-token")

@@ -19,7 +19,18 @@ from multidraft.story.result import result_of
 from multidraft.story.story import Story
 
 # Those of a result that `ask` gives back. The drafts would crowd a caller's context.
-ASK_KEYS = ("request", "state", "outcome", "answer", "confidence", "reason", "questions", "error")
+ASK_KEYS = (
+    "request",
+    "state",
+    "outcome",
+    "accepted",
+    "shortfall",
+    "answer",
+    "confidence",
+    "reason",
+    "questions",
+    "error",
+)
 ONLY_READS = ToolAnnotations(read_only_hint=True)
 
 
