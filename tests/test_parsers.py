@@ -18,7 +18,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from multidraft.app.audit.offline import read_digest
+from multidraft.app.audit.digest import read_digest
 from multidraft.app.inputs import read_answer, read_setting
 from multidraft.app.intake import tables
 from multidraft.base.errors import Error

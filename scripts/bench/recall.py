@@ -23,7 +23,7 @@ from multidraft.base.home import Home
 from multidraft.formats import records as r
 from multidraft.log import Entry, open_log
 from multidraft.memory.vectors import packed
-from multidraft.model import server
+from multidraft.model.servers import model_server
 
 TOPOLOGY = 'name = "recall"\n[[reason_plan]]\nstrategy = "mine:timed"\n[[episodic]]\n'
 MINE = """
@@ -38,7 +38,7 @@ def timed(percept, context):
 
 def fill(home: Home, texts: list[str], count: int, model: str | None) -> None:
     log, draw, noise = open_log(home), random.Random(1), np.random.default_rng(1)
-    width = len(server.embed(model, "width")[0]) if model else 0
+    width = len(model_server().embed(model, "width").vector) if model else 0
     for start in range(0, count, 1000):
         with log.transaction() as transaction:
             for number in range(start, min(count, start + 1000)):

@@ -3,7 +3,7 @@
 import time
 from threading import Event
 
-from multidraft.model import server
+from multidraft.model.servers import model_server
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import Story
@@ -48,7 +48,7 @@ class OutageProbe:
     def _find_every_model(self, halt: Event) -> None:
         models = {model for _, model in self._services.topology.model_users()}
         for model in models or {None}:
-            server.find(model)
+            model_server().find_model(model)
 
 
 def _has_paused_long_enough(story: Story) -> bool:
