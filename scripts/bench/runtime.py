@@ -74,7 +74,10 @@ def compare(turns: int, asks: int, rows: int, release: str | None) -> None:
         if release:
             wanted = (f"git+{ROOT.as_uri()}@{release}", "psutil")
             lock = ("-c", str(ROOT / "requirements.lock"))
-            commands[release] = [new_environment(Path(scratch, "release"), *wanted, *lock), *workload]
+            commands[release] = [
+                new_environment(Path(scratch, "release"), *wanted, *lock),
+                *workload,
+            ]
         runs: dict[str, list[Figures]] = {side: [] for side in commands}
         for _ in range(turns):
             for side, command in commands.items():
@@ -145,7 +148,9 @@ def _word_problems(problems: list[dict[str, Any]], model: str, open_rounds: int)
     with new_job() as job:
         shutil.copytree(ROOT / "examples/word-problems", job.folder, dirs_exist_ok=True)
         file = job.folder / "multidraft.toml"
-        file.write_text(file.read_text().replace("open_rounds = 25", f"open_rounds = {open_rounds}"))
+        file.write_text(
+            file.read_text().replace("open_rounds = 25", f"open_rounds = {open_rounds}")
+        )
         job.write_rows(problems)
         job.run("spawn", "--detach", "--model", model)
         seconds = job.seconds_for("batch", "rows.jsonl", "-o", "results.jsonl")
