@@ -18,38 +18,39 @@ PASSWORD = "Sw0rdfish-of-the-tests"
 
 
 def programs():
+    """The folder of the server's programs, or None if they are not installed."""
     debian = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))
-    found = debian[-1] if debian else shutil.which("initdb")
-    return Path(found).resolve().parent if found else None
+    initdb = debian[-1] if debian else shutil.which("initdb")
+    return Path(initdb).resolve().parent if initdb else None
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 class Postgres:
-    """`within` is a command that enters a network namespace."""
+    """A running server with its data in a temporary folder.
+
+    `within` is a command that enters a network namespace.
+    """
 
     def __init__(self, within=(), listen="127.0.0.1"):
-        self.folder, self._listen = Path(tempfile.mkdtemp()), listen
-        as_root = within or os.geteuid() == 0  # which the server refuses to be
-        self._prefix = [
-            *within,
-            *["unshare", "--map-user=1000", "--map-group=1000"] * bool(as_root),
-        ]
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.folder = Path(tempfile.mkdtemp())
+        self.port = _free_port()
+        self._listen = listen
+        self._prefix = list(within)
+        if within or os.geteuid() == 0:  # the server refuses to run as root
+            self._prefix += ["unshare", "--map-user=1000", "--map-group=1000"]
+        self._create_data()
+        self.start()
+
+    def _create_data(self):
         (self.folder / "password").write_text(PASSWORD)
-        self._run(
-            "initdb",
-            "-N",
-            "-U",
-            "tests",
-            "-E",
-            "UTF8",
-            "--locale=C",
-            "--pwfile=password",
-            "--auth=scram-sha-256",
-        )
+        login = ["--username=tests", "--pwfile=password", "--auth=scram-sha-256"]
+        self._run("initdb", "--no-sync", "--encoding=UTF8", "--locale=C", *login)
         with (self.folder / "data/pg_hba.conf").open("a") as rules:
             rules.write("host all all samenet scram-sha-256\n")
-        self.start()
 
     def _run(self, program, *arguments):
         command = [*self._prefix, programs() / program, "-D", "data", *arguments]
@@ -73,7 +74,8 @@ class Postgres:
 
 @contextmanager
 def new_database(url):
-    import psycopg
+    """The URL of an empty database on that server, which is dropped afterwards."""
+    import psycopg  # slow to import, and most runs have no server
 
     name = f"test_{secrets.token_hex(6)}"
     with psycopg.connect(url, autocommit=True) as admin:

@@ -1,7 +1,8 @@
 """What every store must do. CI runs this on SQLite and on PostgreSQL."""
 
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -9,25 +10,23 @@ from multidraft.base.errors import Conflict
 from multidraft.base.home import Home
 from multidraft.formats import records as r
 from multidraft.log import Entry, Stage, open_log, scan
-from tests.world import until
+from multidraft.log.base import PAGE, follows, reached
+from multidraft.log.sqlite import SqliteLog
+
+LAPSED = -1  # the length of a lease that is over as soon as it is taken
 
 
 @pytest.fixture
-def opener(tmp_path, store):
-    opened = []
-
-    def open_one(on_commit=None):
-        opened.append(open_log(Home(tmp_path / "home"), on_commit))
-        return opened[-1]
-
-    yield open_one
-    for log in opened:
-        log.close()
+def open_again(tmp_path, store):
+    """Opens the test's log, as one more process would."""
+    home = Home(tmp_path / "home")
+    with ExitStack() as stack:
+        yield lambda on_commit=None: stack.enter_context(closing(open_log(home, on_commit)))
 
 
 @pytest.fixture
-def log(opener):
-    return opener()
+def log(open_again):
+    return open_again()
 
 
 def append(log, topic, *texts, request=None):
@@ -35,62 +34,112 @@ def append(log, topic, *texts, request=None):
         return [transaction.append(Entry(topic, r.Perceived(text), request)) for text in texts]
 
 
+def append_record(log, topic, record, request):
+    with log.transaction() as transaction:
+        return transaction.append(Entry(topic, record, request))
+
+
 def texts(rows):
     return [row.record.raw for row in rows]
 
 
-def queued(log, *requests, job="job", batch=False):
-    with log.transaction() as transaction:
-        for request in requests:
-            transaction.enqueue(request, job, batch)
-    return log.queue(job, batch, 10)
+def ids(rows):
+    return [row.id for row in rows]
 
 
-def claim(log, ticket, holder, seconds=60):
-    with log.transaction() as transaction:
-        return transaction.claim(ticket, holder, seconds)
-
-
-def renews(log, request, fence):
-    with log.transaction() as transaction:
-        return transaction.renew(request, fence, 60)
+# Topics
 
 
 def test_offsets_are_dense_in_each_topic(log):
     append(log, "a", "1", "2")
     append(log, "b", "x")
     append(log, "a", "3")
-    assert [row.id for row in log.read("a")] == ["a:1", "a:2", "a:3"]
+    assert ids(log.read("a")) == ["a:1", "a:2", "a:3"]
     assert log.heads() == {"a": 3, "b": 1}
 
 
-def test_a_row_comes_back_whole_after_reopening(opener):
+def test_a_row_comes_back_whole_after_reopening(open_again):
     record = r.Submitted("nul \0, émoji 🙂", "job", data=b"\0\xff", min_confidence=0.5)
-    with opener().transaction(sync=True) as transaction:
+    with open_again().transaction(sync=True) as transaction:
         written = transaction.append(Entry("input", record, "request", 2, "other:7"))
-    assert opener().read("input") == [written]
+    assert open_again().read("input") == [written]
     assert (written.request, written.round, written.cause) == ("request", 2, "other:7")
 
 
-def test_reading_consumes_nothing_and_pages(log):
-    append(log, "a", *map(str, range(450)))
-    assert texts(log.read("a", 2, 2)) == texts(log.read("a", 2, 2)) == ["2", "3"]
-    assert texts(scan(log, "a")) == [str(n) for n in range(450)]
-    assert texts(log.tail("a", 2)) == ["449", "448"]
-    assert texts(log.tail("a", 2, before=3)) == ["1", "0"]
+def test_reading_consumes_nothing(log):
+    append(log, "a", "1", "2", "3", "4")
+    assert texts(log.read("a", after=1, limit=2)) == ["2", "3"]
+    assert texts(log.read("a", after=1, limit=2)) == ["2", "3"]
+
+
+def test_a_scan_goes_through_every_page(log):
+    numbers = [str(number) for number in range(2 * PAGE + 50)]
+    append(log, "a", *numbers)
+    assert texts(scan(log, "a")) == numbers
+
+
+def test_a_tail_is_newest_first(log):
+    append(log, "a", "1", "2", "3", "4")
+    assert texts(log.tail("a", 2)) == ["4", "3"]
+    assert texts(log.tail("a", 2, before=3)) == ["2", "1"]
+
+
+def test_an_unknown_topic_is_empty(log):
     assert log.read("unknown") == []
+    assert log.hash_at("unknown", 1) is None
+
+
+def test_a_name_with_a_nul_is_simply_not_found(log):
+    append(log, "a", "1", request="q")
+    assert log.requests("q\0", 1) == []
+    assert log.about(["q\0"]) == []
+    assert log.read("a\0") == []
+
+
+def test_a_short_page_takes_a_reader_to_the_head_and_a_full_one_does_not(log):
+    rows = append(log, "a", *"x" * PAGE)
+    assert reached([], head=500) == 500
+    assert reached(rows[:3], head=500) == 500
+    assert reached(rows[:3], head=2) == 3
+    assert reached(rows, head=500) == PAGE
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matches"),
+    [("percept.1", True), ("percept.", True), ("", True), ("percept", False), ("input", False)],
+)
+def test_a_pattern_is_a_topic_or_a_prefix_with_a_dot(pattern, matches):
+    assert follows((pattern,), "percept.1") is matches
+
+
+# Requests
 
 
 def test_rows_are_found_by_request_and_by_kind(log):
-    append(log, "a", "mine", request="abc1")
-    append(log, "b", "other", request="abd2")
-    with log.transaction() as transaction:
-        transaction.append(Entry("b", r.Cancelled(), "abc1"))
-    assert sorted(row.id for row in log.about(["abc1"])) == ["a:1", "b:2"]
-    assert [row.id for row in log.about(["abc1", "abd2"], [r.Cancelled])] == ["b:2"]
-    assert [row.id for row in log.read("b", kinds=[r.Cancelled])] == ["b:2"]
-    assert log.requests("ab", 5) == ["abc1", "abd2"]
+    append(log, "a", "mine", request="one")
+    append(log, "b", "other", request="two")
+    append_record(log, "b", r.Cancelled(), "one")
+    assert ids(log.about(["one"])) == ["a:1", "b:2"]
+    assert ids(log.about(["one", "two"], [r.Cancelled])) == ["b:2"]
+    assert ids(log.read("b", kinds=[r.Cancelled])) == ["b:2"]
+
+
+def test_requests_are_listed_by_a_literal_prefix_or_from_an_id_on(log):
+    for request in ("abd", "abc", "b"):
+        append(log, "a", "x", request=request)
+    assert log.requests("ab", 5) == ["abc", "abd"]
     assert log.requests("a%", 5) == []
+    assert log.requests_after("abc", 5) == ["abd", "b"]
+
+
+def test_a_requests_rows_are_counted_by_kind(log):
+    append(log, "a", "1", "2", request="q")
+    assert log.count("q", r.Perceived) == 2
+    assert log.count("q", r.Drafted) == 0
+    assert log.count("other", r.Perceived) == 0
+
+
+# Cursors and transactions
 
 
 def test_each_observer_has_its_own_cursor(log):
@@ -98,7 +147,9 @@ def test_each_observer_has_its_own_cursor(log):
     with log.transaction() as transaction:
         transaction.advance("first", "a", 0, 2)
         transaction.advance("second", "a", 0, 1)
-    assert [log.cursors(name) for name in ("first", "second", "new")] == [{"a": 2}, {"a": 1}, {}]
+    assert log.cursors("first") == {"a": 2}
+    assert log.cursors("second") == {"a": 1}
+    assert log.cursors("new") == {}
 
 
 def test_a_stale_cursor_writes_nothing(log):
@@ -115,114 +166,214 @@ def test_cursor_and_output_land_together_or_not_at_all(log):
         transaction.advance("me", "a", 0, 1)
         transaction.append(Entry("out", r.Perceived("lost")))
         raise ZeroDivisionError
-    assert (log.cursors("me"), log.heads()) == ({}, {})
-    assert append(log, "out", "kept")[0].offset == 1
+    assert log.cursors("me") == {}
+    assert log.heads() == {}
+    assert ids(append(log, "out", "kept")) == ["out:1"]
     assert log.verify("out") is None
 
 
-def test_a_reader_neither_waits_for_a_writer_nor_sees_its_open_work(opener):
-    writer, reader = opener(), opener()
+def test_a_reader_neither_waits_for_a_writer_nor_sees_its_open_work(open_again):
+    writer = open_again()
+    reader = open_again()
     with writer.transaction() as transaction:
         transaction.append(Entry("a", r.Perceived("open")))
         assert reader.read("a") == []
     assert texts(reader.read("a")) == ["open"]
 
 
-def test_the_topics_that_grew_are_told_after_the_commit(opener):
-    reader, told = opener(), []
-    append(opener(lambda marks: told.append((set(marks), reader.heads()))), "a", "1")
+def test_the_topics_that_grew_are_told_after_the_commit(open_again):
+    reader = open_again()
+    told = []
+    writer = open_again(on_commit=lambda marks: told.append((set(marks), reader.heads())))
+    append(writer, "a", "1")
     assert told == [({("a", "percept")}, {"a": 1})]
 
 
 def test_threads_share_one_log_and_one_chain(log):
-    def write():
-        for _ in range(50):
-            append(log, "a", "x")
-
-    threads = [threading.Thread(target=write) for _ in range(4)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert [row.offset for row in scan(log, "a")] == list(range(1, 201))
-    assert len({row.hash for row in scan(log, "a")}) == 200
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: append(log, "a", "x"), range(200)))
+    rows = list(scan(log, "a"))
+    assert [row.offset for row in rows] == list(range(1, 201))
+    assert len({row.hash for row in rows}) == 200
     assert log.verify("a") is None
 
 
-def test_the_queue_is_oldest_first_for_each_job_and_lane(log):
-    queued(log, "row", batch=True)
-    queued(log, "elsewhere", job="other")
-    assert [ticket.request for ticket in queued(log, "b", "a")] == ["b", "a"]
+# The queue
+
+
+def enqueue(log, *requests, job="job", batch=False):
+    with log.transaction() as transaction:
+        for request in requests:
+            transaction.enqueue(request, job, batch)
+
+
+def queue(log):
+    return log.queue("job", batch=False, limit=10)
+
+
+def names(tickets):
+    return [ticket.request for ticket in tickets]
+
+
+def claim(log, ticket, holder, seconds=60):
+    with log.transaction() as transaction:
+        return transaction.claim(ticket, holder, seconds)
+
+
+def enqueue_and_claim(log, request, seconds=60):
+    """Returns the fencing number."""
+    enqueue(log, request)
+    return claim(log, queue(log)[-1], "first", seconds)
+
+
+def renew(log, request, fence, stage=None):
+    with log.transaction() as transaction:
+        return transaction.renew(request, fence, 60, stage)
+
+
+def shelve(log, request, seconds=None):
+    with log.transaction() as transaction:
+        transaction.shelve(request, seconds)
+
+
+def wake(log, request):
+    with log.transaction() as transaction:
+        return transaction.wake(request)
+
+
+def finish(log, request):
+    with log.transaction() as transaction:
+        return transaction.finish(request)
+
+
+def test_the_queue_is_oldest_first_for_each_job_with_batches_apart(log):
+    enqueue(log, "row", batch=True)
+    enqueue(log, "elsewhere", job="other")
+    enqueue(log, "b", "a")
+    assert names(queue(log)) == ["b", "a"]
+    assert names(log.queue("job", batch=True, limit=10)) == ["row"]
+    assert log.unfinished("job") == 2
 
 
 def test_of_two_who_saw_a_free_request_one_gets_it(log):
-    (ticket,) = queued(log, "q")
-    assert (claim(log, ticket, "first"), claim(log, ticket, "second")) == (1, None)
-    (held,) = log.queue("job", False, 10)
+    enqueue(log, "q")
+    [free] = queue(log)
+    assert claim(log, free, "first") == 1
+    assert claim(log, free, "second") is None
+
+
+def test_a_running_lease_is_not_taken_by_another(log):
+    enqueue_and_claim(log, "q")
+    [held] = queue(log)
     assert (held.holder, held.expired) == ("first", False)
     assert claim(log, held, "second") is None
 
 
 def test_a_lapsed_lease_is_taken_over_and_its_holder_fenced_out(log):
-    claim(log, queued(log, "q")[0], "first", seconds=0.01)
-    (lapsed,) = until(lambda: [t for t in log.queue("job", False, 10) if t.expired])
+    enqueue_and_claim(log, "q", LAPSED)
+    [lapsed] = queue(log)
+    assert lapsed.expired
     assert claim(log, lapsed, "second") == 2
-    assert (renews(log, "q", 1), renews(log, "q", 2)) == (False, True)
+    assert not renew(log, "q", fence=1)
+    assert renew(log, "q", fence=2)
 
 
 def test_a_lease_that_was_renewed_since_it_was_seen_is_not_taken(log):
-    claim(log, queued(log, "q")[0], "first", seconds=0.01)
-    (lapsed,) = until(lambda: [t for t in log.queue("job", False, 10) if t.expired])
-    assert renews(log, "q", 1)
+    fence = enqueue_and_claim(log, "q", LAPSED)
+    [lapsed] = queue(log)
+    assert renew(log, "q", fence)
     assert claim(log, lapsed, "second") is None
-    assert log.queue("job", False, 10)[0].expires > time.time()
+    assert queue(log)[0].expires > time.time()
 
 
 def test_finishing_happens_once_and_fences_out_the_holder(log):
-    claim(log, queued(log, "q")[0], "first")
-    with log.transaction() as transaction:
-        assert (transaction.finish("q"), transaction.finish("q")) == (True, False)
-    assert not renews(log, "q", 1)
-    assert log.queue("job", False, 10) == []
+    fence = enqueue_and_claim(log, "q")
+    assert finish(log, "q")
+    assert not finish(log, "q")
+    assert not renew(log, "q", fence)
+    assert queue(log) == []
 
 
 def test_acting_and_waiting_requests_take_no_place_in_the_queue(log):
-    acting, waiting, timed, _ = tickets = queued(log, "acting", "waiting", "timed", "new")
-    fences = [claim(log, ticket, "one") for ticket in tickets[:3]]
-    with log.transaction() as transaction:
-        transaction.renew(acting.request, fences[0], 60, Stage.ACTING)
-        transaction.shelve(waiting.request, None)
-        transaction.shelve(timed.request, -1)
-    assert [ticket.request for ticket in log.queue("job", False, 1)] == ["new"]
-    assert [(t.request, t.expired) for t in log.aside("job")] == [
-        ("acting", False),
-        ("timed", True),
-    ]
-    assert log.under_way() == ["acting", "waiting", "timed"]
-    assert renews(log, "acting", fences[0]) and not renews(log, "waiting", fences[1])
-    with log.transaction() as transaction:
-        assert [transaction.wake(name) for name in ("acting", "waiting", "none")] == [1, 1, 0]
-    assert [ticket.expired for ticket in log.aside("job")] == [False, True, True]
-    assert claim(log, log.aside("job")[1], "two")
+    renew(log, "acting", enqueue_and_claim(log, "acting"), Stage.ACTING)
+    enqueue_and_claim(log, "waiting")
+    shelve(log, "waiting")
+    enqueue(log, "new")
+    assert names(log.queue("job", batch=False, limit=1)) == ["new"]
+    assert names(log.aside("job")) == ["acting"]
+    assert log.under_way() == ["acting", "waiting"]
 
 
-def test_count(log):
-    append(log, "a", "1", "2", request="q")
-    assert [
-        log.count("q", r.Perceived),
-        log.count("q", r.Drafted),
-        log.count("x", r.Perceived),
-    ] == [2, 0, 0]
+def test_shelving_fences_out_the_holder(log):
+    fence = enqueue_and_claim(log, "q")
+    shelve(log, "q")
+    assert not renew(log, "q", fence)
 
 
-def test_a_name_with_a_nul_is_simply_not_found(log):
-    append(log, "a", "1", request="q")
-    assert (log.requests("q\0", 1), log.about(["q\0"]), log.read("a\0")) == ([], [], [])
+def test_a_shelved_request_is_free_when_its_wait_is_over(log):
+    enqueue_and_claim(log, "q")
+    shelve(log, "q", LAPSED)
+    [ticket] = log.aside("job")
+    assert (ticket.stage, ticket.expired) == (Stage.WAITING, True)
 
 
-def test_the_size_of_the_queue(log):
-    queued(log, "a", "b", "c")
-    with log.transaction() as transaction:
-        transaction.finish("b")
-    assert [log.holds_over(n) for n in (1, 2, 3)] == [True, False, False]
+def test_a_shelved_request_can_be_claimed_once_it_is_woken(log):
+    enqueue_and_claim(log, "q")
+    shelve(log, "q")
+    assert wake(log, "q")
+    [ticket] = log.aside("job")
+    assert claim(log, ticket, "second") == 3
+
+
+def test_waking_leaves_a_held_request_with_its_holder(log):
+    fence = enqueue_and_claim(log, "q")
+    renew(log, "q", fence, Stage.ACTING)
+    assert wake(log, "q")
+    assert not log.aside("job")[0].expired
+    assert renew(log, "q", fence)
+
+
+def test_a_finished_request_cannot_be_woken(log):
+    assert not wake(log, "q")
+
+
+def test_finished_requests_do_not_count_in_the_size_of_the_queue(log):
+    enqueue(log, "a", "b", "c")
+    finish(log, "b")
+    assert [log.holds_over(most) for most in (1, 2, 3)] == [True, False, False]
     assert log.queued(["a", "b"]) == {"a": Stage.OPEN}
+
+
+# Upkeep
+
+
+def test_pruning_removes_bodies_and_keeps_the_chain(log):
+    append_record(log, "a", r.Submitted("secret", "job"), "q")
+    append(log, "a", "secret", request="q")
+    assert log.prunable(before=time.time() + 60, after="", limit=5) == ["q"]
+
+    remains = r.Submitted("", "job", pruned="hash")
+    with log.transaction() as transaction:
+        transaction.prune("q")
+        transaction.append(Entry("a", r.Pruned(remains), "q"))
+
+    records = [row.record for row in log.read("a")]
+    assert records == [remains, r.Gone("percept"), r.Pruned(remains)]
+    assert log.verify("a") is None
+    assert log.prunable(before=time.time() + 60, after="", limit=5) == []
+
+
+def test_a_dump_loads_into_an_equal_log(log, tmp_path):
+    rows = append(log, "a", "1", "2")
+    enqueue_and_claim(log, "q")
+    with log.transaction() as transaction:
+        transaction.advance("me", "a", 0, 1)
+
+    with closing(SqliteLog(tmp_path / "copy.db")) as copy:
+        with copy.transaction() as transaction:
+            for page in log.dump():
+                transaction.load(page)
+        assert copy.read("a") == rows
+        assert copy.heads() == {"a": 2}
+        assert copy.cursors("me") == {"a": 1}
+        assert queue(copy) == queue(log)

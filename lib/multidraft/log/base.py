@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from enum import IntEnum
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -12,11 +12,11 @@ from multidraft.formats import records as r
 from multidraft.formats.records import Record
 
 R = TypeVar("R", bound=Record, covariant=True)
-Kinds = Collection[type[Record]] | None
-Marks = Collection[tuple[str, str]]  # the topics that grew, each with a kind of row
+Kinds = Collection[type[Record]] | None  # None is every kind
+Marks = Collection[tuple[str, str]]  # the topics that grew, each with a kind of row that it gained
 OnCommit = Callable[[Marks], None]
-Table = tuple[str, Sequence[Sequence[Any]]]  # its name, and a page of it
-PAGE = 200
+
+PAGE = 200  # rows in one read
 # What `prune` leaves of a request: who was asked, what came of it, and what was said of that.
 KEPT = (r.Opened, r.Decided, r.Concluded, r.Replied, r.Cancelled, r.Feedback, r.Forgotten, r.Pruned)
 
@@ -28,10 +28,12 @@ class Entry(Struct, frozen=True, gc=False):
     record: Record
     request: str | None = None
     round: int = 0
-    cause: str | None = None
+    cause: str | None = None  # the id of the row that led to it
 
 
 class Row(Struct, Generic[R], frozen=True, gc=False):
+    """An entry as the log holds it, with its place, its time and its link in the hash chain."""
+
     topic: str
     offset: int  # dense, from 1
     at: float
@@ -47,43 +49,57 @@ class Row(Struct, Generic[R], frozen=True, gc=False):
 
 
 class Stage(IntEnum):
-    """Only the first two take up one of the places for open rounds."""
+    """Where an unfinished request stands. Only OPEN and PAUSED count as open rounds (rule 9)."""
 
     OPEN = 0
-    PAUSED = 1
+    PAUSED = 1  # until the model is back
     ACTING = 2  # its plan is being carried out
-    WAITING = 3  # for the operator. Nobody holds it, and its lease's end is its next expiry
+    WAITING = 3  # for the operator. Nobody holds it, and `expires` is when the wait ends
 
 
 class Ticket(Struct, frozen=True, gc=False):
-    """An unfinished request's place in the queue, and the lease on it. It hides no row."""
+    """An unfinished request's place in the queue, and the lease on it (rule 10)."""
 
     request: str
     holder: str | None
-    fence: int
+    fence: int  # rises whenever the lease changes hands, which shuts out the former holder
     expires: float
     expired: bool  # by the store's clock
     stage: Stage
 
 
+class TablePage(NamedTuple):
+    """Some rows of one of the store's tables, as they are stored."""
+
+    table: str
+    rows: Sequence[Sequence[Any]]
+
+
 class Transaction(Protocol):
     """Writes that land together or not at all. Run no user code inside one."""
 
-    def append(self, entry: Entry) -> Row[Any]: ...
+    def append(self, entry: Entry) -> Row[Any]:
+        """Add a row to the end of its topic. Nobody can read it before the commit."""
 
     def advance(self, observer: str, topic: str, old: int, new: int) -> None:
-        """Move a cursor, or raise Conflict if it is not at `old`."""
+        """Move a cursor, or raise Conflict if it is not at `old` (rule 2)."""
 
-    def enqueue(self, request: str, job: str, batch: bool) -> None: ...
+    # The queue
+
+    def enqueue(self, request: str, job: str, batch: bool) -> None:
+        """Put a request at the end of its job's queue. A batch's rows queue apart from the rest."""
 
     def claim(self, seen: Ticket, holder: str, seconds: float) -> int | None:
-        """Take the lease and return its fencing number, unless it changed since it was seen."""
+        """Take the lease and return its fencing number.
+
+        Returns None if the ticket has changed since it was seen, or another's lease still runs.
+        """
 
     def renew(self, request: str, fence: int, seconds: float, stage: Stage | None = None) -> bool:
         """Extend the lease. False means that it is lost: write nothing for the request."""
 
     def shelve(self, request: str, seconds: float | None) -> None:
-        """Give up the lease, and let nobody take it for so long, or until `wake`."""
+        """Give up the lease. Nobody may take it until `wake`, or until `seconds` have passed."""
 
     def wake(self, request: str) -> bool:
         """Make a shelved request free to be claimed. False if the request has finished."""
@@ -91,10 +107,12 @@ class Transaction(Protocol):
     def finish(self, request: str) -> bool:
         """Take the request off the queue, fencing out its holder. False if it was off already."""
 
-    def prune(self, request: str) -> None:
-        """Remove the bodies that are not KEPT. Append its `pruned` row too."""
+    # Upkeep
 
-    def load(self, table: Table) -> None:
+    def prune(self, request: str) -> None:
+        """Remove the bodies that are not KEPT. The caller must append a `pruned` row too."""
+
+    def load(self, page: TablePage) -> None:
         """Take in a page of another log's `dump`."""
 
 
@@ -115,24 +133,45 @@ class Log(Protocol):
         Reads made inside it see every earlier commit, and no other writer runs meanwhile.
         """
 
+    def close(self) -> None:
+        """Close the idle connections."""
+
+    # Topics
+
     def heads(self) -> dict[str, int]:
         """Each topic's last offset."""
 
-    def cursors(self, observer: str) -> dict[str, int]: ...
+    def cursors(self, observer: str) -> dict[str, int]:
+        """For each topic, the last offset that the observer has handled."""
 
     def read(
         self, topic: str, after: int = 0, limit: int = PAGE, kinds: Kinds = None
-    ) -> list[Row[Any]]: ...
+    ) -> list[Row[Any]]:
+        """The rows that follow the offset `after`, oldest first."""
 
     def tail(
         self, topic: str, limit: int, before: int | None = None, kinds: Kinds = None
     ) -> list[Row[Any]]:
-        """The newest rows, newest first."""
+        """The newest rows, or those just below the offset `before`, newest first."""
+
+    def hash_at(self, topic: str, offset: int) -> bytes | None:
+        """The hash of that row, or None if there is no such row."""
+
+    # Requests
 
     def about(self, requests: Collection[str], kinds: Kinds = None) -> list[Row[Any]]:
         """The rows of these requests, each topic's in order."""
 
-    def requests(self, prefix: str, limit: int) -> list[str]: ...
+    def count(self, request: str, kind: type[Record]) -> int:
+        """How many rows of this kind a request has, pruned ones included."""
+
+    def requests(self, prefix: str, limit: int) -> list[str]:
+        """The ids that start with `prefix`, in alphabetical order."""
+
+    def requests_after(self, request: str, limit: int) -> list[str]:
+        """The ids that follow this one in alphabetical order."""
+
+    # The queue
 
     def queue(self, job: str, batch: bool, limit: int) -> list[Ticket]:
         """A job's oldest requests that are open, paused or yet to be opened."""
@@ -144,13 +183,21 @@ class Log(Protocol):
         """The unfinished requests that have ever been claimed, oldest first."""
 
     def queued(self, requests: Collection[str]) -> dict[str, Stage]:
-        """Those of the requests that are unfinished."""
+        """The stages of those of the requests that are unfinished."""
+
+    def unfinished(self, job: str) -> int:
+        """How many of a job's requests are in the queue, not counting a batch's rows."""
 
     def holds_over(self, most: int) -> bool:
-        """Whether there are more unfinished requests than that."""
+        """Whether more than `most` requests are unfinished, in all jobs together."""
+
+    # Upkeep and audit
 
     def prunable(self, before: float, after: str, limit: int) -> list[str]:
-        """Finished requests with bodies to remove and no later row, alphabetically from `after`."""
+        """Finished requests that have bodies to remove, and no row since the time `before`.
+
+        They come in alphabetical order, starting after the id `after`.
+        """
 
     def size(self) -> int:
         """Its bytes on disk."""
@@ -158,31 +205,14 @@ class Log(Protocol):
     def compact(self) -> None:
         """Give unused space back to the disk. Writers wait meanwhile."""
 
-    def dump(self) -> Iterator[Table]:
+    def dump(self) -> Iterator[TablePage]:
         """Everything as it was at one moment, while writers go on."""
 
-    def requests_after(self, request: str, limit: int) -> list[str]:
-        """The ids of all requests that have a row, in their alphabetical order."""
-
     def topics_with_rows(self) -> list[str]:
-        """Whether or not `heads` knows them."""
-
-    def hash_at(self, topic: str, offset: int) -> bytes | None: ...
-
-    def unfinished(self, job: str) -> int:
-        """How many of a job's requests, a batch's rows aside, are in the queue."""
-
-    def count(self, request: str, kind: type[Record]) -> int: ...
+        """The topics by the rows themselves. In a damaged log, `heads` may not know them all."""
 
     def verify(self, topic: str) -> int | None:
         """The first offset at which the topic's hash chain is broken, if any."""
-
-    def close(self) -> None: ...
-
-
-def reached(page: Sequence[Row[Any]], head: int) -> int:
-    """Where a reader stands after a page of some kinds: a short one has passed all to `head`."""
-    return max(page[-1].offset if page else 0, head * (len(page) < PAGE))
 
 
 def scan(log: Log, topic: str, after: int = 0, kinds: Kinds = None) -> Iterator[Row[Any]]:
@@ -192,7 +222,24 @@ def scan(log: Log, topic: str, after: int = 0, kinds: Kinds = None) -> Iterator[
         after = page[-1].offset
 
 
+def reached(page: Sequence[Row[Any]], head: int) -> int:
+    """The offset at which a reader stands after `page`, given the head from before it read.
+
+    A short page of some kinds has passed over every other row up to the head.
+    """
+    if not page:
+        return head
+    if len(page) < PAGE:
+        return max(page[-1].offset, head)
+    return page[-1].offset
+
+
 @functools.lru_cache(4096)
 def follows(patterns: tuple[str, ...], topic: str) -> bool:
-    """A pattern is a topic, or a prefix that ends in a dot, or empty for every topic."""
-    return any(topic == p or (p[-1:] in (".", "") and topic.startswith(p)) for p in patterns)
+    """Whether a pattern matches: a topic's name, a prefix that ends in a dot, or "" for all."""
+    for pattern in patterns:
+        if pattern in ("", topic):
+            return True
+        if pattern.endswith(".") and topic.startswith(pattern):
+            return True
+    return False

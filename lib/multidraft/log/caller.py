@@ -1,4 +1,4 @@
-"""On whose behalf a call to the model or to a tool goes on record."""
+"""On whose behalf a call to the model, a tool or a faculty goes on record."""
 
 import threading
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ from multidraft.formats import records as r
 
 @dataclass(frozen=True)
 class Caller:
-    """On whose behalf a call is made."""
+    """What a call's rows carry, and how the call is stopped."""
 
-    request: str
+    request: str  # empty for a call that belongs to no request
     round: int
-    cause: str
-    halt: threading.Event
+    cause: str  # the id of the row that led to the call
+    halt: threading.Event  # set once the result is no longer needed
     model: str | None = None
     voice: str | None = None
-    slot: r.Slot | None = None
-    place: r.StepId | None = None
+    slot: r.Slot | None = None  # the draft that it serves
+    place: r.StepId | None = None  # the step that it serves
     fence: int | None = None  # Action's, where it acts for a request

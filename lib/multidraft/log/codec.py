@@ -10,25 +10,29 @@ import msgspec
 from multidraft.base.errors import StorageError
 from multidraft.formats.records import KINDS, Record
 
-GENESIS = bytes(32)
-
+GENESIS = bytes(32)  # stands for the hash before a topic's first row
 
 pack: Callable[[Record], bytes] = msgspec.msgpack.Encoder().encode
 
 
-@functools.cache
-def _decoder(kind: str, version: int) -> Callable[[bytes], Record] | None:
-    record = KINDS.get(kind)
-    return msgspec.msgpack.Decoder(record).decode if record and version <= record.version else None
-
-
 def unpack(topic: str, offset: int, kind: str, version: int, body: bytes) -> Record:
+    """The record in a row's body. `topic` and `offset` serve only to name the row in an error."""
     try:
-        if decode := _decoder(kind, version):
+        decode = _decoder(kind, version)  # which fails too, if `version` is damaged
+        if decode:
             return decode(body)
     except (ValueError, TypeError, msgspec.DecodeError) as error:
         raise damaged(topic, offset, error) from None
     raise StorageError(f"row {topic}:{offset} was written by a later release. Upgrade multidraft.")
+
+
+@functools.cache
+def _decoder(kind: str, version: int) -> Callable[[bytes], Record] | None:
+    """None for a kind or a version that this release does not know."""
+    record_type = KINDS.get(kind)
+    if record_type is None or version > record_type.version:
+        return None
+    return msgspec.msgpack.Decoder(record_type).decode
 
 
 def damaged(topic: str, offset: int, why: object) -> StorageError:
@@ -39,6 +43,6 @@ def body_hash(body: bytes) -> bytes:
     return hashlib.sha256(body).digest()
 
 
-def link(previous: bytes, envelope: Sequence[object], body: bytes) -> bytes:
-    """A row's hash. It takes the body's hash, so the chain holds once a body is pruned."""
-    return hashlib.sha256(previous + msgpack.packb(envelope) + body).digest()
+def row_hash(previous_hash: bytes, envelope: Sequence[object], body_hash: bytes) -> bytes:
+    """A row's link in the chain. It takes the body's hash, so it holds once the body is pruned."""
+    return hashlib.sha256(previous_hash + msgpack.packb(envelope) + body_hash).digest()

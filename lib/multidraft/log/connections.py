@@ -18,11 +18,12 @@ except ImportError:
     raise InputError('PostgreSQL needs an extra. Install it: pip install ".[postgres]"') from None
 
 CHANNEL = "multidraft"
-READERS = 3
-PAUSE = 0.5
-# A cut network gives no error by itself, at either end. A writer that is cut off or stopped loses
-# its session, and with that the write lock.
-CLIENT: dict[str, Any] = {
+MOST_READERS = 3  # connections of one process, beside its one writer
+RECONNECT_SECONDS = 0.5
+LISTEN_SECONDS = 2.0  # between looks at whether anybody still subscribes
+
+# A cut network gives no error by itself, so both ends probe it.
+_CLIENT_SETTINGS: dict[str, Any] = {
     "application_name": "multidraft",
     "connect_timeout": 3,
     "keepalives_idle": 3,
@@ -30,157 +31,257 @@ CLIENT: dict[str, Any] = {
     "keepalives_count": 3,
     "tcp_user_timeout": 6000,
 }
-SESSION = (
-    "SET search_path = multidraft; SET client_encoding = 'UTF8'; SET synchronous_commit = on;"
-    "SET lock_timeout = '60s'; SET idle_in_transaction_session_timeout = '10s';"
-    "SET default_transaction_isolation = 'read committed'; SET tcp_keepalives_idle = 10;"
-    "SET tcp_keepalives_interval = 2; SET tcp_user_timeout = 20000; SET jit = off"
+# A writer that is cut off or stopped loses its session, and with that the write lock.
+_SESSION_SETTINGS = """
+    SET search_path = multidraft;
+    SET client_encoding = 'UTF8';
+    SET synchronous_commit = on;
+    SET default_transaction_isolation = 'read committed';
+    SET lock_timeout = '60s';
+    SET idle_in_transaction_session_timeout = '10s';
+    SET tcp_keepalives_idle = 10;
+    SET tcp_keepalives_interval = 2;
+    SET tcp_user_timeout = 20000;
+    SET jit = off
+"""
+
+# SQLSTATE codes, or their starts.
+_LOCK_TIMED_OUT = "55P03"
+_SESSION_LOST = (
+    "08",  # the connection failed
+    "57P",  # the server is stopping or starting
+    "25P03",  # the transaction was idle for too long
 )
 
-
-@functools.cache
-def _dialect(sql: str) -> str:
-    return sql.replace("among(?)", "= ANY(?)").replace("?", "%s")
+Cursor = psycopg.Cursor[Any]
+Subscriber = Callable[[str], None]
 
 
-class Link:
-    """A connection that speaks the SQL of sql.py."""
+def parse_url(url: str) -> dict[str, Any]:
+    """The settings in a connection's URL.
 
-    def __init__(self, raw: "psycopg.Connection[Any]") -> None:
-        self.raw, self.close = raw, raw.close
-
-    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> "psycopg.Cursor[Any]":
-        return self.raw.execute(_dialect(sql), parameters or None)
-
-    def executemany(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        if len(rows) == 1:  # a pipeline would take a second round trip
-            self.execute(sql, rows[0])
-        else:
-            self.raw.cursor().executemany(_dialect(sql), rows)
-
-
-def _settings(store: str) -> dict[str, Any]:
-    """No message repeats the URL: once it is misread, any part of it may be the password."""
-    rest = store.partition("://")[2]
-    if rest.count("@") <= 1 and not re.search("[/?].*@", rest):
+    No message repeats the URL: once it is misread, any part of it may be the password.
+    """
+    after_scheme = url.partition("://")[2]
+    has_unescaped_password = after_scheme.count("@") > 1 or re.search("[/?].*@", after_scheme)
+    if not has_unescaped_password:
         with suppress(psycopg.Error, ValueError):
-            return conninfo.conninfo_to_dict(store)
+            return conninfo.conninfo_to_dict(url)
     raise InputError(
         f"{STORE} cannot be read. Write it like postgresql://USER:PASSWORD@HOST/DATABASE, "
         "with @ / ? and % in a password as %40 %2F %3F and %25."
     )
 
 
+_settings = parse_url  # until its callers have switched
+
+
+class Connection:
+    """A connection that speaks the SQL that sql.py describes."""
+
+    def __init__(self, raw: psycopg.Connection[Any]) -> None:
+        self._raw = raw
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> Cursor:
+        return self._raw.execute(_translate(sql), parameters or None)
+
+    def executemany(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        if len(rows) == 1:  # a pipeline would take a second round trip
+            self.execute(sql, rows[0])
+        else:
+            self._raw.cursor().executemany(_translate(sql), rows)
+
+    def notifications(self, seconds: float) -> Iterator[str]:
+        """The payloads that come within that time."""
+        for notification in self._raw.notifies(timeout=seconds):
+            yield notification.payload
+
+    def close(self) -> None:
+        self._raw.close()
+
+
+@functools.cache
+def _translate(sql: str) -> str:
+    return sql.replace("among(?)", "= ANY(?)").replace("?", "%s")
+
+
 class Server:
-    def __init__(self, store: str) -> None:
-        self._settings = _settings(store)
-        open_ = {key: value for key, value in self._settings.items() if "password" not in key}
-        self.place = conninfo.make_conninfo(**open_)
-        self.database = open_.get("dbname")
-        self._idle: list[Link] = []
-        self._readers, self._writer = threading.Semaphore(READERS), threading.Semaphore()
-        self._refusal = (0.0, "")
-        self._subscribers: list[Callable[[str], None]] = []
-        self._mutex, self._is_listening = threading.Lock(), False
+    """A small pool of connections to one database. Get it with `server`."""
+
+    def __init__(self, url: str) -> None:
+        self._settings = parse_url(url)
+        public = {key: value for key, value in self._settings.items() if "password" not in key}
+        self.place = conninfo.make_conninfo(**public)
+        self.database = public.get("dbname")
+        self._idle: list[Connection] = []  # `pop` and `append` are atomic, so no mutex
+        self._readers = threading.Semaphore(MOST_READERS)
+        self._writer = threading.Semaphore(1)
+        self._no_connecting_until = 0.0
+        self._why_unreachable = ""
+        self._listener = _Listener(self.connect)
+
+    def query(self, sql: str, parameters: Sequence[Any] = (), patience: float = 0.0) -> list[Any]:
+        """Run one statement that is safe to repeat, and return its rows, if any."""
+        with self.borrow(sql, parameters, patience) as (_, cursor):
+            return cursor.fetchall() if cursor.description else []
+
+    def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
+        """Call `subscriber` with each payload, and with "" whenever some may have been missed.
+
+        Returns the function that ends this.
+        """
+        return self._listener.subscribe(subscriber)
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def borrow(
+        self,
+        sql: str,
+        parameters: Sequence[Any] = (),
+        patience: float = 0.0,
+        to_write: bool = False,
+    ) -> Iterator[tuple[Connection, Cursor]]:
+        """A connection on which `sql` has run, and the result of that.
+
+        `sql` also shows whether the connection is alive, so it must be safe to repeat. A server
+        that does not answer is tried for `patience` seconds.
+        """
+        turn = self._writer if to_write else self._readers
+        with turn:
+            connection, cursor = self._execute_patiently(sql, parameters, patience)
+            try:
+                with self.explaining_errors():
+                    yield connection, cursor
+            except BaseException:
+                connection.close()  # which rolls back
+                raise
+            self._idle.append(connection)
+
+    def _execute_patiently(
+        self, sql: str, parameters: Sequence[Any], patience: float
+    ) -> tuple[Connection, Cursor]:
+        give_up_at = time.monotonic() + patience
+        while True:
+            idle = self._take_idle()
+            try:
+                connection = idle or self.connect()
+                return connection, self._execute_or_close(connection, sql, parameters)
+            except Unreachable:
+                if idle:  # the server may be back from a restart, which cut the other idle ones too
+                    self.close()
+                elif time.monotonic() > give_up_at:
+                    raise
+                else:
+                    time.sleep(RECONNECT_SECONDS)
+
+    def _take_idle(self) -> Connection | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+    def _execute_or_close(
+        self, connection: Connection, sql: str, parameters: Sequence[Any]
+    ) -> Cursor:
+        try:
+            with self.explaining_errors():
+                return connection.execute(sql, parameters)
+        except BaseException:
+            connection.close()
+            raise
+
+    def connect(self) -> Connection:
+        """A new connection, outside the pool.
+
+        After a failure, the next tries fail at once, so that a process's snapshot is not held up.
+        """
+        if time.monotonic() < self._no_connecting_until:
+            raise Unreachable(self._why_unreachable)
+        try:
+            with self.explaining_errors():
+                raw = psycopg.connect(autocommit=True, **(_CLIENT_SETTINGS | self._settings))
+                raw.execute(_SESSION_SETTINGS)
+        except Unreachable as error:
+            self._why_unreachable = str(error)
+            self._no_connecting_until = time.monotonic() + RECONNECT_SECONDS
+            raise
+        return Connection(raw)
+
+    def close(self) -> None:
+        """Close the idle connections. Others in this process may go on: they connect again."""
+        while connection := self._take_idle():
+            connection.close()
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        """Turn the driver's errors into ours."""
         try:
             yield
         except psycopg.Error as error:
-            state, first = error.sqlstate, str(error).partition("\n")[0]
-            said = f"cannot use the log at {self.place}: {' '.join(first.split())}."
-            if state == "55P03":
-                raise LogBusy(f"{said} See in pg_locks who holds it.") from None
-            cut = isinstance(error, psycopg.OperationalError) and not state
-            if cut or (state or "").startswith(("08", "57P", "25P03")):
-                raise Unreachable(f"{said} Check {STORE}, the server and the network.") from None
-            raise StorageError(f"{said} Check the role's rights and the server's log.") from None
+            raise self._storage_error(error) from None
 
-    def connect(self) -> Link:
-        """After a failure, the next tries fail at once, so that a snapshot is not held up."""
-        if time.monotonic() < self._refusal[0]:
-            raise Unreachable(self._refusal[1])
-        try:
-            with self.explained():
-                raw = psycopg.connect(autocommit=True, **CLIENT | self._settings)
-                raw.execute(SESSION)
-        except Unreachable as error:
-            self._refusal = (time.monotonic() + PAUSE, str(error))
-            raise
-        return Link(raw)
+    def _storage_error(self, error: psycopg.Error) -> StorageError:
+        first_line = str(error).partition("\n")[0]
+        cause = f"cannot use the log at {self.place}: {' '.join(first_line.split())}."
+        if error.sqlstate == _LOCK_TIMED_OUT:
+            return LogBusy(f"{cause} See in pg_locks who holds it.")
+        if _is_session_lost(error):
+            return Unreachable(f"{cause} Check {STORE}, the server and the network.")
+        return StorageError(f"{cause} Check the role's rights and the server's log.")
 
-    @contextmanager
-    def borrowed(
-        self, sql: str, parameters: Sequence[Any] = (), patience: float = 0.0, writer: bool = False
-    ) -> Iterator[tuple[Link, "psycopg.Cursor[Any]"]]:
-        """A connection on which `sql` has run, which must be safe to repeat."""
-        with self._writer if writer else self._readers:
-            link, cursor = self._begin(sql, parameters, time.monotonic() + patience)
-            try:
-                with self.explained():
-                    yield link, cursor
-            except BaseException:
-                link.close()
-                raise
-            self._idle.append(link)
 
-    def _begin(
-        self, sql: str, parameters: Sequence[Any], give_up: float
-    ) -> tuple[Link, "psycopg.Cursor[Any]"]:
-        while True:
-            link = used = None
-            with suppress(IndexError):
-                link = used = self._idle.pop()
-            try:
-                link = link or self.connect()
-                with self.explained():
-                    return link, link.execute(sql, parameters)
-            except BaseException as error:
-                if link:
-                    link.close()
-                if not isinstance(error, Unreachable) or (not used and time.monotonic() > give_up):
-                    raise
-            self.close() if used else time.sleep(PAUSE)  # a restart has cut the other idle ones too
+def _is_session_lost(error: psycopg.Error) -> bool:
+    if error.sqlstate:
+        return error.sqlstate.startswith(_SESSION_LOST)
+    return isinstance(error, psycopg.OperationalError)  # the server said nothing at all
 
-    def query(self, sql: str, parameters: Sequence[Any] = (), patience: float = 0.0) -> list[Any]:
-        with self.borrowed(sql, parameters, patience) as (_, cursor):
-            return cursor.fetchall() if cursor.description else []
 
-    def subscribe(self, hear: Callable[[str], None]) -> Callable[[], None]:
-        """`hear` gets each payload, and an empty one whenever some may have been missed."""
+@functools.cache
+def server(url: str) -> Server:
+    """The one pool that this process has for that database."""
+    return Server(url)
+
+
+class _Listener:
+    """A thread that passes notifications on, and lives for as long as anybody subscribes."""
+
+    def __init__(self, connect: Callable[[], Connection]) -> None:
+        self._connect = connect
+        self._subscribers: list[Subscriber] = []
+        self._mutex = threading.Lock()
+        self._is_running = False
+
+    def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
         with self._mutex:
-            self._subscribers.append(hear)
-            if not self._is_listening:
-                self._is_listening = True
-                threading.Thread(target=self._listen, name="listen", daemon=True).start()
-        return functools.partial(self._subscribers.remove, hear)
+            self._subscribers.append(subscriber)
+            if not self._is_running:
+                self._is_running = True
+                threading.Thread(target=self._run, name="listen", daemon=True).start()
+        return functools.partial(self._subscribers.remove, subscriber)
 
-    def _is_wanted(self) -> bool:
-        with self._mutex:
-            self._is_listening = bool(self._subscribers)
-            return self._is_listening
+    def _run(self) -> None:
+        while self._keep_running():
+            try:
+                self._listen()
+            except (StorageError, psycopg.Error):
+                time.sleep(RECONNECT_SECONDS)
+            else:
+                return
 
     def _listen(self) -> None:
-        while self._is_wanted():
-            with suppress(StorageError, psycopg.Error), closing(self.connect()) as link:
-                link.execute(f"LISTEN {CHANNEL}")
-                self._tell("")
-                while self._is_wanted():
-                    for note in link.raw.notifies(timeout=2):
-                        self._tell(note.payload)
-                return
-            time.sleep(PAUSE)
+        with closing(self._connect()) as connection:
+            # Listen first, and only then have them read the log, so that nothing falls between.
+            connection.execute(f"LISTEN {CHANNEL}")
+            self._publish("")
+            while self._keep_running():
+                for payload in connection.notifications(LISTEN_SECONDS):
+                    self._publish(payload)
 
-    def _tell(self, payload: str) -> None:
-        for hear in list(self._subscribers):
-            hear(payload)
+    def _keep_running(self) -> bool:
+        """Once this is False the thread must end, since the next subscriber starts another."""
+        with self._mutex:
+            self._is_running = bool(self._subscribers)
+            return self._is_running
 
-    def close(self) -> None:
-        """Others in this process may go on: they connect again."""
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
-
-
-server = functools.cache(Server)
+    def _publish(self, payload: str) -> None:
+        for subscriber in list(self._subscribers):
+            subscriber(payload)

@@ -5,121 +5,87 @@ commit is synced: processes outlive a server's crash, and must not have seen a r
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from multidraft.base.errors import InputError, LogBusy, Unreachable
-from multidraft.log.base import OnCommit
-from multidraft.log.connections import CHANNEL, Link, server
-from multidraft.log.schema import APPLICATION_ID
-from multidraft.log.sql import SqlLog, SqlTransaction
+from multidraft.log.base import Marks, OnCommit
+from multidraft.log.connections import CHANNEL, Connection, Cursor, server
+from multidraft.log.schema import postgres as schema
+from multidraft.log.sql_log import SqlLog
+from multidraft.log.sql_transaction import SqlTransaction
 
-WRITE_PATIENCE = 60.0
-LONGEST_PAYLOAD = 7000
-NAME = 'text COLLATE "C"'
-# Append only: a released migration never changes.
-MIGRATIONS = [
-    f"""
-    CREATE TABLE format (version int);
-    INSERT INTO format VALUES (0);
-    CREATE FUNCTION clock() RETURNS float8 LANGUAGE sql
-        AS 'SELECT extract(epoch FROM clock_timestamp())::float8';
-    CREATE TABLE rows (
-        seq bigserial PRIMARY KEY, topic {NAME}, position bigint, kind text, version int,
-        request {NAME}, round int, cause text, at float8, body_hash bytea, hash bytea, body bytea,
-        UNIQUE (topic, position));
-    CREATE INDEX ON rows (request);
-    CREATE TABLE topics (topic {NAME} PRIMARY KEY, head bigint, hash bytea);
-    CREATE TABLE cursors (
-        observer text, topic {NAME}, position bigint, PRIMARY KEY (observer, topic));
-    CREATE TABLE queue (
-        seq bigserial PRIMARY KEY, request {NAME} UNIQUE, job text, batch int, holder text,
-        fence bigint DEFAULT 0, expires float8 DEFAULT 0, parked int DEFAULT 0);
-    CREATE INDEX ON queue (job, batch, seq);
-    CREATE TABLE members (
-        name text PRIMARY KEY, host text, run text, card bytea, report bytea, seen float8,
-        quit boolean)
-    """
-]
-# Unlike an advisory lock, this one can be taken only by a role that may write the log.
-LOCK = "LOCK TABLE topics IN EXCLUSIVE MODE"
+WRITE_PATIENCE = 60.0  # seconds that a writer waits for a server that has gone away
+LONGEST_PAYLOAD = 7000  # of a notification. The server refuses 8,000 bytes
+
+# One round trip. Unlike an advisory lock, this one can be taken only by a role that may write.
+_BEGIN_WRITING = "BEGIN; LOCK TABLE topics IN EXCLUSIVE MODE; SELECT clock()"
 
 
 class PostgresLog(SqlLog):
-    def __init__(self, store: str, on_commit: OnCommit | None = None, patience: float = 0) -> None:
+    def __init__(self, url: str, on_commit: OnCommit | None = None, patience: float = 0) -> None:
         super().__init__(on_commit)
-        self._server, self._patience = server(store), patience
+        self._server = server(url)
+        self._patience = patience
         self.place = self._server.place
-        with self._server.borrowed("SHOW server_encoding") as (link, encoding):
+        with self._server.borrow("SHOW server_encoding") as (connection, encoding):
             if encoding.fetchall() != [("UTF8",)]:
                 raise InputError(f"the database at {self.place} is not UTF8. Make one that is.")
-            if self._version(link) < len(MIGRATIONS):
-                self._migrate(link)
-
-    def _version(self, link: Link) -> int:
-        tables = link.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'multidraft'")
-        if not (names := {name for (name,) in tables}):
-            return 0
-        if "format" not in names:
-            raise InputError(f"the schema multidraft at {self.place} is no log. Rename it.")
-        ((version,),) = link.execute("SELECT version FROM multidraft.format")
-        if version > len(MIGRATIONS):
-            raise InputError(
-                f"the log at {self.place} has format {version}, and this release reads up to "
-                f"{len(MIGRATIONS)}. Upgrade multidraft."
-            )
-        return int(version)
-
-    def _migrate(self, link: Link) -> None:
-        link.execute(f"BEGIN; SELECT pg_advisory_xact_lock({APPLICATION_ID})")
-        if not link.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'multidraft'").rowcount:
-            link.execute("CREATE SCHEMA multidraft")
-        for step in MIGRATIONS[self._version(link) :]:
-            link.execute(f"{step}; UPDATE format SET version = version + 1")
-        link.execute("COMMIT")
+            if not schema.is_current(connection, self.place):
+                schema.migrate(connection, self.place)
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
-        if any(isinstance(each, str) and "\0" in each for each in parameters):
+        if any(isinstance(value, str) and "\0" in value for value in parameters):
             return []  # the server refuses such a name, so nothing has it
         return self._server.query(sql, parameters, self._patience)
 
     @contextmanager
     def _writing(self) -> Iterator[SqlTransaction]:
         with ExitStack() as stack:
-            begin = f"BEGIN; {LOCK}; SELECT clock()"
+            begin = self._server.borrow(_BEGIN_WRITING, patience=WRITE_PATIENCE, to_write=True)
             try:
-                link, told = stack.enter_context(
-                    self._server.borrowed(begin, patience=WRITE_PATIENCE, writer=True)
-                )
+                connection, results = stack.enter_context(begin)
             except Unreachable as error:
+                # Only here is it certain that nothing was written, which LogBusy promises.
                 raise LogBusy(str(error)) from None
-            while told.nextset():
-                pass
-            ahead = told.fetchall()[0][0] - time.monotonic()
-            yield (transaction := SqlTransaction(link, lambda: ahead + time.monotonic()))
+            transaction = SqlTransaction(connection, _server_clock(results))
+            yield transaction
             if transaction.marks:
-                said = " ".join(f"{topic}:{kind}" for topic, kind in transaction.marks)
-                link.execute(
-                    "SELECT pg_notify(?, ?)", (CHANNEL, said * (len(said) < LONGEST_PAYLOAD))
-                )
-            link.execute("COMMIT")
+                connection.execute("SELECT pg_notify(?, ?)", (CHANNEL, _payload(transaction.marks)))
+            connection.execute("COMMIT")
 
     def _sync(self) -> None:
         """The server has synced each commit."""
 
     @contextmanager
-    def _snapshot(self) -> Iterator[Link]:
-        with self._server.explained(), closing(self._server.connect()) as link:
-            link.execute("SET idle_in_transaction_session_timeout = 0")
-            link.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
-            yield link
+    def _snapshot(self) -> Iterator[Connection]:
+        with self._server.explaining_errors(), closing(self._server.connect()) as connection:
+            # It holds no lock, and its reader may pause for long between pages.
+            connection.execute("SET idle_in_transaction_session_timeout = 0")
+            connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+            yield connection
 
     def size(self) -> int:
-        return int(self.query("SELECT pg_total_relation_size('rows')")[0][0])
+        return self._number("SELECT pg_total_relation_size('rows')")
 
     def compact(self) -> None:
         self.query("VACUUM FULL rows")
 
     def close(self) -> None:
         self._server.close()
+
+
+def _server_clock(results: Cursor) -> Callable[[], float]:
+    """A clock that runs on from the time in the last result, so that all machines' rows agree."""
+    while results.nextset():
+        pass
+    [(server_time,)] = results.fetchall()
+    ahead: float = server_time - time.monotonic()
+    return lambda: ahead + time.monotonic()
+
+
+def _payload(marks: Marks) -> str:
+    """The notification that tells listeners what was appended. An empty one wakes them all."""
+    payload = " ".join(f"{topic}:{kind}" for topic, kind in marks)
+    return payload if len(payload) < LONGEST_PAYLOAD else ""

@@ -1,18 +1,18 @@
-"""The SQLite log's tables. The format version is the number of migrations that it has had."""
+"""The log's tables in SQLite, and bringing a file up to date."""
 
 import sqlite3
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from multidraft.base.errors import InputError
+from multidraft.log.schema import APPLICATION_ID
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
-APPLICATION_ID = 0x4D445246
 
-
-def _topics_cursors_and_queue(db: "Database") -> None:
+def _format_1(db: "Database") -> None:
+    """Rows, topics, cursors and the queue."""
     rows = db.create_table(
         "rows",
         {
@@ -56,35 +56,40 @@ def _topics_cursors_and_queue(db: "Database") -> None:
     queue.create_index(["job", "batch"])
 
 
-# Append only: a released migration never changes.
-MIGRATIONS: list[Callable[["Database"], None]] = [_topics_cursors_and_queue]
+MIGRATIONS: list[Callable[["Database"], None]] = [_format_1]
 
 
-def pending(connection: sqlite3.Connection, name: str) -> list[Callable[["Database"], None]]:
-    """The migrations that this file lacks. Refuses a file that is not ours to change."""
-    version, owner, tables = connection.execute(
+def is_current(connection: sqlite3.Connection, name: str) -> bool:
+    """Whether the file has had every migration. `name` is what an error calls it."""
+    return _version(connection, name) == len(MIGRATIONS)
+
+
+def migrate(connection: sqlite3.Connection, name: str) -> None:
+    """Run the missing migrations, each in one transaction. The caller holds the write lock."""
+    from sqlite_utils import Database  # slow to import, and seldom needed
+
+    version = _version(connection, name)
+    db = Database(connection, execute_plugins=False)
+    db.enable_wal()
+    for migration in MIGRATIONS[version:]:
+        version += 1
+        with db.atomic():
+            migration(db)
+            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            db.execute(f"PRAGMA user_version = {version}")
+
+
+def _version(connection: sqlite3.Connection, name: str) -> int:
+    """The file's format, which is 0 if it is empty. Refuses a file that is not ours to change."""
+    version, application_id, table_count = connection.execute(
         "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_user_version, pragma_application_id"
     ).fetchone()
-    if tables and owner != APPLICATION_ID:
+    if table_count and application_id != APPLICATION_ID:
         raise InputError(f"{name} is not a multidraft log. Choose another home with --home.")
     if version > len(MIGRATIONS):
         raise InputError(
             f"{name} has format {version}, and this release reads up to {len(MIGRATIONS)}. "
             "Upgrade multidraft."
         )
-    return MIGRATIONS[version:]
-
-
-def migrate(connection: sqlite3.Connection, name: str) -> None:
-    """Bring the file up to date, each step with its version number. Hold the write lock."""
-    from sqlite_utils import Database  # slow to import, and seldom needed
-
-    steps = pending(connection, name)
-    db = Database(connection, execute_plugins=False)
-    db.enable_wal()
-    for version, step in enumerate(steps, len(MIGRATIONS) - len(steps) + 1):
-        with db.atomic():
-            step(db)
-            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            db.execute(f"PRAGMA user_version = {version}")
+    return int(version)
