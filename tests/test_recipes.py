@@ -40,7 +40,7 @@ def test_every_paradigm_has_a_contract():
         (
             "blackboard",
             '\n[[source]]\nname = "a"',
-            ':3: [[source]] "a": it has no write. Add write',
+            ':3: [[source]] "a": it has no "write". Add it.',
         ),
         (
             "rewoo",

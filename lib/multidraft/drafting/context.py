@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from multidraft.base.errors import ToolError, choices
+from multidraft.base.errors import Halted, ToolError, choices
 from multidraft.base.values import storable
 from multidraft.checks import Judge
 from multidraft.drafting import prompts
@@ -65,6 +65,11 @@ class Context:
         """True once the round no longer needs this work. A long function should look."""
         return self._caller.halt.is_set()
 
+    def stop_if_cancelled(self) -> None:
+        """Ends the function, as cancelled, if the round no longer needs its work."""
+        if self.cancelled:
+            raise Halted
+
     # The model
 
     def ask(
@@ -80,9 +85,9 @@ class Context:
         With `raw`, the schema binds the model, but the reply comes back as unchecked text.
         """
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        format = None if schema is None else replies.for_ollama(replies.boxed(schema))
+        boxed = None if schema is None else replies.boxed(schema)
         text = self._model_client.chat(
-            self._caller, messages, format, max_tokens, self._temperature, self._seed
+            self._caller, messages, boxed, max_tokens, self._temperature, self._seed
         )
         if raw or schema is None:
             return text
@@ -102,11 +107,17 @@ class Context:
         schema = self.task.schema
         if isinstance(prompt, str):
             form = self.form if schema else None
-            prompt = self.messages(prompt, _lines(instruction, form))
+            prompt = self.messages(prompt, prompts.lines(instruction, form))
         try:
             return self.ask(prompt, schema=schema)
         except replies.Unfit as unfit:
             return unfit.value
+
+    def parse(self, reply: str) -> Any:
+        """The answer to the task that this text is. Raises ModelError if it breaks the schema."""
+        if self.task.schema is None:
+            return reply
+        return replies.read_value(reply, self.task.schema)
 
     @property
     def form(self) -> str:
@@ -130,7 +141,7 @@ class Context:
                 for example in self.examples
             ]
         rejected = [(prompts.as_reply(answer, schema), reason) for answer, reason in self.rejected]
-        orders = _lines(self.task.instruction, instruction)
+        orders = prompts.lines(self.task.instruction, instruction)
         return prompts.conversation(self.briefing(text), orders, examples, rejected)
 
     # Memory
@@ -293,8 +304,3 @@ class Context:
             temperature=self._temperature,
             scope=inner_scope,
         )
-
-
-def _lines(*parts: str | None) -> str:
-    """Those of the parts that say something, each on a line."""
-    return "\n".join(part for part in parts if part)

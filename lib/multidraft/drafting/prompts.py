@@ -16,29 +16,33 @@ Message = Mapping[str, Any]
 FACT_BYTES = 300
 
 
+def lines(*parts: str | None) -> str:
+    """Those of the parts that say something, each on a line."""
+    return "\n".join(part for part in parts if part)
+
+
 def describe_form(schema: Schema) -> str:
     """The descriptions and choices in a schema, in words. A schema itself only constrains."""
-    lines = []
+    described = []
     for name, part in {"": schema, **fields_of(schema)}.items():
         description = part.get("description", "")
         if "enum" in part:
             description += f" One of: {', '.join(map(as_text, part['enum']))}."
         description = description.strip()
         if description:
-            lines.append(f"{name}: {description}" if name else description)
-    lines.append("Reply in JSON.")
-    return "\n".join(lines)
+            described.append(f"{name}: {description}" if name else description)
+    return lines(*described, "Reply in JSON.")
 
 
 def briefing(text: str, facts: Sequence[r.Fact], turns: Sequence[Episode]) -> str:
     """The text, after the facts that bear on it and the conversation so far."""
     parts = []
     if facts:
-        lines = [f"- {fact.name}: {as_text(bounded(fact.value, FACT_BYTES))}" for fact in facts]
-        parts.append("\n".join(["Known:", *lines]))
+        known = [f"- {fact.name}: {as_text(bounded(fact.value, FACT_BYTES))}" for fact in facts]
+        parts.append(lines("Known:", *known))
     if turns:
-        lines = [f"Q: {turn.text}\nA: {as_text(turn.answer)}" for turn in turns]
-        parts.append("\n".join(["So far:", *lines]))
+        so_far = [f"Q: {turn.text}\nA: {as_text(turn.answer)}" for turn in turns]
+        parts.append(lines("So far:", *so_far))
         text = f"Now: {text}"
     return "\n\n".join([*parts, text])
 
@@ -74,7 +78,7 @@ def as_reply(answer: Any, schema: Schema | None) -> str:
         return as_text(answer.to_dict())
     if schema is None:
         return as_text(answer)
-    if replies.boxed(schema) is not schema:
+    if replies.needs_box(schema):
         answer = {"answer": answer}
     return json.dumps(answer, ensure_ascii=False)
 

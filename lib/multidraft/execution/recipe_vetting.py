@@ -7,37 +7,61 @@ from multidraft.base.errors import InputError, choices
 from multidraft.base.text import read_text
 from multidraft.formats.plan.shape import Step
 from multidraft.tools.toolbox import Toolbox
-from multidraft.topology.recipes import contracts as c
-from multidraft.topology.recipes.checking import tool_uses
-from multidraft.topology.recipes.reading import Findings
+from multidraft.topology import Topology
+from multidraft.topology.recipes.contracts import Roster, directive, directives
+from multidraft.topology.recipes.findings import Findings, Place
+from multidraft.topology.recipes.tool_uses import ToolUse, tool_uses
 from multidraft.topology.spec import Recipe
-from multidraft.topology.specialists import roster
+from multidraft.topology.specialists import DEFAULT_TEAM, roster
 
 
 def check_against(recipe: Recipe, toolbox: Toolbox) -> list[str]:
     """The mistakes that show only beside a topology: unknown tools, and arguments that misfit."""
-    found = Findings(Path(recipe.file))
-    with suppress(InputError):
-        found.text = read_text(found.path)
+    findings = Findings(Path(recipe.file))
+    with suppress(InputError):  # the text only gives the lines, and the file may be gone
+        findings.text = read_text(findings.path)
+    _check_tools(recipe, toolbox, findings)
+    _check_delegates(recipe, toolbox.topology, findings)
+    _check_roster(recipe, toolbox.topology, findings)
+    return findings.mistakes
+
+
+def _check_tools(recipe: Recipe, toolbox: Toolbox, findings: Findings) -> None:
     for name in recipe.tools or ():
-        with found.at("tools"):
+        with findings.at(Place("tools")):
             toolbox.settings(name)
-    for place, name, args, must_read in [] if found.mistakes else tool_uses(recipe):
-        with found.at(*place):
-            tool = toolbox.get(name)
-            if must_read and (tool.settings.effect, tool.settings.policy) != ("read", "allow"):
-                raise InputError(f"{name} cannot be used to look. Use a read-only, allowed tool.")
-            if problem := tool.problem(args, toolbox.workspace, unresolved=True):
-                raise InputError(f"{problem}. Correct its args.")
-    known = roster(toolbox.topology)
-    steps = [] if recipe.paradigm == "htn" else c.every(recipe, "step", Step)
-    for number, step in enumerate(steps):
+    if findings.mistakes:  # each use of an unknown tool would say the same again
+        return
+    for use in tool_uses(recipe):
+        with findings.at(use.place):
+            _require_sound(use, toolbox)
+
+
+def _require_sound(use: ToolUse, toolbox: Toolbox) -> None:
+    tool = toolbox.get(use.tool)
+    reads_freely = tool.settings.effect == "read" and tool.settings.policy == "allow"
+    if use.must_only_read and not reads_freely:
+        raise InputError(f"{use.tool} cannot be used to look. Use a read-only, allowed tool.")
+    if problem := tool.problem(use.args, toolbox.workspace, unresolved=True):
+        raise InputError(f"{problem}. Correct its args.")
+
+
+def _check_delegates(recipe: Recipe, topology: Topology, findings: Findings) -> None:
+    if recipe.paradigm == "htn":  # its steps are no plan's steps, and cannot delegate
+        return
+    known = roster(topology)
+    for position, step in enumerate(directives(recipe, "step", Step)):
         if step.delegate and step.delegate not in known:
-            with found.at("step", number, step.id):
-                raise InputError(f"unknown specialist. {choices(step.delegate, known)}")
-    order = c.one(recipe, "roster", c.Roster)
-    staff = [each.name for each in toolbox.topology.specialist] or ["react", "model"]
-    for name in (name for name in (order.order if order else ()) if name not in staff):
-        with found.at("roster"):
-            raise InputError(f'unknown specialist "{name}". {choices(name, staff)}')
-    return found.mistakes
+            mistake = f"unknown specialist. {choices(step.delegate, known)}"
+            findings.add_mistake(Place("step", position, step.id), mistake)
+
+
+def _check_roster(recipe: Recipe, topology: Topology, findings: Findings) -> None:
+    given = directive(recipe, "roster", Roster)
+    if given is None:
+        return
+    team = [specialist.name for specialist in topology.specialist] or list(DEFAULT_TEAM)
+    for name in given.order:
+        if name not in team:
+            mistake = f'unknown specialist "{name}". {choices(name, team)}'
+            findings.add_mistake(Place("roster"), mistake)

@@ -1,19 +1,18 @@
-"""Sources contribute to a shared board. A recipe's own replace the built-in specialists."""
+"""Sources contribute to a shared board. A recipe's own replace the default ones."""
 
 from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from multidraft import Answer, Context, Percept, Plan
-from multidraft.base.errors import Abstain
+from multidraft import Abstain, Answer, Context, Percept, Plan, declare
 from multidraft.base.values import digest
 from multidraft.formats.plan import references
-from multidraft.formats.traits import declare
-from multidraft.reason_plan.strategies import calls
-from multidraft.reason_plan.strategies.sources import Board, Source, settle
-from multidraft.reason_plan.strategies.staff import staffed
-from multidraft.topology.recipes import contracts as c
+from multidraft.reason_plan.strategies import wording
+from multidraft.reason_plan.strategies.board_loop import Board, Source, settle
+from multidraft.reason_plan.strategies.default_sources import plan_by_default_sources
+from multidraft.reason_plan.strategies.steps import earlier_results, failed_step
+from multidraft.topology.recipes import contracts
 from multidraft.topology.recipes.board import REQUEST
 
 
@@ -21,42 +20,49 @@ from multidraft.topology.recipes.board import REQUEST
 def blackboard(
     percept: Percept, context: Context, *, cycles: Annotated[int, Meta(ge=1, le=100)] = 8
 ) -> Answer | Plan:
-    board: Board = {REQUEST: calls.objective(percept, context)}
-    if not (authored := c.every(context.recipe, "source", c.Source)):
-        return staffed(percept, context, board, cycles)
-    if context.progress and context.progress.failed:
+    board: Board = {REQUEST: wording.objective(percept, context)}
+    authored = contracts.directives(context.recipe, "source", contracts.Source)
+    if not authored:
+        return plan_by_default_sources(percept, context, board, cycles)
+    if failed_step(context):
         raise Abstain("its sources do not repair plans")
-    sources = [
-        Source(
-            each.name,
-            each.write,
-            partial(_authored, each, context, is_last=each is authored[-1]),
-            tuple(dict.fromkeys([*each.read, *references.names(each.args)])),
-            when=each.when,
-        )
-        for each in authored
-    ]
+    sources = [_runnable(source, context, is_last=source is authored[-1]) for source in authored]
     if plan := settle(sources, board, context, cycles):
         return plan
-    if not (written := [each.write for each in authored if each.write in board]):
+    written = [source.write for source in sources if source.write in board]
+    if not written:
         raise Abstain("no source had anything to do")
     return Answer(board[written[-1]], f"The board has: {', '.join(board)}.")
 
 
-def _authored(source: c.Source, context: Context, given: Board, is_last: bool) -> Any:
+def _runnable(source: contracts.Source, context: Context, is_last: bool) -> Source:
+    keys = dict.fromkeys([*source.read, *references.names(source.args)])
+    run = partial(_run, source, context, is_last)
+    return Source(source.name, source.write, run, read=tuple(keys), when=source.when)
+
+
+def _run(source: contracts.Source, context: Context, is_last: bool, inputs: Board) -> Any:
     if source.tool:
-        args, tool = references.filled(source.args, given), context.tools.get(source.tool)
-        if tool is None or tool.free:
-            return context.call(source.tool, args)
-        name = f"source-{digest([source.name, args], 8)}"
-        if context.progress and name in context.progress.results:
-            return context.progress.results[name]
-        step: dict[str, Any] = {"id": name, "goal": source.name, "tool": source.tool}
-        return Plan.from_dict({"steps": [step | {"args": references.escaped(args)}], "open": True})
+        return _call(source.name, source.tool, references.filled(source.args, inputs), context)
     if source.prompt:
-        seen = [f"{key}: {calls.shown(value)}" for key, value in given.items()]
-        asked = "\n\n".join([*seen, source.prompt])
+        seen = [f"{key}: {wording.shown(value)}" for key, value in inputs.items()]
+        prompt = "\n\n".join([*seen, source.prompt])
         if is_last and source.schema is None and context.task.schema is not None:
-            return context.answer(asked)
-        return context.ask(asked, schema=source.schema)
-    return next(iter(given.values())) if len(given) == 1 else given
+            return context.answer(prompt)
+        return context.ask(prompt, schema=source.schema)
+    if len(inputs) == 1:
+        (only,) = inputs.values()
+        return only
+    return inputs
+
+
+def _call(source_name: str, tool: str, args: dict[str, Any], context: Context) -> Any:
+    """A read's result. Any other call is a plan in one round, and a result in the next."""
+    if tool not in context.tools or context.tools[tool].free:
+        return context.call(tool, args)
+    step_id = f"source-{digest([source_name, args], 8)}"
+    results = earlier_results(context)
+    if step_id in results:
+        return results[step_id]
+    step = {"id": step_id, "goal": source_name, "tool": tool, "args": references.escaped(args)}
+    return Plan.from_dict({"steps": [step], "open": True})

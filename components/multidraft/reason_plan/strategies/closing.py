@@ -8,66 +8,103 @@ from typing import Any
 
 from multidraft import Context, Plan
 from multidraft.formats.plan import references
-from multidraft.reason_plan.strategies import calls
-from multidraft.reason_plan.strategies.planning import holding_to_expectations
+from multidraft.reason_plan.strategies import shapes
+from multidraft.reason_plan.strategies.steps import (
+    Step,
+    earlier_steps,
+    failed_step,
+    fresh_id,
+    held_to_expectation,
+    result_of,
+)
 from multidraft.topology.recipes.board import REQUEST
-from multidraft.topology.recipes.checking import CLOSING_STEPS
+from multidraft.topology.recipes.contracts import CLOSING_STEP_ID
 from multidraft.topology.specialists import ANSWERER
 
-Steps = list[dict[str, Any]]
-VERDICT = calls.record({"assessment": calls.text(200), "meets": {"type": "boolean"}})
-VERIFYING = re.compile(r"verify(-[0-9]+)?")
+VERDICT = shapes.record({"assessment": shapes.text(200), "meets": {"type": "boolean"}})
+VERIFY_STEP_ID = re.compile(r"verify(-[0-9]+)?")
 SUMMARIZE = "Answer the request from these results."
+_MEETS = {"properties": {"meets": {"const": True}}, "required": ["meets"]}
 
 
-def judging(work: str, standard: str) -> str:
+def verdict_prompt(work: str, standard: str) -> str:
     return (
         f"{work}\n\nStandard: {standard}\nAssess this in one sentence. Does it meet the standard?"
     )
 
 
-def _label(step: dict[str, Any]) -> Any:
-    """A delegated step's goal holds other results, so its id stands for it."""
-    goal = step.get("goal") or ""
-    return references.escaped(goal if goal and "\n" not in goal else f"step {step['id']}")
-
-
-def closed(
-    steps: Steps, text: str, context: Context, standard: str | None, summary: str | None
+def closed_plan(
+    steps: list[Step],
+    request: str,
+    context: Context,
+    *,
+    standard: str | None = None,
+    summary: str | None = None,
 ) -> Plan:
-    """The plan of these steps. In a repair, new closing steps take the place of the old."""
-    progress = context.progress
-    old = [
-        name for name in (progress.affected if progress else ()) if CLOSING_STEPS.fullmatch(name)
-    ]
-    if not (progress and progress.failed and progress.failed.id in old):
-        steps = holding_to_expectations(steps, context)
+    """The plan of these steps. In a repair, new closing steps take the place of the old.
+
+    `summary` is the prompt for summing up. An empty one is the default, and None adds no such step.
+    """
+    affected = context.progress.affected if context.progress else ()
+    old_closing = [name for name in affected if CLOSING_STEP_ID.fullmatch(name)]
+    failed = failed_step(context)
+    if failed and failed.id not in old_closing:
+        steps = held_to_expectation(steps, context)
     plan: dict[str, Any] = {"steps": steps}
     if REQUEST in references.names(steps):
-        plan["inputs"] = {REQUEST: text}
-    if progress and not old and progress.failed:  # it mends another voice's plan, which has its end
+        plan["inputs"] = {REQUEST: request}
+    if failed and not old_closing:  # it mends another voice's plan, which has its own end
         return Plan.from_dict(plan)
-    earlier = [
-        {"id": each.id, "goal": each.goal}
-        for each in (progress.steps if progress else ())
-        if each.state in ("done", "pending") and not CLOSING_STEPS.fullmatch(each.id)
-    ]
-    results = [f"- {_label(each)}: ${{{each['id']}}}" for each in (*earlier, *steps)]
-    work = "\n".join([references.escaped(text), *(["", "Results:"] if results else []), *results])
-    last: list[str] = []
-    if standard:
-        last = [calls.fresh_id("verify", context)]
-        step: dict[str, Any] = {"id": last[0], "delegate": "model", "reply": VERDICT}
-        step |= {"goal": judging(work, references.escaped(standard))}
-        met = {"properties": {"meets": {"const": True}}, "required": ["meets"]}
-        plan["steps"] = [*plan["steps"], step | {"expect": met}]
+
+    results = _result_lines(steps, context)
+    work = references.escaped(request)
+    if results:
+        work = "\n".join([work, "", "Results:", *results])
+    verifying = [_verify_step(work, standard, context)] if standard else []
+    summing_up = []
     if summary is not None:
-        goal = (
-            f"{work}\n\n{references.escaped(summary or SUMMARIZE)}" if results or summary else work
-        )
-        step = {"id": calls.fresh_id("summarize", context), "delegate": ANSWERER, "goal": goal}
-        plan["steps"] = [*plan["steps"], step | {"after": last}]
-        plan["answer"] = f"${{{step['id']}}}"
-    elif steps:
-        plan["answer"] = f"${{{steps[-1]['id']}}}"
-    return Plan.from_dict(plan | ({"replaces": old} if old else {}))
+        if results or summary:
+            work += f"\n\n{references.escaped(summary or SUMMARIZE)}"
+        summing_up = [_summary_step(work, verifying, context)]
+
+    plan["steps"] = steps + verifying + summing_up
+    if answering := summing_up or steps:
+        plan["answer"] = result_of(answering[-1]["id"])
+    if old_closing:
+        plan["replaces"] = old_closing
+    return Plan.from_dict(plan)
+
+
+def _result_lines(new_steps: list[Step], context: Context) -> list[str]:
+    lines = []
+    for kept in earlier_steps(context):
+        if kept.state in ("done", "pending") and not CLOSING_STEP_ID.fullmatch(kept.id):
+            lines.append(_result_line(kept.id, kept.goal))
+    for step in new_steps:
+        lines.append(_result_line(step["id"], step.get("goal")))
+    return lines
+
+
+def _result_line(step_id: str, goal: str | None) -> str:
+    if not goal or "\n" in goal:  # a delegated step's goal holds other results
+        goal = f"step {step_id}"
+    return f"- {references.escaped(goal)}: {result_of(step_id)}"
+
+
+def _verify_step(work: str, standard: str, context: Context) -> Step:
+    return {
+        "id": fresh_id("verify", context),
+        "delegate": "model",
+        "reply": VERDICT,
+        "goal": verdict_prompt(work, references.escaped(standard)),
+        "expect": _MEETS,
+    }
+
+
+def _summary_step(goal: str, after: list[Step], context: Context) -> Step:
+    return {
+        "id": fresh_id("summarize", context),
+        "delegate": ANSWERER,
+        "goal": goal,
+        "after": [step["id"] for step in after],
+    }

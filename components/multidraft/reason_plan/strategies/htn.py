@@ -1,119 +1,159 @@
 """Methods break tasks down until steps are left. A task that no method settles goes to `react`."""
 
+import itertools
 import json
 from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from multidraft import Answer, Context, Percept, Plan
-from multidraft.base.errors import Abstain
+from multidraft import Abstain, Answer, Context, Percept, Plan, declare
 from multidraft.base.values import as_text
 from multidraft.formats.plan import references
-from multidraft.formats.traits import declare
-from multidraft.reason_plan.strategies import calls, closing
-from multidraft.reason_plan.strategies.decomposing import Domain, Leaf, in_words
+from multidraft.reason_plan.strategies import shapes, wording
+from multidraft.reason_plan.strategies.closing import closed_plan
+from multidraft.reason_plan.strategies.htn_search import Domain, Leaf, State
+from multidraft.reason_plan.strategies.steps import Step, earlier_steps, failed_step, result_of
+from multidraft.reason_plan.strategies.wording import Exchange
 from multidraft.story.plan_view import StepView
-from multidraft.topology.recipes import contracts as c
-from multidraft.topology.recipes import facts
+from multidraft.topology.recipes import contracts, facts
 from multidraft.topology.recipes.board import REQUEST
-from multidraft.topology.recipes.checking import CLOSING_STEPS
 
 DECOMPOSE = "Split the request into the fewest subtasks that do it, each with all that it needs."
 EXAMPLES = [
-    (
+    Exchange(
         "A van carries 6 crates of 12 bottles. How many bottles is that?",
         {"subtasks": ["Work out the bottles in 6 crates of 12 bottles each."]},
     ),
-    (
+    Exchange(
         "A printer has 50 posters to print and has done 20. It prints 5 an hour. How long to go?",
         {"subtasks": ["Work out the posters left of 50 after 20.", "Divide that by 5 an hour."]},
     ),
 ]
-BY_METHOD = "by the method: "
+BY_METHOD = "by the method: "  # begins a step's `why`, by which a later round knows it as ours
+MOST_SUBTASKS = 3
+RESULTS_SHOWN = 3
 
 
 @declare(uses_model=True)
 def htn(percept: Percept, context: Context) -> Plan | Answer:
-    recipe, progress = context.recipe, context.progress
-    text = (progress and progress.objective) or percept.text
-    if recipe is None:
-        return _by_the_model(percept, context)
-    observing = c.every(recipe, "observe", c.Call)
-    state: list[facts.Fact] = [(REQUEST, text)]
-    with suppress(ValueError, RecursionError):
-        state += facts.facts_in(json.loads(text))
-    for call in observing:
-        state += facts.facts_in(context.call(call.tool, call.args))
-    domain, banned = Domain(recipe), set()
-    for step in progress.steps if progress else ():
-        # Where the world explains a failure, the step may work later. Else it is not tried again.
-        if step.state in ("failed", "revised") and step.reason and (task := _task_of(step)):
-            last = progress and step == progress.failed
-            if not observing or (last and domain.applies(facts.parse(task), state)):
-                banned.add(task)
-    leaves = domain.solve(list(dict.fromkeys(state)), banned, lambda: context.cancelled)
-    steps = _steps(_not_yet_done(leaves, context, bool(observing)), text, context)
-    summarize = c.one(recipe, "summarize", c.Say)
-    if not steps and not (progress and progress.failed):
+    if context.recipe is None:
+        return _decomposed_by_the_model(percept, context)
+    request = wording.request_text(percept, context)
+    observations = contracts.directives(context.recipe, "observe", contracts.Call)
+    sees_the_world = bool(observations)
+    state = _state(request, observations, context)
+    domain = Domain(context.recipe)
+    banned = _not_to_try_again(domain, state, context, sees_the_world)
+    leaves = domain.solve(state, banned, context.stop_if_cancelled)
+    steps = _as_steps(_not_yet_done(leaves, context, sees_the_world), request, context)
+    if not steps and not failed_step(context):
         return Answer("There is nothing to do.")
+
     plan: dict[str, Any] = {"steps": steps}
-    if summarize:
-        plan = closing.closed(steps, text, context, None, summarize.prompt).to_dict()
-    return Plan.from_dict(plan | {"replaces": list(progress.affected)} if progress else plan)
+    if summary := contracts.prompt_of(context.recipe, "summarize"):
+        plan = closed_plan(steps, request, context, summary=summary).to_dict()
+    if context.progress:
+        plan["replaces"] = list(context.progress.affected)
+    return Plan.from_dict(plan)
+
+
+def _state(request: str, observations: list[contracts.Call], context: Context) -> State:
+    known: list[facts.Fact] = [(REQUEST, request)]
+    with suppress(ValueError, RecursionError):  # the request need not be JSON
+        known += facts.facts_in(json.loads(request))
+    for call in observations:
+        known += facts.facts_in(context.call(call.tool, call.args))
+    return tuple(dict.fromkeys(known))
+
+
+def _not_to_try_again(
+    domain: Domain, state: State, context: Context, sees_the_world: bool
+) -> set[str]:
+    """The tasks whose steps failed. Where the world explains a failure, it may work later."""
+    banned = set()
+    for step in earlier_steps(context):
+        task = _task_of(step)
+        has_failed = step.state in ("failed", "revised") and step.reason
+        if not task or not has_failed:
+            continue
+        is_latest = step == failed_step(context)
+        if not sees_the_world or (is_latest and domain.applies(facts.parse(task), state)):
+            banned.add(task)
+    return banned
 
 
 def _task_of(step: StepView) -> str | None:
-    is_ours = step.why and step.why.startswith(BY_METHOD) and not CLOSING_STEPS.fullmatch(step.id)
-    return (step.goal if step.tool else step.goal.rpartition("\n\n(")[2][:-1]) if is_ours else None
+    """The task that `_as_step` made this step for. None for a step from anywhere else."""
+    if not step.why or not step.why.startswith(BY_METHOD):
+        return None
+    if contracts.CLOSING_STEP_ID.fullmatch(step.id):
+        return None
+    if step.tool:
+        return step.goal
+    return step.goal.rpartition("\n\n(")[2].removesuffix(")")
 
 
-def _not_yet_done(leaves: tuple[Leaf, ...], context: Context, observed: bool) -> list[Leaf]:
+def _not_yet_done(leaves: tuple[Leaf, ...], context: Context, sees_the_world: bool) -> list[Leaf]:
     """Finished steps are kept. One whose effect is no longer seen in the world is done anew."""
-    steps = context.progress.steps if context.progress else ()
-    done = Counter(_task_of(step) for step in steps if step.state == "done")
+    done = Counter(_task_of(step) for step in earlier_steps(context) if step.state == "done")
     left = []
     for leaf in leaves:
-        shows = (
-            observed and isinstance(leaf.does, c.Primitive) and (leaf.does.add or leaf.does.remove)
-        )
-        if done[in_words(leaf.task)] and not shows:
-            done[in_words(leaf.task)] -= 1
+        effect_would_show = sees_the_world and _changes_facts(leaf)
+        if done[leaf.name] and not effect_would_show:
+            done[leaf.name] -= 1
         else:
             left.append(leaf)
     return left
 
 
-def _steps(leaves: list[Leaf], text: str, context: Context) -> list[dict[str, Any]]:
-    taken = {step.id for step in context.progress.steps} if context.progress else set()
-    numbers = (str(n) for n in range(1, len(taken) + len(leaves) + 1) if str(n) not in taken)
-    steps: list[dict[str, Any]] = []
-    for leaf, name in zip(leaves, numbers, strict=False):
-        task, does = in_words(leaf.task), leaf.does
-        step = {"id": name, "why": BY_METHOD + leaf.method, "after": [s["id"] for s in steps[-1:]]}
-        if isinstance(does, c.Task):
-            goal = references.escaped(as_text(facts.fill(does.goal, leaf.bound)))
-            goal = f"{_with_results(text, steps)}\n\nNow: {goal}\n\n({references.escaped(task)})"
-            steps.append(step | {"goal": goal, "delegate": "react"})
-        else:
-            args, expect = references.escaped(facts.fill([does.args, does.expect], leaf.bound))
-            steps.append(step | {"goal": task, "tool": does.tool, "args": args, "expect": expect})
+def _changes_facts(leaf: Leaf) -> bool:
+    declared = leaf.declared
+    return isinstance(declared, contracts.Primitive) and bool(declared.add or declared.remove)
+
+
+def _as_steps(leaves: list[Leaf], request: str, context: Context) -> list[Step]:
+    taken = {step.id for step in earlier_steps(context)}
+    unused_ids = (name for name in map(str, itertools.count(1)) if name not in taken)
+    steps: list[Step] = []
+    for leaf in leaves:
+        steps.append(_as_step(next(unused_ids), leaf, request, before=steps))
     return steps
 
 
-def _with_results(text: str, steps: list[dict[str, Any]]) -> str:
-    earlier = [f"Result of step {each['id']}: ${{{each['id']}}}" for each in steps[-3:]]
-    return "\n".join([references.escaped(text), *earlier])
+def _as_step(step_id: str, leaf: Leaf, request: str, before: list[Step]) -> Step:
+    after = [before[-1]["id"]] if before else []
+    step = {"id": step_id, "why": BY_METHOD + leaf.method, "after": after}
+    declared = leaf.declared
+    if isinstance(declared, contracts.Task):
+        goal = _open_goal(as_text(facts.fill(declared.goal, leaf.bound)), request, before)
+        return step | {"goal": f"{goal}\n\n({references.escaped(leaf.name)})", "delegate": "react"}
+    return step | {
+        "goal": leaf.name,
+        "tool": declared.tool,
+        "args": references.escaped(facts.fill(declared.args, leaf.bound)),
+        "expect": references.escaped(facts.fill(declared.expect, leaf.bound)),
+    }
 
 
-def _by_the_model(percept: Percept, context: Context) -> Plan:
+def _open_goal(goal: str, request: str, before: list[Step]) -> str:
+    """What `react` is told: the request, the last results, and what to do now."""
+    lines = [references.escaped(request)]
+    for step in before[-RESULTS_SHOWN:]:
+        lines.append(f"Result of step {step['id']}: {result_of(step['id'])}")
+    lines += ["", f"Now: {references.escaped(goal)}"]
+    return "\n".join(lines)
+
+
+def _decomposed_by_the_model(percept: Percept, context: Context) -> Plan:
     """With no recipe there is one method: the model's, all of whose subtasks are open."""
     if context.progress:
         raise Abstain("it has no methods to repair a plan with")
-    subtasks = {"type": "array", "items": calls.text(160), "minItems": 1, "maxItems": 3}
-    said = calls.turns(DECOMPOSE, EXAMPLES, text := context.briefing(percept.text))
-    steps: list[dict[str, Any]] = []
-    for goal in context.ask(said, schema=calls.record({"subtasks": subtasks}))["subtasks"]:
-        goal = f"{_with_results(text, steps)}\n\nNow: {references.escaped(goal)}"
-        steps.append({"id": str(len(steps) + 1), "goal": goal, "delegate": "react"})
+    request = context.briefing(percept.text)
+    schema = shapes.record({"subtasks": shapes.list_of(shapes.text(160), MOST_SUBTASKS)})
+    reply = context.ask(wording.messages(DECOMPOSE, EXAMPLES, [request]), schema=schema)
+    steps: list[Step] = []
+    for number, subtask in enumerate(reply["subtasks"], 1):
+        goal = _open_goal(subtask, request, before=steps)
+        steps.append({"id": str(number), "goal": goal, "delegate": "react"})
     steps[-1]["reply"] = context.task.schema
     return Plan.from_dict({"steps": steps})

@@ -1,7 +1,6 @@
 """The percept's own content, as a prompt for Action to answer."""
 
-from multidraft import Context, Percept, Prompt
-from multidraft.formats.traits import declare
+from multidraft import Context, Percept, Prompt, declare
 
 
 @declare(uses_model=True, plans="never", same_as="direct")

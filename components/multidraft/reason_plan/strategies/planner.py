@@ -1,18 +1,18 @@
 """Plan, carry out the steps, verify against a stated standard, and sum up.
 
-A recipe with no steps to run makes the plan itself the deliverable.
+A recipe with no steps to run makes the plan itself, in words, the answer.
 """
 
 from typing import Annotated
 
 from msgspec import Meta
 
-from multidraft import Answer, Context, Percept, Plan
-from multidraft.base.errors import Abstain, Error
-from multidraft.formats.traits import declare
-from multidraft.reason_plan.strategies import calls, closing
-from multidraft.reason_plan.strategies.planning import authored_steps, briefed, draft_steps
-from multidraft.topology.recipes.contracts import Planning, Say, Verify, one
+from multidraft import Abstain, Answer, Context, Error, Percept, Plan, declare
+from multidraft.reason_plan.strategies import closing, shapes, wording
+from multidraft.reason_plan.strategies.planning import briefed, steps_for
+from multidraft.reason_plan.strategies.steps import earlier_steps
+from multidraft.reason_plan.strategies.wording import Message, assistant, user
+from multidraft.topology.recipes.contracts import Planning, Verify, directive, prompt_of
 
 
 @declare(uses_model=True)
@@ -24,61 +24,74 @@ def planner(
     most_steps: Annotated[int, Meta(ge=1, le=26)] = 6,
     questions: bool = True,
 ) -> Plan | Answer:
-    planning, verify = one(context.recipe, "plan", Planning), one(context.recipe, "verify", Verify)
-    summarize = one(context.recipe, "summarize", Say)
-    if planning and context.recipe and not (planning.run or "step" in context.recipe.directives):
-        if context.progress:
-            raise Abstain("its recipe has no steps to run")
-        text = briefed(percept.text, planning, context)
-        return _deliverable(f"{text}\n\n{planning.prompt}", most_steps, verify, summarize, context)
-    verdicts = [
-        each for each in (context.progress.steps if context.progress else ()) if each.reason
-    ]
-    if verify and sum(bool(closing.VERIFYING.fullmatch(e.id)) for e in verdicts) > verify.retries:
+    recipe = context.recipe
+    planning = directive(recipe, "plan", Planning)
+    if recipe and planning and not planning.run and "step" not in recipe.directives:
+        return _plan_in_words(percept, context, planning, most_steps)
+
+    verify = directive(recipe, "verify", Verify)
+    if verify and _missed_standards(context) > verify.retries:
         raise Abstain(
             f"its result missed the standard, and its {verify.retries} retries are used up"
         )
-    steps = authored_steps(context) or draft_steps(
-        briefed(percept.text, planning, context),
-        context,
-        planning.prompt if planning else prompt,
-        most_steps,
-        questions,
-    )
+    steps = steps_for(percept.text, context, prompt, most_steps, may_ask=questions)
     if isinstance(steps, Plan):
         return steps
     if not steps:
         raise Abstain("it found no tool that fits")
-    standard, summary = verify.standard if verify else None, summarize.prompt if summarize else None
-    return closing.closed(steps, calls.objective(percept, context), context, standard, summary)
-
-
-def _deliverable(
-    brief: str, most: int, verify: Verify | None, summarize: Say | None, context: Context
-) -> Answer:
-    steps = {"type": "array", "items": calls.text(240), "minItems": 1, "maxItems": most}
-    said = [{"role": "user", "content": brief}]
-    said[0]["content"] += "".join(
-        f"\nAn earlier plan was rejected: {why}" for _, why in context.rejected
+    return closing.closed_plan(
+        steps,
+        wording.objective(percept, context),
+        context,
+        standard=verify.standard if verify else None,
+        summary=prompt_of(recipe, "summarize"),
     )
-    verdict = {"meets": True, "assessment": None}
-    for _ in range(verify.retries + 1 if verify else 1):
-        listed = context.ask(said, schema=calls.record({"steps": steps}))["steps"]
-        plan = "\n".join(f"{number}. {step}" for number, step in enumerate(listed, 1))
-        said.append({"role": "assistant", "content": plan})
-        if verify:
-            asked = closing.judging("Look at that plan.", verify.standard)
-            verdict = context.ask(
-                [*said, {"role": "user", "content": asked}], schema=closing.VERDICT
-            )
+
+
+def _missed_standards(context: Context) -> int:
+    failed = [step for step in earlier_steps(context) if step.reason]
+    return sum(1 for step in failed if closing.VERIFY_STEP_ID.fullmatch(step.id))
+
+
+def _plan_in_words(percept: Percept, context: Context, planning: Planning, most: int) -> Answer:
+    if context.progress:
+        raise Abstain("its recipe has no steps to run")
+    brief = f"{briefed(percept.text, planning, context)}\n\n{planning.prompt}"
+    for _, reason in context.rejected:
+        brief += f"\nAn earlier plan was rejected: {reason}"
+    conversation = [user(brief)]
+
+    plan = _write_plan(conversation, context, most)
+    working = None
+    if verify := directive(context.recipe, "verify", Verify):
+        plan, assessment = _revise_until_it_meets(verify, conversation, context, most)
+        working = f"{plan}\nVerified by the model: {assessment}"
+    if summary := prompt_of(context.recipe, "summarize"):
+        return Answer(context.answer([*conversation, user(summary)]), working or plan)
+    return Answer(plan, working)
+
+
+def _write_plan(conversation: list[Message], context: Context, most: int) -> str:
+    """Has the model write a numbered list, which is added to the conversation."""
+    schema = shapes.record({"steps": shapes.list_of(shapes.text(240), most)})
+    steps = context.ask(conversation, schema=schema)["steps"]
+    plan = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+    conversation.append(assistant(plan))
+    return plan
+
+
+def _revise_until_it_meets(
+    verify: Verify, conversation: list[Message], context: Context, most: int
+) -> tuple[str, str]:
+    """The conversation's last plan, or a revision of it, with the model's assessment."""
+    question = user(closing.verdict_prompt("Look at that plan.", verify.standard))
+    retries_left = verify.retries
+    while True:
+        verdict = context.ask([*conversation, question], schema=closing.VERDICT)
         if verdict["meets"]:
-            break
-        said.append({"role": "user", "content": f"{verdict['assessment']} Write the plan again."})
-    else:
-        raise Error(f"its plan did not meet the standard: {verdict['assessment']}")
-    working = plan + (f"\nVerified by the model: {verdict['assessment']}" if verify else "")
-    if summarize:
-        return Answer(
-            context.answer([*said, {"role": "user", "content": summarize.prompt}]), working
-        )
-    return Answer(plan, working if verify else None)
+            return conversation[-1]["content"], verdict["assessment"]
+        if not retries_left:
+            raise Error(f"its plan did not meet the standard: {verdict['assessment']}")
+        retries_left -= 1
+        conversation.append(user(f"{verdict['assessment']} Write the plan again."))
+        _write_plan(conversation, context, most)

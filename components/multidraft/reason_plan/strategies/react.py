@@ -1,105 +1,76 @@
 """Reason, act, observe. Reads happen here; a write ends the draft, as a plan for Action."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
-from multidraft import Answer, Context, Percept, Plan, ToolError
-from multidraft.base.errors import Abstain, Error
+from multidraft import Abstain, Answer, Context, Error, Percept, Plan, ToolError, declare
 from multidraft.base.values import as_text, preview
-from multidraft.formats.extension_api import ToolInfo
 from multidraft.formats.plan import references
 from multidraft.formats.schemas import Schema
-from multidraft.formats.traits import declare
-from multidraft.reason_plan.strategies import calls
-from multidraft.reason_plan.strategies.planning import holding_to_expectations
-from multidraft.topology.recipes.contracts import Say, one
+from multidraft.reason_plan.strategies import calls, shapes, wording
+from multidraft.reason_plan.strategies.calls import ToolCall
+from multidraft.reason_plan.strategies.narrowing import LIST_ALL_FILES, tools_to_offer
+from multidraft.reason_plan.strategies.steps import (
+    Step,
+    failed_step,
+    fresh_id,
+    held_to_expectation,
+)
+from multidraft.reason_plan.strategies.wandering import WanderingGuard
+from multidraft.reason_plan.strategies.wording import Exchange
+from multidraft.story.plan_view import Progress
+from multidraft.topology.recipes.contracts import prompt_of
 
 ORDERS = (
     "Work in turns. In each, give a short thought, and then one tool call or, once you know it, "
     "the answer. If no tool fits, answer at once."
 )
-SHORT = 300
 AGAIN = "You have made that call already. Give the answer now."
 LAST = "No more calls can be made. Give the answer now."
 NO_ACTION = "That was neither a call nor an answer. Reply with one JSON object and nothing else."
+SHORT_REQUEST = 300  # characters
 
 
-def _call(thought: str, tool: str, **args: Any) -> dict[str, Any]:
+def _calling(thought: str, tool: str, args: dict[str, Any]) -> dict[str, Any]:
     return {"thought": thought, "tool": tool, "args": args}
 
 
-EXAMPLES: dict[str, list[tuple[str, Any]]] = {
+EXAMPLES_BY_TOOL = {
     "file_read": [
-        (
+        Exchange(
             "Who signed notes/memo.txt?",
-            _call("I must read it.", "file_read", path="notes/memo.txt"),
+            _calling("I must read it.", "file_read", {"path": "notes/memo.txt"}),
         ),
-        (
+        Exchange(
             "Observation: Lunch is at noon. Signed, Ines",
             {"thought": "It says so.", "answer": "Ines"},
         ),
     ],
     "calculator": [
-        (
+        Exchange(
             "A van carries 6 crates of 12 bottles. How many bottles is that?",
-            _call("Bottles = crates * bottles in each.", "calculator", expression="6 * 12"),
+            _calling("Bottles = crates * bottles in each.", "calculator", {"expression": "6 * 12"}),
         ),
-        ("Observation: 72", {"thought": "That is the number of bottles.", "answer": 72}),
-        (
+        Exchange("Observation: 72", {"thought": "That is the number of bottles.", "answer": 72}),
+        Exchange(
             "A shelf holds 14 mugs and 9 plates. Nora takes 5 mugs. How many mugs are left?",
-            _call("Mugs left = mugs at first - mugs taken.", "calculator", expression="14 - 5"),
+            _calling(
+                "Mugs left = mugs at first - mugs taken.", "calculator", {"expression": "14 - 5"}
+            ),
         ),
-        ("Observation: 9", {"thought": "That is the mugs left.", "answer": 9}),
+        Exchange("Observation: 9", {"thought": "That is the mugs left.", "answer": 9}),
     ],
 }
-ANY_TOOLS = [  # for tools that have no example of their own
-    ("Who painted the Night Watch?", {"thought": "No tool fits.", "answer": "Rembrandt"}),
-    ("Will it rain in Rome?", _call("I need the forecast.", "forecast", city="Rome")),
-    ("Observation: dry", {"thought": "That is all I need.", "answer": "No, it will be dry."}),
+EXAMPLES_FOR_OTHER_TOOLS = [
+    Exchange("Who painted the Night Watch?", {"thought": "No tool fits.", "answer": "Rembrandt"}),
+    Exchange(
+        "Will it rain in Rome?", _calling("I need the forecast.", "forecast", {"city": "Rome"})
+    ),
+    Exchange(
+        "Observation: dry", {"thought": "That is all I need.", "answer": "No, it will be dry."}
+    ),
 ]
-
-
-def _schema(
-    context: Context, tools: Mapping[str, ToolInfo], may_call: bool, may_answer: bool
-) -> Schema:
-    thought = {"thought": calls.text(160)}
-    answer = calls.inlined(
-        context.task.schema or {"type": ["string", "number"] if "calculator" in tools else "string"}
-    )
-    options = [
-        calls.record(thought | {"tool": {"const": name}, "args": calls.arguments(tool)})
-        for name, tool in (tools if may_call else {}).items()
-    ]
-    options += [calls.record(thought | {"answer": answer})] * (may_answer or not options)
-    return {"anyOf": options}
-
-
-def _history(percept: Percept, context: Context, wandering: calls.Wandering) -> list[str]:
-    """The turns of earlier rounds: this voice's reads, and the plan's steps."""
-    if not (progress := context.progress):
-        return []
-    events = [(c.round, 0, c.tool, c.args, c.error or c.result) for c in progress.calls]
-    events = [each for each in events if each[2:4] != calls.LISTING]
-    events += [
-        (s.round, 1, s.tool, s.args, s.reason if s.state != "done" else s.result)
-        for s in progress.steps
-        if s.tool and s.state != "pending"
-    ]
-    turns = []
-    for _, is_step, tool, args, seen in sorted(events, key=lambda event: event[:2]):
-        if is_step:
-            wandering.after_a_write(tool, args)
-        turns += [
-            as_text(_call("This is next.", tool) | {"args": args}),
-            f"Observation: {calls.shown(seen)}",
-        ]
-    read = percept.text.removeprefix(progress.objective).strip() if progress.objective else ""
-    told_already = progress.steps[-1].tool and not progress.surprise and read != percept.text
-    if read and not told_already:
-        turns += [as_text({"thought": "I need to know how that went."}), calls.shown(read)]
-    return turns
 
 
 @declare(uses_model=True)
@@ -111,60 +82,172 @@ def react(
     turns: Annotated[int, Meta(ge=1, le=100)] = 6,
     must_call: bool = False,
 ) -> Answer | Plan:
-    goal, wandering = one(context.recipe, "goal", Say), calls.Wandering()
-    said = [calls.objective(percept, context), *_history(percept, context, wandering)]
-    tools = calls.at_hand(context, *said)
-    orders = [context.task.instruction, goal.prompt if goal else None, prompt, ORDERS, "Tools:"]
-    system = "\n".join(filter(None, [*orders, calls.listed(tools.values())]))
-    examples = [each for name in EXAMPLES if name in tools for each in EXAMPLES[name]] or ANY_TOOLS
-    for earlier, reason in context.rejected:
-        offered = earlier.to_dict() if isinstance(earlier, Plan) else {"answer": earlier}
-        said += [as_text(offered), f"That was rejected ({reason}). Try again."]
-    repairing = bool(context.progress and context.progress.surprise and context.progress.failed)
-    remind = len(said[0]) < SHORT and "file_read" in tools  # a long observation would bury it
-    working: list[str] = []
-    last_read: dict[str, Any] | None = None
-    for turn in range(turns):
-        may_call = not wandering.suspected and (turn < turns - 1 or turns == 1)
-        if turn and not may_call and not wandering.suspected:
-            said[-1] += f"\n{LAST}"
-        schema = _schema(context, tools, may_call, len(said) > 1 or not must_call)
-        last = (
-            [*said[:-1], f"{said[-1]}\n\nThe request: {said[0]}"] if remind and said[1:] else said
-        )
-        reply = context.ask(calls.turns(system, examples, *last), schema=schema, raw=True)
-        found = calls.read(reply) or {}
-        working += [as_text(found["thought"])] if found.get("thought") else []
-        if not (call := calls.call_in(found)):
-            if "answer" not in found:
-                wandering.see_failure("a reply that was neither a call nor an answer")
-                said += [reply, NO_ACTION]
-                continue
-            if repairing:
-                return _repair(last_read, context)
-            return Answer(found["answer"], " ".join(working) or None)
-        name, args = call
-        step: dict[str, Any] = {"id": calls.fresh_id("act", context), "tool": name}
-        step |= {"goal": preview(found.get("thought", name), 160), "args": references.escaped(args)}
-        if wandering.is_repeat(name, args):
-            said += [reply, AGAIN]
-        elif name in tools and not tools[name].free:
-            steps = holding_to_expectations([step], context)
-            return Plan.from_dict({"steps": steps, "open": not repairing})
-        else:
-            try:
-                seen, failure, last_read = context.call(name, args), None, step
-            except ToolError as error:
-                seen = failure = str(error)
-            wandering.see_failure(failure)
-            said += [reply, f"Observation: {calls.shown(seen)}"]
+    dialogue = _Dialogue(percept, context, prompt, must_call)
+    for turn in range(1, turns + 1):
+        must_end = turn == turns and turns > 1
+        if draft := dialogue.take_turn(must_end):
+            return draft
     raise Error(f"it had no answer after {turns} turns. Raise its option turns")
 
 
-def _repair(last_read: dict[str, Any] | None, context: Context) -> Plan:
-    """An answer repairs no step, but the read that led to it may stand in for one that read."""
-    failed = context.progress and context.progress.failed
-    was = context.tools.get(failed.tool or "") if failed else None
-    if last_read is None or was is None or was.effect != "read":
-        raise Abstain("it found no call to put in the failed step's place")
-    return Plan.from_dict({"steps": holding_to_expectations([last_read], context)})
+class _Dialogue:
+    """One draft's turns with the model."""
+
+    def __init__(
+        self, percept: Percept, context: Context, prompt: str | None, must_call: bool
+    ) -> None:
+        self._context = context
+        self._must_call = must_call
+        self._guard = WanderingGuard()
+        self._thoughts: list[str] = []
+        self._last_read: Step | None = None
+        self._is_repair = False
+        self._turns = [wording.objective(percept, context)]
+        if context.progress:
+            self._is_repair = context.progress.surprise and context.progress.failed is not None
+            self._retell_earlier_rounds(percept, context.progress)
+        self._tools = tools_to_offer(context, *self._turns)
+        self._orders = wording.lines(
+            context.task.instruction,
+            prompt_of(context.recipe, "goal"),
+            prompt,
+            ORDERS,
+            "Tools:",
+            wording.tool_list(self._tools.values()),
+        )
+        for draft, reason in context.rejected:
+            offered = draft.to_dict() if isinstance(draft, Plan) else {"answer": draft}
+            self._turns += [as_text(offered), f"That was rejected ({reason}). Try again."]
+
+    def take_turn(self, must_end: bool) -> Answer | Plan | None:
+        """The draft, or None if another turn is needed."""
+        reply = self._ask(must_end)
+        written = calls.read(reply) or {}
+        if written.get("thought"):
+            self._thoughts.append(as_text(written["thought"]))
+        if call := calls.call_in(written):
+            return self._act(call, reply, goal=written.get("thought", call.tool))
+        if "answer" not in written:
+            self._guard.note_failure("a reply that was neither a call nor an answer")
+            self._turns += [reply, NO_ACTION]
+            return None
+        if self._is_repair:
+            return self._repair_by_the_last_read()
+        return Answer(written["answer"], " ".join(self._thoughts) or None)
+
+    def _act(self, call: ToolCall, reply: str, goal: Any) -> Plan | None:
+        if self._guard.is_repeat(call):
+            self._turns += [reply, AGAIN]
+            return None
+        step = {
+            "id": fresh_id("act", self._context),
+            "tool": call.tool,
+            "goal": preview(goal, 160),
+            "args": references.escaped(call.args),
+        }
+        if call.tool in self._tools and not self._tools[call.tool].free:
+            steps = held_to_expectation([step], self._context)
+            return Plan.from_dict({"steps": steps, "open": not self._is_repair})
+        try:
+            observed = self._context.call(call.tool, call.args)
+        except ToolError as error:
+            observed = str(error)
+            self._guard.note_failure(observed)
+        else:
+            self._last_read = step
+            self._guard.note_success()
+        self._turns += [reply, _observation(observed)]
+        return None
+
+    def _repair_by_the_last_read(self) -> Plan:
+        """An answer repairs no step, but the read that led to it may stand in for one that read."""
+        failed = failed_step(self._context)
+        tool = self._context.tools.get(failed.tool) if failed and failed.tool else None
+        if self._last_read is None or tool is None or tool.effect != "read":
+            raise Abstain("it found no call to put in the failed step's place")
+        return Plan.from_dict({"steps": held_to_expectation([self._last_read], self._context)})
+
+    def _ask(self, must_end: bool) -> str:
+        was_told_to_answer = self._guard.has_seen_a_repeat
+        if must_end and not was_told_to_answer:
+            self._turns[-1] += f"\n{LAST}"
+        turns = list(self._turns)
+        request = turns[0]
+        if len(turns) > 1 and len(request) < SHORT_REQUEST and "file_read" in self._tools:
+            turns[-1] += f"\n\nThe request: {request}"  # a long observation would bury it
+        schema = self._reply_schema(may_call=not must_end and not was_told_to_answer)
+        messages = wording.messages(self._orders, self._examples(), turns)
+        reply: str = self._context.ask(messages, schema=schema, raw=True)
+        return reply
+
+    def _examples(self) -> list[Exchange]:
+        examples = []
+        for tool, exchanges in EXAMPLES_BY_TOOL.items():
+            if tool in self._tools:
+                examples += exchanges
+        return examples or EXAMPLES_FOR_OTHER_TOOLS
+
+    def _reply_schema(self, may_call: bool) -> Schema:
+        thought = {"thought": shapes.text(160)}
+        options = []
+        if may_call:
+            for name, tool in self._tools.items():
+                call = {"tool": {"const": name}, "args": shapes.arguments(tool)}
+                options.append(shapes.record(thought | call))
+        may_answer = len(self._turns) > 1 or not self._must_call
+        if may_answer or not options:
+            options.append(shapes.record(thought | {"answer": self._answer_schema()}))
+        return {"anyOf": options}
+
+    def _answer_schema(self) -> Schema:
+        if self._context.task.schema:
+            return shapes.inlined(self._context.task.schema)
+        if "calculator" in self._tools:
+            return {"type": ["string", "number"]}
+        return {"type": "string"}
+
+    def _retell_earlier_rounds(self, percept: Percept, progress: Progress) -> None:
+        for past in _past_calls(progress):
+            if past.was_step:
+                self._guard.note_write(past.call)
+            reply = _calling("This is next.", past.call.tool, past.call.args)
+            self._turns += [as_text(reply), _observation(past.outcome)]
+        if news := _news(percept, progress):
+            reply = {"thought": "I need to know how that went."}
+            self._turns += [as_text(reply), wording.shown(news)]
+
+
+class _PastCall(NamedTuple):
+    round: int
+    was_step: bool
+    call: ToolCall
+    outcome: Any
+
+
+def _past_calls(progress: Progress) -> list[_PastCall]:
+    """This voice's reads and the plan's steps, in the order in which they happened."""
+    past = []
+    for read in progress.calls:
+        call = ToolCall(read.tool, read.args)
+        if call != LIST_ALL_FILES:  # that one narrowed the tools; the model did not choose it
+            past.append(_PastCall(read.round, False, call, read.error or read.result))
+    for step in progress.steps:
+        if step.tool and step.state != "pending":
+            outcome = step.result if step.state == "done" else step.reason
+            past.append(_PastCall(step.round, True, ToolCall(step.tool, step.args), outcome))
+    return sorted(past, key=lambda made: (made.round, made.was_step))
+
+
+def _news(percept: Percept, progress: Progress) -> str:
+    """What Perception read beyond the request, unless the last call's result says it all."""
+    if not progress.objective:
+        return ""
+    news = percept.text.removeprefix(progress.objective).strip()
+    went_as_planned = progress.steps[-1].tool and not progress.surprise
+    if went_as_planned and news != percept.text:
+        return ""
+    return news
+
+
+def _observation(result: Any) -> str:
+    return f"Observation: {wording.shown(result)}"

@@ -1,18 +1,35 @@
 """After each result a critic reads it, with what the checks really found, and may send it back."""
 
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from multidraft import Answer, Context, Percept, Plan
+from multidraft import Answer, Context, Percept, Plan, declare
 from multidraft.base.values import as_text
-from multidraft.formats.traits import declare
-from multidraft.reason_plan.strategies import calls, closing
+from multidraft.reason_plan.strategies import closing, wording
 from multidraft.reason_plan.strategies.direct import direct
 from multidraft.reason_plan.strategies.react import react
-from multidraft.topology.recipes.contracts import Say, Verify, one
+from multidraft.topology.recipes.contracts import Verify, directive, prompt_of
 
 STANDARD = "The answer is correct, and answers what was asked."
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    answer: Answer
+    objections: list[str]  # of the checks
+    assessment: str  # the critic's
+    meets_standard: bool
+
+    def as_rejection(self) -> tuple[object, str]:
+        return self.answer.value, "; ".join([*self.objections, self.assessment])
+
+    def in_words(self) -> str:
+        lines = [f"{self.answer.working or ''} Answer: {as_text(self.answer.value)}.".strip()]
+        lines += [f"Check: {objection}." for objection in self.objections]
+        lines.append(f"Critic: {self.assessment}")
+        return "\n".join(lines)
 
 
 @declare(uses_model=True)
@@ -24,36 +41,40 @@ def reflect(
     prompt: str | None = None,
     retries: Annotated[int, Meta(ge=0, le=5)] = 2,
 ) -> Answer | Plan:
-    goal, critic = one(context.recipe, "goal", Say), one(context.recipe, "critic", Verify)
-    critic = critic or Verify(standard=STANDARD, retries=retries)
-    rejected: list[tuple[Any, str]] = []
-    best, is_sound = Answer(None), False  # the last result, unless only an earlier one passed
-    notes = []
+    """Gives the last answer that passed the checks or, if none did, the last of all."""
+    default_critic = Verify(standard=STANDARD, retries=retries)
+    critic = directive(context.recipe, "critic", Verify) or default_critic
+    attempts: list[_Attempt] = []
     for _ in range(critic.retries + 1):
-        again = context.after(rejected)
-        if over == "react":  # which reads the recipe's goal itself
-            result = react(percept, again, prompt=prompt)
-        else:
-            result = direct(percept, again, prompt=goal.prompt if goal else prompt, reasoning=True)
-        if isinstance(result, Plan):  # its result comes in the next round, and the critic with it
-            return result
-        findings = context.check(result.value)
-        verdict = context.ask(
-            _for_the_critic(percept, result, findings, critic), schema=closing.VERDICT
-        )
-        notes += [f"{result.working or ''} Answer: {as_text(result.value)}.".strip()]
-        notes += [f"Check: {each}." for each in findings] + [f"Critic: {verdict['assessment']}"]
-        best = best if findings and is_sound else result
-        is_sound |= not findings
-        if verdict["meets"] and not findings:  # a critic cannot overrule a check
+        informed = context.after([attempt.as_rejection() for attempt in attempts])
+        draft = _draft(percept, informed, over, prompt)
+        if isinstance(draft, Plan):  # its result comes in the next round, and the critic with it
+            return draft
+        attempt = _criticised(draft, percept, context, critic.standard)
+        attempts.append(attempt)
+        if attempt.meets_standard and not attempt.objections:  # a critic cannot overrule a check
             break
-        rejected.append((result.value, "; ".join([*findings, verdict["assessment"]])))
-    return Answer(best.value, "\n".join(notes))
+    sound = [attempt for attempt in attempts if not attempt.objections]
+    best = (sound or attempts)[-1]
+    return Answer(best.answer.value, "\n".join(attempt.in_words() for attempt in attempts))
 
 
-def _for_the_critic(percept: Percept, result: Answer, findings: list[str], critic: Verify) -> str:
+def _draft(percept: Percept, context: Context, over: str, prompt: str | None) -> Answer | Plan:
+    if over == "react":  # which reads the recipe's goal itself
+        return react(percept, context, prompt=prompt)
+    goal = prompt_of(context.recipe, "goal")
+    return direct(percept, context, prompt=goal or prompt, reasoning=True)
+
+
+def _criticised(answer: Answer, percept: Percept, context: Context, standard: str) -> _Attempt:
+    objections = context.check(answer.value)
     lines = [f"Request: {percept.text}"]
-    lines += [f"Working: {calls.shown(result.working)}"] if result.working else []
-    lines.append(f"Answer: {calls.shown(result.value)}")
-    lines += [f"A check rejected it: {each}" for each in findings] or ["No check rejected it."]
-    return closing.judging("\n".join(lines), critic.standard)
+    if answer.working:
+        lines.append(f"Working: {wording.shown(answer.working)}")
+    lines.append(f"Answer: {wording.shown(answer.value)}")
+    lines += [f"A check rejected it: {objection}" for objection in objections]
+    if not objections:
+        lines.append("No check rejected it.")
+    question = closing.verdict_prompt("\n".join(lines), standard)
+    verdict = context.ask(question, schema=closing.VERDICT)
+    return _Attempt(answer, objections, verdict["assessment"], verdict["meets"])

@@ -10,31 +10,49 @@ from multidraft.formats.plan import references
 from multidraft.formats.typed_values import plain_text
 
 REQUEST = "request"  # the one key that is on the board from the start
-_WHEN = re.compile(r"(?s)(missing )?([\w-]+(?:\.[\w-]+)*)(?: (is not|is|contains|lacks) (.+))?")
+_CONDITION = re.compile(
+    r"(?P<missing>missing )?"
+    r"(?P<path>[\w-]+(?:\.[\w-]+)*)"
+    r"(?: (?P<verb>is not|is|contains|lacks) (?P<wanted>.+))?",
+    re.DOTALL,
+)
 
 
-def _parts(condition: str) -> re.Match[str]:
-    found = _WHEN.fullmatch(condition.strip())
-    if not found or (found[1] and found[3]):
+def key_of(condition: str) -> str:
+    """The key of the board that a condition looks at. Raises InputError if it is no condition."""
+    return _parse(condition)["path"].partition(".")[0]
+
+
+def holds(condition: str, board: Mapping[str, Any]) -> bool:
+    parts = _parse(condition)
+    wants_it_missing = parts["missing"] is not None
+    try:
+        value = references.look_up(parts["path"].split("."), board)
+    except references.Unresolved:
+        return wants_it_missing
+    if parts["verb"]:
+        return _compare(plain_text(as_text(value)), parts["verb"], plain_text(parts["wanted"]))
+    is_empty = value in (None, "", [], {})
+    return is_empty == wants_it_missing
+
+
+def _parse(condition: str) -> re.Match[str]:
+    parts = _CONDITION.fullmatch(condition.strip())
+    if parts is None or (parts["missing"] and parts["verb"]):
         raise InputError(
             f'"{condition}" is no condition. Write "KEY", "missing KEY", or "KEY" and then '
             '"is", "is not", "contains" or "lacks" and a value.'
         )
-    return found
+    return parts
 
 
-def key_of(condition: str) -> str:
-    return _parts(condition)[2].partition(".")[0]
-
-
-def holds(condition: str, board: Mapping[str, Any]) -> bool:
-    missing, path, verb, wanted = _parts(condition).groups()
-    try:
-        value = references.look_up(path.split("."), board)
-    except references.Unresolved:
-        return bool(missing)
-    if not verb:
-        return (value in (None, "", [], {})) == bool(missing)
-    text, wanted = plain_text(as_text(value)), plain_text(wanted)
-    found = text == wanted if verb.startswith("is") else wanted in text
-    return bool(found != (verb in ("is not", "lacks")))
+def _compare(text: str, verb: str, wanted: str) -> bool:
+    match verb:
+        case "is":
+            return text == wanted
+        case "is not":
+            return text != wanted
+        case "contains":
+            return wanted in text
+        case _:
+            return wanted not in text

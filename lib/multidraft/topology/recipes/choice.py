@@ -1,57 +1,94 @@
 """Which recipe a drafter follows for one request, and why."""
 
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
 from multidraft.base.errors import InputError, choices
-from multidraft.formats import records as r
+from multidraft.formats.records import Submitted
 from multidraft.topology.spec import Drafter, Recipe, Topology
 
-Choice = tuple[Recipe | None, str | None]
+
+class Choice(NamedTuple):
+    """With no recipe, the strategy works as it does by default."""
+
+    recipe: Recipe | None = None
+    reason: str | None = None
 
 
-def _found(phrases: tuple[str, ...], text: str) -> list[str]:
-    words = " ".join(text.casefold().split())
-    plain = {phrase: re.escape(" ".join(phrase.casefold().split())) for phrase in phrases}
-    return [
-        phrase for phrase, own in plain.items() if own and re.search(rf"(?<!\w){own}(?!\w)", words)
-    ]
-
-
-def choose(topology: Topology, drafter: Drafter, given: r.Submitted) -> Choice | None:
+def choose(topology: Topology, drafter: Drafter, given: Submitted) -> Choice | None:
     """None if the request named a recipe or a family that leaves this drafter out."""
-    own = [each for each in topology.loaded if each.paradigm == drafter.strategy]
+    candidates = [recipe for recipe in topology.loaded if recipe.paradigm == drafter.strategy]
     if given.recipe:
-        return next(((each, "it was pinned") for each in own if each.name == given.recipe), None)
-    own = [each for each in own if drafter.recipe in (None, each.name)]
-    if given.family and not (own := [each for each in own if given.family in each.family]):
-        return None
-    if drafter.recipe and own:
-        return own[0], f"the topology gives it to {drafter.name}"
-    for key, noun in (("keywords", "keyword"), ("family", "family")):
-        matches = [(each, _found(getattr(each, key), given.text)) for each in own]
-        best, words = max(matches, key=lambda m: len("".join(m[1])), default=(None, []))
-        if words:
-            return best, f'the request has its {noun} "{max(words, key=len)}"'
-        if given.family:
-            return own[0], f'it is the first of the family "{given.family}"'
-    return None, None
+        pinned = [recipe for recipe in candidates if recipe.name == given.recipe]
+        return Choice(pinned[0], "it was pinned") if pinned else None
+    if drafter.recipe:
+        candidates = [recipe for recipe in candidates if recipe.name == drafter.recipe]
+    if given.family:
+        candidates = [recipe for recipe in candidates if given.family in recipe.family]
+    if not candidates:
+        return None if given.family else Choice()
+    if drafter.recipe:
+        return Choice(candidates[0], f"the topology gives it to {drafter.name}")
+    if by_keyword := _best_match(candidates, given.text, "keyword", lambda r: r.keywords):
+        return by_keyword
+    if given.family:
+        return Choice(candidates[0], f'it is the first of the family "{given.family}"')
+    return _best_match(candidates, given.text, "family", lambda r: r.family) or Choice()
+
+
+def _best_match(
+    candidates: list[Recipe], text: str, noun: str, phrases_of: Callable[[Recipe], tuple[str, ...]]
+) -> Choice | None:
+    """The first recipe whose phrases cover the most characters of the text, if any cover some."""
+    folded = _folded(text)
+    best = None
+    most_covered = 0
+    for recipe in candidates:
+        found = [phrase for phrase in dict.fromkeys(phrases_of(recipe)) if _has(folded, phrase)]
+        covered = sum(map(len, found))
+        if covered > most_covered:
+            best = Choice(recipe, f'the request has its {noun} "{max(found, key=len)}"')
+            most_covered = covered
+    return best
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _has(folded_text: str, phrase: str) -> bool:
+    words = re.escape(_folded(phrase))
+    return bool(words and re.search(rf"(?<!\w){words}(?!\w)", folded_text))
 
 
 def check_wish(topology: Topology, recipe: str | None, family: str | None) -> None:
     """Refuses a pin or a family that no drafter of the topology could follow."""
-    known = topology.loaded
-    if (recipe or family) and not known:
-        raise InputError('the topology has no recipes. Name them with recipes = ["FOLDER"].')
-    if recipe and recipe not in (names := [each.name for each in known]):
-        raise InputError(f'there is no recipe "{recipe}". {choices(recipe, names)}')
-    if family and family not in (names := [name for each in known for name in each.family]):
-        raise InputError(f'there is no family "{family}". {choices(family, set(names))}')
-    if family and any(each.name == recipe and family not in each.family for each in known):
-        raise InputError(f'"{recipe}" is not of the family "{family}". Leave out one of the two.')
-    wish = r.Submitted("", "", recipe=recipe, family=family)
-    if (recipe or family) and not any(choose(topology, d, wish) for d in topology.reason_plan):
-        wanted = next(each for each in known if each.name == recipe or family in each.family)
+    if not recipe and not family:
+        return
+    wanted = _recipes_wished_for(topology.loaded, recipe, family)
+    wish = Submitted("", "", recipe=recipe, family=family)
+    if not any(choose(topology, drafter, wish) for drafter in topology.reason_plan):
         raise InputError(
-            f'no drafter can follow "{wanted.name}". '
-            f'Add [[reason_plan]] strategy = "{wanted.paradigm}".'
+            f'no drafter can follow "{wanted[0].name}". '
+            f'Add [[reason_plan]] strategy = "{wanted[0].paradigm}".'
         )
+
+
+def _recipes_wished_for(
+    known: tuple[Recipe, ...], name: str | None, family: str | None
+) -> list[Recipe]:
+    if not known:
+        raise InputError('the topology has no recipes. Name them with recipes = ["FOLDER"].')
+    by_name = {recipe.name: recipe for recipe in known}
+    if name and name not in by_name:
+        raise InputError(f'there is no recipe "{name}". {choices(name, by_name)}')
+    members = [recipe for recipe in known if family in recipe.family]
+    if family and not members:
+        families = set[str]().union(*(recipe.family for recipe in known))
+        raise InputError(f'there is no family "{family}". {choices(family, families)}')
+    if not name:
+        return members
+    if family and by_name[name] not in members:
+        raise InputError(f'"{name}" is not of the family "{family}". Leave out one of the two.')
+    return [by_name[name]]

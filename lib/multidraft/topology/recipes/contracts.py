@@ -1,17 +1,21 @@
 """Each paradigm's contract, as data: its directives, their order, and which are required."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta
 
+from multidraft.formats.plan.shape import Step
 from multidraft.topology.spec import Name, Recipe, Table
 
 T = TypeVar("T")
 
+CLOSING_STEP_ID = re.compile(r"(verify|summarize)(-[0-9]+)?")  # for steps that a paradigm adds
 
-class Say(Table, frozen=True):
+
+class Prompting(Table, frozen=True):
     prompt: Name
 
 
@@ -77,39 +81,61 @@ class Roster(Table, frozen=True):
 @dataclass(frozen=True)
 class Directive:
     name: str
-    shape: Any  # `dict` is a plan's step
+    shape: type[msgspec.Struct]
     many: bool = False
     required: bool = False
 
+    @property
+    def header(self) -> str:
+        return f"[[{self.name}]]" if self.many else f"[{self.name}]"
 
-STEPS = Directive("step", dict, many=True)
+    @property
+    def required_keys(self) -> list[str]:
+        return [field.name for field in msgspec.structs.fields(self.shape) if field.required]
+
+
+STEPS = Directive("step", Step, many=True)
 CONTRACTS: dict[str, tuple[Directive, ...]] = {
-    "react": (Directive("goal", Say, required=True),),
+    "react": (Directive("goal", Prompting, required=True),),
     "planner": (
         Directive("plan", Planning, required=True),
         STEPS,
         Directive("verify", Verify),
-        Directive("summarize", Say),
+        Directive("summarize", Prompting),
     ),
-    "reflect": (Directive("goal", Say), Directive("critic", Verify, required=True)),
-    "rewoo": (Directive("plan", Planning, required=True), STEPS, Directive("synthesize", Say)),
+    "reflect": (Directive("goal", Prompting), Directive("critic", Verify, required=True)),
+    "rewoo": (
+        Directive("plan", Planning, required=True),
+        STEPS,
+        Directive("synthesize", Prompting),
+    ),
     "htn": (
         Directive("observe", Call, many=True),
         Directive("method", Method, many=True),
         Directive("task", Task, many=True, required=True),
         Directive("step", Primitive, many=True),
-        Directive("summarize", Say),
+        Directive("summarize", Prompting),
     ),
     "blackboard": (Directive("source", Source, many=True, required=True),),
     "supervisor": (Directive("instruction", Instruction), Directive("roster", Roster)),
 }
 
 
-def one(recipe: Recipe | None, name: str, shape: type[T]) -> T | None:
-    given = recipe.directives.get(name) if recipe else None
-    return None if given is None else msgspec.convert(given, shape)
+def directive(recipe: Recipe | None, name: str, shape: type[T]) -> T | None:
+    """The recipe's table of this name, if there is a recipe and it has one."""
+    if recipe is None or name not in recipe.directives:
+        return None
+    return msgspec.convert(recipe.directives[name], shape)
 
 
-def every(recipe: Recipe | None, name: str, shape: type[T]) -> list[T]:
-    given = recipe.directives.get(name, ()) if recipe else ()
-    return [msgspec.convert(each, shape) for each in given]
+def directives(recipe: Recipe | None, name: str, shape: type[T]) -> list[T]:
+    """The recipe's list of tables of this name, which may be empty."""
+    if recipe is None:
+        return []
+    return [msgspec.convert(table, shape) for table in recipe.directives.get(name, ())]
+
+
+def prompt_of(recipe: Recipe | None, name: str) -> str | None:
+    """The text of a directive that is only a prompt, such as `goal`."""
+    table = directive(recipe, name, Prompting)
+    return table.prompt if table else None

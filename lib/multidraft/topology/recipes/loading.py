@@ -10,29 +10,43 @@ from multidraft.topology.spec import Drafter, Recipe, Topology
 
 
 def with_recipes(topology: Topology) -> Topology:
-    folder, files = Path(topology.folder), list[Path]()
-    named = [d.recipe for d in topology.reason_plan if d.recipe and d.recipe.endswith(".toml")]
-    for place in (folder / each for each in (*topology.recipes, *named)):
-        files += sorted(place.glob("[!.]*.toml")) if place.is_dir() else [place]
+    """The topology with its recipes loaded, and with each drafter's own given by its name."""
     loaded: dict[str, Recipe] = {}
-    for file in dict.fromkeys(file.resolve() for file in files):
-        recipe, found = load(file)
-        if recipe is None or found.mistakes:
-            raise InputError(found.mistakes[0])
-        if other := loaded.get(recipe.name):
-            raise InputError(f'{other.file} and {file} are both named "{recipe.name}". Rename one.')
+    for file in _recipe_files(topology):
+        recipe, findings = load(file)
+        if recipe is None or findings.mistakes:
+            raise InputError(findings.mistakes[0])
+        if recipe.name in loaded:
+            other = loaded[recipe.name].file
+            raise InputError(f'{other} and {file} are both named "{recipe.name}". Rename one.')
         loaded[recipe.name] = recipe
-    drafters = tuple(_by_name(each, loaded, folder) for each in topology.reason_plan)
-    return replace(topology, loaded=tuple(loaded.values()), reason_plan=drafters)
+    folder = Path(topology.folder)
+    drafters = [_with_recipe_name(drafter, loaded, folder) for drafter in topology.reason_plan]
+    return replace(topology, loaded=tuple(loaded.values()), reason_plan=tuple(drafters))
 
 
-def _by_name(drafter: Drafter, loaded: dict[str, Recipe], folder: Path) -> Drafter:
+def _recipe_files(topology: Topology) -> list[Path]:
+    """Each once, though it be named both by a folder and by a drafter."""
+    names = list(topology.recipes)
+    for drafter in topology.reason_plan:
+        if drafter.recipe and drafter.recipe.endswith(".toml"):
+            names.append(drafter.recipe)
+    files: list[Path] = []
+    for name in names:
+        path = Path(topology.folder, name)
+        if path.is_dir():
+            files += sorted(path.glob("[!.]*.toml"))
+        else:
+            files.append(path)
+    return list(dict.fromkeys(file.resolve() for file in files))
+
+
+def _with_recipe_name(drafter: Drafter, loaded: dict[str, Recipe], folder: Path) -> Drafter:
     if drafter.recipe is None:
         return drafter
+    by_file = {recipe.file: recipe for recipe in loaded.values()}
     file = str((folder / drafter.recipe).resolve())
-    recipe = loaded.get(drafter.recipe) or next(
-        (r for r in loaded.values() if r.file == file), None
-    )
+    recipe = loaded.get(drafter.recipe) or by_file.get(file)
     if recipe is None:
         fix = choices(drafter.recipe, loaded) if loaded else "Give its file, ending in .toml."
         raise InputError(f'{drafter.name} has the unknown recipe "{drafter.recipe}". {fix}')

@@ -1,10 +1,7 @@
-"""Reading a recipe file against its paradigm's contract. A finding names its place and fix."""
+"""Reading a recipe file, and holding its shape to its paradigm's contract."""
 
 import re
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,150 +10,165 @@ import msgspec
 from multidraft.base.errors import InputError, choices
 from multidraft.base.text import read_text
 from multidraft.base.values import storable
-from multidraft.formats.plan.shape import ID, Plan
+from multidraft.formats.plan.shape import ID, Plan, Step
+from multidraft.formats.validation import convert
 from multidraft.topology.recipes.contracts import CONTRACTS, Directive
+from multidraft.topology.recipes.findings import Findings, Place
 from multidraft.topology.spec import Recipe
 
-_HEAD = set(Recipe.__struct_fields__) - {"file", "directives"}
-_LISTS = ("family", "keywords", "tools", "read", "when", "add", "remove", "subtasks", "order")
+Table = dict[str, Any]
 
-
-@dataclass
-class Findings:
-    """What is wrong with one file. A directive's place is its line, its table and its name."""
-
-    path: Path
-    text: str = ""
-    mistakes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def place(self, directive: str, number: int | None = None, name: object = None) -> str:
-        key = re.escape(directive)
-        found = list(re.finditer(rf"(?m)^[ \t]*\[\[?\s*{key}\s*\]", self.text))
-        found = found or list(re.finditer(rf"(?m)^[ \t]*{key}\s*=", self.text))
-        at = found[min(number or 0, len(found) - 1)].start() if found else None
-        line = "" if at is None else f":{self.text.count(chr(10), 0, at) + 1}"
-        if number is None:
-            return f"{self.path}{line}: {directive}"
-        return f"{self.path}{line}: [[{directive}]] " + (f'"{name}"' if name else f"{number + 1}")
-
-    @contextmanager
-    def at(self, directive: str, number: int | None = None, name: object = None) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.mistakes.append(f"{self.place(directive, number, name)}: {error}")
+_HEAD_KEYS = set(Recipe.__struct_fields__) - {"file", "directives"}
+_LISTS_OF_TEXTS = (
+    "family",
+    "keywords",
+    "tools",
+    "read",
+    "when",
+    "add",
+    "remove",
+    "subtasks",
+    "order",
+)
+_RECIPE_TABLE = re.compile(r"(?m)^\s*(paradigm\s*=|\[\[?(source|method|plan|step|goal|critic)\])")
+_RECIPE_KEY = re.compile(r"(?m)^\s*(paradi\w*|keywords|family|goal|plan)\s*=")
 
 
 def is_recipe(path: Path) -> bool:
+    """Whether a TOML file, even a broken one, is meant as a recipe and not as a topology."""
     text = read_text(path)
-    head = re.split(r"(?m)^\s*\[", text)[0]
-    tables = re.search(r"(?m)^\s*(paradigm\s*=|\[\[?(source|method|plan|step|goal|critic)\])", text)
-    return bool(tables or re.search(r"(?m)^\s*(paradi\w*|keywords|family|goal|plan)\s*=", head))
+    above_the_tables = re.split(r"(?m)^\s*\[", text)[0]
+    return bool(_RECIPE_TABLE.search(text) or _RECIPE_KEY.search(above_the_tables))
 
 
-def read(path: Path) -> tuple[Recipe | None, Findings]:
-    """The recipe, unless its shape is wrong."""
-    found = Findings(path, read_text(path))
+def read(findings: Findings) -> Recipe | None:
+    """The recipe in the findings' text. None if its shape is wrong, and then they say how."""
     try:
-        document = storable(tomllib.loads(found.text))
-        head = _listed({key: value for key, value in document.items() if key in _HEAD})
-        with found.at("paradigm"):
-            if (paradigm := head.get("paradigm")) not in list(CONTRACTS):
-                said = f'unknown paradigm "{paradigm}"' if paradigm else "there is no paradigm"
-                raise InputError(f"{said}. {choices(str(paradigm or ''), CONTRACTS)}")
-        for key in (key for key in head if key != "paradigm"):
-            with found.at(key):
-                _shaped({"name": "a", "paradigm": "a", "file": "", key: head[key]}, Recipe)
-        if found.mistakes:
-            return None, found
-        recipe: Recipe = _shaped({"name": path.stem, **head, "file": str(path)}, Recipe)
-        if not ID.fullmatch(recipe.name):
-            raise InputError(f'"{recipe.name}" cannot name a recipe. Use letters, digits, _ and -.')
+        document = storable(tomllib.loads(findings.text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        found.mistakes.append(f"{path} is not valid TOML: {error}. Correct it there.")
+        findings.mistakes.append(f"{findings.path} is not valid TOML: {error}. Correct it there.")
+        return None
     except InputError as error:
-        found.mistakes.append(f"{path}: {error}")
-    if found.mistakes:
-        return None, found
-    given = {key: value for key, value in document.items() if key not in _HEAD}
-    directives = _directives(recipe.paradigm, given, found)
-    return None if found.mistakes else msgspec.structs.replace(recipe, directives=directives), found
+        findings.mistakes.append(f"{findings.path}: {error}")
+        return None
+    head = {key: value for key, value in document.items() if key in _HEAD_KEYS}
+    rest = {key: value for key, value in document.items() if key not in _HEAD_KEYS}
+    recipe = _read_head(head, findings)
+    if recipe is None:
+        return None
+    directives = _read_directives(recipe.paradigm, rest, findings)
+    if findings.mistakes:
+        return None
+    return msgspec.structs.replace(recipe, directives=directives)
 
 
-def _directives(paradigm: str, given: dict[str, Any], found: Findings) -> dict[str, Any]:
-    contract = {each.name: each for each in CONTRACTS[paradigm]}
-    for name in (name for name in given if name not in contract):
-        with found.at(name):
-            raise InputError(f"{paradigm} has no such directive. {choices(name, contract, _HEAD)}")
-    # TOML puts plain keys ahead of all tables, so only the tables can be held to the order.
-    tables = [name for name in given if name in contract and not isinstance(given[name], str)]
-    for name, due in zip(tables, sorted(tables, key=list(contract).index), strict=True):
-        if name != due:
-            with found.at(name):
-                raise InputError(f"the order is {', '.join(contract)}. Move it below {due}.")
-            break
-    directives: dict[str, Any] = {}
+def _read_head(head: Table, findings: Findings) -> Recipe | None:
+    """A recipe with no directives yet. Each key is tried alone, so that its mistake has a line."""
+    with findings.at(Place("paradigm")):
+        _require_paradigm(head.get("paradigm"))
+    path = findings.path
+    required = {"name": path.stem, "paradigm": "any", "file": str(path)}
+    for key, value in head.items():
+        if key != "paradigm":
+            with findings.at(Place(key)):
+                _converted(required | {key: value}, Recipe)
+    if findings.mistakes:
+        return None
+    recipe: Recipe = _converted(required | head, Recipe)
+    if not ID.fullmatch(recipe.name):
+        mistake = f'"{recipe.name}" cannot name a recipe. Use letters, digits, _ and -.'
+        findings.mistakes.append(f"{path}: {mistake}")
+        return None
+    return recipe
+
+
+def _require_paradigm(paradigm: object) -> None:
+    if not paradigm:
+        raise InputError(f"there is no paradigm. {choices('', CONTRACTS)}")
+    if str(paradigm) not in CONTRACTS:
+        raise InputError(f'unknown paradigm "{paradigm}". {choices(str(paradigm), CONTRACTS)}')
+
+
+def _read_directives(paradigm: str, given: Table, findings: Findings) -> Table:
+    contract = {directive.name: directive for directive in CONTRACTS[paradigm]}
+    for name in given:
+        if name not in contract:
+            fix = choices(name, contract, _HEAD_KEYS)
+            findings.add_mistake(Place(name), f"{paradigm} has no such directive. {fix}")
+    _check_order(list(contract), given, findings)
+    directives = {}
     for name, directive in contract.items():
         if given.get(name, []) != []:
-            directives[name] = _directive(directive, given[name], found)
+            directives[name] = _read_directive(directive, given[name], findings)
         elif directive.required:
-            table = f"[[{name}]]" if directive.many else f"[{name}]"
-            keys = ", ".join(_required(directive.shape))
-            found.mistakes.append(
-                f"{found.place('paradigm')}: {paradigm} requires {name}. Add {table}, with {keys}."
-            )
+            fix = f"Add {directive.header}, with {', '.join(directive.required_keys)}."
+            findings.add_mistake(Place("paradigm"), f"{paradigm} requires {name}. {fix}")
     return directives
 
 
-def _directive(directive: Directive, given: Any, found: Findings) -> Any:
-    name, shape = directive.name, directive.shape
-    if not directive.many:
-        with found.at(name):
-            return _plain({_required(shape)[0]: given} if isinstance(given, str) else given, shape)
-        return None
+def _check_order(order: list[str], given: Table, findings: Findings) -> None:
+    # TOML puts plain keys ahead of all tables, so only the tables can be held to the order.
+    tables = [name for name in given if name in order and not isinstance(given[name], str)]
+    for name, due in zip(tables, sorted(tables, key=order.index), strict=True):
+        if name != due:
+            mistake = f"the order is {', '.join(order)}. Move it below {due}."
+            findings.add_mistake(Place(name), mistake)
+            return
+
+
+def _read_directive(directive: Directive, given: Any, findings: Findings) -> Any:
+    if directive.many:
+        return _read_list(directive, given, findings)
+    if isinstance(given, str):  # short for a table with only its required key
+        given = {directive.required_keys[0]: given}
+    with findings.at(Place(directive.name)):
+        return _read_table(given, directive.shape)
+    return None
+
+
+def _read_list(directive: Directive, given: Any, findings: Findings) -> list[Table]:
     if not isinstance(given, list):
-        with found.at(name):
-            raise InputError(f"it is a list of tables. Write it as [[{name}]].")
+        mistake = f"it is a list of tables. Write it as {directive.header}."
+        findings.add_mistake(Place(directive.name), mistake)
         return []
-    entries = []
-    for number, each in enumerate(given):
-        label = each.get("name", each.get("id")) if isinstance(each, dict) else None
-        with found.at(name, number, label):
-            if shape is dict and isinstance(each, dict):
-                entries += Plan.from_dict({"steps": [{"id": number + 1, **each}]}).to_dict()[
-                    "steps"
-                ]
+    tables = []
+    for position, table in enumerate(given):
+        name = table.get("name", table.get("id")) if isinstance(table, dict) else None
+        with findings.at(Place(directive.name, position, name)):
+            if directive.shape is Step and isinstance(table, dict):
+                tables.append(_read_step({"id": position + 1} | table))
             else:
-                entries.append(_plain(each, shape))
-    return entries
+                tables.append(_read_table(table, directive.shape))
+    return tables
 
 
-def _required(shape: Any) -> list[str]:
-    return [each.name for each in msgspec.structs.fields(shape) if each.required]
+def _read_step(table: Table) -> Table:
+    step: Table = Plan.from_dict({"steps": [table]}).to_dict()["steps"][0]
+    return step
 
 
-def _listed(table: dict[str, Any]) -> dict[str, Any]:
-    return {k: [v] if k in _LISTS and isinstance(v, str) else v for k, v in table.items()}
-
-
-def _plain(table: Any, shape: Any) -> Any:
+def _read_table(table: Any, shape: type[msgspec.Struct]) -> Table:
     if not isinstance(table, dict):
         raise InputError("it is not a table. Write it as one.")
-    for key in (key for key in table if key not in shape.__struct_fields__):
-        is_directive = any(key == each.name for own in CONTRACTS.values() for each in own)
-        fix = "Move it above the first table." * is_directive
-        raise InputError(f'unknown key "{key}". {fix or choices(key, shape.__struct_fields__)}')
-    for key in (key for key in _required(shape) if key not in table):
-        raise InputError(f"it has no {key}. Add {key} = ... to it.")
-    return storable(msgspec.to_builtins(_shaped(_listed(table), shape)))
+    # A key that is written below a table belongs to that table, which is easily overlooked.
+    stray = [key for key in table if key not in shape.__struct_fields__ and _is_directive(key)]
+    if stray:
+        raise InputError(f'unknown key "{stray[0]}". Move it above the first table.')
+    plain: Table = storable(msgspec.to_builtins(_converted(table, shape)))
+    return plain
 
 
-def _shaped(table: dict[str, Any], shape: Any) -> Any:
-    try:
-        return msgspec.convert(table, shape)
-    except msgspec.ValidationError as error:
-        problem, _, key = str(error).replace("`", "").partition(" - at $.")
-        if problem.startswith("Expected str of length"):
-            raise InputError(f"{key} is empty. Fill it in, or remove it.") from None
-        raise InputError(f"{f'{key}: ' * bool(key)}{problem}. Correct that value.") from None
+def _is_directive(name: str) -> bool:
+    for contract in CONTRACTS.values():
+        if any(directive.name == name for directive in contract):
+            return True
+    return False
+
+
+def _converted(table: Table, shape: type[msgspec.Struct]) -> Any:
+    """The table as a `shape`. One text may stand for a list of one."""
+    with_lists = dict(table)
+    for key in _LISTS_OF_TEXTS:
+        if isinstance(table.get(key), str):
+            with_lists[key] = [table[key]]
+    return convert(with_lists, shape, "")
