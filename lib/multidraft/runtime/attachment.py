@@ -1,7 +1,6 @@
 """A client's hold on a running topology, which it starts if there is none."""
 
 from contextlib import closing
-from pathlib import Path
 
 from multidraft.base.errors import Error, InputError
 from multidraft.base.home import Home, StrPath
@@ -14,7 +13,8 @@ from multidraft.runtime.registry import SUPERVISOR, SUPERVISOR_PATIENCE, Registr
 from multidraft.runtime.selection import instance_names, matching_topology, model_override
 from multidraft.runtime.stopping import stop_processes
 from multidraft.runtime.waiting import wait_until
-from multidraft.topology import Topology, load, load_default
+from multidraft.story.job_identity import load_job
+from multidraft.topology import Topology
 from multidraft.topology.spec import Action
 
 
@@ -33,10 +33,10 @@ class Attachment:
         only: str | None = None,
     ) -> None:
         # The files are read before the home is touched, so that a broken one leaves nothing behind.
-        written = load(Path(file)) if file else None
+        written = load_job(home, file) if file else None
         if written is None and not _has_supervisor(home):
-            load_default()
-        self._only = () if only is None else instance_names(written or load_default(), only)
+            load_job(home, None)
+        self._only = () if only is None else instance_names(written or load_job(home, None), only)
 
         self.started_beside: list[str] = []  # by-hand instances that a topology was started around
         self._home = home.create()
@@ -62,7 +62,7 @@ class Attachment:
         elsewhere = None if supervise else self._peers.running()
         if elsewhere:
             return matching_topology(self._home, elsewhere, written, model)
-        written = written or load_default()
+        written = written or load_job(self._home, None)
         # The children of a supervisor that was just killed may still hold their names.
         by_hand = [process for process in self._peers.live_processes() if not process.supervised]
         if not supervise and any(process.kind == Action.kind for process in by_hand):

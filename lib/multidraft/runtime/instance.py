@@ -45,6 +45,7 @@ class InstanceProcess:
         self._registry = Registry(home)
         self._membership: Membership | None = None
         self._stop_signal: int | None = None
+        self._was_told_to_quit = False
         self._take_name()
 
         waker = Waker(home)
@@ -89,9 +90,9 @@ class InstanceProcess:
     def run(self) -> int:
         """Work until it is to stop, and return the exit code."""
         collect_seldom()
-        was_told_to_stop = self._runner.run(self._listener.wait)
+        needs_replacing = not self._runner.run(self._listener.wait)
         self._leave()
-        if not was_told_to_stop:
+        if needs_replacing:
             return REPLACE_ME
         if self._stop_signal and self._services.supervised:
             # Only `quit` keeps a supervised instance down: after a stray signal it starts again.
@@ -107,13 +108,17 @@ class InstanceProcess:
         if self._membership:
             self._membership.leave()
         services.log.close()
-        self._registry.withdraw(self._instance.name)
+        if self._was_told_to_quit and services.supervised:
+            self._registry.retire(self._instance.name)
+        else:
+            self._registry.withdraw(self._instance.name)
 
     def _status(self) -> dict[str, Any]:
         snapshot: dict[str, Any] = msgspec.to_builtins(self._runner.snapshot())
         return snapshot
 
     def _quit(self) -> None:
+        self._was_told_to_quit = True
         self._services.stopping.set()
         self._listener.nudge()
 

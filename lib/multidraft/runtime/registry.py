@@ -5,6 +5,7 @@ NAME.down says why the supervisor is not running it.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -88,6 +89,12 @@ class Registry:
     def withdraw(self, name: str) -> None:
         self._file(name, "card").unlink(missing_ok=True)
         self._file(name, "down").unlink(missing_ok=True)
+
+    def retire(self, name: str) -> None:
+        """Withdraw a supervised instance that was told to quit, and have it stay down."""
+        with suppress(OSError):  # on a full disk, the withdrawal alone tells the supervisor
+            self.mark_down(name, QUIT)
+        self._file(name, "card").unlink(missing_ok=True)
 
     def process_info(self, name: str) -> ProcessInfo | None:
         """What was last announced under this name. That process may have died since."""

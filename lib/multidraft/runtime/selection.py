@@ -1,13 +1,13 @@
 """Which topology, model and instances a command means, given what is running already."""
 
 import os
-from pathlib import Path
 
 from multidraft.base.errors import InputError, choices
 from multidraft.base.home import Home, StrPath
 from multidraft.runtime.peers import Peers
 from multidraft.runtime.registry import SUPERVISOR, Registry, Running
-from multidraft.topology import Topology, load, load_default
+from multidraft.story.job_identity import load_job
+from multidraft.topology import Topology
 
 
 def model_override(model: str | None) -> str | None:
@@ -17,11 +17,11 @@ def model_override(model: str | None) -> str | None:
 
 def choose_topology(home: Home, file: StrPath | None, model: str | None) -> Topology:
     """`file`, else the one running in the home, else ./multidraft.toml, else the built-in one."""
-    written = load(Path(file)) if file else None
+    written = load_job(home, file) if file else None
     model = model_override(model)
     if running := Peers(home).running():
         return matching_topology(home, running, written, model)
-    return (written or load_default()).with_model(model)
+    return (written or load_job(home, None)).with_model(model)
 
 
 def matching_topology(
@@ -30,7 +30,7 @@ def matching_topology(
     """The running topology. Raises if the caller named another, or another model."""
     topology = running.topology
     is_here = Registry(home).alive(SUPERVISOR)
-    local_copy = None if is_here else _local_copy(running, written)
+    local_copy = None if is_here else _local_copy(home, running, written)
     if local_copy:
         topology = local_copy.with_model(topology.model)
     elif written and written.digest != running.written:
@@ -42,10 +42,10 @@ def matching_topology(
     return topology
 
 
-def _local_copy(running: Running, written: Topology | None) -> Topology | None:
+def _local_copy(home: Home, running: Running, written: Topology | None) -> Topology | None:
     """This machine's copy of another host's topology. Its files may be in another folder."""
     try:
-        local = written or load_default()
+        local = written or load_job(home, None)
     except InputError:
         return None
     return local if local.portable == running.portable else None

@@ -56,7 +56,7 @@ def _quit_local_instance(registry: Registry, name: str) -> None:
     registry.mark_down(name, QUIT)  # so that it stays down even if it has to be killed
     stop_processes(registry, [name])
     if running and name in running.names:
-        registry.mark_down(name, QUIT)  # on a clean stop it has withdrawn the mark
+        registry.mark_down(name, QUIT)  # one that was just starting has removed the mark
     else:
         registry.withdraw(name)
 
