@@ -23,7 +23,8 @@ from multidraft.runtime.registry import Registry, Running
 from multidraft.runtime.selection import choose_topology
 from multidraft.runtime.services import ProcessServices
 from multidraft.topology import Drafter, Instance, Reader, Topology
-from multidraft.topology.load import DEFAULT, check_id
+from multidraft.topology.consistency import check_id
+from multidraft.topology.load import DEFAULT
 from multidraft.topology.spec import Gateway
 
 S = TypeVar("S", bound=Instance)

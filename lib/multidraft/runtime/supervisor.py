@@ -26,6 +26,7 @@ from multidraft.runtime.peers import Peers
 from multidraft.runtime.registry import SUPERVISOR, ProcessInfo, Registry, Running
 from multidraft.runtime.signals import STOP_SIGNALS
 from multidraft.topology import Topology
+from multidraft.topology.models import model_uses
 
 OLLAMA = "ollama"
 WATCH_EVERY = 0.1
@@ -112,8 +113,8 @@ class Supervisor:
 
     def _start_ollama(self) -> str | None:
         """Run the Ollama that `setup` prepared, if the topology may need one and none is named."""
-        install = install_to_start() if self._topology.model_users() else None
-        if install is None:
+        install = install_to_start()
+        if install is None or not any(model_uses(self._topology)):
             return None
         command = install.serve_command()
         ollama = Child(
@@ -129,7 +130,9 @@ class Supervisor:
         return command.host
 
     def _lacks_a_model(self) -> bool:
-        return any(":" not in use and not model for use, model in self._topology.model_users())
+        if self._topology.model:
+            return False
+        return any(use.certain and not use.model for use in model_uses(self._topology))
 
     def _join_other_hosts(self, running: Running) -> None:
         members = self._peers.members
