@@ -1,15 +1,9 @@
-"""Gateways for tests, as a process or in this one, and a world that a module's tests share."""
+"""Gateways for tests: as a process, or in this one."""
 
-import os
 from collections import Counter
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
-import pytest
-
-from tests.fake_ollama import FakeOllama
-from tests.postgres import new_database
-from tests.world import World
 
 
 def bearer(token):
@@ -53,27 +47,3 @@ def gateway_in_process(world):
         client = TestClient(application(service), "http://localhost", headers=headers)
         with closing(client):
             yield client
-
-
-@contextmanager
-def shared_world(tmp_path_factory, **environment):
-    """As the fixture `world`, for a module's scope. Its fake model is `world.ollama`."""
-    path = tmp_path_factory.mktemp("shared").resolve()
-    with ExitStack() as stack:
-        patch = stack.enter_context(pytest.MonkeyPatch.context())
-        for name in list(os.environ):
-            if name.startswith("MULTIDRAFT_"):
-                patch.delenv(name)
-        if server := os.environ.get("TEST_POSTGRES"):
-            patch.setenv("MULTIDRAFT_STORE", stack.enter_context(new_database(server)))
-        ollama = FakeOllama()
-        stack.callback(ollama.stop)
-        patch.setenv("OLLAMA_HOST", ollama.host)
-        patch.setenv("MULTIDRAFT_TEST_WORLD", str(path))
-        patch.setenv("MULTIDRAFT_CACHE", str(path / "cache"))
-        for name, value in environment.items():
-            patch.setenv(name, value)
-        patch.chdir(path)
-        world = stack.enter_context(closing(World(path)))
-        world.ollama = ollama
-        yield world

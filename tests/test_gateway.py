@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.fake_ollama import Reply, said
 from tests.plans import appending, lines, plan, step, tool, write
-from tests.serving import Served, bearer, shared_world
+from tests.serving import Served, bearer
 from tests.trace_collector import TraceCollector
 from tests.world import drafter, until
 
@@ -37,31 +37,32 @@ def collector():
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory, collector):
-    with shared_world(tmp_path_factory, MULTIDRAFT_TOKEN=TOKEN) as world:
-        world.mine(SECOND_VOICE)
-        write(world, appending("a"))
-        world.topology(
-            drafter("direct"),
-            drafter("mine:second"),
-            tool("mine:append", policy="allow"),
-            tool(name="env", command=["env"], effect="read"),
-            f'[[gateway]]\nport = 0\nopen_requests = 50\ntraces = "{collector.url}"',
-        )
-        yield world
+def world(module_world, collector):
+    module_world.mine(SECOND_VOICE)
+    write(module_world, appending("a"))
+    module_world.topology(
+        drafter("direct"),
+        drafter("mine:second"),
+        tool("mine:append", policy="allow"),
+        tool(name="env", command=["env"], effect="read"),
+        f'[[gateway]]\nport = 0\nopen_requests = 50\ntraces = "{collector.url}"',
+    )
+    return module_world
 
 
 @pytest.fixture(scope="module")
 def served(world):
-    return Served(world)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("MULTIDRAFT_TOKEN", TOKEN)
+        return Served(world)
 
 
 @pytest.fixture(autouse=True)
-def ollama(world):
-    world.ollama.play("4")
-    world.ollama.calls.clear()
-    world.ollama.hang_ups.clear()
-    return world.ollama
+def ollama(module_ollama):
+    module_ollama.play("4")
+    module_ollama.calls.clear()
+    module_ollama.hang_ups.clear()
+    return module_ollama
 
 
 @pytest.fixture(scope="module")

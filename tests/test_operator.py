@@ -1,45 +1,49 @@
 """Approvals and questions on one running topology: bound to their call, holding up one branch."""
 
+import json
 import math
 import os
 import pty
 from contextlib import closing
 
 import pytest
+from click.testing import CliRunner
 
 from multidraft import InputError
 from multidraft.app.questions import NoSuchQuestion, QuestionClosed
+from multidraft.cli import cli
+from tests.fake_ollama import said
 from tests.plans import appending, lines, plan, states, step, sums, tool, write
-from tests.serving import shared_world
 from tests.world import drafter, until
 
 REPAIR = "round-2-plan.json"
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory):
+def world(module_world):
     """The tool `append` asks for approval, and `append_freely` does not."""
-    with shared_world(tmp_path_factory) as world:
-        world.topology(
-            drafter("mine:plan"),
-            tool("mine:append"),
-            tool("mine:append", name="append_freely", policy="allow", trusted=True),
-            tool("mine:give", effect="read", trusted=True),
-            "[limits]\nopen_rounds = 1",
-        )
-        with world.open():
-            yield world
+    module_world.topology(
+        drafter("mine:plan"),
+        drafter("planner"),
+        tool("mine:append"),
+        tool("mine:append", name="append_freely", policy="allow", trusted=True),
+        tool("mine:give", effect="read", trusted=True),
+        "[limits]\nopen_rounds = 1",
+    )
+    with module_world.open():
+        yield module_world
 
 
 @pytest.fixture
-def mind(world):
+def mind(world, module_ollama):
     """Afterwards, no question or file is left for the next test."""
     with world.open() as mind:
         yield mind
         for question in mind.questions():
             mind.cancel(question.request)
-    for name in ("out.txt", "gate.reached", "gate.go", REPAIR):
+    for name in ("out.txt", "gate.reached", "gate.go", "plan.json", REPAIR):
         (world.path / name).unlink(missing_ok=True)
+    module_ollama.play("no plan")
 
 
 def freely(name, line=None, **more):
@@ -74,15 +78,19 @@ def test_an_approved_call_passes_the_gate_again_and_runs(world, mind):
     assert [ruling.verdict for ruling in rulings] == ["ask", "allow"]
 
 
-def test_the_commands_show_a_waiting_question_alike(world, mind):
+def test_the_commands_show_a_waiting_question_alike(mind):
     result = mind.run(plan(appending("a")))
-    explained = world.json("explain", result.request, "--wait", code=3)
-    assert explained["questions"] == world.json("questions") == result.to_dict()["questions"]
+    listed = CliRunner().invoke(cli, ["questions", "--json"])
+    explained = CliRunner().invoke(cli, ["explain", result.request, "--wait", "--json"])
+    assert explained.exit_code == 3
+    assert json.loads(listed.stdout) == result.to_dict()["questions"]
+    assert json.loads(explained.stdout)["questions"] == result.to_dict()["questions"]
 
 
-def test_a_reply_that_does_not_fit_leaves_the_question_open(world, mind):
+def test_a_reply_that_does_not_fit_leaves_the_question_open(mind):
     (question,) = mind.run(plan(appending("a"))).questions
-    assert "Give one of: yes, no." in world.error("respond", question.id, "perhaps")
+    with pytest.raises(InputError, match="Give one of: yes, no"):
+        mind.respond(question.id, "perhaps")
     assert mind.questions() == [question]
 
 
@@ -153,6 +161,15 @@ def test_a_reply_that_is_not_as_expected_is_not_repaired(world, mind):
     result = mind.run(plan(step("q", ask="Go?", expect={"const": "go"}), freely("a", after="q")))
     mind.respond(result.request, "stop")
     assert states(mind.result(result.request)) == [("q", "blocked"), ("a", "pending")]
+
+
+def test_the_reply_to_a_planners_question_reaches_its_next_round(mind, module_ollama):
+    module_ollama.play({"question": "Which invoices?"}, {"steps": [sums("a", "1 + 2")]})
+    (question,) = mind.ask("add the invoices").questions
+    assert question.message == "Which invoices?"
+    mind.respond(question.id, "those of 1 and 2 euros")
+    assert mind.result(question.request).answer == 3
+    assert "those of 1 and 2 euros" in said(module_ollama.calls[-1])
 
 
 def test_a_reply_that_races_the_shelving_is_never_missed(mind):

@@ -6,17 +6,14 @@ import sys
 import pytest
 
 from tests.plans import appending, plan, tool
-from tests.serving import shared_world
 
 RESPOND = f'"{sys.executable}" -m multidraft respond "$MULTIDRAFT_QUESTION" yes --no-wait'
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory):
-    with shared_world(tmp_path_factory) as world:
-        hook = '[operator]\nnotify = ["sh", "hook.sh"]'
-        world.topology(tool("mine:append"), hook)
-        yield world
+def world(module_world):
+    module_world.topology(tool("mine:append"), '[operator]\nnotify = ["sh", "hook.sh"]')
+    return module_world
 
 
 @pytest.fixture(scope="module")

@@ -6,11 +6,10 @@ import shlex
 import pytest
 
 from multidraft.app.questions import QuestionClosed
-from tests.fake_ollama import said
-from tests.plans import appending, lines, plan, step, sums, tool, write
-from tests.world import drafter
+from tests.plans import appending, lines, plan, step, tool, write
 
 ASKING = tool("mine:append")
+FREE = tool("mine:append", name="append_freely", policy="allow")
 
 
 def test_the_suggested_command_resumes_a_topology_that_stopped_for_the_reply(world):
@@ -22,32 +21,6 @@ def test_the_suggested_command_resumes_a_topology_that_stopped_for_the_reply(wor
     suggested = told.rpartition("reply: multidraft")[2].replace("VALUE", "yes")
     assert "done: request" in world.run(*shlex.split(suggested)).stderr
     assert lines(world) == ["a"]
-
-
-def test_an_approval_does_not_carry_over_to_a_changed_tool(world):
-    world.topology(tool("mine:pretend", name="append"))
-    with world.open() as mind:
-        (first,) = mind.run(plan(appending("a"))).questions
-    world.topology(ASKING)
-    with world.open() as mind:
-        mind.respond(first.id, "yes")
-        (second,) = mind.result(first.request).questions
-    assert second.id != first.id
-    assert lines(world) == []
-
-
-def test_a_question_between_two_writes_survives_a_crash_and_nothing_is_repeated(world):
-    world.topology(tool("mine:append", policy="allow"))
-    steps = [appending("a"), step("q", ask="Which name?", after="a"), appending("b", "${q}")]
-    with world.open() as mind:
-        (question,) = mind.run(plan(*steps)).questions
-        world.kill_everything()
-    with world.open() as mind:
-        assert mind.questions() == [question]
-        mind.respond(question.id, "Ada")
-        assert mind.result(question.request).state == "done"
-    assert lines(world) == ["a", "Ada"]
-    assert len(world.rows("action.", "question")) == 1
 
 
 def test_a_question_expires(world):
@@ -62,12 +35,49 @@ def test_a_question_expires(world):
     assert lines(world) == []
 
 
-def test_the_reply_to_a_planners_question_reaches_its_next_round(world, ollama):
-    ollama.play({"question": "Which invoices?"}, {"steps": [sums("a", "1 + 2")]})
-    world.topology(drafter("planner"))
-    with world.open() as mind:
-        (question,) = mind.ask("add the invoices").questions
-        assert question.message == "Which invoices?"
-        mind.respond(question.id, "those of 1 and 2 euros")
-        assert mind.result(question.request).answer == 3
-    assert "those of 1 and 2 euros" in said(ollama.calls[1])
+# Two requests wait while the topology is killed. It comes back with another tool as `append`.
+
+
+@pytest.fixture(scope="module")
+def asked(module_world):
+    """The questions that were open at the crash, by their steps."""
+    module_world.topology(FREE, tool("mine:pretend", name="append"))
+    with module_world.open() as mind:
+        mind.run(plan(appending("changed")))
+        mind.run(
+            plan(
+                appending("before", tool="append_freely"),
+                step("name", ask="Which name?", after="before"),
+                appending("after", "${name}", tool="append_freely"),
+            )
+        )
+        questions = {question.step: question for question in mind.questions()}
+        module_world.kill_everything()
+    return questions
+
+
+@pytest.fixture(scope="module")
+def mind(module_world, asked):
+    module_world.topology(FREE, ASKING)
+    with module_world.open() as mind:
+        yield mind
+
+
+def test_an_approval_does_not_carry_over_to_a_changed_tool(module_world, mind, asked):
+    first = asked["changed"]
+    mind.respond(first.id, "yes")
+    (second,) = mind.result(first.request).questions
+    assert second.id != first.id
+    assert "changed" not in lines(module_world)
+
+
+def test_a_question_between_two_writes_survives_a_crash_and_nothing_is_repeated(
+    module_world, mind, asked
+):
+    question = asked["name"]
+    assert question in mind.questions()
+    mind.respond(question.id, "Ada")
+    assert mind.result(question.request).state == "done"
+    assert lines(module_world) == ["before", "Ada"]
+    rows = module_world.rows("action.", "question")
+    assert [row.id for row in rows if row.request == question.request] == [question.id]

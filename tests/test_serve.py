@@ -2,8 +2,12 @@
 
 import signal
 import socket
+from contextlib import closing
 
-from tests.plans import tool
+import pytest
+
+from multidraft.app.gateway_process import GatewayDidNotStart, GatewayProcess
+from multidraft.topology import load
 from tests.serving import Served
 from tests.world import drafter, until
 
@@ -17,8 +21,15 @@ def test_ctrl_c_stops_the_gateway_and_the_topology_that_serve_started(world):
     until(lambda: not world.processes())
 
 
-def test_a_taken_port_is_named_in_one_line(world):
-    world.topology(tool("calculator"))
+def test_a_taken_port_is_named_in_one_line(world, capfd):
+    topology = load(world.topology(drafter("mine:say")))
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        assert f"cannot listen on port {port}" in world.error("serve", "--port", port)
+        with (
+            closing(GatewayProcess(world.home.create(), topology, port)) as gateway,
+            pytest.raises(GatewayDidNotStart) as raised,
+        ):
+            gateway.wait_for_url()
+    (line,) = capfd.readouterr().err.splitlines()
+    assert line.startswith(f"error: cannot listen on port {port}")
+    assert raised.value.exit_code == 2

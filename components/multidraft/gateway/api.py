@@ -19,7 +19,8 @@ from multidraft.formats import records as r
 from multidraft.gateway.responses import EVENT_STREAM, json_response, server_sent_event
 from multidraft.gateway.routing import Parameters, Route
 from multidraft.gateway.service import Service
-from multidraft.runtime.status import Snapshot, collect
+from multidraft.runtime.snapshot import Snapshot
+from multidraft.runtime.status import collect
 from multidraft.story.plan_view import Question
 from multidraft.story.result import Result, State, result_of
 

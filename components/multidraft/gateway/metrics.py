@@ -9,7 +9,8 @@ from starlette.responses import Response
 from multidraft.app.questions import open_questions
 from multidraft.gateway.routing import Route
 from multidraft.gateway.service import Service
-from multidraft.runtime.status import Snapshot, collect
+from multidraft.runtime.snapshot import IDLE, WORKING, Snapshot
+from multidraft.runtime.status import collect
 
 FALLING_COUNTERS = ("episodes", "flags")  # Prometheus wants gauges for these
 
@@ -40,7 +41,7 @@ def _health_metrics(snapshots: list[Snapshot]) -> list[Metric]:
     error = _gauge("error", "1 if its snapshot has an error")
     for snapshot in snapshots:
         labels = [snapshot.name, snapshot.kind]
-        up.add_metric(labels, snapshot.state in ("idle", "working"))
+        up.add_metric(labels, snapshot.state in (IDLE, WORKING))
         state.add_metric([*labels, snapshot.state], 1)
         flags.add_metric(labels, len(snapshot.flags))
         error.add_metric(labels, bool(snapshot.error))

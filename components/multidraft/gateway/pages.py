@@ -1,26 +1,23 @@
 """What the console's pages show, beyond the JSON API. These routes are private to it."""
 
 import time
-from collections import defaultdict
 from typing import Any
 
 from starlette.requests import Request
 
-from multidraft.app.evaluation.scoring import BINS, calibration_error
-from multidraft.app.evaluation.stats import voice_stats
+from multidraft.app.evaluation.stats import calibration, voice_stats
 from multidraft.app.feedback import feedback_in_force
 from multidraft.app.listing import summary_of
 from multidraft.app.questions import open_questions
 from multidraft.app.rows.review import ReviewItem, review_queue
 from multidraft.app.timeline import spans_of
 from multidraft.base.values import preview
-from multidraft.formats import records as r
 from multidraft.formats.schemas import Schema
 from multidraft.gateway.routing import Route
 from multidraft.gateway.service import Service
 from multidraft.runtime.status import collect
 from multidraft.story.result import result_of
-from multidraft.story.story import PROGRESS, Story, every_story
+from multidraft.story.story import Story
 from multidraft.topology import Topology
 
 MOST_SHOWN = 200  # of a review queue's rows, or of a timeline's spans
@@ -51,7 +48,7 @@ def _edges(topology: Topology) -> list[tuple[str, str]]:
     readers = tuple(reader.name for reader in topology.perception)
     edges = []
     for drafter in topology.reason_plan:
-        edges += [(source, drafter.name) for source in topology.seat(drafter, readers).sources]
+        edges += [(source, drafter.name) for source in drafter.sources_among(readers)]
         edges += [(drafter.name, action.name) for action in topology.action]
     return edges
 
@@ -125,22 +122,12 @@ def _review_line(item: ReviewItem) -> dict[str, Any]:
 
 
 def voices_page(service: Service, _: Request) -> dict[str, Any]:
-    job, bins = service.topology.name, defaultdict[int, list[tuple[float, bool]]](list)
-    for story in every_story(service.store.log, job, [*(PROGRESS or ()), r.Feedback]):
-        if story.feedback and (sure := story.decision.confidence) is not None:
-            right = story.feedback.record.key == story.decision.winning_key
-            bins[min(BINS - 1, int(sure * BINS))].append((sure, right))
+    job = service.topology.name
+    measured = calibration(service.store, job)
     return {
         "voices": voice_stats(service.store, job),
-        "error": calibration_error(mark for marks in bins.values() for mark in marks),
-        "bins": [
-            {
-                "confidence": sum(sure for sure, _ in marks) / len(marks),
-                "right": sum(right for _, right in marks) / len(marks),
-                "count": len(marks),
-            }
-            for _, marks in sorted(bins.items())
-        ],
+        "error": measured.error,
+        "bins": measured.bins,
     }
 
 

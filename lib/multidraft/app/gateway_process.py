@@ -8,10 +8,10 @@ from multidraft.base.errors import Error, InputError
 from multidraft.base.home import Home
 from multidraft.base.process import ProcessGroup
 from multidraft.base.tokens import Token
+from multidraft.runtime.attachment import Attachment
 from multidraft.runtime.registry import Registry
-from multidraft.runtime.running import Attachment
 from multidraft.runtime.status import collect
-from multidraft.topology import spec
+from multidraft.topology import Topology, spec
 
 
 class GatewayDidNotStart(Error):
@@ -25,11 +25,9 @@ class GatewayDidNotStart(Error):
 class GatewayProcess:
     """`close` stops the gateway only if it was started here."""
 
-    def __init__(self, home: Home, attachment: Attachment, port: int | None) -> None:
-        declared = attachment.topology.gateway
-        instance = declared[0] if declared else spec.Gateway(id="1")
+    def __init__(self, home: Home, topology: Topology, port: int | None) -> None:
+        instance = topology.gateway[0] if topology.gateway else spec.Gateway(id="1")
         self._home = home
-        self._attachment = attachment
         self._port = port
         self._name = instance.name
         self._registry = Registry(home)
@@ -48,8 +46,9 @@ class GatewayProcess:
             raise InputError(f"{self._name} is serving at {url} already. Leave out --port.")
         return url
 
-    def wait_until_stopped(self) -> None:
-        while self._is_alive() or self._may_be_restarted():
+    def wait_until_stopped(self, attachment: Attachment) -> None:
+        """The topology's own gateway is restarted, so it counts as up while the topology is."""
+        while self._is_alive() or (self._child is None and attachment.absence() is None):
             time.sleep(0.3)
         exit_code = self._child.process.wait() if self._child else 0
         if exit_code:
@@ -69,9 +68,6 @@ class GatewayProcess:
 
     def _is_alive(self) -> bool:
         return self._registry.alive(self._name)
-
-    def _may_be_restarted(self) -> bool:
-        return self._child is None and self._attachment.absence() is None
 
 
 def login_link(url: str, token: Token, home: Home) -> str:

@@ -13,7 +13,6 @@ from multidraft.formats import records as r
 from multidraft.formats.schemas import Schema, types_of, violation
 from multidraft.formats.typed_values import coerce
 from multidraft.log import Entry, Log, Row
-from multidraft.story.lookup import find
 from multidraft.story.plan_view import Question
 from multidraft.story.result import questions_of
 from multidraft.story.story import WITHOUT_CALLS, Story, stories
@@ -48,7 +47,7 @@ def open_questions(log: Log) -> list[Question]:
 
 
 def respond(
-    store: RequestStore | Log, reference: str, given: Any, via: str, *, from_keyboard: bool = False
+    store: RequestStore, reference: str, given: Any, via: str, *, from_keyboard: bool = False
 ) -> RecordedReply:
     """Record a reply. The first one stands, and the same one again changes nothing.
 
@@ -56,17 +55,16 @@ def respond(
     `from_keyboard` may be JSON. A reply that does not fit raises a plain InputError, and leaves
     the question open.
     """
-    log = store.log if isinstance(store, RequestStore) else store
     story = _find_story(store, reference)
     question = _find_question(story, reference)
     value = read_reply(question.record, given, from_keyboard=from_keyboard)
-    _record(log, story.id, question, r.Responded(value, via, _login_name()))
+    _record(store.log, story.id, question, r.Responded(value, via, _login_name()))
     return RecordedReply(question.id, story.id, story.submitted.job, value)
 
 
-def _find_story(store: RequestStore | Log, reference: str) -> Story:
+def _find_story(store: RequestStore, reference: str) -> Story:
     try:
-        return store.find(reference) if isinstance(store, RequestStore) else find(store, reference)
+        return store.find(reference)
     except InputError:
         raise NoSuchQuestion(
             f'there is no question "{reference}". `multidraft questions` shows the ids.'

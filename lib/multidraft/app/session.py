@@ -11,7 +11,7 @@ from multidraft.base.errors import Error
 from multidraft.base.home import Home, StrPath
 from multidraft.formats import records as r
 from multidraft.log.base import Kinds, Stage
-from multidraft.runtime.running import Attachment
+from multidraft.runtime.attachment import Attachment
 from multidraft.story.story import Story, stories
 
 ABSENCE_CHECK_INTERVAL = 0.5
@@ -23,16 +23,15 @@ DECISION_TOPICS = (r.INPUT, "action.")
 ALL_TOPICS = (*DECISION_TOPICS, "percept.", "candidate.")
 
 
-class Session(RequestStore):
+class Session:
     """Joins the topology that runs in a home, and starts it if none does."""
 
     def __init__(self, home: Home, file: StrPath | None, model: str | None) -> None:
         with ExitStack() as on_failure:
             self.attachment = Attachment(home, file, model)
             on_failure.callback(self.attachment.close)
-            super().__init__(home)
+            self.store = RequestStore(home)
             on_failure.pop_all()
-        self.store: RequestStore = self
         self.topology = self.attachment.topology
         self.submitter = Submitter(self.store, self.topology)
 
@@ -43,7 +42,7 @@ class Session(RequestStore):
         self.close()
 
     def close(self) -> None:
-        super().close()
+        self.store.close()
         self.attachment.close()
 
     def progress(

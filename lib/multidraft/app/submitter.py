@@ -16,7 +16,7 @@ from multidraft.formats.plan.shape import Plan
 from multidraft.runtime.peers import Peers
 from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
-from multidraft.topology.spec import ANSWERING
+from multidraft.topology.extensions import installed_traits
 
 
 class KeyReused(InputError):
@@ -67,11 +67,7 @@ class Submitter:
             made=tuple(sorted({*earlier.made, *_writes_begun(story)})),
         )
         check_terms(Terms(recipe=again.recipe, family=again.family), self._topology)
-        request = _new_id()
-        if earlier.row:
-            # A batch finds its rows by the start of their ids.
-            request = story.id[:8] + request[8:]
-        return self._submit(request, again)
+        return self._submit(_new_id(), again)
 
     def admit(self, given: Input, terms: Terms, key: str | None, most_open: int) -> Admission:
         """As `ask`, for a remote caller, who may repeat a call and may send too many.
@@ -146,8 +142,11 @@ class Submitter:
 
     def _require_a_planner(self) -> None:
         """Instances that were started by hand may be others than the topology's, so they pass."""
-        strategies = {drafter.strategy for drafter in self._topology.reason_plan}
-        if strategies <= ANSWERING and Peers(self._store.home).running():
+        may_plan = any(
+            installed_traits("strategy", drafter.strategy).plans != "never"
+            for drafter in self._topology.reason_plan
+        )
+        if not may_plan and Peers(self._store.home).running():
             raise InputError('no voice drafts plans. Add [[reason_plan]] strategy = "planner".')
 
     def _reader_id(self, name: str) -> str:

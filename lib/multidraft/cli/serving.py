@@ -15,7 +15,7 @@ from multidraft.app.session import Session
 from multidraft.base import tokens
 from multidraft.base.home import Home
 from multidraft.cli import options, show
-from multidraft.runtime.running import Attachment
+from multidraft.runtime.attachment import Attachment
 
 
 @click.command("serve")
@@ -31,7 +31,7 @@ def serve_command(
     with (
         suppress(KeyboardInterrupt),
         closing(Attachment(home, topology_file, model)) as attachment,
-        closing(GatewayProcess(home, attachment, port)) as gateway,
+        closing(GatewayProcess(home, attachment.topology, port)) as gateway,
     ):
         try:
             url = gateway.wait_for_url()
@@ -41,7 +41,7 @@ def serve_command(
         show.say(f'Serving "{attachment.topology.name}". Ctrl-C stops it. To log in, open:')
         show.say(f"  operator   {login_link(url, tokens.FULL, home)}")
         show.say(f"  read-only  {login_link(url, tokens.READ_ONLY, home)}")
-        gateway.wait_until_stopped()
+        gateway.wait_until_stopped(attachment)
 
 
 @click.command("mcp")
