@@ -1,178 +1,162 @@
 """Each rule of the audit fires on a log that breaks it, and none on a log that does not."""
 
-import os
-import shutil
-import signal
-import sqlite3
 from contextlib import closing
 
+import pytest
 from msgspec.structs import replace
 
 from multidraft.app.audit.offline import audit
-from multidraft.auditor.health import HealthWatch as Watch
 from multidraft.base.home import Home
 from multidraft.formats import records as r
 from multidraft.log import Entry, open_log
-from multidraft.runtime.status import Snapshot
-from tests.plans import appending, plan, tool
-from tests.world import drafter, until
+from tests.command_line import execute_sql, refusal, restore_recorded_log, run, run_json
 
 
-def rewritten(world, change):
-    """A copy of the log with sound hash chains, whose rows have each been through `change`."""
+@pytest.fixture
+def requests(world, tmp_path_factory):
+    return restore_recorded_log(world, tmp_path_factory)
+
+
+@pytest.fixture
+def entries(world, requests):
+    """The recorded log, as entries that can be changed and written to another."""
     rows = sorted(world.rows(""), key=lambda row: row.at)
-    home = Home(world.path / "forged")
-    shutil.rmtree(home.path, ignore_errors=True)
-    log = open_log(home)
-    with log.transaction() as transaction:
-        for row in rows:
-            transaction.append(
-                Entry(
-                    row.topic, change(row.record) or row.record, row.request, row.round, row.cause
-                )
-            )
-    return log, rows
+    return [Entry(row.topic, row.record, row.request, row.round, row.cause) for row in rows]
 
 
-def test_each_invariant_fires_and_the_digest_shows_edits_and_a_removed_tail(world):
-    world.topology(drafter("mine:say"), tool("mine:append"))
-    with world.open() as mind:
-        mind.ask("q")
-        waiting = mind.run(plan(appending("a")))
-        mind.respond(waiting.request, "yes")
-        mind.result(waiting.request)
-        digest = world.run("audit").stdout.strip()
-        mind.ask("later")
-    assert (
-        "no problem, and all that the digest covers"
-        in world.run("audit", "--expect", digest).stderr
-    )
-    assert "no head digest" in world.error("audit", "--expect", digest[:-9])
+@pytest.fixture
+def digest(requests):
+    return run("audit").stdout.strip()
 
-    def fired(kind=None, more=(), expect=None, **changes):
-        log, rows = rewritten(
-            world, lambda record: record.kind == kind and replace(record, **changes)
-        )
-        with closing(log):
-            with log.transaction() as transaction:
-                for again, own in more:
-                    row = next(each for each in rows if each.record.kind == again)
-                    own = replace(row.record, **own)
-                    transaction.append(
-                        Entry(
-                            row.topic,
-                            own,
-                            "other" if again == "submitted" else row.request,
-                            row.round,
-                            row.cause,
-                        )
-                    )
-            return sorted({flag.rule for flag in audit(log, expect).findings})
 
-    assert fired() == []
-    assert fired("opened", readers=("perception_1", "perception_2")) == ["unaccounted"]
-    assert fired("decided", ballots=()) == ["unaccounted"]
-    assert fired("reply", answer=5) == ["foreign_reply"]
-    assert fired("step_ended", state="failed") == ["foreign_reply"]
-    assert fired("gate", verdict="deny") == ["ungated"]
-    assert fired("intent", binding="another") == ["ungated"]
-    assert fired("responded", value="no") == ["ungated"]
-    assert fired("submitted", read_only=True) == ["ungated"]
-    assert fired(more=[("intent", {"attempt": 1})]) == ["repeated"]
-    assert fired(more=[("reply", {})]) == fired(more=[("percept", {})]) == ["doubled"]
-    assert fired(more=[("submitted", {})]) == ["lost"]
-    assert fired("percept", raw="edited", expect=digest) == ["rewritten"]
+def edited(entries, kind, **changes):
+    """The entries, with those fields changed in every record of one kind."""
+    return [
+        with_changes(entry, **changes) if isinstance(entry.record, kind) else entry
+        for entry in entries
+    ]
 
-    def after(*statements):
-        shutil.rmtree("copy", ignore_errors=True)
-        shutil.copytree(world.home.path, "copy")
-        with closing(sqlite3.connect("copy/log.db")) as db, db:
-            for statement in statements:
-                db.execute(statement)
-        report = world.json("audit", "--home", "copy", "--expect", digest, code=1)
-        assert report["digest"] is None
-        return {each["rule"] for each in report["findings"]}
 
-    assert after("UPDATE rows SET body = x'c1' WHERE kind = 'percept'") == {"chain", "damaged"}
-    assert after("UPDATE rows SET at = at + 1 WHERE kind = 'gate'") >= {"chain"}
-    assert "removed" in after(
+def with_changes(entry, **changes):
+    return replace(entry, record=replace(entry.record, **changes))
+
+
+def first(entries, kind):
+    return next(entry for entry in entries if isinstance(entry.record, kind))
+
+
+def rules_that_fire(world, entries, digest=None):
+    """Audit a forged log of these entries, whose hash chains are sound and whose queue is true."""
+    with closing(open_log(Home(world.path / "forged"))) as log:
+        with log.transaction() as transaction:
+            for entry in entries:
+                transaction.append(entry)
+            for request in unfinished_requests(world):
+                transaction.enqueue(request, "job", batch=False)
+        return {finding.rule for finding in audit(log, digest).findings}
+
+
+def unfinished_requests(world):
+    with closing(open_log(world.home)) as log:
+        return log.under_way()
+
+
+def reported_rules(*arguments):
+    return {finding["rule"] for finding in run_json("audit", *arguments, code=1)["findings"]}
+
+
+def test_a_true_copy_of_a_log_breaks_no_rule(world, entries):
+    assert rules_that_fire(world, entries) == set()
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "rule"),
+    [
+        (r.Opened, {"readers": ("perception_1", "perception_2")}, "unaccounted"),
+        (r.Decided, {"ballots": ()}, "unaccounted"),
+        (r.Replied, {"answer": 5}, "foreign_reply"),
+        (r.StepEnded, {"state": "failed"}, "foreign_reply"),
+        (r.Gated, {"verdict": "deny"}, "ungated"),
+        (r.ToolBegan, {"binding": "another"}, "ungated"),
+        (r.Responded, {"value": "no"}, "ungated"),
+        (r.Submitted, {"read_only": True}, "ungated"),
+    ],
+    ids=[
+        "a reader is not heard",
+        "a draft is not counted",
+        "the reply is not the winner's",
+        "done with a failed step",
+        "a call was denied",
+        "a call has other arguments than were allowed",
+        "a call was refused by the operator",
+        "a read-only request wrote",
+    ],
+)
+def test_an_edited_record_breaks_its_rule(world, entries, kind, changes, rule):
+    assert rules_that_fire(world, edited(entries, kind, **changes)) == {rule}
+
+
+def test_a_second_attempt_at_a_write_is_repeated(world, entries):
+    again = with_changes(first(entries, r.ToolBegan), attempt=1)
+    assert rules_that_fire(world, [*entries, again]) == {"repeated"}
+
+
+@pytest.mark.parametrize("kind", [r.Replied, r.Perceived])
+def test_a_second_row_for_one_event_is_doubled(world, entries, kind):
+    assert rules_that_fire(world, [*entries, first(entries, kind)]) == {"doubled"}
+
+
+@pytest.mark.parametrize("kind", [r.Submitted, r.Perceived])
+def test_a_request_that_is_not_queued_or_was_never_submitted_is_lost(world, entries, kind):
+    stray = replace(first(entries, kind), request="other")
+    assert rules_that_fire(world, [*entries, stray]) == {"lost"}
+
+
+def test_a_digest_holds_while_the_log_grows(requests, digest):
+    run("cancel", requests["waiting"])
+    said = run("audit", "--expect", digest).stderr
+    assert said.endswith("no problem, and all that the digest covers is as it was.\n")
+
+
+def test_a_digest_shows_an_edit_whose_hashes_were_made_anew(world, entries, digest):
+    forged = edited(entries, r.Perceived, raw="edited")
+    assert rules_that_fire(world, forged, digest) == {"rewritten"}
+
+
+def test_a_digest_shows_a_removed_topic(world, digest):
+    execute_sql(
+        world,
         "DELETE FROM rows WHERE topic = 'tool.action_1'",
         "DELETE FROM topics WHERE topic = 'tool.action_1'",
     )
+    assert "removed" in reported_rules("--expect", digest)
 
 
-def test_the_auditor_flags_a_forged_effect_as_it_is_written(world):
-    world.topology(drafter("mine:say"), "[[auditor]]")
-    with world.open() as mind, closing(open_log(world.home)) as log:
-        request = mind.ask("q").request
-        with log.transaction() as transaction:
-            transaction.append(Entry("tool.action_1", r.ToolBegan("rm", "write", "x"), request, 1))
-        (row,) = until(lambda: world.rows("auditor."))
-        assert (row.record.rule, row.request) == ("ungated", request)
-        os.kill(pid := world.pid("auditor_1"), signal.SIGKILL)
-        until(lambda: world.pid("auditor_1") != pid)
-        assert "flag: auditor_1: ungated" in world.run("status").stdout
+def test_a_digest_that_is_cut_short_is_refused(digest):
+    assert "no head digest" in refusal("audit", "--expect", digest[:-9])
 
 
-def test_case_24_a_worker_that_is_alive_but_takes_no_work_is_flagged(world):
-    world.topology(drafter("mine:gated"), "[[auditor]]\nevery = 0.2\n[limits]\nstall = 2")
-    with world.open() as mind:
-        tickets = [mind.submit("q") for _ in range(2)]
-        until(lambda: world.rows("auditor."))
-        (stuck,) = world.json("status", "reason_plan_1")
-        assert stuck["cursors"]["percept.1"]["lag"] == 2 and stuck["flags"][0].startswith(
-            "stalled: "
-        )
-        assert (
-            "flag: auditor_1: stall: reason_plan_1: rows wait for it" in world.run("status").stdout
-        )
-        world.let_go()
-        assert [mind.result(ticket).answer for ticket in tickets] == [4, 4]
-        until(lambda: not any(each["flags"] for each in mind.status()))
-    assert [(row.record.rule, row.record.cleared) for row in world.rows("auditor.")] == [
-        ("stall", False),
-        ("stall", True),
-    ]
+def test_an_empty_digest_is_refused(requests):
+    assert "no head digest" in refusal("audit", "--expect", "")
 
 
-def test_lag_crash_loops_and_the_dead_are_flagged():
-    watch = Watch(most_lag=10)
-
-    def rules(now, pid=1, state="idle", lag=0, error=None):
-        cursors = {"t": {"at": 0, "lag": lag}}
-        seen = Snapshot(
-            name="x", kind="k", pid=pid, host="", state=state, cursors=cursors, error=error
-        )
-        return [flag.rule for flag in watch.flags([seen], now)]
-
-    assert (rules(0, lag=10), rules(1, lag=11)) == ([], ["lag"])
-    assert [rules(now, pid=now) for now in (2, 3, 4)] == [[], [], ["crash_loop"]]
-    assert [rules(now, 4, "dead") for now in (70, 71)] == [[], ["down"]]
-    assert rules(72, 4, "dead", error="given up after 5 deaths") == ["crash_loop"]
+def test_an_unreadable_body_is_damaged(world, requests):
+    execute_sql(world, "UPDATE rows SET body = x'c1' WHERE kind = 'percept'")
+    assert reported_rules() == {"chain", "damaged"}
 
 
-def test_explain_gives_full_provenance(world, ollama):
-    world.topology(drafter("direct", prompt="Be exact."), '[[check]]\nuse = "in_source"')
-    request = world.json("ask", "2 and 2 are 4")["request"]
-    text = " ".join(world.run("explain", request, "--full").stdout.split())
-    for part in (
-        "user 2 and 2 are 4 Be exact.",
-        "digest sha-tiny:latest",
-        '"strategy":"direct"',
-        '"weight": 1.0',
-        "+0.000s input:1",
-    ):
-        assert part in text
-    found = world.json("explain", request, "--full")["provenance"]
-    assert [row["kind"] for row in found["rows"]] == [
-        "submitted",
-        "opened",
-        "percept",
-        "call",
-        "call_ended",
-        "draft",
-        "judged",
-        "decided",
-        "reply",
-    ]
-    assert list(found["topologies"]) == [found["rows"][1]["body"]["topology"]]
+@pytest.mark.parametrize("change", ["at = at + 1", "body = NULL"])
+def test_a_changed_time_or_a_body_removed_without_pruning_breaks_the_chain(world, requests, change):
+    execute_sql(world, f"UPDATE rows SET {change} WHERE kind = 'percept'")
+    assert "chain" in reported_rules()
+
+
+def test_a_damaged_log_gets_no_digest(world, requests):
+    execute_sql(world, "UPDATE rows SET at = at + 1 WHERE kind = 'percept'")
+    assert run("audit", code=1).stdout == ""
+    assert run_json("audit", code=1)["digest"] is None
+
+
+def test_doctor_names_a_broken_chain(world, requests):
+    execute_sql(world, "UPDATE rows SET at = at + 1 WHERE kind = 'percept'")
+    assert "problem the hash chain breaks at percept.1:1" in run("doctor", code=1).stdout

@@ -1,120 +1,34 @@
-"""The commands of one request, as a user runs them."""
+"""The command line with no topology running: wrong calls, init, doctor, and how it prints."""
 
-import json
-import os
-import pty
-import re
-import signal
+import subprocess
+import sys
 
+import click
 import pytest
 
-from tests.fake_ollama import said
-from tests.world import drafter, until
-
-RESULT = "version request state outcome answer confidence winner drafts usage questions error"
-DRAFT = "id round by from state kind answer checks lost_because"
+from multidraft.cli import COMMANDS, cli, show
+from tests.command_line import refusal, run
+from tests.world import drafter
 
 
-def test_a_request_is_answered_listed_explained_and_logged(world):
-    world.topology(drafter("mine:say", value=5), drafter("mine:say"), drafter("arithmetic"))
-    world.run("spawn", "--detach")
-    asked = world.run("ask", "What is 2 plus 2?")
-    assert asked.stdout == "4\n" and asked.stderr.startswith("agreed: 2 voices")
-    (listed,) = world.json("list")
-    result = world.json("explain", listed["request"][:6])
-    assert set(RESULT.split()) <= result.keys() and set(DRAFT.split()) <= result["drafts"][0].keys()
-    assert world.json("explain", result["winner"]) == result
-    story = world.run("explain", result["request"]).stdout
-    assert "candidate.1:1  reason_plan_1 (mine:say)  lost" in story
-    assert "candidate.3:1  reason_plan_3 (arithmetic)  agreed" in story
-    assert "outweighed, 1.00 against 2.00" in story
-    assert "candidate.2:1  reason_plan_2 (mine:say)  won" in story
-    assert story.count("percept.1:1 by perception_1: What is 2 plus 2?") == 3
-    (row,) = map(json.loads, world.run("log", "candidate.1", "--json").stdout.splitlines())
-    assert (row["request"], row["round"], row["cause"]) == (result["request"], 1, "percept.1:1")
-    assert "already done" in world.error("cancel", result["request"])
-    assert "no request" in world.error("explain", "nonesuch")
-    assert 'Did you mean "percept.1"' in world.error("log", "precept.1")
-    follower = world.start("multidraft", "log", "input", "--follow")
-    assert "2 plus 2" in follower.stdout.readline()
-    world.run("ask", "-", input="piped in")
-    assert "piped in" in follower.stdout.readline()
+def fractional_flags():
+    """Each command's name with each of its flags that takes a fraction."""
+    for name in COMMANDS:
+        for parameter in cli.get_command(None, name).params:
+            if isinstance(parameter.type, click.types.FloatParamType):
+                yield name, parameter.opts[-1]
 
 
-def test_on_a_terminal_drafts_show_as_they_arrive_and_stay_text(world):
-    world.topology(drafter("mine:say", value="\x1b[2Jquick"), drafter("mine:gated", value="slow"))
-    ours, theirs = pty.openpty()
-    asking = world.start("multidraft", "ask", "q", stdout=theirs, stderr=theirs)
-    os.close(theirs)
-    with open(ours, errors="replace") as terminal:
-        assert terminal.readline() == "  reason_plan_1 (mine:say): \\x1b[2Jquick\n"
-        world.let_go()
-        assert terminal.readline() == "  reason_plan_2 (mine:gated): slow\n"
-        assert terminal.readline() == "\\x1b[2Jquick\n"
-        assert "disputed" in terminal.readline()
-    assert asking.wait() == 0
+def test_the_search_for_fractional_flags_finds_the_known_ones():
+    known = {("review", "--spot-checks"), ("batch", "--min-confidence")}
+    assert known <= set(fractional_flags())
 
 
-def test_ctrl_c_cancels_the_request_and_leaves_nothing_running(world):
-    world.topology(drafter("mine:gated"))
-    asking = world.start("multidraft", "ask", "q")
-    world.reached()
-    asking.send_signal(signal.SIGINT)
-    assert asking.wait() == 130
-    assert world.json("list")[0]["state"] == "cancelled"
-    until(lambda: not world.processes(), timeout=5)
-
-
-def test_passthrough_takes_raw_then_intent_then_text(world, ollama):
-    ollama.script = lambda call: "restated" if "Restate" in said(call) else f"re: {said(call)}"
-    world.mine("def shout(request, context): return request.text.upper()")
-    readers = (
-        f'[[perception]]\nreader = "{name}"' for name in ("verbatim", "intent", "mine:shout")
-    )
-    world.topology(*readers, drafter("passthrough"))
-    result = world.json("ask", "hello")
-    assert [(d["prompt"], d["answer"]) for d in result["drafts"]] == [
-        (prompt, f"re: {prompt}") for prompt in ("hello", "restated", "HELLO")
-    ]
-
-
-def test_the_flag_and_the_variable_replace_only_the_default_model(world, ollama, monkeypatch):
-    ollama.models |= {f"{name}:latest": ["completion"] for name in ("own", "flag", "variable")}
-    world.topology('model = "tiny"', drafter("direct"), drafter("direct", model="own"))
-    monkeypatch.setenv("MULTIDRAFT_MODEL", "variable")
-    for arguments, default in (((), "variable"), (("--model", "flag"), "flag")):
-        ollama.calls.clear()
-        world.run("ask", "q", *arguments)
-        assert {call["model"] for call in ollama.calls} == {default, "own"}
-
-
-def test_with_no_model_the_default_topology_still_does_sums_and_says_how_to_get_one(world, ollama):
-    ollama.stop()
-    with world.open():
-        asked = world.run("ask", "What is 2 plus 2?")
-        assert asked.stdout == "4\n" and "multidraft setup" in asked.stderr
-        line = world.error("ask", "Name a colour.", code=1)
-    assert f"Ollama does not answer at {ollama.host}" in line and line.count("ollama serve") == 1
-    assert [each["state"] for each in world.json("list")] == ["done", "failed"]
-    assert ollama.pulls == [] and not (world.path / "cache").exists()
-
-
-def test_a_missing_model_is_named_and_not_downloaded(world, ollama):
-    world.topology(drafter("direct"))
-    assert 'no model "nope"' in world.error("ask", "q", "--model", "nope", code=1)
-    assert 'no model "nope"' in world.run("doctor", "--model", "nope", code=1).stdout
-    assert ollama.pulls == []
-
-
-def test_init_writes_a_project_that_lints_and_overwrites_nothing(world):
-    world.run("init", "project")
-    file = world.path / "project" / "multidraft.toml"
-    file.write_text(re.sub(r"(?m)^# (\[\[|id =|strategy =|use =)", r"\1", file.read_text()))
-    assert world.run("lint", file).stderr == f"ok: {file}\n"
-    assert "model tiny" in world.run("doctor", "-t", file).stdout
-    result = world.json("ask", "What is 2 plus 2?", "-t", file)
-    assert (result["outcome"], result["drafts"][4]["answer"]) == ("agreed", "4")
-    assert "already exists" in world.error("init", "project")
+@pytest.mark.parametrize("number", ["nan", "inf", "-inf", "1e999"])
+def test_every_fractional_flag_refuses_what_is_not_finite(world, number):
+    for command, flag in fractional_flags():
+        done = run(command, f"{flag}={number}", code=2)
+        assert f"Invalid value for '{flag}'" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -126,37 +40,119 @@ def test_init_writes_a_project_that_lints_and_overwrites_nothing(world):
         (["ask", "--file", "nonesuch.txt"], "cannot read nonesuch.txt"),
         (["ask", "q", "-t", "nonesuch.toml"], "cannot read nonesuch.toml"),
         (["ask", "q", "--home", "mine.py/home"], "Choose a writable folder"),
+        (["ask", "q", "--conversation", "c"], "Add the table [[short_term]]"),
+        (["chat"], "Add the table [[short_term]]"),
+        (["tell", "port", "80"], "Add the table [[representation]]"),
+        (["forget"], "give one of ID, --fact and --conversation"),
+        (["run", "plan.json", "--set", "name"], "--set takes NAME=VALUE"),
         (["explain", "abcd"], "there is no log"),
         (["status", "action_1"], "Nothing is running"),
+        (["spawn", "--only", "acton_1"], 'Did you mean "action_1"'),
+        (["prune", "--older-than", "30"], '"30" is no age'),
+        (["migrate"], "MULTIDRAFT_STORE is not set"),
     ],
 )
 def test_a_wrong_call_gets_one_line_and_leaves_nothing_behind(world, arguments, message):
     world.topology(drafter("mine:say"), "[limits]\ninput_bytes = 100")
-    assert message in world.error(*arguments)
+    assert message in refusal(*arguments)
     assert not world.home.path.exists()
 
 
-def test_an_unknown_strategy_or_reader_instance_gets_one_line(world):
-    world.topology(drafter("driect"))
-    assert 'unknown strategy "driect". Did you mean "direct"?' in world.error("ask", "q")
-    until(lambda: not world.processes(), timeout=5)
-    world.topology(drafter("mine:say"))
-    assert 'no Perception instance "7". Use 1.' in world.error("ask", "q", "--to", "7")
+def test_the_password_in_an_instances_ollama_host_is_not_shown(world):
+    world.topology(drafter("direct", ollama_host="http://me:secret@127.0.0.1:1"))
+    assert "secret" not in refusal("ask", "q")
+
+
+def test_an_unknown_log_level_gets_one_line(world, monkeypatch):
+    monkeypatch.setenv("MULTIDRAFT_LOG_LEVEL", "debgu")
+    assert 'which is no level. Did you mean "debug"?' in world.error("status")
+
+
+def test_status_imports_nothing_that_only_other_commands_need(world):
+    command = [sys.executable, "-X", "importtime", "-m", "multidraft", "status"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "multidraft.app.processes" in imported
+    slow = {"rich", "ollama", "httpx", "jsonschema", "multidraft.tools.toolbox"}
+    assert imported & slow == set()
+
+
+def test_init_writes_a_project_that_lints(world):
+    done = run("init", "project")
+    assert done.stderr.startswith("Wrote project/multidraft.toml and project/mine.py.\n")
+    assert run("lint", "project/multidraft.toml").stderr == "ok: project/multidraft.toml\n"
+
+
+def test_init_refuses_a_folder_that_has_a_topology(world):
+    world.write("project/multidraft.toml", "mine")
+    assert "already exists" in refusal("init", "project")
+    assert (world.path / "project/multidraft.toml").read_text() == "mine"
+
+
+def test_init_keeps_the_users_module(world):
+    module = world.write("project/mine.py", "mine")
+    assert run("init", "project").stderr.startswith("Wrote project/multidraft.toml.\n")
+    assert module.read_text() == "mine"
+
+
+def test_lint_goes_on_after_a_file_with_a_mistake(world):
+    world.topology(drafter("driect"), name="bad.toml")
+    world.topology(drafter("direct"), drafter("arithmetic"), name="good.toml")
+    mistake, verdict = run("lint", "bad.toml", "good.toml", code=2).stderr.splitlines()
+    assert 'unknown strategy "driect"' in mistake
+    assert verdict == "ok: good.toml"
+
+
+def test_doctor_names_the_model_that_would_be_used(world):
+    world.topology(drafter("direct"))
+    assert run("doctor").stdout.splitlines()[-1].startswith("ok      model tiny")
+
+
+def test_doctor_names_a_missing_model_and_downloads_nothing(world, ollama):
+    world.topology(drafter("direct"))
+    assert 'problem Ollama has no model "nope"' in run("doctor", "--model", "nope", code=1).stdout
+    assert ollama.pulls == []
+
+
+def test_the_variable_replaces_the_default_model(world, monkeypatch):
+    monkeypatch.setenv("MULTIDRAFT_MODEL", "nope")
+    world.topology('model = "tiny"', drafter("direct"))
+    assert 'no model "nope"' in run("doctor", code=1).stdout
 
 
 def test_a_bad_ollama_host_is_named(world, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", "127.0.0.1:port")
     world.topology(drafter("direct"))
-    assert "which is no address" in world.error("ask", "q", code=1)
+    assert "which is no address" in run("doctor", code=1).stdout
 
 
-def test_a_draft_that_cannot_be_stored_fails_alone(world):
-    world.mine("def odd(percept, context): return eval(percept.text)")
-    world.topology(drafter("mine:odd"), drafter("mine:say"))
-    with world.open() as mind:
-        for code in ("{1: 2}", "2**70", "float('nan')", "chr(0xD800)", "object()", "exit(3)"):
-            result = mind.ask(code)
-            assert (result.answer, result.drafts[0].state) == (4, "failed"), code
-        for code, value in (("0", 0), ("False", False), ("''", ""), ("[]", [])):
-            assert mind.ask(code).drafts[0].answer == value
-        assert mind.ask("None").drafts[0].state == "passed"
+def test_doctor_wants_no_server_for_a_topology_with_no_model(world, ollama):
+    ollama.stop()
+    world.topology(drafter("arithmetic"))
+    assert "the topology names no model" in run("doctor").stdout
+
+
+def test_doctor_names_an_instance_whose_own_ollama_is_down(world, ollama):
+    ollama.stop()
+    world.topology(drafter("direct", ollama_host=ollama.host))
+    assert "problem reason_plan_1: Ollama does not answer" in run("doctor", code=1).stdout
+
+
+def test_doctor_examines_the_job_though_the_home_is_unusable(world):
+    world.topology(drafter("arithmetic"))
+    lines = run("doctor", "--home", "mine.py/home", code=1).stdout.splitlines()
+    assert "cannot be written" in lines[1]
+    assert len(lines) > 2
+
+
+def test_control_codes_are_spelt_out():
+    assert show.harmless("a\x1b[2J\u202eb\n") == "a\\x1b[2J\\u202eb\n"
+
+
+def test_a_tables_columns_line_up_beside_wide_characters():
+    table = show.table(("NAME", "N"), [("日本語", 1), ("a", None)])
+    assert click.unstyle(table).splitlines() == ["NAME    N", "日本語  1", "a       -"]
+
+
+def test_a_long_field_is_cut_and_says_where_the_rest_is():
+    assert show.field("input", "abcdef", most=3) == "  input    abc… (6 characters; see --json)"

@@ -14,7 +14,8 @@ from multidraft.log import Entry, Row, scan
 from multidraft.runtime.component import Subscription, Write, appending
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
-from multidraft.runtime.status import Snapshot, collect
+from multidraft.runtime.snapshot import Snapshot
+from multidraft.runtime.status import collect
 from multidraft.story.story import WITHOUT_CALLS
 from multidraft.topology import spec
 

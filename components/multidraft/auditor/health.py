@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from multidraft.formats import records as r
-from multidraft.runtime.status import STALLED, Snapshot
+from multidraft.runtime.snapshot import DEAD, Snapshot
 
 HEALTH_RULES = ("stall", "lag", "crash_loop", "down")
 CRASH_LOOP_STARTS = 3
@@ -28,7 +28,7 @@ class HealthWatch:
             flags += self._progress_flags(snapshot)
             flags += self._process_flags(snapshot)
         self._dead_at_last_poll = {
-            snapshot.name for snapshot in snapshots if snapshot.state == "dead"
+            snapshot.name for snapshot in snapshots if snapshot.state == DEAD
         }
         return flags
 
@@ -42,12 +42,10 @@ class HealthWatch:
         self._restart_times[name] = recent
 
     def _progress_flags(self, snapshot: Snapshot) -> Iterator[r.Flagged]:
-        for flag in snapshot.flags:
-            if flag.startswith(f"{STALLED}: "):
-                yield r.Flagged("stall", snapshot.name, flag.removeprefix(f"{STALLED}: "))
-        lag = sum(cursor["lag"] for cursor in snapshot.cursors.values())
-        if lag > self._most_lag:
-            yield r.Flagged("lag", snapshot.name, f"it is {lag:,} rows behind")
+        if snapshot.stall:
+            yield r.Flagged("stall", snapshot.name, snapshot.stall)
+        if snapshot.lag > self._most_lag:
+            yield r.Flagged("lag", snapshot.name, f"it is {snapshot.lag:,} rows behind")
 
     def _process_flags(self, snapshot: Snapshot) -> Iterator[r.Flagged]:
         name = snapshot.name
@@ -55,10 +53,10 @@ class HealthWatch:
         if starts >= CRASH_LOOP_STARTS:
             yield r.Flagged("crash_loop", name, f"it was started {starts} times in a minute")
             return
-        if snapshot.state != "dead":
+        if snapshot.state != DEAD:
             return
         why = snapshot.error or "its process is gone"
-        if "given up" in why:
+        if snapshot.given_up:
             yield r.Flagged("crash_loop", name, why)
         elif name in self._dead_at_last_poll:  # at one poll alone, it may be about to restart
             yield r.Flagged("down", name, why)

@@ -9,16 +9,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import msgspec
-
 from multidraft.app import lint, processes
 from multidraft.app.audit.offline import broken_chains
 from multidraft.base.errors import Error
 from multidraft.base.home import Home
 from multidraft.log import open_log
 from multidraft.model.ollama import connection, local, models, setup
+from multidraft.runtime.snapshot import DEAD, UNRESPONSIVE
 from multidraft.topology import Topology
-from multidraft.topology.spec import INSTANCE_KINDS
+from multidraft.topology.models import model_uses
 
 LOW_DISK_BYTES = 200_000_000
 
@@ -43,7 +42,7 @@ def _examine_home(home: Home) -> Iterator[Diagnosis]:
     if home.has_log():
         yield _examine_log(home)
     for snapshot in processes.snapshots(home):
-        if snapshot.state in ("dead", "unresponsive"):
+        if snapshot.state in (DEAD, UNRESPONSIVE):
             yield Diagnosis("problem", f"{snapshot.name} is {snapshot.state}: {snapshot.error}")
 
 
@@ -93,10 +92,8 @@ def _examine_own_servers(topology: Topology) -> Iterator[Diagnosis]:
 
 def _models_on_the_shared_server(topology: Topology) -> set[str | None]:
     """None stands for the default model."""
-    own = [each for each in topology.instances if each.ollama_host]
-    shared = {k: tuple(e for e in getattr(topology, k) if e not in own) for k in INSTANCE_KINDS}
-    users = msgspec.structs.replace(topology, **shared).model_users()
-    return {model for use, model in users if model or ":" not in use}
+    uses = [use for use in model_uses(topology) if not use.ollama_host]
+    return {use.model for use in uses if use.model or use.certain}
 
 
 def _examine_shared_server(needed: set[str | None]) -> Iterator[Diagnosis]:

@@ -16,7 +16,7 @@ from multidraft.base.errors import InputError, ModelError
 from multidraft.base.values import storable, within
 from multidraft.deciding.claims import key_of
 from multidraft.formats import records as r
-from multidraft.log import Entry, scan
+from multidraft.log import Entry
 from multidraft.log.caller import Caller
 from multidraft.memory.episode import Episode, episode_of
 from multidraft.memory.episodes import Episodes
@@ -35,10 +35,6 @@ class RecallResult(NamedTuple):
     """Why the search went by words alone, although the topology names a model for embeddings."""
 
 
-def require(topology: Topology, kind: str) -> None:
-    _require(topology, getattr(topology, kind), kind)
-
-
 def new_conversation_name() -> str:
     return f"chat-{secrets.token_hex(3)}"
 
@@ -48,16 +44,16 @@ def require_short_term(topology: Topology) -> None:
     _require(topology, topology.short_term, "short_term")
 
 
+def require_representation(topology: Topology) -> None:
+    """Refuse a topology that keeps no facts."""
+    _require(topology, topology.representation, "representation")
+
+
 def _require(topology: Topology, instances: Sequence[object], table: str) -> None:
     if not instances:
         raise InputError(
             f'the topology "{topology.name}" has no such memory. Add the table [[{table}]].'
         )
-
-
-def require_representation(topology: Topology) -> None:
-    """Refuse a topology that keeps no facts."""
-    _require(topology, topology.representation, "representation")
 
 
 def recall(
@@ -135,11 +131,7 @@ def forget_fact(store: RequestStore, topology: Topology, name: str) -> None:
 def forget_conversation(store: RequestStore, topology: Topology, conversation: str) -> int:
     """Take every turn of a conversation out of memory, and return how many there were."""
     job = topology.name
-    turns = [
-        row.request
-        for row in scan(store.log, r.INPUT, kinds=[r.Submitted])
-        if row.record.job == job and row.record.conversation == conversation
-    ]
+    turns = store.rows().requests_in_conversation(job, conversation)
     if not turns:
         raise InputError(f'"{job}" has had no conversation "{conversation}". Check the name.')
     _append(store, [Entry(r.INPUT, r.Forgotten(job, None), request) for request in turns])

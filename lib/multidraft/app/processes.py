@@ -6,10 +6,14 @@ from pathlib import Path
 
 from multidraft.base.errors import InputError, choices
 from multidraft.base.home import Home
+from multidraft.runtime.attachment import Attachment
 from multidraft.runtime.peers import Peers
-from multidraft.runtime.running import Attachment, choose, model_override, quit_all, share_of
-from multidraft.runtime.status import Snapshot, collect
-from multidraft.topology import Topology, load, load_default
+from multidraft.runtime.selection import choose_topology, instance_names, model_override
+from multidraft.runtime.snapshot import Snapshot
+from multidraft.runtime.status import collect
+from multidraft.runtime.stopping import quit_all
+from multidraft.story.job_identity import load_job
+from multidraft.topology import Topology
 
 
 def topology_for(home: Home, file: Path | None, model: str | None = None) -> Topology:
@@ -17,7 +21,7 @@ def topology_for(home: Home, file: Path | None, model: str | None = None) -> Top
 
     A file or a model that disagrees with what is running is an InputError.
     """
-    return choose(home, file, model)
+    return choose_topology(home, file, model)
 
 
 def start_detached(home: Home, file: Path | None, model: str | None, only: str | None) -> Topology:
@@ -45,8 +49,8 @@ def supervise(
     # Imported here, so that `status` does not wait for it.
     from multidraft.runtime.supervisor import Supervisor
 
-    topology = load(file) if file else load_default()
-    share = share_of(topology, only)
+    topology = load_job(home, file)
+    share = instance_names(topology, only)
     names = share or [instance.name for instance in topology.instances]
     supervisor = Supervisor(home, topology, model_override(model), on_event, share)
     supervisor.run(lambda: on_ready(topology, names))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from multidraft.model.ollama import downloads, models, setup
 from multidraft.model.ollama.downloads import Reporter
-from multidraft.runtime.running import model_override
+from multidraft.runtime.selection import model_override
 
 STARTER_MODELS = tuple(downloads.STARTERS)
 

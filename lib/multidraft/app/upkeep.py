@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from multidraft.app.audit.offline import broken_chains
+from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError, StorageError
 from multidraft.base.home import STORE, Home
 from multidraft.base.text import sync_path
@@ -48,15 +49,17 @@ def prune(log: Log, before: float) -> int:
     return count
 
 
-def prune_and_compact(log: Log, before: float) -> PruneReport:
-    """Prune, and give the space back to the disk."""
+def prune_and_compact(store: RequestStore, before: float) -> PruneReport:
+    """Prune the log and the index of its rows, and give the space back to the disk."""
+    log = store.log
     bytes_before = log.size()
     count = prune(log, before)
+    store.rows().drop_pruned_text()
     try:
         log.compact()
     except StorageError as error:
         raise StorageError(
-            f"the log is pruned, of {count} request(s), but the space is not given back: {error}"
+            f"pruned {count} request(s), but the space is not given back: {error}"
         ) from None
     return PruneReport(count, bytes_before, log.size())
 
@@ -90,6 +93,7 @@ def _without_content(submitted: r.Submitted) -> r.Submitted:
         batch=submitted.batch,
         row=submitted.row,
         origin=submitted.origin,
+        origin_inode=submitted.origin_inode,
         name=submitted.name,
         media=submitted.media,
         require=submitted.require,

@@ -19,19 +19,24 @@ NO_ROW = "(no row)"
 ROW_FIELD_MARGIN = 6
 
 
-def print_explanation(story: Story, verdict: r.Verdict | None) -> None:
+def print_explanation(story: Story, verdict: r.Verdict | None, feedback: r.Feedback | None) -> None:
     result = result_of(story)
     heading = f"request {result.request}  {show.coloured(result.state)}"
     if result.outcome:
         heading += f", {show.coloured(result.outcome)}"
     click.echo(heading)
 
-    text = "\n\n".join(filter(None, _paragraphs(story, result, verdict)))
+    overview = [*_input_lines(story), *_ending_lines(story, result, verdict)]
+    if feedback:
+        correction = feedback.answer if feedback.key else "the answer is wrong"
+        overview.append(show.field("feedback", correction))
+    overview.append(_usage_line(result))
+
+    text = "\n\n".join(["\n".join(overview), *_detail_paragraphs(story, result)])
     show.out(re.sub(r"\n{3,}", "\n\n", text).rstrip())
 
 
-def _paragraphs(story: Story, result: Result, verdict: r.Verdict | None) -> Iterator[str]:
-    yield "\n".join([*_input_lines(story), *_ending_lines(story, result, verdict)])
+def _detail_paragraphs(story: Story, result: Result) -> Iterator[str]:
     if result.plan:
         yield "\n".join(steps.plan_lines(result.plan))
     for question in result.questions:
@@ -71,12 +76,12 @@ def _ending_lines(story: Story, result: Result, verdict: r.Verdict | None) -> It
     if result.support:
         lines = [_support_line(name, support) for name, support in result.support.items()]
         yield show.field("support", "\n".join(lines))
-    if story.feedback:
-        feedback = story.feedback.record
-        yield show.field("feedback", feedback.answer if feedback.key else "the answer is wrong")
+
+
+def _usage_line(result: Result) -> str:
     usage = result.usage
     tokens = f"{usage.prompt_tokens} prompt and {usage.output_tokens} output tokens"
-    yield show.field("usage", f"{show.counted(usage.model_calls, 'model call')}, {tokens}")
+    return show.field("usage", f"{show.counted(usage.model_calls, 'model call')}, {tokens}")
 
 
 def _support_line(field_name: str, support: Support) -> str:

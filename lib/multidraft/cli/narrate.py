@@ -1,18 +1,19 @@
 """A draft, a decision and a verdict, each in a few words."""
 
-import re
 from typing import Any
 
 from multidraft.base.values import as_text, preview
 from multidraft.cli import show
 from multidraft.formats import records as r
-from multidraft.story.result import Draft, Result
+from multidraft.story.result import Result
+from multidraft.story.round_view import Draft
 from multidraft.story.story import Story
+from multidraft.topology.voices import strategy_in
 
 
 def draft_label(draft: Draft) -> str:
     """Who wrote a draft, such as "reason_plan_2 (direct, sample 3)"."""
-    details = [re.split("[@#]", draft.voice)[0]]  # without the model and the options' digest
+    details = [strategy_in(draft.voice)]
     if draft.sample:
         details.append(f"sample {draft.sample + 1}")
     if draft.attempt:
@@ -73,7 +74,3 @@ def verdict_grounds(verdict: r.Verdict) -> str:
     if verdict.min_confidence:
         grounds += f", and meets the rule's confidence of {verdict.min_confidence:g}"
     return grounds
-
-
-label = draft_label  # until its callers have switched
-standing = decision_summary  # likewise

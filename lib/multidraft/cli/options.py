@@ -11,16 +11,13 @@ import click
 
 from multidraft.base.errors import InputError, choices
 from multidraft.base.home import Home
-from multidraft.base.text import replace_file
 from multidraft.formats.records import OUTCOMES
-from multidraft.topology import load
+from multidraft.story.job_identity import load_job
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `status` has no need of it, and is to start quickly
     from multidraft.app.request_store import RequestStore
 
 CommandFunction = TypeVar("CommandFunction", bound=Callable[..., Any])
-F = TypeVar("F", bound=Callable[..., Any])
-BELOW_THE_BAR = WAITING = 3
 
 
 class FiniteRange(click.FloatRange):
@@ -114,7 +111,7 @@ def job_of(file: Path | None, store: "RequestStore") -> str | None:
     """The name of the job that the `job` option picks. None stands for every job."""
     if file is None:
         return None
-    name = load(file).name
+    name = load_job(store.home, file).name
     known = store.jobs()
     if name not in known:
         fix = choices(name, known) if known else "Name its home with --home."
@@ -132,13 +129,3 @@ def checked_output(path: Path, home: Home) -> Path:
     if path.is_dir() or not os.access(must_be_writable, os.W_OK):
         raise InputError(f"cannot write {path}. With -o, name a file in a folder that exists.")
     return path
-
-
-def write_output(path: Path, content: bytes) -> None:
-    """Write the file that -o names. An earlier file is replaced only once the new one is whole."""
-    if not path.exists():
-        replace_file(path.resolve(), content, 0o666)
-    elif path.is_file():
-        replace_file(path.resolve(), content, path.stat().st_mode)
-    else:  # such as /dev/stdout
-        path.write_bytes(content)

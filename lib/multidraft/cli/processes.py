@@ -13,7 +13,7 @@ from multidraft.app import processes
 from multidraft.base.home import Home
 from multidraft.base.values import preview
 from multidraft.cli import options, show
-from multidraft.runtime.status import Snapshot
+from multidraft.runtime.snapshot import Snapshot
 from multidraft.topology import Topology
 
 REFRESH_SECONDS = 1
@@ -97,16 +97,16 @@ def _print_table(snapshots: list[Snapshot]) -> None:
 
 def _status_row(snapshot: Snapshot) -> list[object]:
     uptime = None if snapshot.uptime_s is None else f"{snapshot.uptime_s:.0f}s"
-    lag = sum(cursor["lag"] for cursor in snapshot.cursors.values())
-    counters = [
-        f"{name}={count}"
-        for name, count in sorted(snapshot.counters.items())
-        if count and name != "rows"
-    ]
     last = preview(snapshot.last.get("text", ""), 40)
     if snapshot.error:
         last = f"error: {snapshot.error}"
-    return [snapshot.name, snapshot.state, snapshot.pid, uptime, lag, " ".join(counters), last]
+    counters = _counters_text(snapshot.counters)
+    return [snapshot.name, snapshot.state, snapshot.pid, uptime, snapshot.lag, counters, last]
+
+
+def _counters_text(counters: dict[str, int]) -> str:
+    shown = [name for name in sorted(counters) if counters[name] and name != "rows"]
+    return " ".join(f"{name}={counters[name]}" for name in shown)
 
 
 def _print_flags(snapshots: list[Snapshot]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from multidraft.app import processes, results
+from multidraft.app.feedback import feedback_in_force
 from multidraft.app.following import cancel
 from multidraft.app.inputs import make_input
 from multidraft.app.listing import Summary, list_requests
@@ -163,7 +164,8 @@ def _explain_in_json(store: RequestStore, story: Story, full: bool) -> None:
 
 
 def _explain_in_words(store: RequestStore, story: Story, full: bool) -> None:
-    explanation.print_explanation(story, results.verdict_on(store, story))
+    verdict = results.verdict_on(store, story)
+    explanation.print_explanation(story, verdict, feedback_in_force(store, story))
     if full:
         explanation.print_provenance(provenance_of(store, story))
 

@@ -36,7 +36,7 @@ def prune_command(age: str, dry_run: bool, home: Home) -> None:
             count = upkeep.count_prunable(store.log, before)
             show.say(f"{show.counted(count, 'request')} would be pruned.")
             return
-        report = upkeep.prune_and_compact(store.log, before)
+        report = upkeep.prune_and_compact(store, before)
     show.say(
         f"Pruned {show.counted(report.requests, 'request')}. "
         f"The log had {report.bytes_before / 1e6:.1f} MB, "

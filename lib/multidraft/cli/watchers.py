@@ -10,7 +10,8 @@ from multidraft.base.errors import InputError
 from multidraft.base.values import preview
 from multidraft.cli import narrate, show, steps
 from multidraft.story.plan_view import Question, plan_view
-from multidraft.story.result import Draft, result_of
+from multidraft.story.result import result_of
+from multidraft.story.round_view import Draft
 from multidraft.story.story import Story
 
 Watcher = Callable[[Story], None]

@@ -7,8 +7,9 @@ from typing import Any
 from multidraft.base.errors import Error
 from multidraft.formats import records as r
 from multidraft.log import Row
+from multidraft.story.round import Round
 from multidraft.story.step_history import StepHistory
-from multidraft.story.story import Round, Story
+from multidraft.story.story import Story
 
 Rows = Sequence[Row[Any]]
 Rule = Callable[[Story, Rows], Iterator[str]]
