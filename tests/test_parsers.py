@@ -31,8 +31,9 @@ from multidraft.formats import typed_values as compare
 from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import Plan, Step
 from multidraft.log import codec
-from multidraft.log.connections import _settings
+from multidraft.log.connections import parse_url
 from multidraft.model import replies
+from multidraft.model.ollama.grammar import fit_schema
 from multidraft.reason_plan.strategies import calls
 from multidraft.runtime.wake import Interest
 from multidraft.tools.calculator import calculate, operand
@@ -70,13 +71,13 @@ PARSERS = {
     "answer": lambda text: read_answer(text, {"type": "number"}),
     "setting": read_setting,
     "reply": lambda text: replies.read_value(replies.split_thinking(text)[0], {"type": "integer"}),
-    "pattern": lambda text: replies.for_ollama({"pattern": f"^{text}$"}),
+    "pattern": lambda text: fit_schema({"pattern": f"^{text}$"}),
     "tool call": lambda text: calls.call_in(calls.read(text) or {}),
     "condition": lambda text: board.holds(text, {"a": [1]}),
     "fact": facts.parse,
     "digest": read_digest,
     "age": seconds_in,
-    "store": lambda text: _settings(f"postgresql://{text}"),
+    "store": lambda text: parse_url(f"postgresql://{text}"),
     "json lines": lambda text: list(tables.json_lines(text)),
     "csv": lambda text: list(tables.csv_lines(f"id,text\n{text}", "text", {"id", "text"})),
     "csv header": lambda text: list(tables.csv_lines(text, "a", {"a"})),

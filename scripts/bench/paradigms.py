@@ -18,7 +18,7 @@ import multidraft
 from multidraft.app.request_store import RequestStore
 from multidraft.base.home import Home
 from multidraft.formats.records import ToolBegan
-from multidraft.topology.spec import PARADIGMS
+from multidraft.topology.recipes.contracts import CONTRACTS
 
 CALLING = ("react", "rewoo", "planner")
 OPTIONS = {"planner": "questions = false"}  # nobody is there to reply
@@ -150,7 +150,7 @@ def tool_calls(paradigm: str, rows: list[Row], model: str, folder: Path) -> Iter
 def main(data: Path, out: Path, model: str, most: int, tune: bool, only: tuple[str, ...]) -> None:
     out.mkdir(parents=True, exist_ok=True)
     print("| Set | Paradigm | Rows | Right | Model calls | Tokens | Seconds |\n" + "|---" * 7 + "|")
-    runs = [("word-problems", word_problems, name) for name in ("direct", *PARADIGMS)]
+    runs = [("word-problems", word_problems, name) for name in ("direct", *CONTRACTS)]
     for name, run, paradigm in [*runs, *(("tool-calls", tool_calls, each) for each in CALLING)]:
         if only and not {name, paradigm} & set(only):
             continue

@@ -22,7 +22,7 @@ from multidraft.action.round_moves import moves_after_round, moves_in_round, voi
 from multidraft.base.values import preview
 from multidraft.checks import Judge
 from multidraft.formats import records as r
-from multidraft.learning.track_records import learn_from, track_record
+from multidraft.learning.track_records import LiveTrackRecord
 from multidraft.log import Entry, Row, Stage, Ticket, Transaction
 from multidraft.runtime.component import Subscription, Write
 from multidraft.runtime.services import ProcessServices
@@ -50,7 +50,7 @@ class Action:
         self._judging = Judging(services, self._judge)
         self._clock = Clock()
         self._outage = OutageProbe(services)
-        self._track = track_record(services.log, any(c.proves for c in self._topology.check))
+        self._track = LiveTrackRecord(services.home, services.log, self._topology)
         self._claims: dict[str, Claim] = {}
         self._plan_runs: dict[str, PlanRun] = {}
 
@@ -63,7 +63,7 @@ class Action:
         for row in rows:
             self._clock.see(row)
             self._admission.see(row)
-            learn_from(self._track, self._services.log, row)
+            self._track.notice(row)
             if claim := self._claims.get(row.request or ""):
                 claim.see(row)
         return ()
@@ -139,7 +139,7 @@ class Action:
         return moves_in_round(
             story,
             self._topology,
-            self._track,
+            self._track.current(),
             findings=self._judging.advance(story, claim.fence),
             down=self._roster.down(now),
             seconds_worked=self._clock.worked(story.id),

@@ -8,6 +8,7 @@ from multidraft.base.pace import Pace
 from multidraft.formats import records as r
 from multidraft.log import Row, Ticket
 from multidraft.runtime.services import ProcessServices
+from multidraft.topology.models import model_uses
 
 MOST_PLANS = 32  # under way at once, beyond which no new request is opened
 MOST_ROUNDS = 400
@@ -50,7 +51,7 @@ class Admission:
         self._log = services.log
         self._topology = services.topology
         self._pace = Pace(self._topology.limits.least_rounds, MOST_ROUNDS, SECONDS_OF_WORK)
-        self._uses_model = any(":" not in use for use, _ in self._topology.model_users())
+        self._uses_model = any(use.certain for use in model_uses(self._topology))
 
     def see(self, row: Row[Any]) -> None:
         if isinstance(row.record, r.CallBegan):

@@ -7,6 +7,7 @@ from multidraft.model.servers import model_server
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import Story
+from multidraft.topology.models import model_uses
 
 PROBE_EVERY = 2.0
 LONGEST_PAUSE = 60.0
@@ -46,7 +47,7 @@ class OutageProbe:
         self._probe = self._services.jobs.start(self._find_every_model)
 
     def _find_every_model(self, halt: Event) -> None:
-        models = {model for _, model in self._services.topology.model_users()}
+        models = {use.model for use in model_uses(self._services.topology)}
         for model in models or {None}:
             model_server().find_model(model)
 
