@@ -43,9 +43,8 @@ class OnAnEmptyLog(RuleBasedStateMachine):
         super().__init__()
         self.home = home
         self.log = open_log(home)
-        with self.log.transaction() as transaction:
-            for table in ("rows", "topics", "cursors", "queue"):
-                transaction.db.execute(f"DELETE FROM {table}")
+        for table in ("rows", "topics", "cursors", "queue"):
+            self.log.query(f"DELETE FROM {table}")
 
     @rule()
     def reopen(self):
