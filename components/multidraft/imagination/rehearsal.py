@@ -1,11 +1,9 @@
-"""The process in which one plan is tried and checked. It has no log: its rows are thrown away."""
+"""A rehearsal: one plan's steps and the checks, run in the copy by a process that has no log."""
 
 import os
+import pickle
 import sys
-import time
-from dataclasses import replace as with_changes
-from pathlib import Path
-from typing import Any
+from threading import Event
 
 import msgspec
 from msgspec.structs import replace
@@ -14,148 +12,118 @@ from multidraft.base.errors import Error
 from multidraft.base.home import Home
 from multidraft.checks import Judge
 from multidraft.execution.step_policy import StepPolicy
+from multidraft.execution.stepping import advance_step
 from multidraft.formats import records as r
-from multidraft.formats.extension_api import Request
 from multidraft.formats.plan import conditions, references
 from multidraft.formats.plan.shape import Step
+from multidraft.imagination.assignment import Assignment
 from multidraft.imagination.changes import ChangeTracker
 from multidraft.imagination.relocation import Relocation
-from multidraft.imagination.script import Script
-from multidraft.log import Row
+from multidraft.imagination.simulation import SimulatingExecutor, simulated_tool
+from multidraft.log.caller import Caller
 from multidraft.story.plan_state import PlanStep
 from multidraft.story.step_history import StepHistory
-from multidraft.tools.executor import AuthorisedCall, observe
 from multidraft.tools.gate import GateInputs
-from multidraft.tools.invocation import Invocation
-from multidraft.tools.settings import Settings
-from multidraft.tools.toolbox import Tool, Toolbox
+from multidraft.tools.tool import Tool
+from multidraft.tools.toolbox import Toolbox
 
 
 class Rehearsal:
-    def __init__(self, script: Script) -> None:
-        self._relocation = Relocation(script.real, script.workspace)
-        inward, topology = self._relocation.inward, script.topology
-        self._script = script = replace(
-            script,
-            topology=replace(topology, tool=inward(topology.tool), check=inward(topology.check)),
-            steps=inward(script.steps),
-            answer=inward(script.answer),
+    def __init__(self, assignment: Assignment) -> None:
+        places = assignment.places
+        self._assignment = assignment
+        self._relocation = Relocation(places.workspace, places.copy)
+        self._topology = replace(
+            assignment.topology,
+            tool=self._relocation.inward(assignment.topology.tool),
+            check=self._relocation.inward(assignment.topology.check),
         )
-        self._values = dict(inward(script.values))
-        self._topology = replace(script.topology, workspace=script.workspace)
-        self._toolbox = Toolbox(self._topology, Home(Path(script.home)), calling=False)
+        in_copy = replace(self._topology, workspace=str(places.copy))
+        self._toolbox = Toolbox(in_copy, Home(places.home), calling=False)
+        self._values = dict(self._relocation.inward(assignment.values))
         self._has_written = False
 
     def run(self) -> r.Imagined:
-        return self._relocation.outward(self._run())
+        places = self._assignment.places
+        changes = ChangeTracker(places.original, places.copy, places.home, self._relocation.outward)
+        imagined = replace(self._run_steps(), diff=changes.diff())
+        if not (imagined.unknown or imagined.failure or self._assignment.open):
+            imagined = self._with_findings(imagined)
+        return self._relocation.outward(imagined)
 
-    def _run(self) -> r.Imagined:
-        script, root, home = self._script, Path(self._script.workspace), Path(self._script.home)
-        changes = ChangeTracker(Path(script.original), root, home, self._relocation.outward)
-        unknown, failure = {}, None
-        for step in script.steps:
+    def _run_steps(self) -> r.Imagined:
+        """As far as the first that fails. Those that cannot be tried are passed over."""
+        unknown = {}
+        for step in self._relocation.inward(self._assignment.steps):
             if why := self._why_unknown(step):
                 unknown[step.id] = why
-            elif failure := self._try(step):
-                break
-            self._has_written |= self._toolbox.writes(step.tool)
-        diff = changes.diff()
-        judged = None
-        if not (unknown or failure or script.open):
-            try:
-                answer = references.filled(script.answer, self._values)
-            except Error as error:
-                return r.Imagined(diff, failure=f"its answer cannot be made: {error}")
-            request = Request(script.request, script.text, workspace=root)
-            judged = replace(Judge(script.topology).judge(answer, request), resolved=answer)
-        return r.Imagined(diff, unknown, failure, judged)
-
-    def _tool(self, name: str, after_a_write: bool = False) -> Tool | None:
-        """As it may run here, past the gate. Before any write, a read sees what it really would."""
-        settings = self._toolbox.settings(name)
-        tool = self._toolbox.simulation(name)
-        if tool and (run := tool.simulation):
-            tool = with_changes(tool, ready=lambda: (run, ()))
-        elif settings.is_free and not (self._has_written or after_a_write or settings.table.mcp):
-            tool = self._toolbox.get(name)
-        else:
-            return None
-        free = Settings(name, settings.table, settings.effect, "allow", timeout=settings.timeout)
-        return with_changes(tool, settings=free, read_back=None)
+            else:
+                ending = self._run_step(step)
+                if ending.state != "done":
+                    return r.Imagined(unknown=unknown, failure=f"step {step.id}: {ending.reason}")
+            if self._toolbox.writes(step.tool):
+                self._has_written = True
+        return r.Imagined(unknown=unknown)
 
     def _why_unknown(self, step: Step) -> str | None:
-        if step.id in self._script.begun and not step.delegate and (step.tool or step.ask):
+        if step.id in self._assignment.begun and step.tool:
             return "it is under way already"
-        if missing := [name for name in step.needs if name not in self._values]:
+        missing = [name for name in step.needs if name not in self._values]
+        if missing:
             return f"it needs step {missing[0]}"
-        if step.delegate or (step.ask and not step.tool):
-            return (
-                "only the specialist can reply" if step.delegate else "only the operator can reply"
-            )
-        if step.tool and not self._tool(step.tool):
+        if step.delegate:
+            return "only the specialist can reply"
+        if step.ask and not step.tool:
+            return "only the operator can reply"
+        if step.tool and not simulated_tool(self._toolbox, step.tool, self._has_written):
             return f"{step.tool} has no `simulate`"
-        look, writes = step.look, self._toolbox.writes(step.tool)
-        if look and not self._tool(look.tool, writes):
-            return f"{look.tool}, which its `expect` calls, has no `simulate`"
+        after_a_write = self._has_written or self._toolbox.writes(step.tool)
+        if step.look and not simulated_tool(self._toolbox, step.look.tool, after_a_write):
+            return f"{step.look.tool}, which its `expect` calls, has no `simulate`"
         return None
 
-    def _try(self, step: Step) -> str | None:
-        """Why it failed, if it did. What Representation knows is left for the real run to check."""
-        requires = None if conditions.KNOWN in conditions.subjects(step.requires) else step.requires
-        plan_step, step_history = (
-            PlanStep(replace(step, ask=None, requires=requires), "", "", "", 1),
-            StepHistory(),
-        )
-        names = filter(None, (step.tool, step.look.tool if step.look else None))
-        tools = {name: tool for name in names if (tool := self._tool(name))}
-        space, rows = self._toolbox.workspace, list[Row[Any]]()
+    def _run_step(self, step: Step) -> r.StepEnded:
+        """Approvals, and what Representation knows, are left to the real run."""
+        step = replace(step, ask=None)
+        if conditions.KNOWN in conditions.subjects(step.requires):
+            step = replace(step, requires=None)
+        plan_step = PlanStep(step, scope="", draft="", author="", round=1)
+        history = StepHistory()
         policy = StepPolicy(
-            plan_step,
-            self._values,
-            step_history,
-            GateInputs(),
-            frozenset(),
-            {},
-            tools.__getitem__,
-            space,
-            self._topology,
-            False,
+            plan_step=plan_step,
+            values=self._values,
+            step_history=history,
+            gate_inputs=GateInputs(),
+            find_tool=self._tool,
+            workspace=self._toolbox.workspace,
+            topology=self._toolbox.topology,
         )
+        caller = Caller(self._assignment.request.id, 1, "", Event(), place=plan_step.place)
+        advance_step(policy, SimulatingExecutor(self._toolbox), caller)
+        self._values[step.id] = self._relocation.inward(history.seen(plan_step.place))
+        return history.ended[plan_step.place].record
 
-        def note(record: r.Record, cause: str | None = None) -> str:
-            rows.append(Row("imagined", len(rows), time.time(), None, 1, cause, record, b""))
-            step_history.add(rows[-1])
-            return rows[-1].id
+    def _tool(self, name: str) -> Tool:
+        tool = simulated_tool(self._toolbox, name, self._has_written)
+        assert tool, "its step would be unknown"
+        return tool
 
-        while then := policy.next(time.time()):
-            if not isinstance(then, AuthorisedCall):
-                assert isinstance(then, list)
-                for move in then:
-                    note(*move)
-                continue
-            time.sleep(then.pause)
-            settings, about = then.tool.settings, then.about.id if then.about else None
-            began = r.ToolBegan(
-                settings.name, settings.effect, "", then.purpose, place=plan_step.place
-            )
-            call = Invocation(
-                then.args, space, settings.timeout, self._topology.limits.output_bytes, "imagined"
-            )
-            ended = replace(observe(then.tool.ready()[0], call), unknown=False)
-            note(ended, note(replace(began, attempt=then.attempt, about=about)))
-        ending = step_history.ended[plan_step.place].record
-        if ending.state != "done":
-            return f"step {step.id}: {ending.reason}"
-        self._values[step.id] = self._relocation.inward(step_history.seen(plan_step.place))
-        return None
+    def _with_findings(self, imagined: r.Imagined) -> r.Imagined:
+        written = self._relocation.inward(self._assignment.answer)
+        try:
+            answer = references.filled(written, self._values)
+        except Error as error:
+            return replace(imagined, failure=f"its answer cannot be made: {error}")
+        judged = Judge(self._topology).judge(answer, self._assignment.request)
+        return replace(imagined, judged=replace(judged, resolved=answer))
 
 
 def main() -> None:
-    script, channel = msgspec.json.decode(sys.stdin.buffer.read(), type=Script), os.dup(1)
-    os.dup2(2, 1)  # what a check prints is not the result
-    os.chdir(script.workspace)
-    with open(channel, "wb") as output:
-        output.write(msgspec.json.encode(Rehearsal(script).run()))
+    assignment: Assignment = pickle.load(sys.stdin.buffer)
+    with os.fdopen(os.dup(1), "wb") as channel:
+        os.dup2(2, 1)  # what a check prints is not the report
+        os.chdir(assignment.places.copy)
+        channel.write(msgspec.json.encode(Rehearsal(assignment).run()))
 
 
 if __name__ == "__main__":

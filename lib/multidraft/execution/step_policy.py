@@ -1,347 +1,177 @@
 """What one step needs next, from the rows that it has so far. Nothing is written or run here."""
 
-from collections import ChainMap
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from msgspec.structs import replace as with_fields
-
-from multidraft.base.errors import Error, StorageError, Unanswered, describe
-from multidraft.base.values import as_text, bounded, preview, storable
-from multidraft.deciding.claims import in_words
+from multidraft.base.errors import Error, StorageError, describe
+from multidraft.base.values import as_text, bounded, preview
+from multidraft.checks.request import Known
+from multidraft.execution.moves import Append, Move, Wait
+from multidraft.execution.permission import Permission
+from multidraft.execution.preconditions import precondition_failure
+from multidraft.execution.step_call import StepCall
+from multidraft.execution.step_rows import StepResult, StepRows
 from multidraft.formats import records as r
 from multidraft.formats.plan import conditions, references
 from multidraft.formats.plan.shape import Look
 from multidraft.log import Row
 from multidraft.story.plan_state import PlanStep
 from multidraft.story.step_history import StepHistory
-from multidraft.tools.executor import AuthorisedCall, Move
+from multidraft.tools.executor import AuthorisedCall
 from multidraft.tools.gate import GateInputs, rule
-from multidraft.tools.toolbox import Tool
+from multidraft.tools.tool import Tool
 from multidraft.tools.workspace import Workspace
 from multidraft.topology import Topology
 
-APPROVAL = {"type": "string", "enum": ["yes", "no"]}
-UNKNOWN = {"type": "string", "enum": ["done", "retry", "fail"]}
 MOST_LOOKS = 20
+SHORTEST_PAUSE = 0.25
 
 
-@dataclass(frozen=True)
-class Orphan:
-    """An intent with no result, whose executor is not this thread."""
-
-    began: Row[r.ToolBegan]
-    timeout: float
+def _nothing_known(*names: str) -> list[r.Fact]:
+    return []
 
 
-Next = (
-    list[Move] | AuthorisedCall | Orphan | None
-)  # None: nothing, until the operator or a decision speaks
-
-
-class _Then(Exception):
-    """Ends the reckoning with what comes next, from however deep it was found."""
-
-    def __init__(self, then: Next) -> None:
-        self.then = then
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class StepPolicy:
+    """Ask for the next move, make it, add its rows to `step_history`, and ask again."""
+
     plan_step: PlanStep
-    values: Mapping[str, Any]
+    values: Mapping[str, Any]  # the inputs and results that the step needs
     step_history: StepHistory
     gate_inputs: GateInputs
-    made: frozenset[str]  # the writes of the request's other rounds, by their bindings
-    unapproved: Mapping[
-        str, str
-    ]  # the calls that other steps were refused or wait for: those steps
-    tool: Callable[[str], Tool]
+    find_tool: Callable[[str], Tool]
     workspace: Workspace
     topology: Topology
-    trial: bool  # only what reads and needs no question may run
-    known: Callable[..., list[r.Fact]] = lambda *names: []
+    # The bindings of the writes that the request's other rounds have begun.
+    writes_elsewhere: frozenset[str] = frozenset()
+    # The calls that other steps were refused or still wait for, each with that step's id.
+    unapproved: Mapping[str, str] = field(default_factory=dict)
+    trial: bool = False  # only what reads and needs no question may run
+    known: Known = _nothing_known
 
-    def next(self, now: float) -> Next:
-        if (
-            self.plan_step.place in self.step_history.ended
-            or self.plan_step.place in self.step_history.expansions
-        ):
-            return None
+    def next_move(self, now: float) -> Move:
+        """`now` is the wall-clock time, from which a new question's expiry is counted."""
+        place = self.plan_step.place
+        if place in self.step_history.ended or place in self.step_history.expansions:
+            return Wait()
         try:
-            self._require()
-            value, cause = self._value(now)
-            self._expect(value, cause)
-            own = None if cause or value is references.LOST else storable(value)
-            return [self._ending("done", None, cause, result=own, lost=value is references.LOST)]
-        except _Then as signal:
-            if isinstance(order := signal.then, AuthorisedCall):
-                return replace(order, attempt=len(self._calls(order.purpose, order.about)))
-            return signal.then
+            move = self._choose(now)
         except StorageError:
             raise
         except Error as error:
-            return [self._ending("failed", describe(error))]
+            return self._rows.failed(describe(error))
+        if isinstance(move, AuthorisedCall):
+            return replace(move, attempt=len(self._rows.calls(move.purpose, move.about)))
+        return move
 
-    def _ending(
-        self, state: Any, reason: str | None, cause: str | None = None, **more: Any
-    ) -> Move:
-        return r.StepEnded(
-            self.plan_step.place, state, reason, **more
-        ), cause or self.plan_step.scope
+    def _choose(self, now: float) -> Move:
+        if failure := self._precondition_failure():
+            return self._rows.failed(failure)
+        result = self._result(now)
+        if not isinstance(result, StepResult):
+            return result
+        return self._held_to_expectation(result)
 
-    def _fail(self, reason: str, cause: str | None = None, **more: Any) -> _Then:
-        return _Then([self._ending("failed", reason, cause, **more)])
+    @property
+    def _rows(self) -> StepRows:
+        return StepRows(self.plan_step, self.step_history)
 
-    def _require(self) -> None:
-        """Only until the call is made: what is known may change by that very call."""
+    def _precondition_failure(self) -> str | None:
+        """Checked only until the call is made: what is known may change by that very call."""
         requires = self.plan_step.step.requires
-        if not requires or self._calls("step"):
-            return
-        subjects = {
-            name: self._facts(requires)
-            if name == conditions.KNOWN
-            else references.look_up([name], self.values)
-            for name in conditions.subjects(requires)
-        }
-        if problem := conditions.unmet(subjects, requires, self.values):
-            raise self._fail(
-                f"its precondition does not hold: {problem}{_lacking(requires, subjects)}"
-            )
+        if not requires or self._rows.calls():
+            return None
+        return precondition_failure(requires, self.values, self.known)
 
-    def _facts(self, requires: dict[str, Any]) -> dict[str, Any]:
-        try:
-            facts = self.known(*conditions.facts_named(requires))
-        except Unanswered as error:
-            raise self._fail(f"its precondition cannot be checked: {error}") from None
-        tree: dict[str, Any] = {}
-        for fact in sorted(facts, key=lambda each: -len(each.name)):
-            if len(rivals := [each for each in facts if each.name == fact.name]) > 1:
-                both = "; ".join(map(in_words, rivals))
-                raise self._fail(f"its precondition rests on facts that conflict: {both}")
-            *branches, leaf = fact.name.split(".")
-            reduce(lambda node, name: node.setdefault(name, {}), branches, tree)[leaf] = fact.value
-        return tree
-
-    def _value(self, now: float) -> tuple[Any, str | None]:
-        """The step's result, and the row that holds it."""
+    def _result(self, now: float) -> StepResult | Move:
         step = self.plan_step.step
-        message = step.ask and as_text(references.filled(step.ask, self.values))
-        if step.tool or step.delegate:
-            return self._called(message, now)
-        if not message:
-            return references.filled(step.args["value"], self.values), None
-        asked = r.Asked(
-            self.plan_step.place, "input", "", message, step.reply or {"type": "string"}
-        )
-        reply = self._reply(asked, now)
-        return reply.record.value, reply.id
+        message = as_text(references.filled(step.ask, self.values)) if step.ask else None
+        if step.call_name:
+            tool = self.find_tool(step.call_name)
+            retries = self.topology.limits.retries
+            args = self._arguments(tool)
+            call = StepCall(self._rows, self._permission(now), tool, args, message, retries)
+            return call.result()
+        if message:
+            return self._operators_input(message, now)
+        # A delegated step whose specialist gave steps: it only passes their answer on.
+        return StepResult(references.filled(step.args["value"], self.values))
 
-    def _reply(self, question: r.Asked, now: float, gated: r.Gated | None = None) -> Row[Any]:
-        """The operator's reply to this very question, which is asked at most once."""
-        if self.trial:
-            raise _Then(None)
-        earlier = self.step_history.at(question.place, r.Asked)
-        asked = next((row for row in earlier if row.record.binding == question.binding), None)
-        if asked is None:
-            lasts = self.topology.operator.expires
-            question = with_fields(question, expires=lasts and now + lasts)
-            raise _Then([(each, self.plan_step.scope) for each in (gated, question) if each])
-        if reply := self.step_history.replies.get(asked.id):
-            return reply
-        if asked.id not in self.step_history.lapsed:
-            raise _Then(None)
-        unknown = ", so whether its effect happened is unknown" * (question.about == "unknown")
-        raise self._blocked(f"question {asked.id} expired with no reply{unknown}", gated)
-
-    def _blocked(self, reason: str, gated: r.Gated | None) -> _Then:
-        denial = gated and with_fields(gated, verdict="deny", reason=reason)
-        moves: list[Move] = [(denial, self.plan_step.scope)] if denial else []
-        return _Then([*moves, self._ending("blocked", reason)])
-
-    def _called(self, confirm: str | None, now: float) -> tuple[Any, str | None]:
+    def _arguments(self, tool: Tool) -> dict[str, Any]:
         step = self.plan_step.step
-        tool = self.tool(step.tool or f"specialist:{step.delegate}")
         args = tool.resolved(step.args, self.values)
-        if step.delegate:
-            # The results that it is shown share about half of the model's context.
-            room = 2 * self.topology.limits.context // max(1, len(step.sources))
-            goal = references.filled(step.goal, self.values, lambda v, _: bounded(as_text(v), room))
-            args = {"goal": as_text(goal), "given": args}
-        calls = self._calls("step")
-        if not calls:
-            raise _Then(self._order(tool, args, confirm, now))
-        began, ended = calls[-1], self._ended(calls[-1], tool)
-        told, settings = ended.record, tool.settings
-        if told.error and not told.unknown:
-            raise self._fail(f"{tool.name} failed: {told.error}", outage=told.outage)
-        asked = [
-            q
-            for q in self.step_history.at(self.plan_step.place, r.Asked)
-            if q.record.binding == began.id
-        ]
-        if not told.unknown and not asked:
-            self._confirm(tool, args, began, ended)
-            return told.result, ended.id
-        may_retry = len(calls) <= self.topology.limits.retries and not (told.alive or asked)
-        if may_retry and (began.record.effect == "read" or settings.idempotent):
-            raise _Then(self._order(tool, args, confirm, now))
-        if began.record.effect == "read":
-            raise self._fail(f"{tool.name} gave no result in {len(calls)} tries: {told.error}")
-        why = told.error or "its result came late"
-        if tool.read_back and not (told.alive or asked):
-            read = self._read(
-                AuthorisedCall(tool, args, "it reads back", "read_back", began)
-            ).record
-            found = read.result or {}
-            if found.get("happened"):
-                return found.get("result", references.LOST), None
-            if found.get("happened") is False and may_retry:
-                raise _Then(self._order(tool, args, confirm, now))
-            said = "shows no effect" if found.get("happened") is False else "cannot tell"
-            why += f", and reading back {said}" + (f" ({read.error})" if read.error else "")
-        message = (
-            f"Did {tool.name} take effect? {why[0].upper()}{why[1:]}. "
-            'Reply "done" if it did, "retry" to run it again, or "fail" to give the step up.'
+        if not step.delegate:
+            return args
+        # The results that a specialist is shown share about half of the model's context.
+        room = 2 * self.topology.limits.context // max(1, len(step.sources))
+        goal = references.filled(
+            step.goal, self.values, lambda value, _: bounded(as_text(value), room)
         )
-        question = r.Asked(
-            self.plan_step.place,
-            "unknown",
-            began.id,
-            message,
-            UNKNOWN,
-            tool.name,
-            settings.effect,
-            args,
-        )
-        reply = self._reply(question, now).record.value
-        if reply == "retry":
-            raise _Then(self._order(tool, args, confirm, now))
-        if reply == "fail":
-            raise self._blocked(f"the operator gave it up, after: {told.error}", None)
-        return references.LOST, None
+        return {"goal": as_text(goal), "given": args}
 
-    def _order(
-        self, tool: Tool, args: dict[str, Any], confirm: str | None, now: float
-    ) -> AuthorisedCall:
-        """The call, if it is a good one and the gate lets it through."""
-        place, settings = self.plan_step.place, tool.settings
-        binding, asked = tool.binding(args, self.workspace), self.step_history.at(place, r.Asked)
-        if problem := tool.problem(args, self.workspace):
-            refusal = r.Gated(tool.name, "deny", problem, place, binding)
-            raise _Then([(refusal, self.plan_step.scope), self._ending("failed", problem)])
-        destinations = tool.destinations(args, self.workspace, settings.effect != "read")
-        approved = tool.binding(args, self.workspace, destinations)
-        if other := self.unapproved.get(approved):
-            confirm = confirm or f"the operator has not approved this very call in step {other}"
-        if settings.effect != "read":
-            confirm = confirm or self.plan_step.guard
-        ruling = rule(
-            settings, replace(self.gate_inputs, confirm=confirm, repeated=binding in self.made)
-        )
-        if self.trial and (settings.effect != "read" or ruling.verdict != "allow"):
-            raise _Then(None)
-        if ruling.verdict == "allow":
-            return AuthorisedCall(tool, args, ruling.reason, destinations=destinations)
-        gated = r.Gated(tool.name, ruling.verdict, ruling.reason, place, binding)
-        if ruling.verdict == "deny":
-            raise self._blocked(f"the gate refused it: {ruling.reason}", gated)
-        again = any(q.record.about == "approval" and q.record.binding != approved for q in asked)
-        message = (
-            "the tool has changed since the last reply, or a path leads elsewhere; " * again
-            + ruling.reason
-        )
-        question = r.Asked(
-            place, "approval", approved, message, APPROVAL, tool.name, settings.effect, args
-        )
-        reply = self._reply(question, now, gated)
-        if reply.record.value != "yes":
-            raise self._blocked(f"the operator refused it in {reply.id}", gated)
-        return AuthorisedCall(
-            tool,
-            args,
-            f"the operator approved it in {reply.id}",
-            approval=reply.cause,
-            destinations=destinations,
+    def _operators_input(self, message: str, now: float) -> StepResult | Move:
+        schema = self.plan_step.step.reply or {"type": "string"}
+        question = r.Asked(self.plan_step.place, "input", "", message, schema)
+        reply = self._permission(now).reply_to(question)
+        if not isinstance(reply, Row):
+            return reply
+        return StepResult(reply.record.value, reply.id)
+
+    def _permission(self, now: float) -> Permission:
+        lifetime = self.topology.operator.expires
+        return Permission(
+            rows=self._rows,
+            gate_inputs=self.gate_inputs,
+            workspace=self.workspace,
+            writes_elsewhere=self.writes_elsewhere,
+            unapproved=self.unapproved,
+            trial=self.trial,
+            expiry=now + lifetime if lifetime else None,
         )
 
-    def _calls(self, purpose: r.Purpose, about: Row[Any] | None = None) -> list[Row[r.ToolBegan]]:
-        wanted = (purpose, about.id if about else None)
-        calls = self.step_history.at(self.plan_step.place, r.ToolBegan)
-        calls = [row for row in calls if (row.record.purpose, row.record.about) == wanted]
-        return sorted(calls, key=lambda row: row.record.attempt)  # a clock can go back
-
-    def _ended(self, began: Row[r.ToolBegan], tool: Tool) -> Row[r.ToolEnded]:
-        if began.id not in self.step_history.endings:
-            raise _Then(Orphan(began, tool.settings.timeout))
-        return self.step_history.endings[began.id]
-
-    def _read(self, order: AuthorisedCall) -> Row[r.ToolEnded]:
-        """The last result of a read that serves another call. One that gave none is made again."""
-        calls = self._calls(order.purpose, order.about)
-        endings = [self._ended(call, order.tool) for call in calls]
-        lost = sum(each.record.unknown for each in endings)
-        if not endings or (endings[-1].record.unknown and lost <= self.topology.limits.retries):
-            raise _Then(order)
-        return endings[-1]
-
-    def _confirm(self, tool: Tool, args: dict[str, Any], began: Row[Any], ended: Row[Any]) -> None:
-        """A tool's word that it has done something is no evidence."""
-        if tool.read_back and began.record.effect != "read":
-            read = self._read(
-                AuthorisedCall(tool, args, "it reads back", "read_back", began)
-            ).record
-            if read.error or read.result["happened"] is False:
-                found = f"failed: {read.error}" if read.error else "shows no effect"
-                raise self._fail(
-                    f"{tool.name} reported success, but reading back {found}", ended.id
-                )
-
-    def _expect(self, value: Any, cause: str | None) -> None:
+    def _held_to_expectation(self, result: StepResult) -> Move:
         step = self.plan_step.step
-        values = ChainMap({step.id: value}, dict(self.values))
-        if look := step.look:
-            problem = self._looked(look, values)
-        elif step.expect is not None and value is not references.LOST:
-            problem = conditions.unmet(value, step.expect, values)
-        else:
-            return
-        if (
-            problem and not (step.tool or step.delegate) and step.ask
-        ):  # a "no" is not to be repaired
-            raise _Then(
-                [self._ending("blocked", f"the reply does not let it go on: {problem}", cause)]
-            )
-        if problem:
-            own = None if cause or value is references.LOST else value
-            raise self._fail(f"it is not as expected: {problem}", cause, result=own)
+        values = {**self.values, step.id: result.value}
+        if step.look:
+            return self._look(step.look, result, values)
+        if step.expect is None or result.is_lost:
+            return self._rows.done(result)
+        if problem := conditions.unmet(result.value, step.expect, values):
+            return self._unexpected(result, problem)
+        return self._rows.done(result)
 
-    def _looked(self, look: Look, values: Mapping[str, Any]) -> str | None:
-        tool = self.tool(look.tool)
-        args, ruling = tool.resolved(look.args, values), rule(tool.settings, self.gate_inputs)
+    def _look(self, look: Look, result: StepResult, values: Mapping[str, Any]) -> Move:
+        """Makes the expectation's read, again and again until it holds or its time is up."""
+        tool = self.find_tool(look.tool)
+        args = tool.resolved(look.args, values)
         if problem := tool.problem(args, self.workspace):
-            return problem
-        if ruling.verdict != "allow" or tool.settings.effect != "read":
-            return f"{tool.name} may not be used to look: {ruling.reason}"
-        about = next(reversed(self._calls("step")), None)
-        order = AuthorisedCall(tool, args, ruling.reason, "expect", about)
-        told = self._read(order).record
-        problem = told.error or conditions.unmet(told.result, look.schema, values)
-        pause = max(0.25, look.within / MOST_LOOKS)
-        if problem and len(self._calls("expect", about)) * pause <= look.within:
-            raise _Then(replace(order, pause=pause))
-        return problem and f"{tool.name} {preview(args, 60)} then showed {problem}"
+            return self._unexpected(result, problem)
+        ruling = rule(tool.settings, self.gate_inputs)
+        if ruling.verdict != "allow" or tool.settings.writes:
+            return self._unexpected(result, f"{tool.name} may not be used to look: {ruling.reason}")
 
+        tries = self._rows.calls()
+        read = AuthorisedCall(tool, args, ruling.reason, "expect", tries[-1] if tries else None)
+        seen = self._rows.result_of_read(read, self.topology.limits.retries)
+        if not isinstance(seen, r.ToolEnded):
+            return seen
+        problem = seen.error or conditions.unmet(seen.result, look.schema, values)
+        if not problem:
+            return self._rows.done(result)
 
-def _lacking(requires: dict[str, Any], subjects: dict[str, Any]) -> str:
-    """Words for the facts that a precondition names, and that are not known."""
-    names, lacking = conditions.facts_named(requires), []
-    for name in names:
-        node = subjects.get(conditions.KNOWN)
-        for part in name.split("."):
-            node = node.get(part) if isinstance(node, dict) else None
-        if node is None and not any(other.startswith(f"{name}.") for other in names):
-            lacking.append(name)
-    return f". Nothing is known of {', '.join(lacking)}" if lacking else ""
+        pause = max(SHORTEST_PAUSE, look.within / MOST_LOOKS)
+        looks = len(self._rows.calls(read.purpose, read.about))
+        if looks * pause <= look.within:
+            return replace(read, pause=pause)
+        return self._unexpected(result, f"{tool.name} {preview(args, 60)} then showed {problem}")
+
+    def _unexpected(self, result: StepResult, problem: str) -> Append:
+        step = self.plan_step.step
+        place = self.plan_step.place
+        if step.ask and not step.call_name:  # the operator's "no" is not to be repaired
+            ending = r.StepEnded(place, "blocked", f"the reply does not let it go on: {problem}")
+        else:
+            reason = f"it is not as expected: {problem}"
+            ending = r.StepEnded(place, "failed", reason, result=result.unrecorded_value)
+        return self._rows.append(ending, cause=result.row)

@@ -1,20 +1,20 @@
-"""Checking a plan against the tools at hand, and naming what it would do."""
+"""Checking a plan against the tools and specialists at hand, before any step of it runs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from multidraft.base.errors import InputError, choices
-from multidraft.base.values import digest
 from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import Plan, Step, check_graph
-from multidraft.story.plan_state import PlanState
-from multidraft.tools.toolbox import Tool, Toolbox
+from multidraft.tools.tool import Tool
+from multidraft.tools.toolbox import Toolbox
+from multidraft.tools.workspace import Workspace
 from multidraft.topology.specialists import roster
 
 
 def vet(plan: Plan, toolbox: Toolbox) -> None:
     """For a plan that stands alone. Raises InputError, naming the step and the path."""
-    check_graph(plan.steps, plan.inputs, plan.result, " An input takes --set NAME=VALUE.")
+    check_graph(plan.steps, plan.inputs, plan.result, hint=" An input takes --set NAME=VALUE.")
     vet_steps(plan.steps, plan.inputs, toolbox)
 
 
@@ -24,72 +24,63 @@ def vet_steps(
     toolbox: Toolbox,
     allowed: tuple[str, ...] | None = None,
 ) -> None:
-    if len(steps) > (most := toolbox.topology.limits.plan_steps):
+    """`allowed` are the tools that the steps' drafter is held to, if it is held to any."""
+    limit = toolbox.topology.limits.plan_steps
+    if len(steps) > limit:
         raise InputError(
-            f"the plan has {len(steps):,} steps, over the limit of {most:,}. "
+            f"the plan has {len(steps):,} steps, over the limit of {limit:,}. "
             "Split it, or raise [limits] plan_steps."
         )
     for step in steps:
         try:
-            for name in filter(None, (step.tool, step.look.tool if step.look else None)):
-                if allowed is not None and name not in allowed:
-                    raise InputError(f"its drafter may not use {name}. {choices('', allowed)}")
-            _vet(step, inputs, toolbox)
+            if allowed is not None:
+                _refuse_other_tools(step, allowed)
+            _vet_step(step, inputs, toolbox)
         except InputError as error:
             raise InputError(f'step "{step.id}": {error}') from None
 
 
-def _vet(step: Step, inputs: Mapping[str, Any], toolbox: Toolbox) -> None:
-    if step.delegate and step.delegate not in (known := roster(toolbox.topology)):
-        raise InputError(f'unknown specialist "{step.delegate}". {choices(step.delegate, known)}')
+def _refuse_other_tools(step: Step, allowed: tuple[str, ...]) -> None:
+    others = [name for name in step.tools if name not in allowed]
+    if others:
+        raise InputError(f"its drafter may not use {others[0]}. {choices('', allowed)}")
+
+
+def _vet_step(step: Step, inputs: Mapping[str, Any], toolbox: Toolbox) -> None:
+    if step.delegate:
+        specialists = roster(toolbox.topology)
+        if step.delegate not in specialists:
+            fix = choices(step.delegate, specialists)
+            raise InputError(f'unknown specialist "{step.delegate}". {fix}')
     if step.tool:
-        _vet_call(toolbox.get(step.tool), step.args, inputs, toolbox)
-    if look := step.look:
-        tool = toolbox.get(look.tool)
-        if (tool.settings.effect, tool.settings.policy) != ("read", "allow"):
+        _vet_call(toolbox.get(step.tool), step.args, inputs, toolbox.workspace)
+    if step.look:
+        tool = toolbox.get(step.look.tool)
+        if tool.settings.writes or tool.settings.policy != "allow":
             raise InputError(f'"expect" cannot call {tool.name}. Use a read-only, allowed tool.')
-        _vet_call(tool, look.args, inputs, toolbox)
+        _vet_call(tool, step.look.args, inputs, toolbox.workspace)
 
 
-def _vet_call(tool: Tool, args: dict[str, Any], inputs: Mapping[str, Any], box: Toolbox) -> None:
-    given = {k: v for k, v in args.items() if all(n in inputs for n in references.names(v))}
-    settled = {k: v for k, v in inputs.items() if v is not None}
-    try:
-        args = args | references.escaped(tool.resolved(given, settled))
-    except references.Unresolved as error:
-        if len(settled) == len(inputs):
-            raise InputError(f"{error}. Correct the reference or the input.") from None
-    if problem := tool.problem(args, box.workspace, unresolved=True):
+def _vet_call(
+    tool: Tool, args: dict[str, Any], inputs: Mapping[str, Any], workspace: Workspace
+) -> None:
+    args = _with_inputs_filled(tool, args, inputs)
+    if problem := tool.problem(args, workspace, unresolved=True):
         raise InputError(f"{problem}. Correct its args.")
 
 
-def intent_key(plan_state: PlanState, toolbox: Toolbox) -> str:
-    """Equal for plans that would do the same, whatever their steps are called.
-
-    That is the writes that are left, with their arguments and order; with none, the other calls.
-    """
-    calls: dict[str, str] = {}
-    before: dict[str, frozenset[str]] = {}
-    writes, others = [], []
-
-    def argument(value: Any) -> Any:
-        try:
-            return references.escaped(references.filled(value, plan_state))
-        except references.Unresolved:
-            return references.renamed(value, calls)
-
-    for each in plan_state.in_order():
-        step, name = each.step, each.step.id
-        args = {key: argument(value) for key, value in step.args.items()}
-        if step.tool:
-            args = toolbox.get(step.tool).plain(args, toolbox.workspace)
-        calls[name] = (
-            digest([step.tool, step.delegate, args]) if not step.ask or step.tool else "ask"
-        )
-        before[name] = frozenset().union(*(before.get(need, ()) for need in each.needs))
-        if toolbox.writes(step.tool) and not plan_state.is_done(name):
-            writes.append(digest([calls[name], sorted(before[name])]))
-            before[name] = frozenset(writes[-1:])
-        elif not plan_state.is_done(name) or plan_state.open:
-            others.append(calls[name])
-    return digest(["plan", sorted(writes) or sorted(others)])
+def _with_inputs_filled(
+    tool: Tool, args: dict[str, Any], inputs: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Arguments that need a step's result, or an input that has no value yet, stay as written."""
+    from_inputs = {
+        name: value for name, value in args.items() if inputs.keys() >= set(references.names(value))
+    }
+    settled = {name: value for name, value in inputs.items() if value is not None}
+    try:
+        filled: dict[str, Any] = references.escaped(tool.resolved(from_inputs, settled))
+    except references.Unresolved as error:
+        if len(settled) < len(inputs):
+            return args
+        raise InputError(f"{error}. Correct the reference or the input.") from None
+    return args | filled

@@ -1,20 +1,23 @@
 """A plan and its questions as others see them: in a result, and in a strategy's context."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from multidraft.base.values import as_text, preview
+from multidraft.base.values import preview
 from multidraft.formats import records as r
 from multidraft.formats.item import Item
 from multidraft.formats.plan import references
 from multidraft.log import Row
 from multidraft.story.plan_state import PlanState, PlanStep, StepState
 from multidraft.story.step_history import StepHistory
+from multidraft.story.story import Story
 
-if TYPE_CHECKING:
-    from multidraft.story.story import Story
+MOST_STEPS_TOLD = 20
+LONGEST_RESULT_TOLD = 600
 
 
 class Ruled(Item, frozen=True, kw_only=True):
+    """One ruling of the gate on a step's call."""
+
     id: str
     tool: str
     verdict: r.Policy
@@ -54,25 +57,9 @@ class Prediction(Item, frozen=True, kw_only=True):
     sandbox: bool = False
 
 
-def prediction_of(story: "Story", draft_id: str) -> Prediction | None:
-    round_ = next((each for each in story.rounds.values() if draft_id in each.judged), None)
-    if round_ is None or not (round_.judged[draft_id].imagined or round_.judged[draft_id].imaginer):
-        return None
-    if not round_.judged[draft_id].imagined or (row := round_.imagined.get(draft_id)) is None:
-        why = round_.judged[draft_id].imagined or "it was not tried in time"
-        return Prediction(id=None, unknown={"*": why}) if round_.decision else None
-    seen = row.record
-    return Prediction(
-        id=row.id,
-        answer=seen.judged.resolved if seen.judged else None,
-        diff=seen.diff,
-        unknown=seen.unknown,
-        failure=seen.failure,
-        sandbox=seen.sandbox,
-    )
-
-
 class Question(Item, frozen=True, kw_only=True):
+    """What the operator is asked. `schema` says what a reply may be."""
+
     id: str
     request: str
     kind: str
@@ -114,50 +101,64 @@ class Progress(Item, frozen=True, kw_only=True):
         return {step.id: step.result for step in self.steps if step.state == "done"}
 
 
+def plan_view(plan_state: PlanState) -> PlanView:
+    steps = [step_view(plan_state, plan_step) for plan_step in plan_state.history]
+    return PlanView(objective=plan_state.objective, steps=steps)
+
+
 def step_view(plan_state: PlanState, plan_step: PlanStep) -> StepView:
-    step, step_history, ending = (
-        plan_step.step,
-        plan_state.step_history,
-        plan_state.ending(plan_step),
-    )
-    result = step_history.seen(plan_step.place) if ending else None
-    reason = ending.reason if ending else None
-    if result is references.LOST:
-        result, reason = None, reason or "it took effect, but its result is lost and unchecked"
-    if not ending and (question := step_history.asking(plan_step.place)):
-        reason = f"waiting for {question.id}: {question.record.message}"
-    calls = (row.record for row in step_history.at(plan_step.place, r.ToolBegan) if step.tool)
-    made = [each.args for each in calls if each.purpose == "step" and each.args is not None]
+    step = plan_step.step
+    history = plan_state.step_history
+    result = history.seen(plan_step.place) if plan_state.ending(plan_step) else None
     return StepView(
         id=step.id,
         goal=step.goal,
         why=step.why,
         tool=step.tool,
         delegate=step.delegate,
-        args=made[-1] if made else step.args,
+        args=_arguments_used(history, plan_step),
         after=[name for name in plan_step.needs if name not in plan_state.inputs],
         expect=step.expect,
         round=plan_step.round,
         state=plan_state.state(plan_step),
-        result=result,
-        reason=reason,
+        result=None if result is references.LOST else result,
+        reason=_reason(plan_state, plan_step),
         replaced_by=list(plan_step.successors),
-        gate=[
-            Ruled(id=row.id, tool=ruled.tool, verdict=ruled.verdict, reason=ruled.reason)
-            for row in step_history.at(plan_step.place, r.Gated)
-            if (ruled := row.record)
-        ],
+        gate=[_ruled(row) for row in history.at(plan_step.place, r.Gated)],
     )
 
 
-def plan_view(plan_state: PlanState) -> PlanView:
-    steps = [step_view(plan_state, each) for each in plan_state.history]
-    return PlanView(objective=plan_state.objective, steps=steps)
+def _arguments_used(history: StepHistory, plan_step: PlanStep) -> dict[str, Any]:
+    """Those of its last call, if they are on record. Else they are as written."""
+    if plan_step.step.tool:
+        for row in reversed(history.at(plan_step.place, r.ToolBegan)):
+            intent: r.ToolBegan = row.record
+            if intent.purpose == "step" and intent.args is not None:
+                return intent.args
+    return plan_step.step.args
 
 
-def question_view(story: "Story", plan_state: PlanState, row: Row[r.Asked]) -> Question:
+def _reason(plan_state: PlanState, plan_step: PlanStep) -> str | None:
+    if ending := plan_state.ending(plan_step):
+        if ending.lost and not ending.reason:
+            return "it took effect, but its result is lost and unchecked"
+        return ending.reason
+    if question := plan_state.step_history.asking(plan_step.place):
+        return f"waiting for {question.id}: {question.record.message}"
+    return None
+
+
+def _ruled(row: Row[r.Gated]) -> Ruled:
+    ruling = row.record
+    return Ruled(id=row.id, tool=ruling.tool, verdict=ruling.verdict, reason=ruling.reason)
+
+
+def question_view(story: Story, plan_state: PlanState, row: Row[r.Asked]) -> Question:
     asked = row.record
     plan_step = plan_state.steps.get(asked.place.step)
+    predicted = None
+    if plan_step and asked.about == "approval":
+        predicted = prediction_of(story, plan_step.draft)
     return Question(
         id=row.id,
         request=row.request or "",
@@ -171,65 +172,100 @@ def question_view(story: "Story", plan_state: PlanState, row: Row[r.Asked]) -> Q
         schema=asked.schema,
         asked_at=row.at,
         expires_at=asked.expires,
-        predicted=prediction_of(story, plan_step.draft)
-        if plan_step and asked.about == "approval"
-        else None,
+        predicted=predicted,
     )
 
 
-def calls_by(step_history: StepHistory, slot: r.Slot | None, attempts: bool = False) -> list[Call]:
-    """The calls made for a draft in any round, oldest first. `attempts` takes in redrafts."""
+def prediction_of(story: Story, draft_id: str) -> Prediction | None:
+    """None for a draft that was not given to Imagination, or is still with it."""
+    round_ = next((round_ for round_ in story.rounds.values() if draft_id in round_.judged), None)
+    if round_ is None:
+        return None
+    judged = round_.judged[draft_id]
+    if judged.imagined and draft_id in round_.imagined:
+        return _prediction(round_.imagined[draft_id])
+    if round_.decision and (judged.imagined or judged.imaginer):
+        return Prediction(id=None, unknown={"*": judged.imagined or "it was not tried in time"})
+    return None
 
-    def key(each: r.Slot | None) -> object:
-        return (each.by, each.source, each.sample) if each and attempts else each
 
-    made = [(row, step_history.endings.get(row.id)) for row in step_history.at(None, r.ToolBegan)]
+def _prediction(row: Row[r.Imagined]) -> Prediction:
+    imagined = row.record
+    return Prediction(
+        id=row.id,
+        answer=imagined.judged.resolved if imagined.judged else None,
+        diff=imagined.diff,
+        unknown=imagined.unknown,
+        failure=imagined.failure,
+        sandbox=imagined.sandbox,
+    )
+
+
+def calls_by(history: StepHistory, slot: r.Slot | None, redrafts: bool = False) -> list[Call]:
+    """The ended calls made for a draft in any round, oldest first; perhaps its redrafts' too."""
+    if slot is None:
+        return []
     return [
-        Call(
-            round=row.round,
-            tool=row.record.tool,
-            args=row.record.args or {},
-            result=ended.record.result,
-            error=ended.record.error,
-        )
-        for row, ended in made
-        if ended and slot and key(row.record.slot) == key(slot)
+        _call(intent, history.endings[intent.id].record)
+        for intent in history.at(None, r.ToolBegan)
+        if intent.id in history.endings and _is_same_draft(intent.record.slot, slot, redrafts)
     ]
 
 
-def progress_of(story: "Story", number: int, slot: r.Slot | None = None) -> Progress | None:
+def _is_same_draft(other: r.Slot | None, slot: r.Slot, redrafts: bool) -> bool:
+    if other and redrafts:
+        return other.by == slot.by and other.source == slot.source and other.sample == slot.sample
+    return other == slot
+
+
+def _call(intent: Row[r.ToolBegan], ending: r.ToolEnded) -> Call:
+    return Call(
+        round=intent.round,
+        tool=intent.record.tool,
+        args=intent.record.args or {},
+        result=ending.result,
+        error=ending.error,
+    )
+
+
+def progress_of(story: Story, number: int, slot: r.Slot | None = None) -> Progress | None:
     """Where the plan stood when this round opened, if it opened on an observation."""
-    if (why := story.rounds[number].observation) is None:
+    why = story.rounds[number].observation
+    if why is None:
         return None
     steps = plan_view(story.plan_state(before=number)).steps
+    live_steps = {step.id: step for step in steps if step.state != "revised"}
+    calls = calls_by(story.step_history, slot, redrafts=True)
     return Progress(
         objective=story.source_text(),
         steps=steps,
         trigger=why.trigger,
         surprise=why.surprise,
-        failed=next((s for s in steps if s.id == why.step and s.state != "revised"), None),
+        failed=live_steps.get(why.step or ""),
         affected=why.affected,
-        calls=tuple(
-            each for each in calls_by(story.step_history, slot, True) if each.round < number
-        ),
+        calls=tuple(call for call in calls if call.round < number),
     )
 
 
 def call_in_words(step: StepView, width: int = 200) -> str:
     if step.tool:
         return f"{step.tool} {preview(step.args, width)}"
-    return f"delegated to {step.delegate}" if step.delegate else "the operator's reply"
+    if step.delegate:
+        return f"delegated to {step.delegate}"
+    return "the operator's reply"
 
 
 def observation_in_words(progress: Progress) -> str:
     """What Perception is given to read: the request's own words, and then what has happened."""
-    lines = [
-        f"Step {step.id} ({step.goal}) is done: {call_in_words(step)} gave "
-        f"{preview(as_text(step.result), 600)}"
-        for step in progress.steps
-        if step.state == "done"
-    ][-20:]
+    lines = [progress.objective, ""]
+    done = [step for step in progress.steps if step.state == "done"]
+    for step in done[-MOST_STEPS_TOLD:]:
+        result = preview(step.result, LONGEST_RESULT_TOLD)
+        lines.append(f"Step {step.id} ({step.goal}) is done: {call_in_words(step)} gave {result}")
     if failed := progress.failed:
-        gave = "" if failed.result is None else f" gave {preview(as_text(failed.result), 600)} and"
-        lines.append(f"Step {failed.id} ({failed.goal}): {call_in_words(failed)}{gave} went wrong.")
-    return "\n".join([progress.objective, "", *lines, f"Observation: {progress.trigger}"])
+        call = call_in_words(failed)
+        if failed.result is not None:
+            call += f" gave {preview(failed.result, LONGEST_RESULT_TOLD)} and"
+        lines.append(f"Step {failed.id} ({failed.goal}): {call} went wrong.")
+    lines.append(f"Observation: {progress.trigger}")
+    return "\n".join(lines)

@@ -10,6 +10,7 @@ from typing import Any
 
 from multidraft.base.errors import Error
 from multidraft.base.values import as_text
+from multidraft.formats.traits import declare
 
 MAX_LENGTH = 1000
 MAX_BITS = 1000
@@ -21,16 +22,16 @@ _OPERATORS: dict[type, Callable[[Fraction, Fraction], Any]] = {
     ast.Pow: operator.pow,
 }
 _SPELLINGS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**"})  # noqa: RUF001
+_LEADING_ZEROS = re.compile(r"(?<![0-9.])0+(?=[0-9])")
+_PERCENT_WORD = re.compile(r"per ?cent\b", re.IGNORECASE)
+_PERCENT_OF = re.compile(r"% of\b", re.IGNORECASE)
+_PERCENTAGE = re.compile(r"([0-9.]+|\([^()]*\)) ?%")
+_ARITHMETIC = re.compile(r"[-+*/(). 0-9]+")
+_CALL = re.compile(r"[0-9.)] ?\(")
 
 
 class CalculationError(Error):
     """The expression is not arithmetic, or has no value within bounds."""
-
-
-def calculator(expression: str) -> int | float:
-    """Work out arithmetic: numbers, + - * / ^, brackets, and "10% of 50"."""
-    value = calculate(expression)
-    return value if abs(value) < 2**63 else float(value)
 
 
 def operand(value: object) -> str:
@@ -41,18 +42,20 @@ def operand(value: object) -> str:
     return f"({digits})" if value < 0 else digits
 
 
+@declare(effect="read", trusted=True, stays_in_workspace=True, pure=True, spell=operand)
+def calculator(expression: str) -> int | float:
+    """Work out arithmetic: numbers, + - * / ^, brackets, and "10% of 50"."""
+    value = calculate(expression)
+    return value if abs(value) < 2**63 else float(value)
+
+
 def calculate(expression: str) -> int | float:
     """The value of numbers joined by + - * / ^ and brackets. `10%` is a tenth."""
     if len(expression) > MAX_LENGTH:
         raise CalculationError(f"the expression is over {MAX_LENGTH} characters. Shorten it.")
-    source = " ".join(expression.translate(_SPELLINGS).split())
-    source = re.sub(r"(?<![0-9.])0+(?=[0-9])", "", source)
-    source = re.sub(r"(?i)(%|per ?cent\b)( of\b)?", lambda m: "% *" if m[2] else "%", source)
-    source = re.sub(r"([0-9.]+|\([^()]*\)) ?%", r"(\1/100)", source)
+    source = _in_python_syntax(expression)
     try:
-        if not re.fullmatch(r"[-+*/(). 0-9]+", source) or re.search(r"[0-9.)] ?\(", source):
-            raise SyntaxError
-        value = _value(ast.parse(source, mode="eval").body, source)
+        value = _evaluate(_parse(source), source)
     except (SyntaxError, RecursionError, MemoryError):
         raise CalculationError(
             f'"{expression[:80]}" is not arithmetic. Use numbers, + - * / ^ % and brackets.'
@@ -64,23 +67,45 @@ def calculate(expression: str) -> int | float:
     return int(value) if value.denominator == 1 else float(value)
 
 
-def _bits(value: Fraction) -> int:
-    return max(value.numerator.bit_length(), value.denominator.bit_length())
+def _in_python_syntax(expression: str) -> str:
+    source = " ".join(expression.translate(_SPELLINGS).split())
+    source = _LEADING_ZEROS.sub("", source)
+    source = _PERCENT_WORD.sub("%", source)
+    source = _PERCENT_OF.sub("% *", source)
+    return _PERCENTAGE.sub(r"(\1/100)", source)
 
 
-def _value(node: ast.expr, source: str) -> Fraction:
+def _parse(source: str) -> ast.expr:
+    if not _ARITHMETIC.fullmatch(source) or _CALL.search(source):
+        raise SyntaxError
+    return ast.parse(source, mode="eval").body
+
+
+def _evaluate(node: ast.expr, source: str) -> Fraction:
     match node:
         case ast.Constant(value=int() | float()):
-            result: Any = source[node.col_offset : node.end_col_offset]  # 0.1 stays a tenth
-        case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
-            result = _value(node.operand, source) * (-1 if isinstance(node.op, ast.USub) else 1)
+            value = Fraction(source[node.col_offset : node.end_col_offset])  # 0.1 stays a tenth
+        case ast.UnaryOp(op=ast.UAdd()):
+            value = _evaluate(node.operand, source)
+        case ast.UnaryOp(op=ast.USub()):
+            value = -_evaluate(node.operand, source)
         case ast.BinOp() if type(node.op) in _OPERATORS:
-            left, right = _value(node.left, source), _value(node.right, source)
-            if isinstance(node.op, ast.Pow) and abs(right) * (_bits(left) - 1) > MAX_BITS:
-                raise OverflowError
-            result = _OPERATORS[type(node.op)](left, right)
+            value = _apply(node.op, _evaluate(node.left, source), _evaluate(node.right, source))
         case _:
             raise SyntaxError
-    if isinstance(result, complex) or _bits(value := Fraction(result)) > MAX_BITS:
+    if _bits(value) > MAX_BITS:
         raise OverflowError
     return value
+
+
+def _apply(operation: ast.operator, left: Fraction, right: Fraction) -> Fraction:
+    if isinstance(operation, ast.Pow) and abs(right) * (_bits(left) - 1) > MAX_BITS:
+        raise OverflowError  # before it is worked out, which could take hours
+    result = _OPERATORS[type(operation)](left, right)
+    if isinstance(result, complex):
+        raise OverflowError
+    return Fraction(result)
+
+
+def _bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())

@@ -2,43 +2,42 @@
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from multidraft.base.activity import Activity
-from multidraft.base.errors import (
-    Error,
-    Halted,
-    ModelUnavailable,
-    StorageError,
-    ToolError,
-    describe,
-)
+from multidraft.base.errors import Error, Halted, ToolError, describe
 from multidraft.base.home import Home
 from multidraft.base.values import as_text, digest, storable
 from multidraft.formats import records as r
-from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import Plan
 from multidraft.log import Entry, Log, Row, Transaction
 from multidraft.log.caller import Caller
-from multidraft.tools import lifeline as executors
 from multidraft.tools.gate import GateInputs, rule
-from multidraft.tools.invocation import Invocation, Run, Unknown
-from multidraft.tools.toolbox import Tool, Toolbox, own_work
+from multidraft.tools.invocation import Invocation
+from multidraft.tools.lifeline import Lifeline, is_alive
+from multidraft.tools.observing import facts_shown, observe
+from multidraft.tools.tool import Prepared, Tool, own_work
+from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import Topology
 
-Move = tuple[r.Record, str | None]
-LONG_ARGUMENTS = 2000
-ELSEWHERE = 0.5
-DYING = 0.05  # a group's processes are killed together, but need not all be gone together
+LONG_ARGUMENTS = 2000  # characters, beyond which a step's arguments are left to its plan
+LOG_POLL = 0.5
+LOCK_POLL = 0.05
 
 
 class Spent(Error):
     """The request has used up its budget of steps."""
+
+
+class NewRow(NamedTuple):
+    record: r.Record
+    cause: str | None
 
 
 @dataclass(frozen=True)
@@ -49,201 +48,258 @@ class AuthorisedCall:
     args: dict[str, Any]
     reason: str
     purpose: r.Purpose = "step"
-    about: Row[r.ToolBegan] | None = None
-    approval: str | None = None
-    pause: float = 0.0
+    about: Row[r.ToolBegan] | None = None  # the call that it reads back or checks
+    approval: str | None = None  # the question whose reply allows it
+    pause: float = 0.0  # seconds to wait first
     attempt: int = 0
     destinations: dict[str, str] = field(default_factory=dict)  # of its paths, at the gate
 
+    @property
+    def reads_back(self) -> bool:
+        return self.purpose == "read_back"
+
+    @property
+    def effect(self) -> r.Effect:
+        return "read" if self.reads_back else self.tool.settings.effect
+
+    @property
+    def writes(self) -> bool:
+        return self.effect != "read"
+
 
 def topic_for(record: r.Record, name: str) -> str:
-    """Where an instance writes a row about a step."""
-    is_tools = isinstance(record, (r.Gated, r.ToolBegan, r.ToolEnded))
-    return f"tool.{name}" if is_tools else name.replace("_", ".", 1)
+    """Where the instance of this name writes a row about a step."""
+    if isinstance(record, r.Gated | r.ToolBegan | r.ToolEnded):
+        return f"tool.{name}"
+    return name.replace("_", ".", 1)
 
 
 class ToolExecutor:
+    """One for each process. Any thread may use it."""
+
     def __init__(
         self, name: str, home: Home, log: Log, topology: Topology, activity: Activity
     ) -> None:
+        self.topology = topology
+        self.calls = 0
+        self._name = name
+        self._home = home
+        self._log = log
         self._activity = activity
-        self._name, self._home, self._log, self.topology = name, home, log, topology
         self._toolbox: Toolbox | None = None
         self._mutex = threading.Lock()
-        self.calls = 0
 
     @property
     def toolbox(self) -> Toolbox:
         with self._mutex:
-            self._toolbox = self._toolbox or Toolbox(self.topology, self._home)
+            if self._toolbox is None:
+                self._toolbox = Toolbox(self.topology, self._home)
             return self._toolbox
 
-    def write(self, caller: Caller, *moves: Move) -> list[Row[Any]]:
+    def write(self, caller: Caller, *rows: NewRow) -> list[Row[Any]]:
         with self._log.transaction() as transaction:
             self._fence(caller, transaction)
-            return [self._append(caller, transaction, *move) for move in moves]
+            return [self._append(caller, transaction, record, cause) for record, cause in rows]
 
-    def call(self, caller: Caller, order: AuthorisedCall) -> list[Row[Any]]:
+    def call(self, caller: Caller, call: AuthorisedCall) -> list[Row[Any]]:
         """The gate's row, the intent and what was observed. The tool's failures are in the last."""
-        if caller.halt.wait(order.pause):
+        if caller.halt.wait(call.pause):
             raise Halted
-        settings, back = order.tool.settings, order.purpose == "read_back"
-        effect = "read" if back else settings.effect
-        run: Run | Error
-        locks: tuple[str, ...] = ()
-        try:
-            run, locks = (order.tool.read_back or Error(), ()) if back else order.tool.ready()
-            order.tool.destinations(order.args, self.toolbox.workspace, effect != "read")
-        except Error as error:
-            run = error
-        with ExitStack() as stack:
-            lock = None
-            if effect != "read":
-                lifeline = stack.enter_context(closing(executors.Lifeline(self._home)))
-                locks, lock = (lifeline.token, *locks), lifeline.fd
-            gated, began = self._begin(caller, order, effect, locks)
-            call = Invocation(
-                order.args,
-                self.toolbox.workspace,
-                settings.timeout,
-                self.topology.limits.output_bytes,
-                began.record.key or "",
-                caller.halt if effect == "read" else threading.Event(),  # a write is let finish
-                lock,
-                order.destinations,
+        prepared = self._prepare(call)
+        with self._lifeline_for(call) as lifeline:
+            locks = (lifeline.token, *prepared.locks) if lifeline else prepared.locks
+            gated, intent = self._begin(caller, call, locks)
+            invocation = Invocation(
+                args=call.args,
+                workspace=self.toolbox.workspace,
+                timeout=call.tool.settings.timeout,
+                output_bytes=self.topology.limits.output_bytes,
+                key=intent.record.key or "",
+                halt=threading.Event() if call.writes else caller.halt,  # a write is let finish
+                lock=lifeline.fd if lifeline else None,
+                destinations=call.destinations,
             )
             with self._activity:
-                ended = observe(run, call)
-            if settings.facts and not (ended.error or back):
-                ended = replace(ended, facts=_facts(settings.facts, order.args, ended.result))
-            # With no fence: this is what happened, whoever holds the request by now.
-            with self._log.transaction() as transaction:
-                return [gated, began, self._append(caller, transaction, ended, began.id)]
+                observed = observe(prepared.run, invocation)
+            return [gated, intent, self._end(caller, call, intent, observed)]
+
+    def settle(self, caller: Caller, intent: Row[r.ToolBegan], timeout: float) -> list[Row[Any]]:
+        """Close an intent that has no result, once its executor is dead or cannot be waited for."""
+        alive = not self._wait_for_executor(caller, intent, timeout + self.topology.limits.stall)
+        if intent.record.locks:
+            time.sleep(LOCK_POLL)  # a group's processes are killed together, but go one by one
+        why = "its executor may still be running" if alive else "its executor died"
+        lost = r.ToolEnded(error=f"{why} with no result", unknown=True, alive=alive)
+        with self._log.transaction() as transaction:
+            self._fence(caller, transaction)
+            if results := self._results_of(caller, intent):
+                return results
+            return [self._append(caller, transaction, lost, intent.id)]
 
     def read(
         self, caller: Caller, name: str, args: dict[str, Any], allowed: tuple[str, ...] | None
     ) -> Any:
-        """A drafter's call. Drafting never writes, and never waits for the operator."""
-        try:
-            tool = self.toolbox.get(name)
-            ruling = rule(tool.settings, GateInputs())
-            refusal = tool.problem(args, self.toolbox.workspace)
-        except Error as error:
-            refusal = describe(error)
-        if not refusal and allowed is not None and name not in allowed:
-            refusal = f"{name} is not among the tools that this drafter may use"
-        elif not refusal and tool.settings.effect != "read":
-            refusal = f"{name} writes, and drafting never does. Put the call in a plan"
-        elif not refusal and ruling.verdict != "allow":
-            refusal = f"{ruling.reason}, so only a plan's step can call it"
-        if refusal:
-            self.write(caller, (r.Gated(name, "deny", refusal, caller.place), caller.cause))
+        """A drafter's call. Drafting never writes (rule 8), and never waits for the operator."""
+        if refusal := self._refusal_to_drafter(name, args, allowed):
+            self.write(caller, NewRow(r.Gated(name, "deny", refusal, caller.place), caller.cause))
             raise ToolError(refusal)
-        told = self.call(caller, AuthorisedCall(tool, args, ruling.reason, "draft"))[-1].record
+        tool = self.toolbox.get(name)
+        reason = rule(tool.settings, GateInputs()).reason
+        *_, ending = self.call(caller, AuthorisedCall(tool, args, reason, "draft"))
         if caller.halt.is_set():
             raise Halted
-        if told.error:
-            raise ToolError(f"{name} failed: {told.error}")
-        return told.result
+        if ending.record.error:
+            raise ToolError(f"{name} failed: {ending.record.error}")
+        return ending.record.result
 
     def turn(self, caller: Caller, name: str, args: dict[str, Any], do: Callable[[], Any]) -> Any:
         """A strategy's own work, recorded as a call. What it raises is raised here too."""
-        outcome: list[Any] = []
+        outcome: Future[Any] = Future()
 
         def run(_: Invocation) -> Any:
             try:
-                outcome.append(do())
+                value = do()
             except Exception as error:
-                outcome.append(error)
+                outcome.set_exception(error)
                 raise
-            return outcome[0] if isinstance(outcome[0], Plan) else storable(outcome[0])
+            outcome.set_result(value)
+            return value if isinstance(value, Plan) else storable(value)
 
-        self.call(
-            caller,
-            AuthorisedCall(own_work(name, run), args, "it is the drafter's own work", "draft"),
-        )
-        if not outcome:
+        tool = own_work(name, run)
+        self.call(caller, AuthorisedCall(tool, args, "it is the drafter's own work", "draft"))
+        if not outcome.done():
             raise Halted
-        if isinstance(outcome[0], Exception):
-            raise outcome[0]
-        return outcome[0]
+        return outcome.result()
+
+    def _refusal_to_drafter(
+        self, name: str, args: dict[str, Any], allowed: tuple[str, ...] | None
+    ) -> str | None:
+        try:
+            tool = self.toolbox.get(name)
+            problem = tool.problem(args, self.toolbox.workspace)
+        except Error as error:
+            return describe(error)
+        if problem:
+            return problem
+        if allowed is not None and name not in allowed:
+            return f"{name} is not among the tools that this drafter may use"
+        if tool.settings.writes:
+            return f"{name} writes, and drafting never does. Put the call in a plan"
+        ruling = rule(tool.settings, GateInputs())
+        if ruling.verdict != "allow":
+            return f"{ruling.reason}, so only a plan's step can call it"
+        return None
+
+    def _prepare(self, call: AuthorisedCall) -> Prepared:
+        """A server that does not start fails the call, which is still to go on record."""
+        tool = call.tool
+        try:
+            prepared = (
+                Prepared(tool.read_back) if call.reads_back and tool.read_back else tool.prepare()
+            )
+        except Error as error:
+            return _failing_with(error)
+
+        def run_if_confined(invocation: Invocation) -> Any:
+            tool.destinations(call.args, invocation.workspace, call.writes)
+            return prepared.run(invocation)
+
+        return Prepared(run_if_confined, prepared.locks)
+
+    @contextmanager
+    def _lifeline_for(self, call: AuthorisedCall) -> Iterator[Lifeline | None]:
+        if call.writes:
+            with closing(Lifeline(self._home)) as lifeline:
+                yield lifeline
+        else:
+            yield None
 
     def _begin(
-        self, caller: Caller, order: AuthorisedCall, effect: r.Effect, locks: tuple[str, ...]
-    ) -> tuple[Row[Any], Row[Any]]:
-        settings, place = order.tool.settings, caller.place
-        binding = order.tool.binding(order.args, self.toolbox.workspace)
-        derived = order.purpose != "draft" and len(as_text(order.args)) > LONG_ARGUMENTS
-        whose = [place.scope, place.step] if place else caller.cause
-        intent = r.ToolBegan(
-            settings.name,
-            effect,
-            binding,
-            order.purpose,
-            None if derived else order.args,
-            place,
-            caller.slot,
-            order.attempt,
-            order.about.id if order.about else None,
-            settings.trusted,
-            settings.idempotent,
-            digest([caller.request, whose, binding], 32),
-            self._home.host if locks else None,
-            locks,
+        self, caller: Caller, call: AuthorisedCall, locks: tuple[str, ...]
+    ) -> tuple[Row[r.Gated], Row[r.ToolBegan]]:
+        """Records the ruling and the intent. With no budget left, records a denial and raises."""
+        intent = self._intent(caller, call, locks)
+        ruling = r.Gated(
+            intent.tool, "allow", call.reason, caller.place, intent.binding, call.approval
         )
-        with self._log.transaction(sync=effect != "read") as transaction:
+        with self._log.transaction(sync=call.writes) as transaction:
             self._fence(caller, transaction)
-            spent = None if order.about else self._spent(caller.request)
-            verdict: r.Policy = "deny" if spent else "allow"
-            ruling = r.Gated(
-                settings.name, verdict, spent or order.reason, place, binding, order.approval
-            )
-            gated = self._append(caller, transaction, ruling, caller.cause)
-            if not spent:
+            if call.about or self._has_steps_left(caller.request):
+                gated = self._append(caller, transaction, ruling, caller.cause)
                 self.calls += 1
                 return gated, self._append(caller, transaction, intent, gated.id)
-        raise Spent(spent)
+            budget = self.topology.budget.steps
+            reason = f"the request has spent its budget of {budget} steps. Raise [budget] steps"
+            denial = replace(ruling, verdict="deny", reason=reason)
+            self._append(caller, transaction, denial, caller.cause)
+        raise Spent(reason)
 
-    def _spent(self, request: str) -> str | None:
-        most = self.topology.budget.steps
-        if self._log.count(request, r.ToolBegan) < most:
-            return None
-        used = sum(not row.record.about for row in self._log.about([request], [r.ToolBegan]))
-        reason = f"the request has spent its budget of {most} steps. Raise [budget] steps"
-        return reason if used >= most else None
+    def _intent(self, caller: Caller, call: AuthorisedCall, locks: tuple[str, ...]) -> r.ToolBegan:
+        settings = call.tool.settings
+        binding = call.tool.binding(call.args, self.toolbox.workspace)
+        keeps_args = call.purpose == "draft" or len(as_text(call.args)) <= LONG_ARGUMENTS
+        origin = [caller.place.scope, caller.place.step] if caller.place else caller.cause
+        return r.ToolBegan(
+            tool=settings.name,
+            effect=call.effect,
+            binding=binding,
+            purpose=call.purpose,
+            args=call.args if keeps_args else None,
+            place=caller.place,
+            slot=caller.slot,
+            attempt=call.attempt,
+            about=call.about.id if call.about else None,
+            trusted=settings.trusted,
+            idempotent=settings.idempotent,
+            key=digest([caller.request, origin, binding], 32),
+            host=self._home.host if locks else None,
+            locks=locks,
+        )
 
-    def settle(self, caller: Caller, began: Row[r.ToolBegan], timeout: float) -> list[Row[Any]]:
-        """Close an intent that has no result, once its executor is dead or cannot be waited for."""
-        give_up = time.monotonic() + timeout + self.topology.limits.stall
-        intent, alive = began.record, False
-        # Another machine's locks cannot be seen, and its silence proves nothing.
-        foreign = bool(self._home.store) and intent.host not in (None, self._home.host)
-        foreign &= intent.effect != "read"
-        while foreign or any(executors.is_alive(self._home, token) for token in intent.locks):
-            if alive := time.monotonic() > give_up:
-                break
-            if caller.halt.wait(ELSEWHERE if foreign else DYING):
-                raise Halted
-            if foreign and self._ending(caller, began):
-                break
-        time.sleep(DYING if began.record.locks else 0)
-        why = "its executor may still be running" if alive else "its executor died"
+    def _has_steps_left(self, request: str) -> bool:
+        """Calls that only read back or check another are free."""
+        budget = self.topology.budget.steps
+        if self._log.count(request, r.ToolBegan) < budget:
+            return True
+        intents = self._log.about([request], [r.ToolBegan])
+        return sum(intent.record.about is None for intent in intents) < budget
+
+    def _end(
+        self, caller: Caller, call: AuthorisedCall, intent: Row[r.ToolBegan], observed: r.ToolEnded
+    ) -> Row[r.ToolEnded]:
+        declared = call.tool.settings.facts
+        if declared and not observed.error and not call.reads_back:
+            observed = replace(observed, facts=facts_shown(declared, call.args, observed.result))
+        # With no fence: this is what happened, whoever holds the request by now.
         with self._log.transaction() as transaction:
-            self._fence(caller, transaction)
-            lost = r.ToolEnded(error=f"{why} with no result", unknown=True, alive=alive)
-            return self._ending(caller, began) or [
-                self._append(caller, transaction, lost, began.id)
-            ]
+            return self._append(caller, transaction, observed, intent.id)
 
-    def _ending(self, caller: Caller, began: Row[r.ToolBegan]) -> list[Row[Any]]:
-        ended = self._log.about([caller.request], [r.ToolEnded])
-        return [row for row in ended if row.cause == began.id]
+    def _wait_for_executor(self, caller: Caller, intent: Row[r.ToolBegan], patience: float) -> bool:
+        """Returns whether it ended within so many seconds."""
+        give_up = time.monotonic() + patience
+        # Another machine's locks cannot be seen, and its silence proves nothing.
+        is_remote = bool(self._home.store) and intent.record.host not in (None, self._home.host)
+        needs_its_result = is_remote and intent.record.effect != "read"
+        while needs_its_result or any(is_alive(self._home, lock) for lock in intent.record.locks):
+            if time.monotonic() > give_up:
+                return False
+            if caller.halt.wait(LOG_POLL if needs_its_result else LOCK_POLL):
+                raise Halted
+            if needs_its_result and self._results_of(caller, intent):
+                break
+        return True
+
+    def _results_of(self, caller: Caller, intent: Row[r.ToolBegan]) -> list[Row[Any]]:
+        results = self._log.about([caller.request], [r.ToolEnded])
+        return [row for row in results if row.cause == intent.id]
 
     def _fence(self, caller: Caller, transaction: Transaction) -> None:
-        lease = self.topology.limits.lease
-        if caller.halt.is_set() or not (
-            caller.fence is None or transaction.renew(caller.request, caller.fence, lease)
-        ):
+        """Raises Halted unless the caller may still write for its request (rule 10)."""
+        if caller.halt.is_set():
+            raise Halted
+        if caller.fence is None:
+            return
+        if not transaction.renew(caller.request, caller.fence, self.topology.limits.lease):
             raise Halted
 
     def _append(
@@ -253,31 +309,8 @@ class ToolExecutor:
         return transaction.append(Entry(topic, record, caller.request, caller.round, cause))
 
 
-def observe(run: Run | Error, call: Invocation) -> r.ToolEnded:
-    started, told = time.monotonic(), dict[str, Any]()
-    try:
-        if isinstance(run, Error):
-            raise run
-        call.workspace.refuse_if_moved(call.destinations)
-        result = run(call)
-        told = {"plan": result.to_dict()} if isinstance(result, Plan) else {"result": result}
-    except StorageError:
-        raise
-    except Halted:
-        told = {"error": "it was stopped", "unknown": True}
-    except Exception as error:
-        # Only an Error is the tool's own word. After any other, what it did is not known.
-        unknown = isinstance(error, Unknown) or not isinstance(error, Error)
-        told = {"error": describe(error), "unknown": unknown}
-        told["outage"] = isinstance(error, ModelUnavailable)
-    return r.ToolEnded(seconds=round(time.monotonic() - started, 3), **told)
+def _failing_with(error: Error) -> Prepared:
+    def fail(_: Invocation) -> Any:
+        raise error
 
-
-def _facts(declared: dict[str, Any], args: dict[str, Any], result: Any) -> dict[str, Any]:
-    """Those that this result has the parts for."""
-    found = {}
-    for pair in declared.items():
-        with suppress(references.Unresolved):
-            name, value = references.filled(pair, {"args": args, "result": result})
-            found[as_text(name)] = value
-    return found
+    return Prepared(fail)

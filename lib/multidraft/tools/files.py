@@ -15,6 +15,7 @@ from msgspec import Meta
 
 from multidraft.base.errors import Error
 from multidraft.base.text import decode
+from multidraft.formats.traits import declare
 from multidraft.tools.workspace import Workspace, WorkspaceEntry
 
 LARGEST_FILE = 20_000_000
@@ -22,6 +23,7 @@ LONGEST_HIT = 300
 Positive = Annotated[int, Meta(ge=1)]
 
 
+@declare(effect="read", stays_in_workspace=True)
 def file_read(
     path: Path, *, start: Positive = 1, lines: Positive | None = None, workspace: Workspace
 ) -> str:
@@ -35,6 +37,7 @@ def file_read(
     return text
 
 
+@declare(effect="read", stays_in_workspace=True)
 def file_list(
     path: Path = Path(),
     *,
@@ -56,6 +59,7 @@ def file_list(
     return {"files": list(sizes), "folders": folders, "bytes": list(sizes.values())}
 
 
+@declare(effect="read", stays_in_workspace=True)
 def file_search(
     text: str,
     path: Path = Path(),
@@ -66,10 +70,9 @@ def file_search(
     workspace: Workspace,
 ) -> list[dict[str, Any]]:
     """Find the lines of files that contain a text."""
-    try:
-        wanted = re.compile(text if regex else re.escape(text), re.IGNORECASE)
-    except re.error as error:
-        raise Error(f'"{text}" is not a regular expression: {error}') from None
+    from multidraft.formats.patterns import Pattern  # slow to import, and each call is a process
+
+    wanted = Pattern(text if regex else re.escape(text), ignore_case=True)
 
     def hits() -> Iterator[dict[str, Any]]:
         for file in _files_at(workspace, path, pattern):
@@ -81,6 +84,7 @@ def file_search(
     return list(islice(hits(), most))
 
 
+@declare(effect="write", idempotent=True, stays_in_workspace=True)
 def file_write(path: Path, content: str, *, workspace: Workspace) -> dict[str, Any]:
     """Write a text file, replacing what was in it."""
     data = content.encode()

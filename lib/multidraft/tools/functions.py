@@ -1,8 +1,12 @@
-"""A Python function as a tool: its schema comes from its signature, and each call is a process."""
+"""A Python function as a tool. Its schema comes from its signature."""
 
 import inspect
 import json
+import logging
 import sys
+from collections.abc import Mapping
+from dataclasses import asdict
+from inspect import Parameter
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +15,128 @@ import msgspec
 from multidraft.base.errors import Error, InputError, choices
 from multidraft.base.values import storable
 from multidraft.formats.schemas import Schema
-from multidraft.tools.host import OFFERED, decode
+from multidraft.formats.traits import traits_of
+from multidraft.formats.validation import convert
+from multidraft.tools import host
 from multidraft.tools.invocation import Invocation, Unknown, execute
 from multidraft.topology import spec
 from multidraft.topology.extensions import annotation, find, registered
+
+logger = logging.getLogger(__name__)
+
+
+class Function:
+    def __init__(self, use: str, table: spec.Tool, folder: str) -> None:
+        self._function = find("tool", use, Path(folder))
+        self._table = table
+        self._folder = folder
+        installed = registered("tool").get(use)
+        self._target = installed.value if installed else use
+        self._parameters = inspect.signature(self._function).parameters.values()
+        self.traits = traits_of(self._function)
+
+    @property
+    def description(self) -> str:
+        """The first paragraph of its docstring."""
+        first_paragraph, _, _ = (inspect.getdoc(self._function) or "").partition("\n\n")
+        return " ".join(first_paragraph.split())
+
+    def schema(self) -> Schema:
+        """The arguments that a call may give: all but those that the topology or we fill in."""
+        kinds = {parameter.kind for parameter in self._parameters}
+        if Parameter.POSITIONAL_ONLY in kinds:
+            raise InputError("it has a positional-only parameter. Let each be given by name.")
+        open_parameters = self._open_parameters()
+        try:
+            self._check_options()
+            parts, definitions = msgspec.json.schema_components(
+                [annotation(self._function, name) for name in open_parameters],
+                schema_hook=_path_schema,
+                ref_template="#/$defs/{name}",
+            )
+        except TypeError as error:
+            cause, _, _ = str(error).partition(". ")
+            raise InputError(f"{cause}. Use JSON's types, or Path.") from None
+        properties = {
+            parameter.name: part | _default_of(parameter)
+            for parameter, part in zip(open_parameters.values(), parts, strict=True)
+        }
+        schema = {
+            "type": "object",
+            "properties": properties,
+            "required": _without_default(open_parameters),
+            "additionalProperties": Parameter.VAR_KEYWORD in kinds,
+        }
+        if definitions:
+            schema["$defs"] = definitions
+        return schema
+
+    def needs(self) -> set[str]:
+        """The arguments that every call must give."""
+        return set(_without_default(self._open_parameters()))
+
+    def run(self, call: Invocation, writing: bool = False) -> Any:
+        return self._call(call, writing, reading_back=False)
+
+    def read_back(self, call: Invocation) -> Any:
+        return self._call(call, writing=False, reading_back=True)
+
+    def _named_parameters(self) -> dict[str, Parameter]:
+        variadic = (Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL)
+        return {
+            parameter.name: parameter
+            for parameter in self._parameters
+            if parameter.kind not in variadic
+        }
+
+    def _open_parameters(self) -> dict[str, Parameter]:
+        filled_in = {*self._table.options, *host.OFFERED}
+        named = self._named_parameters()
+        return {name: parameter for name, parameter in named.items() if name not in filled_in}
+
+    def _check_options(self) -> None:
+        named = self._named_parameters()
+        for name, value in self._table.options.items():
+            if name not in named:
+                fix = choices(name, named, also=spec.Tool.__struct_fields__)
+                raise InputError(f'it has no option "{name}". {fix}')
+            shape = annotation(self._function, name)
+            convert(value, shape, f'option "{name}"', dec_hook=host.decode_path)
+
+    def _call(self, call: Invocation, writing: bool, reading_back: bool) -> Any:
+        function_call = host.FunctionCall(
+            target=self._target,
+            folder=self._folder,
+            args=call.args,
+            options=self._table.options,
+            destinations=dict(call.destinations),
+            key=call.key,
+            output_bytes=call.output_bytes,
+            writing=writing,
+            reading_back=reading_back,
+        )
+        if self.traits.pure:
+            return host.call_function(self._function, function_call, call.workspace)
+        return self._call_in_a_process(function_call, call)
+
+    def _call_in_a_process(self, function_call: host.FunctionCall, call: Invocation) -> Any:
+        command = [sys.executable, "-P", "-m", host.__name__]
+        stdin = json.dumps(asdict(function_call)).encode()
+        room = 8 * call.output_bytes + 10_000  # for JSON's escapes: the host bounds the result
+        ended = execute(command, stdin, call, self._table.env, room)
+        if ended.errors:
+            logger.warning("%s printed:\n%s", self._table.name, ended.errors.rstrip())
+        try:
+            reply = json.loads(ended.output)
+        except ValueError:
+            raise Unknown(f"its process exited with {ended.code}{ended.last_words}") from None
+        if "error" in reply:
+            raise Error(reply["error"])
+        return reply["result"]
+
+
+def _without_default(parameters: Mapping[str, Parameter]) -> list[str]:
+    return [name for name, parameter in parameters.items() if parameter.default is Parameter.empty]
 
 
 def _path_schema(kind: type) -> Schema:
@@ -23,71 +145,9 @@ def _path_schema(kind: type) -> Schema:
     return {"type": "string", "format": "path"}
 
 
-def _default(parameter: inspect.Parameter) -> Schema:
-    value = str(parameter.default) if isinstance(parameter.default, Path) else parameter.default
+def _default_of(parameter: Parameter) -> Schema:
+    default = parameter.default
     try:
-        return {"default": storable(value)}
+        return {"default": storable(str(default) if isinstance(default, Path) else default)}
     except InputError:  # it has none, or none that JSON can hold
         return {}
-
-
-class Function:
-    def __init__(self, use: str, table: spec.Tool, folder: str) -> None:
-        self._table, self._folder = table, folder
-        self.function = find("tool", use, Path(folder))
-        self._target = use if ":" in use else registered("tool")[use].value
-        self._signature = inspect.signature(self.function).parameters
-        self.description = " ".join((inspect.getdoc(self.function) or "").split("\n\n")[0].split())
-
-    def schema(self) -> Schema:
-        """The arguments that a call may give: all but those that the topology or we fill in."""
-        options, every = self._table.options, self._signature.values()
-        if any(p.kind is p.POSITIONAL_ONLY for p in every):
-            raise InputError("it has a positional-only parameter. Let each be given by name.")
-        named = {p.name: p for p in every if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
-        takes_any = any(p.kind is p.VAR_KEYWORD for p in every)
-        for name in options.keys() - named.keys():
-            known = choices(name, named, spec.Tool.__struct_fields__)
-            raise InputError(f'it has no option "{name}". {known}')
-        try:
-            for name, value in options.items():
-                msgspec.convert(value, annotation(self.function, name), dec_hook=decode)
-            free = [p for p in named.values() if p.name not in (*options, *OFFERED)]
-            kinds = [annotation(self.function, p.name) for p in free]
-            parts, shared = msgspec.json.schema_components(
-                kinds, schema_hook=_path_schema, ref_template="#/$defs/{name}"
-            )
-        except msgspec.ValidationError as error:
-            raise InputError(f'option "{name}": {error}. Correct it.') from None
-        except TypeError as error:
-            raise InputError(f"{str(error).split('. ')[0]}. Use JSON's types, or Path.") from None
-        return {
-            "type": "object",
-            "properties": {p.name: part | _default(p) for p, part in zip(free, parts, strict=True)},
-            "required": [p.name for p in free if p.default is p.empty],
-            "additionalProperties": takes_any,
-            **({"$defs": shared} if shared else {}),
-        }
-
-    def needs(self) -> set[str]:
-        every = self._signature.values()
-        plain = (p for p in every if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL))
-        return {p.name for p in plain if p.default is p.empty} - {*OFFERED, *self._table.options}
-
-    def run(self, call: Invocation, effect: bool = False, reading_back: bool = False) -> Any:
-        order: dict[str, Any] = {"target": self._target, "folder": self._folder, "args": call.args}
-        order |= {"options": self._table.options, "effect": effect, "reading_back": reading_back}
-        order["destinations"] = call.destinations
-        command = [sys.executable, "-P", "-m", "multidraft.tools.host"]
-        # Room for JSON's escapes: the host has bounded the result itself.
-        ended = execute(
-            command, json.dumps(order).encode(), call, self._table.env, 8 * call.most + 10**4
-        )
-        sys.stderr.write(ended.errors)  # into the instance's output file, for the tool's author
-        try:
-            told = json.loads(ended.output)
-        except ValueError:
-            raise Unknown(f"its process exited with {ended.code}{ended.last_words}") from None
-        if "error" in told:
-            raise Error(told["error"])
-        return told["result"]

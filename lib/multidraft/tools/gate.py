@@ -1,16 +1,18 @@
-"""The gate: whether one tool call is allowed, refused or put to the operator.
+"""The gate: whether one tool call is allowed, refused or put to the operator (rule 13).
 
 Only the topology's policy allows. Nothing in an input, a draft or a result is read here, so all
 that those can do is tighten it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.formats import records as r
 from multidraft.tools.settings import Settings
 
-_ORDER: tuple[r.Policy, ...] = ("allow", "ask", "deny")
+_BY_STRICTNESS: tuple[r.Policy, ...] = ("allow", "ask", "deny")
+_POLICY_WORDS = {"allow": "allows it", "ask": "is to ask", "deny": "denies it"}
 
 
 @dataclass(frozen=True)
@@ -31,33 +33,42 @@ class Ruling:
     reason: str
 
 
-def rule(tool: Settings, gate_inputs: GateInputs) -> Ruling:
-    """The strictest of the rules that apply."""
-    said = {"allow": "allows it", "ask": "is to ask", "deny": "denies it"}
-    rulings = [Ruling(tool.policy, f"the policy for {tool.name} {said[tool.policy]}")]
-    if short := _shortfall(tool, gate_inputs):
-        rulings.append(Ruling("ask" if tool.policy == "allow" else "deny", short))
-    if gate_inputs.confirm:
-        rulings.append(Ruling("ask", gate_inputs.confirm))
-    if tool.effect != "read":
-        if gate_inputs.read_only:
-            rulings.append(Ruling("deny", f"the request is read-only, and {tool.name} writes"))
-        if gate_inputs.outcome == "disputed":
-            rulings.append(Ruling(tool.when_disputed, "the plan is disputed"))
-        if gate_inputs.untrusted:
-            rulings.append(Ruling(tool.when_untrusted, f"it derives from {gate_inputs.untrusted}"))
-        if gate_inputs.repeated and not tool.idempotent:
-            rulings.append(Ruling(tool.when_repeated, "the request has made this very call before"))
-    verdict = max((each.verdict for each in rulings), key=_ORDER.index)
-    reasons = [each.reason for each in rulings if each.verdict == verdict]
-    return Ruling(verdict, (", though " if verdict == "allow" else "; ").join(reasons))
+def rule(tool: Settings, inputs: GateInputs) -> Ruling:
+    """The strictest of the rules that apply, with the reason of each rule that is so strict."""
+    rulings = list(_rules_for_any_call(tool, inputs))
+    if tool.writes:
+        rulings += _rules_for_a_write(tool, inputs)
+    verdict = max((ruling.verdict for ruling in rulings), key=_BY_STRICTNESS.index)
+    reasons = [ruling.reason for ruling in rulings if ruling.verdict == verdict]
+    separator = ", though " if verdict == "allow" else "; "
+    return Ruling(verdict, separator.join(reasons))
 
 
-def _shortfall(tool: Settings, gate_inputs: GateInputs) -> str | None:
-    if not (tool.min_outcome or tool.min_confidence):
+def _rules_for_any_call(tool: Settings, inputs: GateInputs) -> Iterator[Ruling]:
+    yield Ruling(tool.policy, f"the policy for {tool.name} {_POLICY_WORDS[tool.policy]}")
+    if shortfall := _shortfall(tool, inputs):
+        yield Ruling("ask" if tool.policy == "allow" else "deny", shortfall)
+    if inputs.confirm:
+        yield Ruling("ask", inputs.confirm)
+
+
+def _rules_for_a_write(tool: Settings, inputs: GateInputs) -> Iterator[Ruling]:
+    if inputs.read_only:
+        yield Ruling("deny", f"the request is read-only, and {tool.name} writes")
+    if inputs.outcome == "disputed":
+        yield Ruling(tool.when_disputed, "the plan is disputed")
+    if inputs.untrusted:
+        yield Ruling(tool.when_untrusted, f"it derives from {inputs.untrusted}")
+    if inputs.repeated and not tool.idempotent:
+        yield Ruling(tool.when_repeated, "the request has made this very call before")
+
+
+def _shortfall(tool: Settings, inputs: GateInputs) -> str | None:
+    """How the plan's support falls short of what the tool asks for, if it does."""
+    if not tool.needs_a_decision:
         return None
-    if gate_inputs.outcome is None:
+    if inputs.outcome is None:
         return f"{tool.name} may be used only once a plan is decided"
-    bar = AcceptanceRule(tool.min_outcome or "disputed", tool.min_confidence)
-    short = bar.shortfall(gate_inputs.outcome, gate_inputs.confidence)
-    return short and f"for {tool.name}, {short}"
+    least = AcceptanceRule(tool.min_outcome or "disputed", tool.min_confidence)
+    shortfall = least.shortfall(inputs.outcome, inputs.confidence)
+    return f"for {tool.name}, {shortfall}" if shortfall else None

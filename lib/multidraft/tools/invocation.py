@@ -9,16 +9,17 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
+from multidraft.base.environment import without_secrets
 from multidraft.base.errors import Error
 from multidraft.base.process import ProcessGroup
-from multidraft.base.tokens import without_secrets
 from multidraft.base.values import preview
 from multidraft.tools.workspace import Workspace
 
-WATCH = 0.05
+WATCH = 0.05  # seconds between looks at whether a call is to stop
 ERROR_BYTES = 4000
+READS_AFTER_EXIT = 32
 
 
 class Unknown(Error):
@@ -30,15 +31,24 @@ class Invocation:
     args: dict[str, Any]
     workspace: Workspace
     timeout: float
-    most: int  # bytes of output
-    key: str = ""
+    output_bytes: int
+    key: str = ""  # the idempotency key
     halt: threading.Event = field(default_factory=threading.Event)
     lock: int | None = None  # a descriptor that the executing processes are to hold
-    destinations: Mapping[str, str] = field(default_factory=dict)  # of its paths, when checked
+    destinations: Mapping[str, str] = field(default_factory=dict)  # of its paths, when allowed
+
+    @property
+    def most(self) -> int:
+        return self.output_bytes
 
     def environment(self, extra: Mapping[str, str]) -> dict[str, str]:
-        own = {"MULTIDRAFT_IDEMPOTENCY_KEY": self.key, "MULTIDRAFT_OUTPUT_BYTES": str(self.most)}
-        return {**without_secrets(), **expanded(extra), **self.workspace.environment(), **own}
+        return {
+            **without_secrets(),
+            **expanded(extra),
+            **self.workspace.environment(),
+            "MULTIDRAFT_IDEMPOTENCY_KEY": self.key,
+            "MULTIDRAFT_OUTPUT_BYTES": str(self.output_bytes),
+        }
 
 
 Run = Callable[[Invocation], Any]
@@ -53,8 +63,14 @@ class Exit:
 
     @property
     def last_words(self) -> str:
-        said = self.errors.strip() or self.output.decode(errors="replace").strip()
-        return f": {preview(said[-400:], 400)}" if said else ""
+        """The end of what it printed, after a colon, to close a message with."""
+        printed = self.errors.strip() or self.output.decode(errors="replace").strip()
+        return f": {tail(printed)}" if printed else ""
+
+
+def tail(printed: str) -> str:
+    """The end of a program's output, on one line."""
+    return preview(printed[-400:], 400)
 
 
 def expanded(env: Mapping[str, str]) -> dict[str, str]:
@@ -63,61 +79,105 @@ def expanded(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def execute(
-    command: Sequence[str], given: bytes, call: Invocation, env: Mapping[str, str], most: int
+    command: Sequence[str],
+    stdin: bytes,
+    call: Invocation,
+    env: Mapping[str, str],
+    output_bytes: int | None = None,
 ) -> Exit:
-    """Run with no shell. Whatever it started in its process group ends with it."""
-    with tempfile.TemporaryFile() as stdin:
-        stdin.write(given)
-        stdin.seek(0)
-        try:
-            group = ProcessGroup(
-                command,
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                cwd=call.workspace.root,
-                env=call.environment(env),
-                pass_fds=() if call.lock is None else (call.lock,),
-            )
-        except (OSError, ValueError) as error:
-            cause = f"{error.strerror}: {error.filename}" if isinstance(error, OSError) else error
-            raise Error(f"it could not be started: {cause}") from None
+    """Run with no shell. Whatever it started in its process group ends with it.
+
+    Output beyond `output_bytes`, which is by default the call's, is counted but not kept.
+    """
+    group = _start(command, stdin, call, env)
     process = group.process
     assert process.stdout and process.stderr
-    with process.stdout, process.stderr:
-        try:
-            ended = _collect(process, call, most)
-        finally:
-            group.kill()
+    pipes = _Pipes(process.stdout, process.stderr, output_bytes or call.output_bytes)
+    try:
+        _read_until_exit(process, pipes, call)
+    finally:
+        group.kill()
+        pipes.close()
+    ended = pipes.at_exit(process.returncode)
     if ended.code < 0:
         name = signal.strsignal(-ended.code)
         raise Unknown(f"it was ended by signal {-ended.code} ({name}){ended.last_words}")
     return ended
 
 
-def _collect(process: "subprocess.Popen[bytes]", call: Invocation, most: int) -> Exit:
-    assert process.stdout and process.stderr
-    give_up, output, errors, cut = time.monotonic() + call.timeout, bytearray(), b"", 0
-    with selectors.DefaultSelector() as selector:
-        for pipe in (process.stdout, process.stderr):
-            selector.register(pipe, selectors.EVENT_READ)
-        # A child that it left behind may hold the pipes, so its exit counts, not their end.
-        last_reads = 32
-        while last_reads:
-            exited = process.poll() is not None
-            if not exited and call.halt.is_set():
-                raise Unknown("it was stopped")
-            if not exited and time.monotonic() > give_up:
-                raise Unknown(f"it did not finish within its timeout of {call.timeout:g} s")
-            ready = selector.select(0 if exited else WATCH if selector.get_map() else 0.001)
-            last_reads = (last_reads - 1 if ready else 0) if exited else last_reads
-            for key, _ in ready:
-                if not (chunk := os.read(key.fd, 65536)):
-                    selector.unregister(key.fileobj)
-                elif key.fileobj is process.stderr:
-                    errors = (errors + chunk)[-ERROR_BYTES:]
-                else:
-                    room = most - len(output)
-                    output += chunk[:room]
-                    cut += max(0, len(chunk) - room)
-    return Exit(process.returncode, bytes(output), cut, errors.decode(errors="replace"))
+def _start(
+    command: Sequence[str], stdin: bytes, call: Invocation, env: Mapping[str, str]
+) -> ProcessGroup:
+    with tempfile.TemporaryFile() as file:
+        file.write(stdin)
+        file.seek(0)
+        try:
+            return ProcessGroup(
+                command,
+                stdin=file,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=call.workspace.root,
+                env=call.environment(env),
+                pass_fds=() if call.lock is None else (call.lock,),
+            )
+        except OSError as error:
+            raise Error(f"it could not be started: {error.strerror}: {error.filename}") from None
+        except ValueError as error:
+            raise Error(f"it could not be started: {error}") from None
+
+
+class _Pipes:
+    """Keeps the start of a process's output, and the end of its errors."""
+
+    def __init__(self, stdout: IO[bytes], stderr: IO[bytes], output_bytes: int) -> None:
+        self._stdout = stdout
+        self._stderr = stderr
+        self._output_bytes = output_bytes
+        self._output = bytearray()
+        self._cut = 0
+        self._errors = b""
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(stdout, selectors.EVENT_READ)
+        self._selector.register(stderr, selectors.EVENT_READ)
+
+    @property
+    def have_ended(self) -> bool:
+        return not self._selector.get_map()
+
+    def read(self, patience: float) -> bool:
+        """Returns whether anything was ready within so many seconds."""
+        ready = self._selector.select(patience)
+        for key, _ in ready:
+            chunk = os.read(key.fd, 65536)
+            if not chunk:
+                self._selector.unregister(key.fileobj)
+            elif key.fileobj is self._stderr:
+                self._errors = (self._errors + chunk)[-ERROR_BYTES:]
+            else:
+                kept = chunk[: self._output_bytes - len(self._output)]
+                self._output += kept
+                self._cut += len(chunk) - len(kept)
+        return bool(ready)
+
+    def at_exit(self, code: int) -> Exit:
+        return Exit(code, bytes(self._output), self._cut, self._errors.decode(errors="replace"))
+
+    def close(self) -> None:
+        self._selector.close()
+        self._stdout.close()
+        self._stderr.close()
+
+
+def _read_until_exit(process: "subprocess.Popen[bytes]", pipes: _Pipes, call: Invocation) -> None:
+    """A child that it left behind may hold the pipes, so its exit counts, not their end."""
+    give_up = time.monotonic() + call.timeout
+    while process.poll() is None:
+        if call.halt.is_set():
+            raise Unknown("it was stopped")
+        if time.monotonic() > give_up:
+            raise Unknown(f"it did not finish within its timeout of {call.timeout:g} s")
+        pipes.read(0.001 if pipes.have_ended else WATCH)
+    for _ in range(READS_AFTER_EXIT):
+        if not pipes.read(0):
+            break

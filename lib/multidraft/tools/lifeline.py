@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import suppress
+from pathlib import Path
 
 from multidraft.base.home import Home
 from multidraft.base.locks import FileLock, is_held
@@ -12,7 +13,7 @@ class Lifeline:
 
     def __init__(self, home: Home) -> None:
         self.token = secrets.token_hex(8)
-        self._path = home.run / f"executor-{self.token}"
+        self._path = _lock_file(home, self.token)
         self._lock = FileLock(self._path)
         self._lock.take(patience=1)
 
@@ -28,8 +29,13 @@ class Lifeline:
 
 
 def is_alive(home: Home, token: str) -> bool:
-    path = home.run / f"executor-{token}"
+    """Whether any process still holds this lifeline. If none does, its file is removed."""
+    path = _lock_file(home, token)
     if is_held(path):
         return True
     path.unlink(missing_ok=True)
     return False
+
+
+def _lock_file(home: Home, token: str) -> Path:
+    return home.run / f"executor-{token}"

@@ -1,9 +1,9 @@
 """Finding the arguments of a call that its schema says are paths."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from multidraft.formats.patterns import Pattern
 from multidraft.formats.schemas import Schema, resolve
 
 
@@ -49,7 +49,7 @@ def _item_schema(schema: Schema, index: int) -> Any:
 
 def _field_schema(schema: Schema, name: str) -> Any:
     by_pattern = schema.get("patternProperties", {})
-    parts = [part for pattern, part in by_pattern.items() if re.search(pattern, name)]
+    parts = [part for pattern, part in by_pattern.items() if Pattern(pattern).search(name)]
     if name in schema.get("properties", {}):
         parts.append(schema["properties"][name])
     return {"allOf": parts} if parts else schema.get("additionalProperties")

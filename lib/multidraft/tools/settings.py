@@ -1,28 +1,25 @@
 """What the topology says of one tool, with every default filled in. Nothing is started for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec.structs import asdict, replace
 
 from multidraft.base.errors import InputError, choices
 from multidraft.formats import records as r
+from multidraft.formats.traits import Traits, traits_of
 from multidraft.topology import Topology, spec
-from multidraft.topology.extensions import registered
+from multidraft.topology.extensions import find, registered
 
-CALCULATOR = "calculator"
+ALWAYS_THERE = "calculator"
 IN_COPY = "copy"  # as `simulate`: the tool itself touches nothing but the workspace
-_BUILT_IN: dict[str, dict[str, Any]] = {
-    CALCULATOR: {"effect": "read", "trusted": True},
-    **dict.fromkeys(("file_read", "file_list", "file_search"), {"effect": "read"}),  # noqa: RUF024
-    "file_write": {"effect": "write", "idempotent": True},
-}
 
 
 @dataclass(frozen=True)
 class Settings:
     name: str
-    table: spec.Tool
+    table: spec.Tool  # for a server's tool, the server's
     effect: r.Effect
     policy: r.Policy
     min_outcome: r.Outcome | None = None
@@ -38,26 +35,46 @@ class Settings:
     timeout: float = 60.0
 
     @property
+    def writes(self) -> bool:
+        return self.effect != "read"
+
+    @property
+    def needs_a_decision(self) -> bool:
+        """Whether its policy depends on the support that a plan has."""
+        return bool(self.min_outcome or self.min_confidence)
+
+    @property
     def is_free(self) -> bool:
         """Whether it may be called with no decision and no approval."""
-        guarded = self.min_outcome or self.min_confidence
-        return (self.effect, self.policy) == ("read", "allow") and not guarded
+        return self.policy == "allow" and not self.writes and not self.needs_a_decision
 
 
-def tables(topology: Topology) -> dict[str, spec.Tool]:
-    """The tools and servers by name. A table with a name alone stands for that built-in."""
-    found = {CALCULATOR: spec.Tool(name=CALCULATOR)} | {tool.name: tool for tool in topology.tool}
-    return {
-        name: msgspec.structs.replace(tool, use=name)
-        if not (tool.use or tool.command or tool.mcp or server_of(topology, name))
-        else tool
-        for name, tool in found.items()
+def tool_tables(topology: Topology) -> dict[str, spec.Tool]:
+    """The tools and servers by name. A table with a name alone stands for that installed tool."""
+    tables = {}
+    for table in (spec.Tool(name=ALWAYS_THERE), *topology.tool):
+        has_code = table.use or table.command or table.mcp or _server_of(topology, table.name)
+        tables[table.name] = table if has_code else replace(table, use=table.name)
+    return tables
+
+
+def settings_of(topology: Topology, name: str) -> Settings:
+    """A table outranks what a function declares, and a tool's own table outranks its server's."""
+    tables = _tables_for(topology, name)
+    use = tables[0].use
+    traits = traits_of(find("tool", use, Path(topology.folder))) if use else Traits()
+    values: dict[str, Any] = {
+        "effect": traits.effect or "write",
+        "trusted": traits.trusted,
+        "idempotent": traits.idempotent,
+        "simulate": IN_COPY if traits.stays_in_workspace else None,
     }
-
-
-def server_of(topology: Topology, name: str) -> spec.Tool | None:
-    server, dot, _ = name.partition(".")
-    return next((t for t in topology.tool if dot and t.mcp and t.name == server), None)
+    for table in tables:
+        values |= _settings_in(table)
+    if values["effect"] == "read" and traits.effect not in (None, "read"):
+        raise InputError(f'tool "{name}" writes. Remove effect = "read".')
+    values.setdefault("policy", "allow" if values["effect"] == "read" else "ask")
+    return Settings(name, tables[0], **values)
 
 
 def unknown_tool(name: str, known: list[str]) -> InputError:
@@ -66,30 +83,33 @@ def unknown_tool(name: str, known: list[str]) -> InputError:
     return InputError(f'unknown tool "{name}". {choices(name, known)}')
 
 
-def settings_of(topology: Topology, name: str) -> Settings:
-    """A server's tool takes its server's settings, and then those of a table of its own."""
-    known = tables(topology)
-    own, server = known.get(name), server_of(topology, name)
-    if own and (own.use or own.command):
-        server = None
-    if server and server.only is not None and name.partition(".")[2] not in server.only:
-        raise unknown_tool(name, [f"{server.name}.{each}" for each in server.only])
-    table = server or own
+def _tables_for(topology: Topology, name: str) -> list[spec.Tool]:
+    """The table that says what runs the tool, and then any that only adjusts its settings."""
+    tables = tool_tables(topology)
+    own = tables.get(name)
     if own and own.mcp:
         raise InputError(f'"{name}" is a server. Name one of its tools, as "{name}.TOOL".')
-    if table is None:
-        raise unknown_tool(name, [f"{k}.TOOL" if t.mcp else k for k, t in known.items()])
-    built_in = _BUILT_IN.get(table.use or "", {})
-    values: dict[str, Any] = {
-        "effect": "write",
-        **built_in,
-        "simulate": IN_COPY if built_in else None,
-    }
-    for each in filter(None, (server, own)):
-        given = ((key, getattr(each, key, None)) for key in Settings.__dataclass_fields__)
-        values |= {key: value for key, value in given if value is not None}
-    if values["effect"] == "read" and built_in.get("effect") == "write":
-        raise InputError(f'tool "{name}" writes. Remove effect = "read".')
-    values.setdefault("policy", "allow" if values["effect"] == "read" else "ask")
-    values.update(name=name, table=table)
-    return Settings(**values)
+    if own and (own.use or own.command):
+        return [own]
+    server = _server_of(topology, name)
+    if server is None:
+        known = [f"{table.name}.TOOL" if table.mcp else table.name for table in tables.values()]
+        raise unknown_tool(name, known)
+    if server.only is not None:
+        listed = [f"{server.name}.{tool}" for tool in server.only]
+        if name not in listed:
+            raise unknown_tool(name, listed)
+    return [server, own] if own else [server]
+
+
+def _server_of(topology: Topology, name: str) -> spec.Tool | None:
+    """The server that a name such as `time.convert_time` belongs to."""
+    prefix, dot, _ = name.partition(".")
+    if not dot:
+        return None
+    return next((table for table in topology.tool if table.mcp and table.name == prefix), None)
+
+
+def _settings_in(table: spec.Tool) -> dict[str, Any]:
+    keys = {field.name for field in fields(Settings)} - {"name"}
+    return {key: value for key, value in asdict(table).items() if key in keys and value is not None}

@@ -1,10 +1,8 @@
 """A plan and its steps, and what can be checked of one without knowing the tools."""
 
 import graphlib
-import json
 import re
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -12,10 +10,10 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from multidraft.base.errors import InputError, choices
-from multidraft.base.text import read_text
-from multidraft.base.values import as_text, storable
+from multidraft.base.values import storable
 from multidraft.formats.plan import conditions, references
-from multidraft.formats.schemas import check_schema
+from multidraft.formats.schemas import Schema, check_schema
+from multidraft.formats.validation import convert
 
 ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}")
 
@@ -30,10 +28,12 @@ class Look(_Shape, frozen=True, kw_only=True):
     tool: str
     schema: dict[str, Any]
     args: dict[str, Any] = {}
-    within: Annotated[float, Meta(ge=0, le=3600)] = 0
+    within: Annotated[float, Meta(ge=0, le=3600)] = 0  # seconds for which it is tried again
 
 
 class Step(_Shape, frozen=True, kw_only=True):
+    """A call to a tool, a goal for a specialist, or a question. docs/plans.md has each key."""
+
     id: str
     goal: str = ""
     why: str | None = None
@@ -47,8 +47,25 @@ class Step(_Shape, frozen=True, kw_only=True):
     expect: dict[str, Any] | None = None
 
     @property
+    def call_name(self) -> str | None:
+        """What its call is recorded as. A delegated step is called like a tool."""
+        if self.delegate and not self.tool:
+            return f"specialist:{self.delegate}"
+        return self.tool
+
+    @property
     def look(self) -> Look | None:
-        return msgspec.convert(self.expect, Look) if self.expect and "tool" in self.expect else None
+        if self.expect and "tool" in self.expect:
+            return msgspec.convert(self.expect, Look)
+        return None
+
+    @property
+    def tools(self) -> list[str]:
+        """Its own tool, and the one that its `expect` calls."""
+        names = [self.tool] if self.tool else []
+        if self.look:
+            names.append(self.look.tool)
+        return names
 
     @property
     def sources(self) -> list[str]:
@@ -58,26 +75,30 @@ class Step(_Shape, frozen=True, kw_only=True):
     @property
     def needs(self) -> list[str]:
         """All that must have a value before it can run."""
-        checked = [name for name in references.names(self.expect) if name != self.id]
-        subjects = [name for name in conditions.subjects(self.requires) if name != conditions.KNOWN]
-        required = [*subjects, *references.names(self.requires)]
-        return list(dict.fromkeys([*self.after, *self.sources, *required, *checked]))
+        names = [*self.after, *self.sources]
+        names += [name for name in conditions.subjects(self.requires) if name != conditions.KNOWN]
+        names += references.names(self.requires)
+        names += [name for name in references.names(self.expect) if name != self.id]
+        return list(dict.fromkeys(names))
 
-    def renamed(self, new: Mapping[str, str]) -> "Step":
+    def renamed(self, new_names: Mapping[str, str]) -> "Step":
         """With other ids in all its references."""
         return replace(
             self,
-            goal=references.renamed(self.goal, new) if self.delegate else self.goal,
-            ask=references.renamed(self.ask, new),
-            args=references.renamed(self.args, new),
-            after=tuple(new.get(name, name) for name in self.after),
-            requires=self.requires and conditions.with_subjects_renamed(self.requires, new),
-            expect=references.renamed(self.expect, new),
+            goal=references.renamed(self.goal, new_names) if self.delegate else self.goal,
+            ask=references.renamed(self.ask, new_names),
+            args=references.renamed(self.args, new_names),
+            after=tuple(new_names.get(name, name) for name in self.after),
+            requires=self.requires and conditions.with_subjects_renamed(self.requires, new_names),
+            expect=references.renamed(self.expect, new_names),
         )
 
     def does_the_same(self, other: "Step") -> bool:
-        return all(
-            getattr(self, k) == getattr(other, k) for k in ("tool", "delegate", "ask", "args")
+        return (
+            self.tool == other.tool
+            and self.delegate == other.delegate
+            and self.ask == other.ask
+            and self.args == other.args
         )
 
 
@@ -96,19 +117,24 @@ class Plan(_Shape, frozen=True, kw_only=True):
         """Raises InputError, naming the place, for anything that is not a plan."""
         if not isinstance(written, Mapping):
             raise InputError('a plan is an object with "objective" and "steps". Write it as one.')
-        document = storable(written)
-        _refuse_unknown(document, cls.__struct_fields__, "the plan")
+        document = _with_list_of_ids(storable(written), "replaces")
         if isinstance(document.get("steps"), list):
-            document["steps"] = [_step(each, n) for n, each in enumerate(document["steps"], 1)]
-        plan: Plan = _converted(_with_text_ids(document, "replaces"), cls, "the plan")
-        _check(plan)
+            numbered = enumerate(document["steps"], 1)
+            document["steps"] = [_read_step(step, number) for number, step in numbered]
+        plan = convert(document, cls, "the plan")
+        _check_plan(plan)
         return plan
 
     @classmethod
     def question(cls, message: str, schema: dict[str, Any] | None = None) -> "Plan":
         """A plan that asks the operator. The reply begins the next round."""
-        step = {"id": "ask", "goal": "clarify the objective", "ask": references.escaped(message)}
-        return cls.from_dict({"steps": [step | {"reply": schema}], "open": True})
+        step = {
+            "id": "ask",
+            "goal": "clarify the objective",
+            "ask": references.escaped(message),
+            "reply": schema,
+        }
+        return cls.from_dict({"steps": [step], "open": True})
 
     def to_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = storable(msgspec.to_builtins(self))
@@ -117,52 +143,24 @@ class Plan(_Shape, frozen=True, kw_only=True):
     @property
     def result(self) -> Any:
         """The answer, with its references still in it."""
-        return f"${{{self.steps[-1].id}}}" if self.answer is None and self.steps else self.answer
-
-
-def read_plan(path: Path) -> Plan:
-    text = read_text(path)
-    try:
-        return Plan.from_dict(json.loads(text, object_pairs_hook=_without_doubles))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}. Correct it there.") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _without_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise InputError(f'the key "{key}" is there twice. Remove one.')
-        found[key] = value
-    return found
-
-
-def with_inputs(plan: Plan, values: Mapping[str, Any]) -> Plan:
-    """The plan with these inputs set. Every input must then have a value."""
-    used = {name for step in plan.steps for name in step.needs} | {*references.names(plan.answer)}
-    known = (used | plan.inputs.keys()) - {step.id for step in plan.steps}
-    for name in values.keys() - known:
-        raise InputError(f'the plan has no input "{name}". {choices(name, known)}')
-    inputs = plan.inputs | storable(values)
-    for name in (name for name, value in inputs.items() if value is None):
-        raise InputError(f'the input "{name}" has no value. Give it with --set {name}=VALUE.')
-    objective = re.sub(r"\$\{([\w-]+)\}", lambda m: as_text(inputs.get(m[1], m[0])), plan.objective)
-    return replace(plan, objective=objective, inputs=inputs)
+        if self.answer is None and self.steps:
+            return f"${{{self.steps[-1].id}}}"
+        return self.answer
 
 
 def check_graph(
     steps: Iterable[Step], inputs: Collection[str], answer: Any, hint: str = ""
 ) -> None:
-    """Refuses a reference that leads nowhere, and a cycle."""
+    """Refuses a reference that leads nowhere, and a cycle. `hint` is added to the fix."""
     graph = {step.id: step.needs for step in steps}
-    places = [(f'step "{name}"', needs) for name, needs in graph.items()]
-    for place, needs in (*places, ("the answer", references.names(answer))):
-        for name in (name for name in needs if name not in graph and name not in inputs):
-            known = choices(name, [*graph, *inputs]) if graph else "Remove it."
+    referrers = {f'step "{name}"': needs for name, needs in graph.items()}
+    referrers["the answer"] = references.names(answer)
+    for place, needs in referrers.items():
+        unknown = [name for name in needs if name not in graph and name not in inputs]
+        if unknown:
+            fix = choices(unknown[0], [*graph, *inputs]) if graph else "Remove it."
             raise InputError(
-                f'{place} refers to "{name}", which is no step and no input. {known}{hint}'
+                f'{place} refers to "{unknown[0]}", which is no step and no input. {fix}{hint}'
             )
     _refuse_a_cycle(graph)
 
@@ -175,38 +173,71 @@ def _refuse_a_cycle(graph: Mapping[str, list[str]]) -> None:
         raise InputError(f"the steps form a cycle: {cycle}. Remove one dependency.") from None
 
 
-def _refuse_unknown(table: Mapping[str, Any], known: Collection[str], place: str) -> None:
-    for key in (key for key in table if key not in known):
-        raise InputError(f'{place} has the unknown key "{key}". {choices(key, known)}')
+def _check_plan(plan: Plan) -> None:
+    if not plan.steps and plan.answer is None and plan.replaces is None:
+        raise InputError('the plan has no steps. Add some under "steps".')
+    bad_names = [name for name in plan.inputs if not ID.fullmatch(name)]
+    if bad_names:
+        raise InputError(
+            f'"{bad_names[0]}" cannot name an input. Use letters, digits, "_" and "-".'
+        )
+    taken = set(plan.inputs)
+    for step in plan.steps:
+        if step.id in taken:
+            raise InputError(f'"{step.id}" names two steps or inputs. Give each its own id.')
+        taken.add(step.id)
+    references.names(plan.answer)  # raises for a malformed reference
+    _refuse_a_cycle({step.id: step.needs for step in plan.steps})
 
 
-def _converted(value: Any, kind: type, place: str) -> Any:
-    try:
-        return msgspec.convert(value, kind)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{place}: {str(error).replace('`', '')}. Correct that value.") from None
-
-
-def _with_text_ids(table: dict[str, Any], key: str) -> dict[str, Any]:
-    if table.get(key) is None:
-        return {name: value for name, value in table.items() if name != key}
-    listed = table[key] if isinstance(table[key], list) else [table[key]]
-    return table | {key: [str(each) if type(each) is int else each for each in listed]}
-
-
-def _step(written: Any, number: int) -> Step:
+def _read_step(written: Any, number: int) -> Step:
     if not isinstance(written, dict):
         raise InputError(f"step {number} is not an object. Give it an id, a goal, a tool and args.")
-    if type(written.get("id")) is int:
-        written["id"] = str(written["id"])
+    written = _with_list_of_ids(written, "after")
+    if "id" in written:
+        written["id"] = _as_id(written["id"])
     place = f'step "{written["id"]}"' if isinstance(written.get("id"), str) else f"step {number}"
-    _refuse_unknown(written, Step.__struct_fields__, place)
-    step: Step = _converted(_with_text_ids(written, "after"), Step, place)
-    if step.id == conditions.KNOWN:
+    step = convert(written, Step, place)
+    _check_id(step.id, place)
+    _check_work(step, place)
+    if step.expect is not None:
+        _check_expect(step.expect, place)
+    if step.requires:
+        step = replace(step, requires=_read_requires(step.requires, place))
+    try:
+        references.names([step.args, step.ask, step.requires, step.expect])
+        if step.delegate:
+            references.names(step.goal)
+    except InputError as malformed:
+        raise InputError(f"{place}: {malformed}") from None
+    return step
+
+
+def _as_id(written: Any) -> Any:
+    """People and models number their steps."""
+    return str(written) if type(written) is int else written
+
+
+def _with_list_of_ids(table: dict[str, Any], key: str) -> dict[str, Any]:
+    """Under this key, one id stands for a list of one, and null for nothing."""
+    table = dict(table)
+    written = table.pop(key, None)
+    if written is not None:
+        ids = written if isinstance(written, list) else [written]
+        table[key] = [_as_id(name) for name in ids]
+    return table
+
+
+def _check_id(name: str, place: str) -> None:
+    if name == conditions.KNOWN:
         raise InputError(f"{place} has the name of what Representation knows. Give it another id.")
-    if not ID.fullmatch(step.id):
+    if not ID.fullmatch(name):
         raise InputError(f'{place} cannot have that id. Use up to 40 letters, digits, "_" and "-".')
-    if not (step.tool or step.delegate or step.ask) or (step.tool and step.delegate):
+
+
+def _check_work(step: Step, place: str) -> None:
+    has_work = step.tool or step.delegate or step.ask
+    if not has_work or (step.tool and step.delegate):
         raise InputError(f'{place} must have "tool", "delegate" or "ask". Give it one.')
     if step.reply is not None:
         if step.tool:
@@ -214,38 +245,23 @@ def _step(written: Any, number: int) -> Step:
         check_schema(step.reply, f'{place}: "reply"')
     if step.delegate and not step.goal:
         raise InputError(f'{place} is delegated but has no "goal". Say what is to be done.')
-    if step.expect and "tool" in step.expect:
-        _refuse_unknown(step.expect, Look.__struct_fields__, f'{place}: "expect"')
-        look = _converted(step.expect, Look, f'{place}: "expect"')
+
+
+def _check_expect(expect: Schema, place: str) -> None:
+    if "tool" in expect:
+        look = convert(expect, Look, f'{place}: "expect"')
         conditions.check(look.schema, f'{place}: the schema of "expect"')
-    elif step.expect is not None:
-        conditions.check(step.expect, f'{place}: "expect"')
-    if step.requires:
-        about_nothing = f'{place}: "requires" names no step. Write it as {{"STEP": SCHEMA}}.'
-        if not all(isinstance(each, dict) for each in step.requires.values()) and (
-            conditions.long_form(step.requires) is not step.requires
-        ):
-            raise InputError(about_nothing)
-        step = replace(step, requires=conditions.long_form(step.requires))
-        conditions.check(step.requires, f'{place}: "requires"')
-        if not conditions.subjects(step.requires):
-            raise InputError(about_nothing)
-    try:
-        step.needs  # noqa: B018
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-    return step
+    else:
+        conditions.check(expect, f'{place}: "expect"')
 
 
-def _check(plan: Plan) -> None:
-    if not plan.steps and plan.answer is None and plan.replaces is None:
-        raise InputError('the plan has no steps. Add some under "steps".')
-    for name in (name for name in plan.inputs if not ID.fullmatch(name)):
-        raise InputError(f'"{name}" cannot name an input. Use letters, digits, "_" and "-".')
-    seen = set(plan.inputs)
-    for step in plan.steps:
-        if step.id in seen:
-            raise InputError(f'"{step.id}" names two steps or inputs. Give each its own id.')
-        seen.add(step.id)
-    references.names(plan.answer)
-    _refuse_a_cycle({step.id: step.needs for step in plan.steps})
+def _read_requires(written: Schema, place: str) -> Schema:
+    about_nothing = f'{place}: "requires" names no step. Write it as {{"STEP": SCHEMA}}.'
+    holds_schemas = all(isinstance(value, dict) for value in written.values())
+    if conditions.is_short_form(written) and not holds_schemas:
+        raise InputError(about_nothing)
+    requires = conditions.long_form(written)
+    conditions.check(requires, f'{place}: "requires"')
+    if not conditions.subjects(requires):
+        raise InputError(about_nothing)
+    return requires

@@ -69,7 +69,7 @@ class Concluded(Record, frozen=True):
     judged: Judged
 
 
-# Written by the tool door, on `tool.<name>`.
+# Written by the tool executor, on `tool.<name>`.
 
 
 class Gated(Record, frozen=True):
