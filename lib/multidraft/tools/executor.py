@@ -96,7 +96,7 @@ class ToolExecutor:
                 self._toolbox = Toolbox(self.topology, self._home)
             return self._toolbox
 
-    def write(self, caller: Caller, *rows: NewRow) -> list[Row[Any]]:
+    def write(self, caller: Caller, *rows: tuple[r.Record, str | None]) -> list[Row[Any]]:
         with self._log.transaction() as transaction:
             self._fence(caller, transaction)
             return [self._append(caller, transaction, record, cause) for record, cause in rows]
