@@ -2,6 +2,8 @@
 
 import json
 
+# The end of every world's mine.py. The strategy `plan` drafts what is in a file, and in round 2
+# what is in round-2-FILE.
 TOOLS = """
 import json, signal
 
@@ -45,8 +47,11 @@ GIVE = '[[tool]]\nuse = "mine:give"\neffect = "read"\n'
 
 
 def tool(use=None, **keys):
-    keys = {"use": use, **keys} if use else keys
-    return "\n".join(["[[tool]]", *(f"{k} = {json.dumps(v)}" for k, v in keys.items()), ""])
+    """A [[tool]] table."""
+    if use:
+        keys = {"use": use, **keys}
+    settings = [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
+    return "\n".join(["[[tool]]", *settings, ""])
 
 
 def step(name, tool=None, args=None, **more):
@@ -67,17 +72,20 @@ def plan(*steps, **more):
 
 
 def write(world, *steps, file="plan.json", **more):
+    """Save a plan of these steps."""
     return world.write(file, json.dumps(plan(*steps, **more)))
 
 
 def lines(world, file="out.txt"):
+    """What `append` has written."""
     path = world.path / file
     return path.read_text().splitlines() if path.exists() else []
 
 
 def states(result):
-    return [(each["id"], each["state"]) for each in result["plan"]["steps"]]
+    return [(step["id"], step["state"]) for step in result["plan"]["steps"]]
 
 
 def gate(world):
+    """Each ruling on record, as its tool and its verdict."""
     return [(row.record.tool, row.record.verdict) for row in world.rows("tool.", "gate")]

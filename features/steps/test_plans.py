@@ -1,11 +1,18 @@
+"""The steps of plans.feature."""
+
 import gzip
+import json
 import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
+from tests.command_line import run, run_json
+from tests.pipeline import Pipeline, ask_once
 from tests.plans import lines, step, sums, tool, write
 from tests.world import ROOT, drafter, until
 
@@ -16,6 +23,12 @@ def work(what: str, decision: str = ""):
     append(f"{what} with {decision}" if decision else what)
     return {"missing": ["region"] if what == "port" and not decision else []}
 """
+
+
+@pytest.fixture
+def pipeline(world):
+    with Pipeline(world) as made:
+        yield made
 
 
 @given(parsers.parse('the example "{name}"'))
@@ -31,8 +44,7 @@ def model(ollama, first, second):
 
 @when(parsers.parse('I ask "{text}"'), target_fixture="result")
 def ask(world, text):
-    with world.open() as mind:
-        return mind.ask(text)
+    return ask_once(world, text)
 
 
 @then(parsers.parse("the answer is {answer:d}, and it is verified"))
@@ -42,7 +54,8 @@ def verified(result, answer):
 
 @then(parsers.parse('the request fails, since "{reason}"'))
 def refuted(result, reason):
-    assert result.state == "failed" and reason in result.error
+    assert result.state == "failed"
+    assert reason in result.error
 
 
 @then(
@@ -51,9 +64,11 @@ def refuted(result, reason):
     )
 )
 def on_record(world, result, count):
-    (draft,), intents = world.rows("candidate.", "draft"), world.rows("tool.", "intent")
-    assert len(intents) == count and draft.at <= intents[0].at
-    assert [row.record.place.step for row in intents] == [each.id for each in result.plan.steps]
+    (draft,) = world.rows("candidate.", "draft")
+    intents = world.rows("tool.", "intent")
+    assert len(intents) == count
+    assert draft.at <= intents[0].at
+    assert [row.record.place.step for row in intents] == [step.id for step in result.plan.steps]
 
 
 def work(name, what, goal, decision=None, **more):
@@ -90,30 +105,38 @@ def repairers(world):
 
 
 @when("the migration is run", target_fixture="result")
+def run_migration(pipeline):
+    return pipeline.run(json.loads(Path("plan.json").read_text()))
+
+
 @when("the runbook is run", target_fixture="result")
-def run(world):
-    world.run("spawn", "--detach")
-    return world.json("run", "plan.json", code=3)
+def run_runbook(world):
+    run("spawn", "--detach")
+    return run_json("run", "plan.json", code=3)
 
 
 @then("the observation has gone through Perception, and three repairs have competed")
 def competed(result):
-    (percept,) = result["percepts"]
-    assert percept["round"] == 2 and '{"missing": ["region"]}' in percept["text"]
-    redo, winner, same = (draft["lost_because"] for draft in result["drafts"][1:])
-    assert "finished or was not affected" in redo and winner is None and "same plan" in same
+    (percept,) = result.percepts
+    assert percept.round == 2
+    assert '{"missing": ["region"]}' in percept.text
+    _, redo, winner, same = result.drafts
+    assert "finished or was not affected" in redo.lost_because
+    assert winner.lost_because is None
+    assert "same plan" in same.lost_because
 
 
 @then("the plan reads")
 def plan_reads(result, datatable):
-    assert [[s["id"], s["state"], s["goal"]] for s in result["plan"]["steps"]] == datatable[1:]
+    assert [[step.id, step.state, step.goal] for step in result.plan.steps] == datatable[1:]
 
 
 @then("explain shows the observation and the trigger")
-def explained(world, result):
-    text = " ".join(world.run("explain", result["request"]).stdout.split())
+def explained(result):
+    text = " ".join(run("explain", result.request).stdout.split())
     assert 'observed {"missing": ["region"]} trigger it is not as expected: $.missing' in text
-    assert "replaced by 3a, 3b" in text and "May the field be dropped?" in text
+    assert "replaced by 3a, 3b" in text
+    assert "May the field be dropped?" in text
 
 
 @then(parsers.parse('the tools have run exactly "{calls}"'))
@@ -122,9 +145,8 @@ def ran(world, calls):
 
 
 @when("the operator agrees to drop the field")
-def decides(world, result):
-    world.run("respond", result["questions"][0]["id"], "yes")
-    assert world.json("explain", result["request"], "--wait")["state"] == "done"
+def decides(pipeline, result):
+    assert pipeline.respond(result, "yes").state == "done"
 
 
 @given("its scratch folder with two large logs and a small one")
@@ -147,15 +169,15 @@ def approves(world, result):
     service = world.path / "service.py"
     whole = service.read_text()
     service.write_text("import time; open('starting', 'w'); time.sleep(99)")
-    world.run("respond", result["questions"][0]["id"], "yes", "--no-wait")
+    run("respond", result["questions"][0]["id"], "yes", "--no-wait")
     until((world.path / "scratch/starting").exists)
     world.kill_everything()
     service.write_text(whole)
 
 
 @then("after a restart the runbook is verified")
-def runbook_verified(world, result):
-    ended = world.json("explain", result["request"], "--wait")
+def runbook_verified(result):
+    ended = run_json("explain", result["request"], "--wait")
     assert (ended["outcome"], ended["error"]) == ("verified", None)
 
 
@@ -163,6 +185,6 @@ def runbook_verified(world, result):
 def archived(world):
     scratch = world.path / "scratch"
     archives = sorted((scratch / "archive").iterdir())
-    assert [gzip.decompress(each.read_bytes()).count(b"\n") for each in archives] == [20_000, 9_000]
-    assert [each.name for each in (scratch / "logs").iterdir()] == ["cron.log"]
+    assert [gzip.decompress(path.read_bytes()).count(b"\n") for path in archives] == [20_000, 9_000]
+    assert [path.name for path in (scratch / "logs").iterdir()] == ["cron.log"]
     assert runpy.run_path("mine.py")["health"](scratch)["status"] == "ok"
