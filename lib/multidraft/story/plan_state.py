@@ -12,8 +12,8 @@ from msgspec import structs
 from multidraft.base.errors import InputError
 from multidraft.formats import records as r
 from multidraft.formats.plan import references
+from multidraft.formats.plan.revision import Revision
 from multidraft.formats.plan.shape import Plan, Step, check_graph
-from multidraft.story.revision import Revision
 from multidraft.story.step_history import StepHistory
 
 StepState = Literal["pending", "running", "blocked", "unknown", "failed", "done", "revised"]
