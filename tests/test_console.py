@@ -11,9 +11,12 @@ from tests.world import drafter, need
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><b>bold</b>"
-SHOP_VOICE = f"""
+VOICES = f"""
 def shop(percept, context, total):
     return dict(shop={MARKUP!r}, total=total)
+
+def silent(percept, context):
+    return None
 """
 
 pytestmark = pytest.mark.slow
@@ -64,14 +67,16 @@ def enter(field, text):
 
 
 def test_a_review_by_keyboard_with_markup_shown_as_text(world, page):
-    world.mine(SHOP_VOICE)
-    world.topology(drafter("mine:shop", total=7), drafter("mine:shop", total=8))
+    world.mine(VOICES)
+    world.topology(
+        drafter("mine:shop", total=7), drafter("mine:shop", total=8), drafter("mine:silent")
+    )
     served = Served(world)
     served.ask(f"first {MARKUP}")
     served.ask("second")
 
     page.goto(served.operator_link)
-    expect(page.locator(".diagram .node")).to_have_count(4)
+    expect(page.locator(".diagram .node")).to_have_count(5)
     assert "token" not in page.url
     assert fits_the_screen(page)
 
@@ -80,6 +85,7 @@ def test_a_review_by_keyboard_with_markup_shown_as_text(world, page):
     expect(page.locator(".source")).to_have_text(f"first {MARKUP}")
     expect(page.locator(".draft dd").first).to_have_text(MARKUP)
     expect(page.locator("mark")).to_have_text(["8"])
+    expect(page.locator(".draft h3 .badge")).to_have_text(["won", "lost", "abstained"])
     assert page.locator("main img, main script").count() == 0
     assert fits_the_screen(page)
     page.get_by_role("button", name="Pick this one").press("Enter")

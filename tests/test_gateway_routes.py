@@ -204,6 +204,12 @@ def test_requests_are_listed_newest_first_a_page_at_a_time(http):
     assert second["before"] is None
 
 
+def test_the_topology_page_joins_each_drafter_to_its_sources_and_to_action(http):
+    page = http.get("/pages/topology").json()
+    assert page["roles"] == {"perception_1": "verbatim", "reason_plan_1": "mine:say"}
+    assert page["edges"] == [["perception_1", "reason_plan_1"], ["reason_plan_1", "action_1"]]
+
+
 def test_a_cancel_stops_a_request(http):
     location = submit(http, "q").headers["location"]
     assert http.post(f"{location}/cancel").json()["state"] == "cancelled"

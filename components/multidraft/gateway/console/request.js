@@ -28,7 +28,8 @@ function draft(each, { keys, decisions, result }, send) {
   const won = each.id && each.id === decision?.winner;
   const rejected = each.checks.some((check) => check.passed === false);
   const same = own && best && own.whole === best.whole;
-  const verdict = won ? "won" : each.state !== "drafted" || !decision ? each.state : rejected ? "rejected" : same ? "agreed" : "lost";
+  const state = each.state === "passed" ? "abstained" : each.state; // on screen, only a check passes
+  const verdict = won ? "won" : state !== "drafted" || !decision ? state : rejected ? "rejected" : same ? "agreed" : "lost";
   const hasAnswer = each.kind === "answer" || each.answer != null;
   const recalled = each.recalled.flatMap((from) => [...from.items, from.note].filter(Boolean).map((item) => h("li", {}, `${from.by}: ${text(item)}`)));
   return h(`article.card.draft${won ? ".winner" : each.kind ? "" : ".absent"}`, {},
