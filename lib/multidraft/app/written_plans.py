@@ -9,7 +9,8 @@ from multidraft.base.errors import InputError
 from multidraft.base.home import Home, StrPath
 from multidraft.base.values import within
 from multidraft.execution.vetting import vet
-from multidraft.formats.plan.shape import Plan, read_plan, with_inputs
+from multidraft.formats.plan.shape import Plan
+from multidraft.formats.plan.written import read_plan, with_inputs
 from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import Topology
 

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from multidraft.base.environment import READ_TOKEN_VARIABLE, TOKEN_VARIABLE
-from multidraft.base.environment import without_secrets as without_secrets
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.locks import FileLock
