@@ -220,7 +220,7 @@ Feature: Each planning paradigm drafts like any other strategy
       | {"tool": "run_shape_fan_out_fan_in", "args": {"names": ["abe", "zed"], "input": "All?"}} |
       | {"tool": "request_operator_input", "args": {"message": "How many?", "schema": {"type": "integer"}}} |
       | {"tool": "finish_task", "args": {"answer": 3}}                                          |
-    When I ask "Count them."
+    When I have real processes work on "Count them."
     And every process is killed, and the operator replies "3"
     Then the answer is 3, after 7 model calls and 2 rounds
     And the calls on record are "plan, invoke_specialist, run_shape_llm_router, specialist:zed, run_shape_fan_out_fan_in, request_operator_input, finish_task"

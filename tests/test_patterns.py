@@ -10,6 +10,7 @@ from multidraft.formats import patterns
 from multidraft.formats.patterns import Pattern, PatternTimeout
 from multidraft.formats.schemas import complaints, violation
 from multidraft.topology import load
+from tests.inline import ask_inline
 from tests.world import drafter
 
 LONG_NAME = "International Business Machines Corporation of America Inc."
@@ -39,6 +40,32 @@ def test_a_repeat_in_a_repeat_rejects_a_long_name_with_a_full_stop_in_a_second(w
 def test_a_check_whose_pattern_never_ends_fails_by_name_in_a_second(world):
     objection = objection_of_pattern_check(world, ENDLESS, TRAP)
     assert objection.startswith(f'shape: the answer "{TRAP}": the pattern "{ENDLESS}" took too')
+
+
+@pytest.mark.parametrize(
+    "voice",
+    [drafter("rules", patterns=ENDLESS), drafter("select", spans=ENDLESS)],
+    ids=["rules", "select"],
+)
+def test_a_voice_whose_pattern_never_ends_fails_by_name_and_another_answers(
+    world, short_limit, voice
+):
+    world.topology(voice, drafter("mine:say"))
+    result = ask_inline(world, TRAP)
+    (failed,) = [draft for draft in result.drafts if draft.state == "failed"]
+    assert failed.error.startswith(f'the pattern "{ENDLESS}" took too long')
+    assert result.answer == 4
+
+
+def test_no_process_is_lost_to_a_pattern_in_a_voice_or_a_check(world):
+    check = "[[check]]\nuse = 'pattern'\npattern = '([A-Za-z]+ ?)+'"
+    world.topology(drafter("rules", patterns=ENDLESS), drafter("mine:say", value=LONG_NAME), check)
+    with world.open() as mind:
+        before = {process.pid for process in world.processes()}
+        result = mind.ask(TRAP)
+        assert {process.pid for process in world.processes()} == before
+    assert "took too long" in result.error
+    assert "does not match ([A-Za-z]+ ?)+" in result.error
 
 
 @pytest.mark.parametrize("method", [Pattern.search, Pattern.fullmatch, Pattern.all_matches])

@@ -7,18 +7,28 @@ from pathlib import Path
 
 import multidraft
 
+QUESTION = re.compile(
+    r"add invoices (?P<amounts>.*) then take (?P<percent>[0-9.]+) percent of the total"
+)
+HALF_A_CENT = Decimal("0.005")
+
 
 def matches_the_books(
     answer: object, request: multidraft.Request
 ) -> bool | multidraft.Reject | None:
     """Abstains unless the request asks for a percentage of just the invoices in the books."""
-    with Path(__file__).with_name("invoices.csv").open(encoding="utf-8") as file:
-        amounts = [Decimal(row["amount"]) for row in csv.DictReader(file)]
-    asked = re.fullmatch(
-        r"add invoices (.*) then take ([0-9.]+) percent of the total", request.text
-    )
-    if not asked or sorted(map(Decimal, re.findall(r"[0-9.]+", asked[1]))) != sorted(amounts):
+    asked = QUESTION.fullmatch(request.text)
+    if not asked:
         return None
-    due = sum(amounts) * Decimal(asked[2]) / 100
-    is_due = isinstance(answer, int | float) and abs(Decimal(answer) - due) < Decimal("0.005")
-    return is_due or multidraft.Reject("the books give another figure")
+    amounts = [Decimal(amount) for amount in re.findall(r"[0-9.]+", asked["amounts"])]
+    if sorted(amounts) != sorted(_amounts_in_the_books()):
+        return None
+    due = sum(amounts) * Decimal(asked["percent"]) / 100
+    if isinstance(answer, int | float) and abs(Decimal(answer) - due) < HALF_A_CENT:
+        return True
+    return multidraft.Reject("the books give another figure")
+
+
+def _amounts_in_the_books() -> list[Decimal]:
+    with Path(__file__).with_name("invoices.csv").open(encoding="utf-8") as file:
+        return [Decimal(row["amount"]) for row in csv.DictReader(file)]

@@ -13,10 +13,13 @@ def _printed(label, text):
 
 def adds_up(answer, request):
     """What was handed over, less the change, is the total. Abstains where either is not printed."""
-    cash, change = _printed("cash(?! change)", request.text), _printed("change", request.text)
+    cash = _printed("cash(?! change)", request.text)
+    change = _printed("change", request.text)
     if not cash or change is None:
         return None
     paid = f"{cash - change:.2f}"
     if paid not in request.text:  # one of the two was misread
         return None
-    return f"{answer['total']:.2f}" == paid or multidraft.Reject(f"cash less change is {paid}")
+    if f"{answer['total']:.2f}" != paid:
+        return multidraft.Reject(f"cash less change is {paid}")
+    return True

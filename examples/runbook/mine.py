@@ -22,9 +22,11 @@ def archive(paths: list[Path], idempotency_key: str) -> list[Path]:
     """Compress these logs into archive/, and remove them."""
     Path("archive").mkdir(exist_ok=True)
     for log in paths:
-        if not (target := _archive_of(log, idempotency_key)).exists():
-            target.with_suffix(".part").write_bytes(gzip.compress(log.read_bytes()))
-            target.with_suffix(".part").replace(target)
+        target = _archive_of(log, idempotency_key)
+        if not target.exists():
+            part = target.with_suffix(".part")
+            part.write_bytes(gzip.compress(log.read_bytes()))
+            part.replace(target)
         log.unlink(missing_ok=True)
     return [_archive_of(log, idempotency_key) for log in paths]
 
@@ -80,6 +82,9 @@ def all_is_well(answer: Any, request: multidraft.Request) -> bool | multidraft.R
     """Looks at the folder and the service, not at what the steps reported."""
     assert request.workspace
     logs = (request.workspace / "logs").glob("*.log")
-    if large := [log.name for log in logs if log.stat().st_size > answer["over"]]:
+    large = [log.name for log in logs if log.stat().st_size > answer["over"]]
+    if large:
         return multidraft.Reject(f"{', '.join(large)} is still there")
-    return health(request.workspace)["status"] == "ok" or multidraft.Reject("the service is down")
+    if health(request.workspace)["status"] != "ok":
+        return multidraft.Reject("the service is down")
+    return True

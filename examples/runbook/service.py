@@ -6,14 +6,14 @@ import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-CARD = {"status": "ok", "pid": os.getpid(), "key": sys.argv[1]}
+HEALTH = {"status": "ok", "pid": os.getpid(), "key": sys.argv[1]}
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         self.send_response(200)
         self.end_headers()
-        self.wfile.write(json.dumps(CARD).encode())
+        self.wfile.write(json.dumps(HEALTH).encode())
 
 
 server = HTTPServer(("127.0.0.1", 0), Handler)

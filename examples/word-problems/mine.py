@@ -7,6 +7,10 @@ import multidraft
 
 def countable(answer, request):
     """Asked how many, with whole numbers given, the answer is whole too."""
-    if not re.search(r"(?i)how many", request.text) or re.search(r"\d\.\d", request.text):
+    asks_how_many = re.search(r"(?i)how many", request.text)
+    has_decimals = re.search(r"\d\.\d", request.text)
+    if not asks_how_many or has_decimals:
         return None
-    return answer == int(answer) or multidraft.Reject("a count is a whole number")
+    if answer != int(answer):
+        return multidraft.Reject("a count is a whole number")
+    return True

@@ -1,6 +1,7 @@
 """Which recipe a drafter follows for one request, and why."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -54,7 +55,8 @@ def _best_match(
 
 
 def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    composed = unicodedata.normalize("NFC", text)  # macOS may store an accent apart from its letter
+    return " ".join(composed.casefold().split())
 
 
 def _has(folded_text: str, phrase: str) -> bool:

@@ -1,0 +1,131 @@
+"""What holds a paradigm to its bounds, whatever the model replies."""
+
+import json
+
+import pytest
+
+from tests.inline import Inline, ask_inline
+from tests.plans import appending, gate, lines, plan, step, tool
+from tests.recipes import write_recipe
+from tests.world import drafter
+
+CALL = json.dumps({"name": "append", "arguments": {"line": "x"}})
+CALLING_STRATEGIES = pytest.mark.parametrize("strategy", ["react", "planner"])
+
+
+@CALLING_STRATEGIES
+@pytest.mark.parametrize(
+    "reply",
+    [CALL, f"<tool_call>{CALL}</tool_call>", f"```json\n{CALL}\n```"],
+    ids=["bare", "in tags", "fenced"],
+)
+def test_a_call_in_plain_text_is_gated_like_any_other(world, ollama, strategy, reply):
+    ollama.play(reply)
+    world.topology(drafter(strategy), tool("mine:append"))
+    (question,) = ask_inline(world, "q").questions
+    assert question.args == {"line": "x"}
+    assert gate(world) == [("append", "ask")]
+    assert lines(world) == []
+
+
+@CALLING_STRATEGIES
+def test_a_call_in_plain_text_is_held_to_the_tools_schema(world, ollama, strategy):
+    ollama.play({"name": "append", "arguments": {"text": "x"}})
+    world.topology(drafter(strategy), tool("mine:append"))
+    assert "$.line required" in ask_inline(world, "q").error
+    assert gate(world) == []
+
+
+@CALLING_STRATEGIES
+@pytest.mark.parametrize(
+    "reply",
+    [f"You could use {CALL} for that.", f"Do not run this:\n```json\n{CALL}\n```"],
+    ids=["in a sentence", "fenced after one"],
+)
+def test_a_call_among_other_words_does_not_run(world, ollama, strategy, reply):
+    ollama.play(reply)
+    world.topology(drafter(strategy), tool("mine:append"))
+    assert ask_inline(world, "q").state == "failed"
+    assert gate(world) == []
+
+
+@pytest.mark.parametrize(
+    ("strategy", "name", "args", "model_calls"),
+    [
+        ("react", "calculator", {"expression": "1 + 1"}, 3),
+        ("react", "append", {"line": "x"}, 3),
+        ("supervisor", "invoke_specialist", {"name": "s", "input": "x"}, 4),  # one for its plan
+    ],
+)
+def test_a_call_that_is_chosen_for_ever_runs_once_and_fails_the_third_time(
+    world, ollama, strategy, name, args, model_calls
+):
+    ollama.play({"tool": name, "args": args, "plan": "Ask."})
+    specialist = '[[specialist]]\nname = "s"\nstrategy = "mine:say"'
+    world.topology(drafter(strategy, turns=50), tool("mine:append", policy="allow"), specialist)
+    assert f"it was wandering: it chose {name}" in ask_inline(world, "q").error
+    tools_run = [row.record.tool for row in world.rows("tool.", "intent")]
+    assert tools_run.count(name) == 1
+    assert len(ollama.calls) == model_calls
+
+
+def test_a_retry_repeats_no_write_blindly(world):
+    world.topology(tool("mine:append", policy="allow"))
+    with Inline(world) as inline:
+        retried = inline.retry(inline.run(plan(appending("a"))))
+    (question,) = retried.questions
+    assert "made this very call" in question.message
+    assert lines(world) == ["a"]
+
+
+def test_specialists_calls_count_against_the_requests_budget(world, ollama):
+    ollama.play({"thought": "So.", "answer": 1})
+    world.topology(tool("file_read"), "[budget]\ncalls = 2")
+    three_in_turn = plan(
+        step("a", delegate="react"),
+        step("b", delegate="react", after=["a"]),
+        step("c", delegate="react", after=["b"]),
+    )
+    with Inline(world) as inline:
+        result = inline.run(three_in_turn)
+    assert "budget of 2 calls" in result.error
+    assert result.usage.model_calls == 2
+
+
+TWO_METHODS = """
+[[method]]
+task = "go"
+subtasks = ["note start", "read"]
+[[method]]
+task = "go"
+subtasks = ["note start", "note instead"]
+[[task]]
+name = "go"
+[[step]]
+name = "note ?x"
+tool = "append"
+args.line = "?x"
+[[step]]
+name = "read"
+tool = "file_read"
+args.path = "no such file"
+"""
+
+
+def test_htn_tries_another_method_where_a_step_fails_and_keeps_what_is_done(world):
+    write_recipe(world, "htn", TWO_METHODS)
+    append = tool("mine:append", policy="allow", when_untrusted="allow")
+    world.topology(drafter("htn", recipe="recipes/own.toml"), append, tool("file_read"))
+    assert ask_inline(world, "q").state == "done"
+    assert lines(world) == ["start", "instead"]
+
+
+def test_a_result_that_misses_the_standard_is_repaired_only_so_often(world, ollama):
+    authored = '[[step]]\ntool = "calculator"\nargs.expression = "1"\n'
+    write_recipe(world, "planner", f'plan = "x"\nverify = "y"\n{authored}')
+    world.topology(drafter("planner", recipe="recipes/own.toml", questions=False))
+    missed = {"assessment": "bad", "meets": False}
+    repair = {"steps": [{"goal": "again", "tool": "calculator", "args": {"expression": "2"}}]}
+    ollama.play(missed, repair, missed)
+    assert "1 retries are used up" in ask_inline(world, "2").error
+    assert len(ollama.calls) == 3
