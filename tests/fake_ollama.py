@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+CHARACTERS_PER_TOKEN = 4
+
 
 @dataclass
 class Reply:
@@ -22,20 +24,30 @@ class Reply:
 
 
 def said(call):
+    """All the messages of a chat request, as one text."""
     return "\n".join(message["content"] for message in call["messages"])
 
 
 class FakeOllama:
-    """`script` maps a chat request's body to a Reply, to text, or to a value to send as JSON."""
+    """A test sets `script`, `embed` and `models`, and then looks at what was asked."""
 
     def __init__(self, port=0):
+        # From a chat request's body to a Reply, to text, or to a value to send as JSON.
         self.script = lambda call: "4"
-        self.models = {"tiny:latest": ["completion"]}
-        self.embed, self.embedded = lambda text: [1.0, 0.0], []
-        self.calls, self.pulls, self.hang_ups = [], [], []
-        self.under_way = self.most_under_way = 0
+        # From a text to its vector, or to a Reply with an error.
+        self.embed = lambda text: [1.0, 0.0]
+        self.models = {"tiny:latest": ["completion"]}  # with their capabilities
+
+        self.calls = []  # the bodies of chat requests
+        self.embedded = []  # texts
+        self.pulls = []  # names of models
+        self.hang_ups = []  # the times at which a client left in mid-reply
+        self.under_way = 0
+        self.most_under_way = 0
         self.mutex = threading.Lock()
-        self.port, self._placeholder = port, None
+
+        self.port = port
+        self._placeholder = None
         self.start()
 
     @property
@@ -43,7 +55,7 @@ class FakeOllama:
         return f"127.0.0.1:{self.port}"
 
     def play(self, *replies):
-        """These replies in turn, and the last one from then on."""
+        """Give these replies in turn, and the last one from then on."""
         queue = list(replies)
         self.script = lambda call: queue.pop(0) if len(queue) > 1 else queue[0]
 
@@ -51,106 +63,152 @@ class FakeOllama:
         if self._placeholder:
             self._placeholder.close()
         self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
-        self._server.fake, self.port = self, self._server.server_address[1]
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server.fake = self
+        self.port = self._server.server_address[1]
+        poll_seconds = 0.01
+        threading.Thread(
+            target=self._server.serve_forever, args=[poll_seconds], daemon=True
+        ).start()
 
     def stop(self):
         """Refuse connections, but keep the port, so that no other test's server can take it."""
-        if self._server:
-            self._server.shutdown()
-            self._server.server_close()
-            self._server, self._placeholder = None, socket.socket()
-            self._placeholder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            self._placeholder.bind(("127.0.0.1", self.port))
+        if not self._server:
+            return
+        self._server.shutdown()
+        self._server.server_close()
+        self._server = None
+        self._placeholder = socket.socket()
+        self._placeholder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._placeholder.bind(("127.0.0.1", self.port))
 
 
 class Handler(BaseHTTPRequestHandler):
-    counted_out = False
+    _is_under_way = False
+
+    @property
+    def fake(self):
+        return self.server.fake
 
     def log_message(self, *_):
         pass
 
-    def _begin(self, status=200):
+    def do_GET(self):
+        """The list of models. Each is larger than the one before."""
+        models = [
+            {"model": name, "digest": f"sha-{name}", "size": size}
+            for size, name in enumerate(self.fake.models, 1)
+        ]
+        self._send({"models": models})
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        name = body["model"]
+        tagged = name if ":" in name else f"{name}:latest"
+        if self.path == "/api/pull":
+            self._pull(name, tagged)
+        elif tagged not in self.fake.models:
+            self._send({"error": f"model '{name}' not found"}, 404)
+        elif self.path == "/api/show":
+            self._send({"capabilities": self.fake.models[tagged], "model_info": {}})
+        elif self.path == "/api/embed":
+            self._embed(body["input"])
+        else:
+            self._chat(body)
+
+    def _pull(self, name, tagged):
+        self.fake.pulls.append(name)
+        if "nonesuch" in name:
+            self._send({"error": "pull model manifest: file does not exist"})
+            return
+        self.fake.models[tagged] = ["embedding" if "mini" in name else "completion"]
+        self._send({"status": "pulling layer", "completed": 5, "total": 10})
+        self._send_line({"status": "success"})
+
+    def _embed(self, texts):
+        self.fake.embedded += texts
+        vectors = [self.fake.embed(text) for text in texts]
+        refusals = [vector for vector in vectors if isinstance(vector, Reply)]
+        if refusals:
+            self._send({"error": refusals[0].error}, refusals[0].status)
+        else:
+            self._send({"embeddings": vectors})
+
+    def _chat(self, call):
+        self._count_in(call)
+        try:
+            self._stream(_as_reply(self.fake.script(call), call))
+        except OSError:
+            self.fake.hang_ups.append(time.monotonic())
+        finally:
+            self._count_out()
+
+    def _count_in(self, call):
+        with self.fake.mutex:
+            self._is_under_way = True
+            self.fake.calls.append(call)
+            self.fake.under_way += 1
+            self.fake.most_under_way = max(self.fake.most_under_way, self.fake.under_way)
+
+    def _count_out(self):
+        with self.fake.mutex:
+            if self._is_under_way:
+                self._is_under_way = False
+                self.fake.under_way -= 1
+
+    def _stream(self, reply):
+        while reply.gate and not reply.gate.is_set():
+            self._raise_if_client_leaves(within=0.01)
+        self._send_head(reply.status)
+        if reply.thinking:
+            self._send_part(thinking=reply.thinking)
+        if reply.status == 200:
+            for chunk in reply.chunks:
+                self._send_part(content=chunk)
+        while reply.endless:
+            self._send_part(content="more ")
+            self._raise_if_client_leaves(within=0.02)
+
+        self._count_out()  # now, since the client may begin its next call once it has the last line
+        if reply.error:
+            self._send_line({"error": reply.error})
+        elif reply.done_reason:
+            ending = {
+                "message": {"role": "assistant", "content": ""},
+                "done": True,
+                "done_reason": reply.done_reason,
+                "eval_count": len(reply.chunks),
+                "prompt_eval_count": reply.prompt_tokens,
+            }
+            self._send_line(ending)
+
+    def _raise_if_client_leaves(self, within):
+        readable, _, _ = select.select([self.connection], [], [], within)
+        if readable:
+            raise ConnectionResetError
+
+    def _send(self, value, status=200):
+        self._send_head(status)
+        self._send_line(value)
+
+    def _send_head(self, status):
         self.send_response(status)
         self.send_header("Content-Type", "application/x-ndjson")
         self.end_headers()
 
-    def _line(self, value):
+    def _send_part(self, **message):
+        self._send_line({"message": {"role": "assistant", **message}, "done": False})
+
+    def _send_line(self, value):
         self.wfile.write(json.dumps(value).encode() + b"\n")
 
-    def _send(self, value, status=200):
-        self._begin(status)
-        self._line(value)
 
-    def do_GET(self):
-        models = enumerate(self.server.fake.models, 1)
-        self._send({"models": [{"model": m, "digest": f"sha-{m}", "size": n} for n, m in models]})
-
-    def do_POST(self):
-        fake = self.server.fake
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        name = body["model"] if ":" in body["model"] else f"{body['model']}:latest"
-        if self.path == "/api/pull":
-            fake.pulls.append(body["model"])
-            if "nonesuch" in name:
-                return self._send({"error": "pull model manifest: file does not exist"})
-            fake.models[name] = ["embedding" if "mini" in name else "completion"]
-            self._send({"status": "pulling layer", "completed": 5, "total": 10})
-            return self._line({"status": "success"})
-        if name not in fake.models:
-            return self._send({"error": f"model '{body['model']}' not found"}, 404)
-        if self.path == "/api/show":
-            return self._send({"capabilities": fake.models[name], "model_info": {}})
-        if self.path == "/api/embed":
-            fake.embedded += body["input"]
-            vectors = [fake.embed(text) for text in body["input"]]
-            if refusal := next((each for each in vectors if isinstance(each, Reply)), None):
-                return self._send({"error": refusal.error}, refusal.status)
-            return self._send({"embeddings": vectors})
-        with fake.mutex:
-            fake.calls.append(body)
-            fake.under_way += 1
-            fake.most_under_way = max(fake.most_under_way, fake.under_way)
-        try:
-            self._chat(body, fake.script(body))
-        except OSError:
-            fake.hang_ups.append(time.monotonic())
-        finally:
-            with fake.mutex:
-                fake.under_way -= not self.counted_out
-        return None
-
-    def _count_out(self):
-        """Before the last line: the client may begin its next call as soon as it has that."""
-        with self.server.fake.mutex:
-            self.server.fake.under_way -= 1
-            self.counted_out = True
-
-    def _raise_if_gone(self, seconds):
-        if select.select([self.connection], [], [], seconds)[0]:
-            raise ConnectionResetError
-
-    def _chat(self, body, reply):
-        if not isinstance(reply, Reply):
-            reply = Reply((reply if isinstance(reply, str) else json.dumps(reply),))
-        if len(said(body)) / 4 > body["options"]["num_ctx"] and body.get("truncate") is False:
-            reply = Reply(status=400, error="the input length exceeds the context length")
-        while reply.gate and not reply.gate.is_set():
-            self._raise_if_gone(0.01)
-        self._begin(reply.status)
-        if reply.thinking:
-            self._line(
-                {"message": {"role": "assistant", "thinking": reply.thinking}, "done": False}
-            )
-        for chunk in reply.chunks if reply.status == 200 else ():
-            self._line({"message": {"role": "assistant", "content": chunk}, "done": False})
-        while reply.endless:
-            self._line({"message": {"role": "assistant", "content": "more "}, "done": False})
-            self._raise_if_gone(0.02)
-        self._count_out()
-        if reply.error:
-            self._line({"error": reply.error})
-        elif reply.done_reason:
-            end = {"done": True, "done_reason": reply.done_reason, "eval_count": len(reply.chunks)}
-            end["prompt_eval_count"] = reply.prompt_tokens
-            self._line({"message": {"role": "assistant", "content": ""}, **end})
+def _as_reply(scripted, call):
+    """What the script gave, unless the call's prompt is too long and may not be cut."""
+    overflows = len(said(call)) / CHARACTERS_PER_TOKEN > call["options"]["num_ctx"]
+    if overflows and call.get("truncate") is False:
+        return Reply(status=400, error="the input length exceeds the context length")
+    if isinstance(scripted, Reply):
+        return scripted
+    if isinstance(scripted, str):
+        return Reply((scripted,))
+    return Reply((json.dumps(scripted),))

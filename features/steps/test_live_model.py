@@ -1,3 +1,5 @@
+"""Steps for live_model.feature, which runs on a real Ollama."""
+
 import os
 import re
 
@@ -13,16 +15,20 @@ pytestmark = [pytest.mark.timeout(400), pytest.mark.usefixtures("real_host")]
 MODEL = os.environ.get("MULTIDRAFT_LIVE_MODEL", downloads.STARTER_MODEL)
 
 
+def need_model(name):
+    try:
+        models.find(name)
+    except ModelUnavailable as error:
+        need(False, str(error))
+
+
 @pytest.fixture(scope="module")
 def real_host():
     """The Ollama that set-up prepared, on a loopback port of its own."""
     install = local.recorded()
     need(install and install.program, "no Ollama is set up: run scripts/quickstart first")
     with setup.serving(install):
-        try:
-            models.find(MODEL)
-        except ModelUnavailable as error:
-            need(False, str(error))
+        need_model(MODEL)
         yield os.environ["OLLAMA_HOST"]
 
 
@@ -56,10 +62,7 @@ def one_voice(world, tokens):
 
 @given("a topology whose Episodic Memory has a real embedding model")
 def embedding(world):
-    try:
-        models.find(downloads.STARTER_EMBEDDER)
-    except ModelUnavailable as error:
-        need(False, str(error))
+    need_model(downloads.STARTER_EMBEDDER)
     world.topology(
         drafter("arithmetic"), f'[[episodic]]\nembeddings = "{downloads.STARTER_EMBEDDER}"'
     )
@@ -97,7 +100,8 @@ def cancel(world, mind):
 @then("exactly 4 drafters have ended, and the answer is one draft's, whole")
 def one_wins(result):
     assert [draft.by for draft in result.drafts] == [f"reason_plan_{n}" for n in (1, 2, 3, 4)]
-    assert [d.answer for d in result.drafts if d.id == result.winner] == [result.answer]
+    [winner] = [draft for draft in result.drafts if draft.id == result.winner]
+    assert winner.answer == result.answer
 
 
 @then("the compute voice used only the numbers 6 and 7")
@@ -107,9 +111,10 @@ def own_numbers(result):
 
 @then("every model call is on record with its prompt, its tokens and the model's digest")
 def on_record(world, result):
-    began, ended = (world.rows("call.", kind) for kind in ("call", "call_ended"))
+    began = world.rows("call.", "call")
+    ended = world.rows("call.", "call_ended")
     assert len(began) == len(ended) == result.usage.model_calls > 1
-    assert {row.record.digest for row in began} == {models.find(MODEL)[1]}
+    assert {row.record.digest for row in began} == {models.find(MODEL).digest}
     assert all(row.record.messages for row in began)
     assert all(row.record.prompt_tokens and row.record.output_tokens for row in ended)
 
@@ -122,7 +127,8 @@ def yes_or_no(result):
 
 @then(parsers.parse('the request has failed with "{message}"'))
 def failed(world, result, message):
-    assert result.state == "failed" and message in result.error
+    assert result.state == "failed"
+    assert message in result.error
     assert len(world.rows("call.", "call")) == 1  # it was the server that refused
 
 

@@ -47,10 +47,6 @@ class Install(msgspec.Struct, frozen=True):
             environment["OLLAMA_MODELS"] = self.models
         return ServeCommand(host, [self.program or "ollama", "serve"], environment)
 
-    def serving(self) -> tuple[str, list[str], dict[str, str]]:  # until its callers have switched
-        command = self.serve_command()
-        return command.host, command.arguments, command.environment
-
     def save(self) -> None:
         cache_folder().mkdir(parents=True, exist_ok=True)
         _record_path().write_bytes(msgspec.json.encode(self))
