@@ -30,8 +30,12 @@ class SqlTransaction:
     def append(self, entry: Entry) -> Row[Any]:
         topic = entry.topic
         record = entry.record
-        head, previous_hash = self._heads.get(topic) or self._stored_head(topic)
-        offset = head + 1
+        head = self._heads.get(topic)
+        if head is None:
+            stored = self._db.execute("SELECT head, hash FROM topics WHERE topic = ?", (topic,))
+            head = stored.fetchone() or (0, codec.GENESIS)
+        last_offset, previous_hash = head
+        offset = last_offset + 1
         at = self._clock()
 
         envelope = (
@@ -52,10 +56,6 @@ class SqlTransaction:
         self._heads[topic] = (offset, row_hash)
         self.marks.add((topic, record.kind))
         return Row(topic, offset, at, entry.request, entry.round, entry.cause, record, row_hash)
-
-    def _stored_head(self, topic: str) -> tuple[int, bytes]:
-        sql = "SELECT head, hash FROM topics WHERE topic = ?"
-        return self._db.execute(sql, (topic,)).fetchone() or (0, codec.GENESIS)
 
     def flush(self) -> None:
         """Write the appended rows, all at once: on a server, each statement is a round trip."""
