@@ -9,43 +9,48 @@ from multidraft.formats import records as r
 from multidraft.log import Entry, Row
 from multidraft.memory.facts import Facts
 from multidraft.runtime.component import Write
-from multidraft.runtime.faculty import Serving
+from multidraft.runtime.faculty import QueryServer
 from multidraft.runtime.services import ProcessServices
 from multidraft.story.story import Story
 from multidraft.topology import spec
 
+# In one reply.
 MOST_NAMES = 8
-MOST_WITNESSES = 5
+MOST_WITNESSES = 5  # of each fact
 
 
 class Representation:
     def __init__(self, services: ProcessServices, instance: spec.Representation) -> None:
         self._facts = Facts(services.home, services.log, services.topology, instance)
-        self._serving = Serving(services, instance, self._facts, self._answer)
-        self.subscription = self._serving.subscription
+        self._server = QueryServer(services, instance, self._facts, self._answer)
+        self.subscription = self._server.subscription
 
     @property
     def busy(self) -> bool:
-        return self._serving.busy
+        return self._server.is_behind
 
     def handle(self, rows: Sequence[Row[Any]]) -> Iterable[Entry]:
-        return self._serving.handle(rows)
+        return self._server.replies(rows)
 
     def tick(self, now: float) -> Sequence[Write]:
-        return self._serving.tick(now)
+        self._server.catch_up()
+        return []
 
     def _answer(self, query: Row[r.Consulted], story: Story) -> r.Recalled:
-        """Facts that were asked for by name come back under that name."""
-        asked = query.record
-        names = asked.names or self._facts.bearing_on(
-            asked.query or story.source_text(), MOST_NAMES
-        )
-        found = [
-            replace(
-                fact, name=name if asked.names else fact.name, support=fact.support[:MOST_WITNESSES]
-            )
-            for name in names
+        facts: list[r.Fact] = []
+        if query.record.names:
+            # They come back under the names as they were asked for, however those were first spelt.
+            for name in query.record.names:
+                facts += [replace(fact, name=name) for fact in self._standing(name)]
+        else:
+            text = query.record.query or story.source_text()
+            for name in self._facts.bearing_on(text, MOST_NAMES):
+                facts += self._standing(name)
+        return r.Recalled(facts=tuple(facts))
+
+    def _standing(self, name: str) -> list[r.Fact]:
+        return [
+            replace(fact, support=fact.support[:MOST_WITNESSES])
             for fact in self._facts.about(name)
             if fact.standing
         ]
-        return r.Recalled(facts=tuple(found))

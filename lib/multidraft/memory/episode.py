@@ -1,4 +1,4 @@
-"""A past request as it is remembered, and whether it may be taught as true."""
+"""A past request as it is remembered, and whether it may be taught as true (rule 21)."""
 
 from typing import Any
 
@@ -6,8 +6,13 @@ from multidraft.formats.item import Item
 from multidraft.formats.plan.shape import Plan
 from multidraft.story.story import Story
 
+# The one tool whose results do not depend on the world. A call's row has only its name to tell by.
+_TIMELESS_TOOL = "calculator"
+
 
 class Episode(Item, frozen=True, kw_only=True):
+    """A past request, with its answer as corrected."""
+
     request: str
     at: float
     text: str
@@ -21,78 +26,109 @@ class Episode(Item, frozen=True, kw_only=True):
     plan: dict[str, Any] | None = None  # only one that ran, and that a check proved
 
 
-def settled_answer(story: Story) -> tuple[bool, Any]:
-    """Whether there is an answer that nobody has called wrong, and that answer, as corrected."""
+def has_settled_answer(story: Story) -> bool:
+    """Whether it has an answer, its own or a correction, that nobody has called wrong."""
     if story.feedback:
-        return story.feedback.record.key is not None, story.feedback.record.answer
-    done = story.reply is not None and story.reply.record.state == "done"
-    return done, story.reply.record.answer if story.reply else None
+        return story.feedback.record.key is not None
+    return _was_answered(story)
 
 
-def stands_alone(story: Story) -> bool:
-    """Whether its answer follows from its text alone, and is for any later request to see."""
-    given = story.submitted
-    return not (given.plan_only or given.conversation or given.history or given.instruction)
+def settled_answer(story: Story) -> Any:
+    """Its answer, as corrected. None is an answer too, so ask `has_settled_answer` first."""
+    if story.feedback:
+        return story.feedback.record.answer
+    return story.reply.record.answer if story.reply else None
 
 
 def is_confirmed(story: Story) -> bool:
-    """By feedback or by proof. That voices agreed is not enough."""
-    if not (stands_alone(story) and settled_answer(story)[0]):
+    """Whether feedback or a proof says that its answer is right. Agreement is not enough."""
+    if not _stands_alone(story) or not has_settled_answer(story):
         return False
-    return bool(story.feedback) or story.decision.outcome == "verified"
+    return story.feedback is not None or story.decision.outcome == "verified"
 
 
 def is_refuted(story: Story) -> bool:
-    """Its answer was marked wrong, with no other given."""
-    marked = story.feedback and story.feedback.record.key is None
-    return bool(
-        marked and stands_alone(story) and story.reply and story.reply.record.state == "done"
-    )
+    """Whether its answer was marked wrong, with no other given."""
+    return _stands_alone(story) and _was_answered(story) and not has_settled_answer(story)
 
 
 def is_untrusted(story: Story) -> bool:
-    given, drafts = story.submitted, (d for e in story.rounds.values() for d in e.drafts.values())
-    return bool(
-        given.name
-        or given.batch
-        or given.via
-        or any(not call.record.trusted for call in story.step_history.calls.values())
-        or any(each.untrusted for draft in drafts for each in draft.record.recalled)
-    )
+    """Whether any of it came from a document, an open way in, a tool, or a memory of such."""
+    submitted = story.submitted
+    if submitted.name or submitted.batch or submitted.via:
+        return True
+    if any(not call.record.trusted for call in story.step_history.calls.values()):
+        return True
+    for round_ in story.rounds.values():
+        for draft in round_.drafts.values():
+            if any(recall.untrusted for recall in draft.record.recalled):
+                return True
+    return False
 
 
 def episode_of(story: Story, similarity: float, reader: str | None = None) -> Episode:
     """With `reader`, the text is as that Perception instance read it, if it did."""
-    first = next((story.rounds[n] for n in sorted(story.rounds) if story.rounds[n].percepts), None)
-    read = first.percept(reader).text if first and reader and reader in first.percepts else None
-    told = story.feedback.record if story.feedback else None
-    key = told.key if told else story.decision.winning_key
-    right = [
-        draft.record
-        for round_ in story.rounds.values()
-        for draft in round_.drafts.values()
-        if key and draft.id in round_.judged and round_.judged[draft.id].key == key
-    ]
-    corrected = bool(told and key != story.decision.winning_key)
+    winning_key = story.decision.winning_key
+    right_key = story.feedback.record.key if story.feedback else winning_key
+    corrected = right_key != winning_key
+    calls = story.step_history.calls.values()
     return Episode(
         request=story.id,
         at=story.submission.at,
-        text=read or story.source_text(),
-        answer=settled_answer(story)[1],
+        text=_text_as_read(story, reader) or story.source_text(),
+        answer=settled_answer(story),
         confirmed=is_confirmed(story),
         corrected=corrected,
         similarity=similarity,
-        acted=any(call.record.tool != "calculator" for call in story.step_history.calls.values()),
+        acted=any(call.record.tool != _TIMELESS_TOOL for call in calls),
         conversation=story.submitted.conversation,
-        working=next((each.working for each in right if each.working), None),
+        working=_working_for(story, right_key) if right_key else None,
         plan=None if corrected else _proved_plan(story),
     )
 
 
+def _was_answered(story: Story) -> bool:
+    return story.reply is not None and story.reply.record.state == "done"
+
+
+def _stands_alone(story: Story) -> bool:
+    """Whether its answer follows from its text alone, and is for any later request to see."""
+    submitted = story.submitted
+    return not (
+        submitted.plan_only or submitted.conversation or submitted.history or submitted.instruction
+    )
+
+
+def _text_as_read(story: Story, reader: str | None) -> str | None:
+    """The reader's percept in the first round that had any."""
+    for number in sorted(story.rounds):
+        round_ = story.rounds[number]
+        if reader and reader in round_.percepts:
+            return round_.percept(reader).text
+        if round_.percepts:
+            break
+    return None
+
+
+def _working_for(story: Story, key: str) -> str | None:
+    """The working of the first draft that came to the answer with this key, and showed how."""
+    for round_ in story.rounds.values():
+        for draft in round_.drafts.values():
+            judged = round_.judged.get(draft.id)
+            if judged and judged.key == key and draft.record.working:
+                return draft.record.working
+    return None
+
+
 def _proved_plan(story: Story) -> dict[str, Any] | None:
-    """As it ended, with its repairs in it. One that a drafter went on with cannot stand alone."""
-    plan_state = story.plan_state() if story.decision.outcome == "verified" else None
-    if not plan_state or plan_state.open or any(each.parent for each in plan_state.steps.values()):
+    """The plan as it ended, with its repairs in it."""
+    if story.decision.outcome != "verified":
         return None
-    steps = tuple(each.step for each in plan_state.steps.values())
-    return Plan(steps=steps, answer=plan_state.answer, inputs=plan_state.inputs).to_dict()
+    state = story.plan_state()
+    if not state:
+        return None
+    # One that a drafter went on with cannot stand alone.
+    if state.open or any(placed.parent for placed in state.steps.values()):
+        return None
+    steps = tuple(placed.step for placed in state.steps.values())
+    return Plan(steps=steps, answer=state.answer, inputs=state.inputs).to_dict()

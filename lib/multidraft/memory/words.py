@@ -1,15 +1,41 @@
-"""A text's words, for finding it again."""
+"""A text's words, and how alike two texts are by them."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Collection, Mapping, Sequence
 
-MOST = 400
-_ACCENTS = r"(?<=[a-z])[\u0300-\u036f]+"
+MOST_CHARACTERS = 20_000
+MOST_WORDS = 400
+
+_LATIN_ACCENTS = re.compile(
+    r"(?<=[a-z])[\u0300-\u036f]+"
+)  # in other scripts, marks tell words apart
+_UNSPACED = r"\u3040-\u9fff"  # Chinese and Japanese
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,40}}")
 
 
 def words_of(text: str) -> list[str]:
-    """Each once, in order, without accents. Scripts without spaces go by the character."""
-    bare = re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text[:20_000]).casefold())
-    folded = unicodedata.normalize("NFC", bare)
-    found = re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]{1,40}", folded)
-    return list(dict.fromkeys(found))[:MOST]
+    """Each word once, in order, without case or accents. Unspaced scripts go by the character.
+
+    For example, "Café, café au lait" gives ["cafe", "au", "lait"].
+    """
+    decomposed = unicodedata.normalize("NFKD", text[:MOST_CHARACTERS]).casefold()
+    folded = unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", decomposed))
+    distinct = dict.fromkeys(_WORD.findall(folded))
+    return list(distinct)[:MOST_WORDS]
+
+
+def rarity(texts_with_word: int, all_texts: int) -> float:
+    """A word's weight: its inverse document frequency, smoothed so that it stays above 0."""
+    return math.log(1 + (all_texts + 1) / (texts_with_word + 1))
+
+
+def overlap(asked: Sequence[str], other: Collection[str], weights: Mapping[str, float]) -> float:
+    """The weighted share of words that two texts have in common, from 0 to 1."""
+    shared = sum(weights[word] for word in asked if word in other)
+    if not shared:
+        return 0.0
+    asked_weight = sum(weights[word] for word in asked)
+    other_weight = math.fsum(weights[word] for word in other)  # the same in any order of a set
+    return shared / math.sqrt(asked_weight * other_weight)

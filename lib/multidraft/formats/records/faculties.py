@@ -1,4 +1,4 @@
-"""A question to a faculty, on `query.<name>`, and what the faculties write on their topics."""
+"""A query to a faculty, on `query.<name>`, and what the faculties write on their topics."""
 
 from typing import Any
 
@@ -7,17 +7,21 @@ from multidraft.formats.records.rounds import Judged
 
 
 class Consulted(Record, frozen=True):
+    """A query to one instance of a memory faculty."""
+
     kind = "consulted"
-    to: str
+    to: str  # that instance's name
     query: str | None = None  # None is the request's own words
     names: tuple[str, ...] = ()  # of facts, in place of a query
-    most: int | None = None
+    most: int | None = None  # episodes. None is the instance's own number
 
 
 class Witness(Part, frozen=True, omit_defaults=False):
+    """One time that a source gave a fact."""
+
     source: str
     at: float
-    row: str
+    row: str  # the id of the row that shows it
     trusted: bool
 
 
@@ -31,10 +35,12 @@ class Fact(Part, frozen=True, omit_defaults=False):
 
 
 class Recalled(Record, frozen=True):
+    """A faculty's reply to the query that is this row's cause."""
+
     kind = "recalled"
     requests: dict[str, float] = {}  # each with its similarity
     facts: tuple[Fact, ...] = ()
-    note: str | None = None
+    note: str | None = None  # why it holds less than it might
 
 
 class Embedded(Record, frozen=True):
@@ -57,6 +63,8 @@ class Imagined(Record, frozen=True):
 
 
 class Flagged(Record, frozen=True):
+    """The auditor found a rule broken; or, with `cleared`, that it holds again."""
+
     kind = "flagged"
     rule: str
     subject: str
