@@ -39,6 +39,8 @@ class Job:
     def start(self, *tables):
         """Start, or start again, the faculties of a topology with these tables."""
         self.topology = topology = load(self._world.topology(drafter("direct"), *tables))
+        declared = r.Declared(topology.digest, topology.to_dict())
+        self._declaration = self._append(Entry(r.TOPOLOGY, declared))
         self.faculties = {}
         for instance in (*topology.short_term, *topology.episodic, *topology.representation):
             services = ProcessServices(instance.name, self._world.home, self.log, topology)
@@ -82,6 +84,8 @@ class Job:
     def answered(self, text, answer="guess", outcome="agreed", **terms):
         """The id of a new request that has been given this answer."""
         request = self.submit(text, **terms)
+        opened = r.Opened(self.topology.digest, readers=(), seats=())
+        self._append(Entry("action.1", opened, request, 1, self._declaration.id))
         ballot = r.Ballot("candidate.1:1", "voice", same_key(answer))
         decided = r.Decided("it won", ballot.draft, outcome, ballots=(ballot,))
         self._append(Entry("action.1", decided, request, 1))

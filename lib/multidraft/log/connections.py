@@ -73,9 +73,6 @@ def parse_url(url: str) -> dict[str, Any]:
     )
 
 
-_settings = parse_url  # until its callers have switched
-
-
 class Connection:
     """A connection that speaks the SQL that sql.py describes."""
 

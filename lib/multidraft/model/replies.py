@@ -8,11 +8,8 @@ from multidraft.base.errors import InputError, ModelError
 from multidraft.base.values import preview, storable
 from multidraft.formats.schemas import Schema, definitions, resolve, types_of, violation
 from multidraft.formats.typed_values import coerce
-from multidraft.model.ollama.grammar import fit_schema
 
 _FENCED_BLOCK = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL)
-
-for_ollama = fit_schema  # until its callers have switched
 
 
 class Unfit(ModelError):
