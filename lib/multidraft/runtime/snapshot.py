@@ -20,8 +20,7 @@ UNRESPONSIVE = "unresponsive"
 DEAD = "dead"
 STOPPED = "stopped"
 
-STALLED = "stalled"
-_STALL_PREFIX = f"{STALLED}: "
+_STALL_PREFIX = "stalled: "
 
 Cursors = dict[str, dict[str, int]]  # by topic: {"at": 7, "lag": 0}
 

@@ -15,7 +15,6 @@ from multidraft.runtime.peers import Peers
 from multidraft.runtime.registry import Down, ProcessInfo, Registry, Running
 from multidraft.runtime.snapshot import (
     DEAD,
-    STALLED,
     STARTING,
     STOPPED,
     UNRESPONSIVE,
@@ -25,8 +24,6 @@ from multidraft.runtime.snapshot import (
     stall_flags,
 )
 from multidraft.topology.spec import INSTANCE_KINDS
-
-__all__ = ["STALLED", "Snapshot", "collect"]
 
 KINDS = tuple(INSTANCE_KINDS)
 ANSWER_PATIENCE = 1.0
