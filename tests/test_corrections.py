@@ -1,96 +1,166 @@
-"""review, feedback and export."""
+"""Feedback, and the row that it belongs to."""
 
-import csv
-import io
-import json
+from pathlib import Path
 
 import pytest
 
-from tests.world import drafter
+from tests.command_line import refusal, run
+from tests.intake import (
+    RECEIPT,
+    TWO_VOICES,
+    exported,
+    job_in_process,
+    parse_lines,
+    parse_table,
+    pick,
+    receipt,
+    write_rows,
+)
 
-TASK = """
-[task.schema]
-type = "object"
-required = ["shop", "total"]
-properties = { shop = { type = "string" }, total = { type = "number" } }
-"""
-READS = """
-def reads(percept, context, word):
-    return {"shop": "[b]Café", "total": percept.text.split()[word]}
-"""
+
+@pytest.fixture(autouse=True)
+def job(world, monkeypatch):
+    return job_in_process(world, monkeypatch)
 
 
 @pytest.fixture
-def job(world):
-    """One agreed row, two disputed ones, and one that failed."""
-    world.mine(READS)
-    world.topology(TASK, drafter("mine:reads", word=0), drafter("mine:reads", word=1))
-    world.write("rows.csv", "id,text\na,1 1\nb,2 20\nc,3 30\nd,x y\n")
-    world.run("batch", "rows.csv", code=1)
-    return world
+def receipts(world, job):
+    """The row "a", on whose total the voices differ, and "b", which failed."""
+    world.topology(RECEIPT, TWO_VOICES)
+    job.drafts_for = lambda text: [] if text == "fail" else [receipt(2), receipt(20)]
+    run("batch", write_rows(a="a receipt", b="fail"), code=1)
 
 
-def exported(world, *arguments):
-    rows = map(json.loads, world.run("export", "--format", "jsonl", *arguments).stdout.splitlines())
-    return {row["id"]: (row["status"], row["answer"] and row["answer"]["total"]) for row in rows}
+@pytest.mark.usefixtures("receipts")
+@pytest.mark.parametrize(
+    ("arguments", "status", "answer"),
+    [
+        (["--right"], "confirmed", receipt(2)),
+        (["--wrong"], "wrong", None),
+        (["--pick", "candidate.2:1"], "corrected", receipt(20)),
+        (["--set", "total=-5"], "corrected", receipt(-5)),
+        (['{"shop": "Inn", "total": "4"}'], "corrected", receipt(4, "Inn")),
+    ],
+    ids=["right", "wrong", "pick", "set", "answer"],
+)
+def test_each_form_of_feedback_settles_the_row(arguments, status, answer):
+    run("feedback", "a", *arguments)
+    assert exported()[0] == ("a", status, answer)
 
 
-def test_review_picks_corrects_skips_and_resumes(job):
-    screen = job.run("review", input="1\n7\n2\ns\ne\nShop\nlots\n4\n", env=job.wide).stderr
-    assert "1 of 4: a (spot check)" in screen and "2 of 4: b (disputed)" in screen
-    assert any("2 20" in line and "[1] reason_plan_1" in line for line in screen.splitlines())
-    assert "* total: 20" in screen and "shop: [b]Café" in screen
-    assert "'lots' is not of type 'number'" in screen and "3 reviewed, 1 left" in screen
-    assert exported(job) == {
-        "a": ("confirmed", 1),
-        "b": ("corrected", 20),
-        "c": ("to review", 3),
-        "d": ("corrected", 4),
-    }
-    assert "1 of 1: c" in job.run("review", input="w\n").stderr
-    assert "Nothing needs review" in job.run("review").stderr
-    assert list(exported(job, "--settled")) == ["a", "b", "d"]
+@pytest.mark.usefixtures("receipts")
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["a", "-5"], "does not fit the task"),
+        (["a", "--set", "totl=1"], 'Did you mean "total"'),
+        (["a", "--set", "total"], "--set takes FIELD=VALUE"),
+        (["b", "--right"], "has no answer"),
+        (["a"], "give one of"),
+        (["a", "--rihgt"], "there is no option --rihgt"),
+        (["nobody", "--right"], 'there is no request "nobody"'),
+    ],
+)
+def test_feedback_that_cannot_be_taken_is_refused(arguments, message):
+    assert message in refusal("feedback", *arguments)
 
 
-def test_feedback_in_each_form_and_the_latest_counts(job):
-    job.run("feedback", "a", "--wrong")
-    job.run("feedback", "b", "--pick", "candidate.2:2")
-    job.run("feedback", "c", "--right")
-    job.run("feedback", "c", "--set", "total=-5")
-    job.run("feedback", "d", '{"shop": "S", "total": "4"}')
-    corrected = {"b": ("corrected", 20), "c": ("corrected", -5), "d": ("corrected", 4)}
-    assert exported(job) == {"a": ("wrong", None), **corrected}
-    assert "does not fit the task" in job.error("feedback", "a", "-5")
-    assert 'Did you mean "total"' in job.error("feedback", "a", "--set", "totl=1")
-    assert "has no answer" in job.error("feedback", "d", "--right")
-    assert "give one of" in job.error("feedback", "a")
-    job.run("batch", "rows.csv", "--fresh", code=1)
-    assert exported(job) == {"a": ("wrong", None), **corrected, "b": ("confirmed", 20)}
-    job.run("export", "-o", "out.csv")
-    with open(job.path / "out.csv", encoding="utf-8-sig", newline="") as file:
-        assert list(csv.reader(file))[2][:4] == ["b", "confirmed", "[b]Café", "20"]
-    assert (job.path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+@pytest.mark.usefixtures("receipts")
+def test_a_field_is_set_on_top_of_the_rows_correction():
+    run("feedback", "a", "--set", "total=5")
+    run("batch", "rows.jsonl", "--fresh", code=1)
+    run("feedback", "a", "--set", "shop=Inn")
+    assert exported()[0] == ("a", "corrected", receipt(5, "Inn"))
 
 
-def test_an_export_owns_up_to_unreadable_and_repeated_rows(world):
-    world.topology("[task]\nschema = {format = 'date'}", drafter("mine:echo"))
-    for name in ("a", "b", "copy"):
-        world.write(f"in/{name}", "3 Feb 2024" if name != "b" else "4 Feb 2024")
+def test_a_failed_row_can_be_given_its_answer():
+    run("batch", write_rows(a="fail"), code=1)
+    run("feedback", "a", "4")
+    assert exported() == [("a", "corrected", 4)]
 
-    def lines():
-        table = csv.DictReader(io.StringIO(world.run("export", "--iso-dates").stdout))
-        return [(row["id"], row["status"], row["answer"], row["duplicate_of"]) for row in table]
 
-    with world.open():
-        world.run("batch", "in")
-        whole = lines()
-        assert whole[::2] == [("a", "to review", "2024-02-03", ""), ("copy", *whole[0][1:3], "a")]
-        world.write("in/b", "")
-        world.run("batch", "in", code=1)
-        assert lines()[1] == ("b", "unreadable", "", "")
-        world.write("in/b", "4 Feb 2024")
-        world.run("batch", "in")
-        assert lines() == whole
-        world.run("batch", world.write("more.csv", "id,text\na,other\n"))
-    assert "is a row of several inputs" in world.error("feedback", "a", "--right")
-    assert "is a batch's input" in world.error("export", "-o", "more.csv")
+def test_a_correction_is_in_the_table_of_a_fresh_batch():
+    run("batch", write_rows(a="1 2"))
+    run("feedback", "a", "7")
+    done = run("batch", "rows.jsonl", "--fresh", "-o", "out.csv")
+    assert pick(parse_table(Path("out.csv").read_text()), "status", "answer") == [
+        ("corrected", "7")
+    ]
+    assert "1 row: 1 corrected." in done.stderr
+
+
+def test_a_correction_is_in_the_lines_of_a_fresh_batch():
+    run("batch", write_rows(a="1 2"))
+    run("feedback", "a", "7")
+    lines = parse_lines(run("batch", "rows.jsonl", "--fresh").stdout)
+    assert pick(lines, "answer", "status", "correction") == [("1", "corrected", 7)]
+
+
+@pytest.fixture
+def older_request():
+    """The first of two requests of the row "a"."""
+    run("batch", write_rows(a="1 2"))
+    ((request,),) = exported("request")
+    run("batch", "rows.jsonl", "--fresh")
+    return request
+
+
+def test_a_correction_of_an_older_request_holds_for_the_row(older_request):
+    run("feedback", older_request, "7")
+    assert exported() == [("a", "corrected", 7)]
+
+
+def test_the_latest_feedback_counts_on_whichever_request_it_is_given(older_request):
+    run("feedback", older_request, "7")
+    run("feedback", "a", "8")
+    run("feedback", older_request, "7")
+    assert exported() == [("a", "corrected", 7)]
+
+
+def test_feedback_that_is_repeated_is_recorded_once(world):
+    run("batch", write_rows(a="1 2"))
+    run("feedback", "a", "7")
+    run("feedback", "a", "7")
+    assert len(world.rows("input", "feedback")) == 1
+
+
+def test_a_correction_is_confirmed_once_the_voices_come_to_it(job):
+    run("batch", write_rows(a="1 2"))
+    run("feedback", "a", "7")
+    job.drafts_for = lambda text: [7, 7]
+    run("batch", "rows.jsonl", "--fresh")
+    assert exported() == [("a", "confirmed", 7)]
+
+
+def test_wrong_holds_only_while_the_answer_is_the_same(job):
+    run("batch", write_rows(a="1 1"))
+    run("feedback", "a", "--wrong")
+    run("batch", "rows.jsonl", "--fresh")
+    assert exported() == [("a", "wrong", None)]
+    job.drafts_for = lambda text: [7, 7]
+    run("batch", "rows.jsonl", "--fresh")
+    assert exported() == [("a", "accepted", 7)]
+
+
+def test_a_correction_holds_only_while_the_content_is_the_same():
+    run("batch", write_rows(a="1 1"))
+    run("feedback", "a", "7")
+    run("batch", write_rows(a="2 2"))
+    assert exported() == [("a", "accepted", "2")]
+    run("batch", write_rows(a="1 1"))
+    assert exported() == [("a", "corrected", 7)]
+
+
+def test_a_label_does_not_replace_a_persons_correction(world):
+    world.write("rows.csv", "id,text,expected\na,4 4,4\n")
+    run("eval", "rows.csv")
+    run("feedback", "a", "5")
+    run("eval", "rows.csv", "--fresh")
+    assert [row.record.answer for row in world.rows("input", "feedback")] == [4, 5]
+
+
+def test_a_label_of_the_wrong_type_is_not_used(world):
+    world.topology("[task]\nschema = {type = 'number'}", TWO_VOICES)
+    world.write("rows.csv", "id,text,expected\na,4 4,four\n")
+    assert "line 2: its label is not used" in run("eval", "rows.csv").stderr
+    assert world.rows("input", "feedback") == []

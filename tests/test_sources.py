@@ -1,12 +1,16 @@
 """Files as people save them give the same rows as clean ones, or a message naming the cause."""
 
 import json
+import os
+import time
+from pathlib import Path
 
 import pytest
 
 from multidraft.app.intake.records import Columns
 from multidraft.app.intake.sources import Source
 from multidraft.base.errors import InputError
+from multidraft.base.home import Home
 from multidraft.topology import load
 from tests import files
 from tests.world import drafter
@@ -14,36 +18,37 @@ from tests.world import drafter
 CLEAN = 'id,text,expected\na,"Café, 5 €\n""hot""",4\n007,plain; simple,1.5\n'
 ROWS = [("a", 'Café, 5 €\n"hot"', 4), ("007", "plain; simple", 1.5)]
 SEMICOLONS = 'id;text;expected\na;"Café, 5 €\n""hot""";4\n007;"plain; simple";1.5\n'
-LINES = "".join(
-    json.dumps(dict(zip(("id", "text", "expected"), row, strict=True)), ensure_ascii=False) + "\n"
-    for row in ROWS
-)
+OBJECTS = [{"id": row, "text": text, "expected": label} for row, text, label in ROWS]
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in OBJECTS)
 
 
-@pytest.fixture
-def read(world):
-    def rows(name, content=None, task="", **columns):
-        if content is not None:
-            (world.path / name).write_bytes(
-                content.encode() if isinstance(content, str) else content
-            )
-        topology = load(world.topology(task, drafter("direct")))
-        found = []
-        for item in Source(
-            world.path / name, topology, world.home, Columns(**columns), None
-        ).items():
-            try:
-                found.append((item.id, item.load().text, item.expected))
-            except InputError as error:
-                found.append(f"{item.place}: {error}")
-        return found
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
-    return rows
+
+def source_of(name, task="", **columns):
+    Path("job.toml").write_text(task + "\n" + drafter("direct"))
+    home = Home.find(".multidraft")
+    return Source(Path(name), load(Path("job.toml")), home, Columns(**columns), None)
+
+
+def described(item):
+    """A row's id, text and label, or what is wrong with it."""
+    try:
+        return item.id, item.load().text, item.expected
+    except InputError as error:
+        return f"{item.place}: {error}"
+
+
+def read(name, content, task="", **columns):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return [described(item) for item in source_of(name, task, **columns).items()]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-def test_any_encoding_and_line_end(read, encoding, end):
+def test_any_encoding_and_line_end_gives_the_same_rows(encoding, end):
     for name, text in (("rows.csv", CLEAN), ("rows.jsonl", LINES)):
         assert read(name, text.replace("\n", end).encode(encoding)) == ROWS
 
@@ -60,23 +65,34 @@ def test_any_encoding_and_line_end(read, encoding, end):
         ("a.csv", "Text;;\n" + SEMICOLONS),
         ("a.csv", CLEAN.replace(",4\n", ",4,,\nid,text,expected\n").rstrip()),
         ("a.jsonl", "\n" + LINES.replace('"text"', '"Text"').replace("}\n", "}\n\n")),
-        ("a.json", json.dumps([json.loads(line) for line in LINES.splitlines()], indent=1)),
+        ("a.json", json.dumps(OBJECTS, indent=1)),
     ],
 )
-def test_any_layout(read, name, text):
+def test_any_layout_gives_the_same_rows(name, text):
     assert read(name, text) == ROWS
 
 
-def test_a_line_in_another_encoding_or_padded_with_nul_spoils_no_other(read):
+def test_a_line_in_another_encoding_or_padded_with_nul_spoils_no_other():
     mixed = "id,text\na,café\n".encode() + "b,café\0\0\n".encode("cp1252")
     assert read("a.csv", mixed) == [("a", "café", None), ("b", "café", None)]
 
 
-def test_a_single_column_keeps_its_commas_and_rows_are_known_by_content(read):
-    rows = read("a.csv", "text\none, two; three\nsame\nsame\n")
-    assert [text for _, text, _ in rows] == ["one, two; three", "same", "same"]
-    assert len({row for row, _, _ in rows}) == 3
-    assert read("a.csv", "text\nnew\none, two; three\n")[1] == rows[0]
+def test_a_single_column_keeps_its_commas():
+    ((_id, text, _label),) = read("a.csv", "text\none, two; three\n")
+    assert text == "one, two; three"
+
+
+def test_a_row_with_no_id_keeps_its_id_when_another_is_put_before_it():
+    (alone,) = read("a.csv", "text\nold\n")
+    assert read("a.csv", "text\nnew\nold\n")[1] == alone
+
+
+def test_a_repeated_id_is_numbered():
+    assert read("a.csv", "id,text\na,x\na,x\n") == [("a", "x", None), ("a#2", "x", None)]
+
+
+def test_a_tsv_cell_may_start_with_a_quote():
+    assert read("a.tsv", 'id\ttext\na\t"Hi" she said\n') == [("a", '"Hi" she said', None)]
 
 
 @pytest.mark.parametrize(
@@ -92,10 +108,11 @@ def test_a_single_column_keeps_its_commas_and_rows_are_known_by_content(read):
         ("a.jsonl", '{"text": "q", "expected": NaN}', "line 1: expected is nan"),
     ],
 )
-def test_one_bad_row_is_reported_and_the_rest_go_on(read, name, bad, message):
+def test_one_bad_row_is_reported_and_the_rest_go_on(name, bad, message):
     around = 'id,text\n{}\nc,"fine"\n' if name == "a.csv" else '{}\n{{"id": "c", "text": "fine"}}'
     problem, good = read(name, around.format(bad))
-    assert problem.startswith(message) and good == ("c", "fine", None)
+    assert problem.startswith(message)
+    assert good == ("c", "fine", None)
 
 
 @pytest.mark.parametrize(
@@ -109,24 +126,95 @@ def test_one_bad_row_is_reported_and_the_rest_go_on(read, name, bad, message):
     ],
     ids=["no text", "twice", "workbook", "pdf", "binary"],
 )
-def test_a_file_that_cannot_be_read_names_the_cause(read, content, message):
+def test_a_file_that_cannot_be_read_names_the_cause(content, message):
     with pytest.raises(InputError, match=message):
         read("a.csv", content)
 
 
-def test_columns_can_be_named_and_labels_follow_the_schema(read):
+def test_the_columns_can_be_named():
+    assert read("a.csv", "Nr,Question\n1,q\n", text="question", id="NR") == [("1", "q", None)]
+
+
+def test_a_label_in_one_column_for_each_field_follows_the_schema():
     task = "[task.schema.properties]\ncode = {type = 'string'}\nsum = {type = 'number'}"
-    text = "Nr,Question,expected.code,Expected.Sum\n1,q,1.10,1.10\n"
-    rows = read("a.csv", text, task, text="question", id="NR")
-    assert rows == [("1", "q", {"code": "1.10", "sum": 1.1})]
+    text = "id,text,expected.code,Expected.Sum\n1,q,1.10,1.10\n"
+    assert read("a.csv", text, task) == [("1", "q", {"code": "1.10", "sum": 1.1})]
 
 
-def test_a_folder_gives_its_documents_and_never_the_home(world, read):
-    for name in ("in/b.txt", "in/sub/a.txt", "in/.hidden", "in/Thumbs.db", "in/~$lock.docx"):
-        world.write(name, name)
-    world.write("in/empty.txt", "")
-    world.home.create().database.touch()
-    (world.path / "in/link").symlink_to(world.home.database)
-    first, empty, second = read("in")
-    assert (first, second) == (("b.txt", "in/b.txt", None), ("sub/a.txt", "in/sub/a.txt", None))
-    assert "empty.txt is empty" in empty
+def write(*names, text="some text", modified=0):
+    """By default the files have been whole for long."""
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+        os.utime(name, (modified, modified))
+
+
+def ids(items):
+    return [item.id for item in items]
+
+
+def test_a_folder_gives_its_documents_and_no_clutter():
+    write("in/b.txt", "in/sub/a.txt", "in/.hidden", "in/Thumbs.db", "in/~$lock.docx")
+    assert ids(source_of("in").items()) == ["b.txt", "sub/a.txt"]
+
+
+def test_an_empty_file_is_a_row_that_says_so():
+    write("in/empty.txt", text="")
+    (item,) = source_of("in").items()
+    assert "empty.txt is empty" in described(item)
+
+
+def test_no_link_leads_into_the_home():
+    write("in/a.txt", ".multidraft/log.db")
+    Path("in/file").symlink_to("../.multidraft/log.db")
+    Path("in/folder").symlink_to("../.multidraft")
+    assert ids(source_of("in").items()) == ["a.txt"]
+
+
+def test_a_linked_folder_is_read():
+    write("in/a.txt", "scanner/b.txt")
+    Path("in/scans").symlink_to("../scanner")
+    assert ids(source_of("in").items()) == ["a.txt", "scans/b.txt"]
+
+
+@pytest.mark.parametrize("target", [".", "..", "sub"])
+def test_a_linked_folder_that_would_repeat_files_is_reported(target):
+    write("in/sub/a.txt")
+    Path("in/link").symlink_to(target)
+    source = source_of("in")
+    assert ids(source.items()) == ["sub/a.txt"]
+    (warning,) = source.warnings
+    assert warning.startswith("in/link is not followed")
+
+
+def arrivals(source):
+    """What a watcher takes in two looks. The first only notes the files' sizes."""
+    return ids(source.new_items() + source.new_items())
+
+
+@pytest.mark.parametrize("partial", ["b.txt.crdownload", "b.txt.part", "b.download/data"])
+def test_a_watcher_takes_a_download_only_once_it_has_its_name(partial):
+    write(f"in/{partial}")
+    source = source_of("in")
+    assert arrivals(source) == []
+    os.rename(f"in/{partial}", "in/b.txt")
+    assert arrivals(source) == ["b.txt"]
+
+
+def test_a_watcher_passes_over_the_empty_file_that_stands_for_a_download():
+    write("in/b.txt", text="")
+    write("in/b.txt.part")
+    assert arrivals(source_of("in")) == []
+
+
+def test_a_watcher_waits_for_a_file_that_has_just_been_written():
+    write("in/a.txt", modified=time.time() + 0.9)
+    assert arrivals(source_of("in")) == []
+
+
+def test_a_watched_table_gives_only_its_new_and_changed_rows():
+    write("a.csv", text="id,text\na,1\nb,2\n")
+    source = source_of("a.csv")
+    assert arrivals(source) == ["a", "b"]
+    write("a.csv", text="id,text\na,1\nb,3\nc,4\n")
+    assert arrivals(source) == ["b", "c"]

@@ -71,21 +71,24 @@ class RequestStore:
         self._index.catch_up()
         return self._index
 
-    def submit(self, requests: dict[str, r.Submitted]) -> None:
-        """Queue requests, by id. They are on disk on return. One that exists is left as it is."""
+    def submit(self, requests: dict[str, r.Submitted], backlog: int | None = None) -> None:
+        """Queue requests, by id. They are on disk on return. One that exists is left as it is.
+
+        While `backlog` requests are unfinished, any but a batch's rows are refused.
+        """
         with self.log.transaction(sync=True) as transaction:
             known = {row.request for row in self.log.about(requests, [r.Submitted])}
             new = {request: given for request, given in requests.items() if request not in known}
             if not all(given.batch for given in new.values()):
-                self._require_room()
+                self._require_room(backlog or self.backlog)
             for request, given in new.items():
                 transaction.append(Entry(r.INPUT, given, request))
                 transaction.enqueue(request, given.job, given.batch)
 
-    def _require_room(self) -> None:
-        if self.backlog and self.log.holds_over(self.backlog - 1):
+    def _require_room(self, backlog: int | None) -> None:
+        if backlog and self.log.holds_over(backlog - 1):
             raise Backlog(
-                f"{self.backlog:,} requests are unfinished, so this one is not taken. "
+                f"{backlog:,} requests are unfinished, so this one is not taken. "
                 "Wait for them, cancel some, or raise [limits] backlog."
             )
 

@@ -130,7 +130,7 @@ def eval_command(as_json: bool, **shared: Any) -> None:
 
     def score(handled: Handled) -> None:
         if handled.story:
-            scores.add(handled.story, handled.label)
+            scores.add(handled.story, handled.label, bool(handled.accepted))
 
     with _running(arguments, source, batch_options, None) as run:
         run.recognise_input(items)

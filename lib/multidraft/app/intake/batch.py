@@ -127,7 +127,8 @@ class Batch:
             self._give_label(handled, story)
         winning_key = story.decision.winning_key
         handled.feedback = self._feedback_on(handled, story)
-        handled.status = status_of(self._is_accepted(story), winning_key, handled.feedback)
+        handled.verdict = self._verdict(story)
+        handled.status = status_of(handled.accepted, winning_key, handled.feedback)
 
     def _give_label(self, handled: Handled, story: Story) -> None:
         topology = self._session.topology
@@ -153,12 +154,12 @@ class Batch:
             return own.record
         return correction.feedback_for(story.decision.winning_key) if correction else None
 
-    def _is_accepted(self, story: Story) -> bool | None:
+    def _verdict(self, story: Story) -> r.Verdict | None:
         if story.reply is None:
             return None
         demands = self._options.demands
         topology = self._store.topology_of(story)
-        return verdict_of(story, topology, demands.require, demands.min_confidence).accepted
+        return verdict_of(story, topology, demands.require, demands.min_confidence)
 
     def _keep_index_up(self) -> None:
         if time.monotonic() - self._indexed_at >= 1:

@@ -20,6 +20,7 @@ class Handled:
     request: str | None = None
     story: Story | None = None  # once it has come to rest
     problem: str | None = None  # why it could not be read
+    verdict: r.Verdict | None = None  # under the demands of this run, whatever feedback says
     status: Status = "unreadable"
     row_id: int | None = None  # in the row index, if it had been asked before
     feedback: r.Feedback | None = None  # what holds for the row
@@ -28,6 +29,10 @@ class Handled:
     resumed: bool = False  # it had finished before this run
     outdated: bool = False  # and under a topology that differs from this one
 
+    @property
+    def accepted(self) -> bool | None:
+        return self.verdict.accepted if self.verdict else None
+
     def to_dict(self) -> dict[str, Any]:
         """Its line of JSON: the request's result, with the row's id, status and correction."""
         result = result_of(self.story) if self.story else _refusal(self.problem)
@@ -35,6 +40,8 @@ class Handled:
             "id": self.item.id,
             **msgspec.to_builtins(result),
             "request": self.request,
+            "accepted": self.accepted,
+            "shortfall": self.verdict.shortfall if self.verdict else None,
             "status": self.status,
             "correction": self.feedback.answer if self.feedback else None,
         }

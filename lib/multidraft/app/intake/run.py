@@ -21,6 +21,7 @@ from multidraft.base.errors import Error, InputError, ModelUnavailable
 from multidraft.model.protocol import ModelMissing
 from multidraft.model.servers import model_server
 from multidraft.story.result import state_of
+from multidraft.topology.models import model_uses
 
 WATCH_INTERVAL = 0.5
 
@@ -105,8 +106,7 @@ class BatchRun:
             except InputError as error:  # it may be whole again at the next look
                 self._warn_of_new([str(error)])
             else:
-                if self._source.warnings or items:
-                    self._warn_of_new(self._source.warnings)
+                self._warn_of_new(self._source.warnings)
                 if items:
                     yield items
             time.sleep(WATCH_INTERVAL)
@@ -162,7 +162,7 @@ def _refuse_a_missing_model(session: Session) -> None:
     topology = session.topology
     if not topology.has_one_ollama or session.store.home.store:
         return  # another machine may have it
-    for model in {model for use, model in topology.model_users() if model and ":" not in use}:
+    for model in {use.model for use in model_uses(topology) if use.certain and use.model}:
         try:
             model_server().find_model(model)
         except ModelMissing as error:

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from multidraft.app.request_store import RequestStore
+from multidraft.app.rows.index import KnownInput
 from multidraft.app.rows.output_file import OutputFile
 from multidraft.app.rows.row import NO_DEMANDS, SETTLED, Demands, JobRow, Status
 from multidraft.base.errors import InputError
@@ -57,12 +58,21 @@ class Export:
 
     def check_destination(self, path: Path) -> str | None:
         """Refuse to write over a batch's input. Returns a warning, for a file inside one."""
-        inputs = {Path(known.origin) for known in self.store.rows().inputs(None)}
-        if path.resolve() in inputs:
+        inputs = self.store.rows().inputs(None)
+        if any(_is_input(path.resolve(), known) for known in inputs):
             raise InputError(f"{path} is a batch's input. Name another file with -o.")
-        if inputs.isdisjoint(path.resolve().parents):
-            return None
-        return f"the next batch on that folder will take {path} for an input."
+        for folder in path.resolve().parents:
+            if any(_is_input(folder, known) for known in inputs):
+                return f"the next batch on that folder will take {path} for an input."
+        return None
+
+
+def _is_input(path: Path, known: KnownInput) -> bool:
+    """Also true if the input has moved with its job, and has not been batched since."""
+    origin = Path(known.origin)
+    if path == origin:
+        return True
+    return path.name == origin.name and path.exists() and str(path.stat().st_ino) == known.inode
 
 
 def save(lines: Iterable[str], path: Path) -> None:
