@@ -68,13 +68,29 @@ def test_an_unknown_log_level_gets_one_line(world, monkeypatch):
     assert 'which is no level. Did you mean "debug"?' in world.error("status")
 
 
+def imported_by(*arguments):
+    """The modules that a command's process has loaded by its end."""
+    script = "import sys, multidraft.cli\ntry: multidraft.cli.main()\nfinally: print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+    return set(printed.splitlines()[-1].split())
+
+
 def test_status_imports_nothing_that_only_other_commands_need(world):
-    command = [sys.executable, "-X", "importtime", "-m", "multidraft", "status"]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
-    imported = {line.rpartition("|")[2].strip() for line in lines}
+    imported = imported_by("status")
     assert "multidraft.app.processes" in imported
     slow = {"rich", "ollama", "httpx", "jsonschema", "multidraft.tools.toolbox"}
     assert imported & slow == set()
+
+
+def test_the_list_of_commands_imports_none_of_them():
+    imported = imported_by("--help")
+    assert "multidraft.cli" in imported
+    assert "multidraft.app" not in imported
+
+
+def test_help_lists_every_command():
+    listed = run("--help").stdout.partition("Commands:\n")[2].splitlines()
+    assert [line.split()[0] for line in listed] == list(COMMANDS)
 
 
 def test_init_writes_a_project_that_lints(world):

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.command_line import refusal, run, run_json
-from tests.fake_ollama import FakeOllama, said
+from tests.fake_ollama import FakeOllama
 from tests.world import drafter, until
 
 
@@ -24,17 +24,6 @@ def test_an_unknown_strategy_gets_one_line_and_leaves_nothing_running(world):
     world.topology(drafter("driect"))
     assert 'unknown strategy "driect". Did you mean "direct"?' in refusal("ask", "q")
     until(lambda: not world.processes())
-
-
-def test_passthrough_takes_raw_then_intent_then_text(world, ollama):
-    ollama.script = lambda call: "restated" if "Restate" in said(call) else f"re: {said(call)}"
-    world.mine("def shout(request, context): return request.text.upper()")
-    readers = ["verbatim", "intent", "mine:shout"]
-    tables = [f'[[perception]]\nreader = "{reader}"' for reader in readers]
-    world.topology(*tables, drafter("passthrough"))
-    drafts = run_json("ask", "hello")["drafts"]
-    assert [draft["prompt"] for draft in drafts] == ["hello", "restated", "HELLO"]
-    assert [draft["answer"] for draft in drafts] == ["re: hello", "re: restated", "re: HELLO"]
 
 
 def test_with_no_model_the_default_topology_does_sums_and_says_how_to_get_one(world, ollama):

@@ -11,7 +11,7 @@ from multidraft.app.written_plans import check_written
 from multidraft.base.errors import Error, InputError
 from multidraft.base.home import Home
 from multidraft.execution.recipe_vetting import check_against
-from multidraft.formats.plan.shape import read_plan
+from multidraft.formats.plan.written import read_plan
 from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import Topology, load
 from multidraft.topology.load import DEFAULT

@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -17,44 +17,49 @@ from multidraft.cli import exit_codes, show
 from multidraft.cli.signals import unwinding_on_termination
 from multidraft.log.write_lock import defer_terminal_stops
 
-# Each command with its module, in the order of --help. `ask` is `requests.ask_command`.
+
+class Listing(NamedTuple):
+    module: str  # in this package. It has the command `ask` as `ask_command`
+    summary: str  # its line in `multidraft --help`
+
+
 COMMANDS = {
-    "ask": "requests",
-    "run": "plans",
-    "questions": "plans",
-    "respond": "plans",
-    "explain": "requests",
-    "list": "requests",
-    "retry": "requests",
-    "cancel": "requests",
-    "chat": "remembering",
-    "recall": "remembering",
-    "tell": "remembering",
-    "facts": "remembering",
-    "forget": "remembering",
-    "audit": "auditing",
-    "batch": "batches",
-    "review": "corrections",
-    "feedback": "corrections",
-    "export": "corrections",
-    "eval": "batches",
-    "replay": "figures",
-    "stats": "figures",
-    "spawn": "processes",
-    "serve": "serving",
-    "mcp": "serving",
-    "trace": "serving",
-    "status": "processes",
-    "quit": "processes",
-    "log": "log_rows",
-    "prune": "upkeep",
-    "backup": "upkeep",
-    "migrate": "upkeep",
-    "init": "project",
-    "lint": "project",
-    "recipes": "project",
-    "doctor": "machine",
-    "setup": "machine",
+    "ask": Listing("requests", "Send one request, and print its answer."),
+    "run": Listing("plans", "Carry out a written plan."),
+    "questions": Listing("plans", "List what waits for the operator."),
+    "respond": Listing("plans", "Reply to a question."),
+    "explain": Listing("requests", "Show a request's drafts, and why each won or lost."),
+    "list": Listing("requests", "List the requests."),
+    "retry": Listing("requests", "Draft a finished request again."),
+    "cancel": Listing("requests", "Stop a request."),
+    "chat": Listing("remembering", "Hold a conversation."),
+    "recall": Listing("remembering", "Search past requests."),
+    "tell": Listing("remembering", "Record a fact."),
+    "facts": Listing("remembering", "List the known facts."),
+    "forget": Listing("remembering", "Take something out of memory."),
+    "audit": Listing("auditing", "Check the whole log, and print its head digest."),
+    "batch": Listing("batches", "Answer each row of a file or a folder."),
+    "review": Listing("corrections", "Go through the doubtful answers."),
+    "feedback": Listing("corrections", "Record the right answer to a request."),
+    "export": Listing("corrections", "Write the answers, with their corrections."),
+    "eval": Listing("batches", "Run a batch, and score it."),
+    "replay": Listing("figures", "Judge the stored drafts anew."),
+    "stats": Listing("figures", "Show each voice's record and cost."),
+    "spawn": Listing("processes", "Start a topology, and keep it running."),
+    "serve": Listing("serving", "Serve the console and the HTTP APIs."),
+    "mcp": Listing("serving", "Be an MCP server."),
+    "trace": Listing("serving", "Print a request as OpenTelemetry spans."),
+    "status": Listing("processes", "Show what each component is doing."),
+    "quit": Listing("processes", "Stop everything, or one component."),
+    "log": Listing("log_rows", "Print the log's rows."),
+    "prune": Listing("upkeep", "Remove the bodies of old requests."),
+    "backup": Listing("upkeep", "Copy the log to a new file."),
+    "migrate": Listing("upkeep", "Copy a SQLite log into PostgreSQL."),
+    "init": Listing("project", "Write a starter project."),
+    "lint": Listing("project", "Check topologies, recipes and plans."),
+    "recipes": Listing("project", "List the topology's recipes."),
+    "doctor": Listing("machine", "Check the home, the topology and the model."),
+    "setup": Listing("machine", "Get Ollama and a model."),
 }
 
 
@@ -72,7 +77,7 @@ def _exiting_on_error() -> Iterator[None]:
 
 
 class Commands(click.Group):
-    """Imports a command's module only when it is needed, so that a quick command starts quickly."""
+    """Imports a command's module only to run it, so that `--help` and `status` are quick."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -80,9 +85,13 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"multidraft.cli.{COMMANDS[cmd_name]}")
+        module = importlib.import_module(f"multidraft.cli.{COMMANDS[cmd_name].module}")
         command: click.Command = vars(module)[f"{cmd_name}_command"]
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, listing.summary) for name, listing in COMMANDS.items()])
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         with _exiting_on_error():

@@ -9,6 +9,7 @@ import click
 from multidraft.app import doctor, setup
 from multidraft.base.home import Home
 from multidraft.cli import exit_codes, options, show
+from multidraft.cli.download_progress import DownloadProgress
 from multidraft.cli.requests import ask_command
 
 
@@ -41,9 +42,6 @@ def setup_command(
     context: click.Context, model: str | None, question: str | None, home: Home
 ) -> None:
     """Get Ollama and a model, downloading only what is missing."""
-    # Imported here, so that `--help` does not wait for rich.
-    from multidraft.cli.download_progress import DownloadProgress
-
     with closing(DownloadProgress()) as progress, setup.ready_model(model, progress) as name:
         if question is not None:
             show.say(f"\n{question}")
