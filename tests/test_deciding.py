@@ -1,86 +1,157 @@
-"""Comparing, voting and learning: pure functions of records."""
+"""The vote, what it learns, and what is accepted: pure functions of records."""
 
 import pytest
 
 from multidraft.app.evaluation.scoring import calibration_error
 from multidraft.deciding.acceptance import AcceptanceRule
-from multidraft.deciding.compare import Comparer
-from multidraft.deciding.vote import Entrant, vote
+from multidraft.deciding.track import TrackRecord, feedback_lesson, proof_lesson
 from multidraft.formats import records as r
-from multidraft.topology import Task
+from tests.votes import ballot, decide, proved, rejected
 
-NUMBER, TEXT = {"type": "number"}, {"type": "string"}
-DATE, MONEY = TEXT | {"format": "date"}, TEXT | {"format": "money"}
+
+def result(decision):
+    return decision.winner, decision.outcome
+
+
+def test_one_voice_alone_is_unconfirmed():
+    assert result(decide(ballot("a", 1))) == ("draft 0", "unconfirmed")
+
+
+def test_a_voice_cannot_agree_with_itself():
+    decision = decide(ballot("a", 1), ballot("a", 1), ballot("a", 1))
+    assert result(decision) == ("draft 0", "unconfirmed")
+
+
+def test_two_voices_agree():
+    assert result(decide(ballot("a", 1), ballot("b", 1))) == ("draft 0", "agreed")
+
+
+def test_a_tie_is_disputed_and_goes_to_the_earlier_draft():
+    assert result(decide(ballot("a", 1), ballot("b", 2))) == ("draft 0", "disputed")
+
+
+def test_many_drafts_of_one_voice_share_its_vote():
+    samples = [ballot("a", 1)] * 3
+    assert result(decide(*samples, ballot("b", 2), ballot("c", 2))) == ("draft 3", "agreed")
+
+
+def test_a_voice_whose_drafts_differ_supports_each_answer_in_part():
+    decision = decide(ballot("a", 1), ballot("a", 2), ballot("b", 2))
+    assert result(decision) == ("draft 1", "agreed")
+
+
+def test_agreement_must_outweigh_all_rivals_together():
+    decision = decide(ballot("a", 1), ballot("b", 1), ballot("c", 2), ballot("d", 3))
+    assert result(decision) == ("draft 0", "disputed")
+
+
+def test_a_heavy_voice_beats_two_light_ones():
+    decision = decide(ballot("a", 1), ballot("b", 1), ballot("c", 2), weights={"c": 3})
+    assert result(decision) == ("draft 2", "disputed")
+
+
+def test_a_proof_beats_any_weight():
+    decision = decide(ballot("a", 1), ballot("b", 1), proved("c", 2), weights={"a": 50})
+    assert result(decision) == ("draft 2", "verified")
+
+
+def test_rejected_drafts_have_no_vote():
+    decision = decide(rejected("a", 1), rejected("b", 1), ballot("c", 2))
+    assert result(decision) == ("draft 2", "unconfirmed")
+
+
+def test_there_is_no_winner_if_every_draft_is_rejected():
+    assert result(decide(rejected("a", 1), rejected("b", 2))) == (None, None)
 
 
 @pytest.mark.parametrize(
-    ("schema", "same", "other"),
+    ("winner", "loser", "reason"),
     [
-        (None, [4, 4.0, "4", " 4. ", "4.00"], "four"),
-        (None, ["007"], 7),
-        (None, [True], 1),
-        (NUMBER, [1234.5, "1,234.50", "1.234,50", "$1234.5"], -1234.5),
-        (NUMBER, [0.1 + 0.2, 0.3], 0.301),
-        (NUMBER, [2**62], 2**62 + 1),
-        (TEXT, ["New  York", "new york.", '"NEW YORK"'], "New Yorker"),
-        (TEXT, ["1.10"], "1.1"),
-        (TEXT | {"format": "exact"}, ["Key"], "key"),
-        (TEXT | {"format": "name"}, ["A.B. Ltd", "AB LTD."], "AB Inc"),
-        (MONEY, ["$5"], "$5k"),
-        (TEXT, [".5"], "5"),
-        (MONEY, ["RM 7.80", "$7.8", "7,80 €", 7.8], "78.0"),
-        (DATE, ["03/02/2024", "3 Feb 2024", "2024-02-03", "3.2.24"], "02/03/2024"),
-        ({"type": "array", "items": NUMBER}, [[1, 2], ["1", 2.0]], [2, 1]),
-        ({"properties": {"a": MONEY}}, [{"a": "$1", "b": "X"}, {"b": "x", "a": "1.00"}], {"a": 1}),
+        (
+            ballot("a", 1),
+            ballot("b", 1),
+            "it gave the same answer as draft 0, which stands for both",
+        ),
+        (ballot("a", 1), rejected("b", 2), "rejected by sum: too low"),
+        (proved("a", 1), ballot("b", 2), "another answer was proved"),
+        (ballot("heavy", 1), ballot("b", 2), "outweighed, 1.00 against 2.00"),
+        (
+            ballot("a", 1),
+            ballot("b", 2),
+            "tied at weight 1.00, and the winner is earlier in the topology",
+        ),
     ],
 )
-def test_answers_are_the_same_after_normalising_by_type(schema, same, other):
-    key = Comparer(Task(schema=schema, day_first=True)).key
-    assert len({key(answer) for answer in same}) == 1
-    assert key(other) != key(same[0])
+def test_a_draft_that_lost_says_why(winner, loser, reason):
+    decision = decide(winner, loser, weights={"heavy": 2})
+    assert [cast.lost_because for cast in decision.ballots] == [None, reason]
 
 
-def test_a_date_that_could_be_either_day_matches_neither_unless_the_task_says():
-    key = Comparer(Task(schema=DATE)).key
-    assert key("03/02/2024") == key("3-2-2024")
-    assert key("03/02/2024") not in (key("2024-02-03"), key("2024-03-02"))
-    assert key("13/02/2024") == key("02/13/2024") == key("2024-02-13")
+def right_is(answer, decision, at=0):
+    return feedback_lesson(decision, r.Feedback("test", answer, str(answer)), at)
 
 
-def decide(drafts, weights=None, quorum=2, track=None):
-    """Each draft is a voice's letter and an answer, then ! if proved or ? if rejected."""
-    checks = {"!": (r.Finding("proof", True, True),), "?": (r.Finding("c", False, reason="no"),)}
-    entrants = [
-        Entrant(str(n), draft[0], r.Judged(draft[1], checks.get(draft[2:], ())))
-        for n, draft in enumerate(drafts.split())
-    ]
-    tally = vote(entrants, track.weight if track else lambda v: (weights or {}).get(v, 1), quorum)
-    winner = tally.winner and tally.winner.draft
-    return r.Decided(tally.reason, winner, tally.outcome, ballots=tally.ballots)
+def weights(track):
+    return track.weight("a"), track.weight("b")
 
 
-@pytest.mark.parametrize(
-    ("drafts", "weights", "winner", "outcome"),
-    [
-        ("a1", None, "0", "unconfirmed"),
-        ("a1 a1 a1", None, "0", "unconfirmed"),
-        ("a1 b1", None, "0", "agreed"),
-        ("a1 b2", None, "0", "disputed"),
-        ("a1 a1 a1 b2 c2", None, "3", "agreed"),
-        ("a1 b1 c2 d3", None, "0", "disputed"),
-        ("a1 b1 c2", {"c": 3}, "2", "disputed"),
-        ("a1 a2 b2", None, "1", "agreed"),
-        ("a1 b1 c2!", {"a": 50}, "2", "verified"),
-        ("a1? b1? c2", None, "2", "unconfirmed"),
-        ("a1? b2?", None, None, None),
-    ],
-)
-def test_evidence_outranks_votes_and_a_voice_has_one_vote(drafts, weights, winner, outcome):
-    decision = decide(drafts, weights)
-    assert (decision.winner, decision.outcome) == (winner, outcome)
-    assert [bool(b.lost_because) for b in decision.ballots] == [
-        b.draft != winner for b in decision.ballots
-    ]
+def test_a_weight_is_the_odds_of_being_right():
+    track = TrackRecord()
+    for case in ("one", "two", "three"):
+        track.learn(case, case, right_is(2, decide(ballot("a", 1), ballot("b", 2))))
+    assert weights(track) == (0.25, 4)
+
+
+def test_a_proof_teaches_once():
+    track = TrackRecord()
+    for request in ("first", "again"):
+        track.learn("row", request, proof_lesson(decide(proved("a", 1), ballot("b", 2))))
+    assert weights(track) == (2, 0.5)
+
+
+def test_a_later_proof_does_not_replace_feedback():
+    track = TrackRecord()
+    decision = decide(proved("a", 1), ballot("b", 2))
+    track.learn("row", "first", right_is(2, decision))
+    track.learn("row", "again", proof_lesson(decision, at=1))
+    assert weights(track) == (0.5, 2)
+
+
+def test_feedback_that_only_says_wrong_marks_only_the_winners_voices():
+    track = TrackRecord()
+    decision = decide(ballot("a", 1), ballot("b", 2))
+    track.learn("row", "request", right_is(2, decision))
+    track.learn("row", "request", feedback_lesson(decision, r.Feedback("test")))
+    assert weights(track) == (0.5, 1)
+
+
+def test_agreement_alone_teaches_nothing():
+    assert proof_lesson(decide(ballot("a", 1), ballot("b", 1))) is None
+
+
+AGREED = decide(ballot("a", 1), ballot("b", 1))
+
+
+def track_after(right, wrong):
+    track = TrackRecord()
+    for number, answer in enumerate([1] * right + [9] * wrong):
+        track.learn(f"row {number}", "request", right_is(answer, AGREED))
+    return track
+
+
+def test_confidence_takes_ten_labelled_decisions():
+    assert track_after(right=9, wrong=0).confidence(AGREED) is None
+    assert track_after(right=9, wrong=1).confidence(AGREED) == 0.888
+
+
+def test_confidence_is_the_share_of_like_decisions_that_were_right():
+    another_answer = decide(ballot("a", 5), ballot("b", 5))
+    assert track_after(right=30, wrong=10).confidence(another_answer) == 0.749
+
+
+def test_confidence_is_earned_apart_for_each_kind_of_support():
+    disputed = decide(ballot("a", 1), ballot("b", 2))
+    assert track_after(right=30, wrong=10).confidence(disputed) is None
 
 
 @pytest.mark.parametrize(
@@ -93,9 +164,10 @@ def test_evidence_outranks_votes_and_a_voice_has_one_vote(drafts, weights, winne
         ("disputed", 0.99, False),
     ],
 )
-def test_a_confidence_threshold(outcome, confidence, accepted):
-    assert (AcceptanceRule("agreed", 0.9).shortfall(outcome, confidence) is None) == accepted
+def test_an_answer_needs_both_the_outcome_and_the_confidence(outcome, confidence, accepted):
+    assert AcceptanceRule("agreed", 0.9).verdict(outcome, confidence).accepted == accepted
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():
-    assert calibration_error([(0.75, True)] * 3 + [(0.75, False), (0.5, False)]) == 0.1
+    well_calibrated = [(0.75, True), (0.75, True), (0.75, True), (0.75, False)]
+    assert calibration_error([*well_calibrated, (0.5, False)]) == 0.1

@@ -12,8 +12,8 @@ from multidraft.app.request_store import RequestStore
 from multidraft.base.home import Home
 from multidraft.base.values import preview
 from multidraft.cli import options, show
-from multidraft.runtime.running import choose, model_override
-from multidraft.topology import load
+from multidraft.runtime.selection import choose_topology, model_override
+from multidraft.story.job_identity import load_job
 
 _STATS_COLUMNS = {  # each heading, with its key in `--json`
     "JOB": "job",
@@ -70,7 +70,7 @@ def replay_command(
 
     It calls no model and writes nothing. The topology's checks do run.
     """
-    topology = load(topology_file) if topology_file else choose(home, None, None)
+    topology = load_job(home, topology_file) if topology_file else choose_topology(home, None, None)
     with RequestStore.existing(home) as store:
         report = replay(store, topology.with_model(model_override(model)), job)
     for name, requests in report.missing.items():

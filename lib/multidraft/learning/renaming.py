@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from multidraft.deciding.track import panel_of
 from multidraft.formats import records as r
 from multidraft.log import Log
+from multidraft.story.job_identity import DeclaredTopologies
 from multidraft.story.round import Round
-from multidraft.story.story import declared_at
 from multidraft.topology import Topology
 from multidraft.topology.voices import NAMING, Voices
 
@@ -16,22 +16,18 @@ from multidraft.topology.voices import NAMING, Voices
 class Renaming:
     """It imports no module of a job: a log may be read far from the folder that it names.
 
-    `then` renames once more, for whoever has imported them: see `Voices.renamed_by_defaults`.
+    Whoever has imported them passes `Voices.renamed_by_defaults()`, which is applied last.
     """
 
-    def __init__(self, log: Log, then: Mapping[str, str] = {}) -> None:
-        self._log = log
-        self._then = then
-        self._topologies: dict[str, Topology] = {}  # by the row that declared each
+    def __init__(self, log: Log, renamed: Mapping[str, str] = {}) -> None:
+        self._declared = DeclaredTopologies(log)
+        self._renamed = renamed
         self._names: dict[tuple[str, tuple[r.Seat, ...]], dict[str, str]] = {}
 
     def topology(self, round_: Round) -> Topology:
         """The topology that the round was opened under."""
         assert round_.opening and round_.opening.cause
-        declared = round_.opening.cause
-        if declared not in self._topologies:
-            self._topologies[declared] = declared_at(self._log, declared)
-        return self._topologies[declared]
+        return self._declared.at(round_.opening.cause)
 
     def names(self, round_: Round) -> dict[str, str]:
         """For each voice of the round, its present name."""
@@ -41,7 +37,7 @@ class Renaming:
         key = (opened.topology, opened.seats)
         if key not in self._names:
             names = Voices(self.topology(round_), own_modules=False).present_names(opened)
-            self._names[key] = {old: self._then.get(new, new) for old, new in names.items()}
+            self._names[key] = {old: self._renamed.get(new, new) for old, new in names.items()}
         return self._names[key]
 
     def decision(self, round_: Round) -> r.Decided:

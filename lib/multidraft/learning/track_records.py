@@ -54,7 +54,7 @@ class TrackRecords(LogProjection):
     kinds = (r.Feedback, r.Decided)
 
     def __init__(self, home: Home, log: Log, renamed: Mapping[str, str] = {}) -> None:
-        """`renamed` is Renaming's `then`. It changes the scores, so it has a file of its own."""
+        """`renamed` is for Renaming. It changes the scores, so they get a file of their own."""
         self._renaming = Renaming(log, renamed)
         name = f"track-records-{digest(renamed, 8)}" if renamed else "track-records"
         super().__init__(projection_file(home, name), log)
@@ -145,27 +145,3 @@ class LiveTrackRecord:
 
     def close(self) -> None:
         self._records.close()
-
-
-def learn_from(track: TrackRecord, log: Log, row: Row[r.Record]) -> None:
-    """Deprecated: use LiveTrackRecord."""
-    if teaches(row):
-        for story in stories(log, [row.request or ""], _OUTLINE).values():
-            decision = Renaming(log).decision(story.decided()[-1])
-            lesson = proof_lesson(decision)
-            if story.feedback:
-                lesson = feedback_lesson(decision, story.feedback.record)
-            if lesson:
-                track.learn(story.id, story.id, lesson)
-
-
-def track_record(log: Log, proofs: bool = True) -> TrackRecord:
-    """Deprecated: use LiveTrackRecord."""
-    from multidraft.log import scan
-
-    track = TrackRecord()
-    for topic in log.heads():
-        if topic == r.INPUT or (proofs and topic.startswith("action.")):
-            for row in scan(log, topic, kinds=[r.Feedback, r.Decided]):
-                learn_from(track, log, row)
-    return track

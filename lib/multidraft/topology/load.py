@@ -1,7 +1,9 @@
 """Reading a topology file, with a message that names the place and the fix for each mistake."""
 
 import json
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,6 @@ from multidraft.base.text import read_text
 from multidraft.base.values import storable
 from multidraft.formats.validation import convert
 from multidraft.topology import spec
-from multidraft.topology.consistency import check_id as check_id
 from multidraft.topology.consistency import check_topology
 from multidraft.topology.spec import INSTANCE_KINDS, Instance, Table, Topology
 
@@ -42,7 +43,8 @@ def load(path: Path) -> Topology:
         check_topology(topology)
         return _with_recipes(topology)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Correct it there.") from None
+        fix = _fix_for_syntax(str(error), text)
+        raise InputError(f"{path} is not valid TOML: {error}. {fix}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -51,6 +53,17 @@ def load_default() -> Topology:
     """./multidraft.toml if there is one, else the built-in topology."""
     local = Path("multidraft.toml")
     return load(local if local.exists() else DEFAULT)
+
+
+def _fix_for_syntax(error: str, text: str) -> str:
+    """Pasted text brings characters that look right, such as a no-break space or a curly quote."""
+    if place := re.search(r"at line (\d+), column (\d+)", error):
+        line = text.split("\n")[int(place[1]) - 1]
+        character = line[int(place[2]) - 1 :][:1]
+        if not character.isascii() and not character.isalnum():
+            name = unicodedata.name(character, "unusual character").lower()
+            return f"There is a {name} there. Type it again as plain ASCII."
+    return "Correct it there."
 
 
 def _convert_document(document: dict[str, Any], path: Path) -> Topology:

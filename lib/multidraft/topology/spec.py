@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from multidraft.base.values import digest
-from multidraft.formats.records import Seat, Submitted
+from multidraft.formats.records import Submitted
 from multidraft.topology.instances import (
     INSTANCE_KINDS,
     Action,
@@ -60,13 +60,6 @@ __all__ = [
     "Tool",
     "Topology",
 ]
-
-# Built-ins that never call the model, so that naming another one does not change their voice.
-MODEL_FREE = frozenset({"verbatim", "excerpt", "document", "arithmetic", "rules", "precedent"})
-# Built-ins that never draft a plan, and those that draft one only for `ask --plan-only`.
-ANSWERING = frozenset({"passthrough", "direct", "select", "rules"})
-CALCULATING = frozenset({"arithmetic", "compute"})
-PARADIGMS = ("react", "planner", "reflect", "rewoo", "htn", "blackboard", "supervisor")
 
 
 class Topology(Table, frozen=True):
@@ -142,37 +135,3 @@ class Topology(Table, frozen=True):
 
     def recipe(self, name: str | None) -> Recipe | None:
         return next((recipe for recipe in self.loaded if recipe.name == name), None)
-
-    def model_users(self) -> list[tuple[str, str | None]]:
-        """The reader or strategy, and the model, of each instance that may call one."""
-        uses = [(i.reader, i.model) for i in self.perception]
-        uses += [(i.strategy, i.model) for i in self.reason_plan]
-        uses += [(i.strategy, i.model) for i in self.specialist]
-        uses += [("embeddings", i.embeddings) for i in self.episodic if i.embeddings]
-        return [(use, model or self.model) for use, model in uses if use not in MODEL_FREE]
-
-    def seat(
-        self,
-        drafter: Drafter,
-        readers: tuple[str, ...],
-        recipe: Recipe | None = None,
-        why: str | None = None,
-    ) -> Seat:
-        """A drafter's place on a roster that has these Perception instances."""
-        model = None if drafter.strategy in MODEL_FREE else drafter.model or self.model
-        follows = [[recipe.tools, recipe.directives]] if recipe else []
-        prompt = digest([drafter.options, msgspec.to_builtins(self.task), *follows], 6)
-        strategy = drafter.strategy + (f"/{recipe.name}" if recipe else "")
-        wanted = drafter.sources and [Reader(id=source).name for source in drafter.sources]
-        return Seat(
-            by=drafter.name,
-            voice=f"{strategy}{f'@{model}' if model else ''}#{prompt}",
-            sources=tuple(name for name in readers if not wanted or name in wanted),
-            tier=drafter.tier,
-            samples=drafter.samples,
-            redrafts=self.decide.redrafts if drafter.redrafts is None else drafter.redrafts,
-            model=model,
-            temperature=drafter.temperature,
-            recipe=recipe.name if recipe else None,
-            recipe_reason=why,
-        )

@@ -1,7 +1,7 @@
 """Filling a round of another topology with the drafts that a request has on record."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,10 +17,16 @@ from multidraft.memory.facts import Facts
 from multidraft.story.round import Round
 from multidraft.story.story import Story
 from multidraft.tools.toolbox import workspace_of
-from multidraft.topology import Drafter, Topology
+from multidraft.topology import Topology
 from multidraft.topology.recipes.choice import choose
-from multidraft.topology.spec import Recipe
 from multidraft.topology.voices import NAMING, Voices
+
+
+class _Voices(NamedTuple):
+    """The task is part of a voice, but the drafts for the former task are all that there is."""
+
+    present: Voices
+    with_former_task: Voices
 
 
 class Rejudging:
@@ -29,10 +35,12 @@ class Rejudging:
     def __init__(self, store: RequestStore, topology: Topology) -> None:
         self._store = store
         self._topology = topology
+        self._digest = topology.digest
         self._judge = Judge(topology)
         self._workspace = workspace_of(topology, store.home).root
         self._renaming = Renaming(store.log, Voices(topology).renamed_by_defaults())
         self._stand_ins: dict[str, str] = {}  # for each seat, whose stored drafts it gets
+        self._voices: dict[str, _Voices] = {}  # by the digest of the former topology
         self._facts: Facts | None = None
         self.missing: Counter[str] = Counter()  # by instance, the requests with no draft for it
 
@@ -40,11 +48,8 @@ class Rejudging:
         """A round with the topology's roster, the stored percepts, and no draft yet."""
         stored = story.round
         assert stored.opening
-        former = self._renaming.topology(stored)
-        topology = self._topology.with_model(self._topology.model or former.model)
-        voices = Voices(topology)
-        # The task is part of a voice, but the drafts for the former task are what there is.
-        former_voices = Voices(replace(topology, task=former.task))
+        topology = self._topology
+        voices = self._voices_for(stored)
         declared = [reader.name for reader in topology.perception]
         readers = tuple(name for name in declared if name in stored.percepts)
         seats = []
@@ -54,9 +59,9 @@ class Rejudging:
             if choice is None:
                 continue
             recipe, reason = choice
-            seats.append(voices.seat(drafter, readers, recipe, reason))
-            self._find_stand_in(stored, drafter, recipe, former_voices)
-        opened = r.Opened(topology.digest, readers, tuple(seats), naming=NAMING)
+            seats.append(voices.present.seat(drafter, readers, recipe, reason))
+            self._find_stand_in(stored, drafter.name, voices.with_former_task.name(drafter, recipe))
+        opened = r.Opened(self._digest, readers, tuple(seats), naming=NAMING)
         round_ = Round(stored.number, percepts={name: stored.percepts[name] for name in readers})
         round_.add(replace(stored.opening, record=opened))
         return round_
@@ -84,17 +89,25 @@ class Rejudging:
         if self._facts:
             self._facts.close()
 
-    def _find_stand_in(
-        self, stored: Round, drafter: Drafter, recipe: Recipe | None, voices: Voices
-    ) -> None:
+    def _voices_for(self, stored: Round) -> _Voices:
+        """A topology that names no model has the one that the round was drafted with."""
+        assert stored.opening
+        key = stored.opening.record.topology
+        if key not in self._voices:
+            former = self._renaming.topology(stored)
+            topology = self._topology.with_model(self._topology.model or former.model)
+            with_former_task = replace(topology, task=former.task)
+            self._voices[key] = _Voices(Voices(topology), Voices(with_former_task))
+        return self._voices[key]
+
+    def _find_stand_in(self, stored: Round, drafter: str, voice: str) -> None:
         """Of the stored seats with the drafter's voice, that of its own name, else the first."""
-        voice = voices.name(drafter, recipe)
         names = self._renaming.names(stored)
         alike = [seat.by for seat in stored.seats.values() if names[seat.voice] == voice]
-        if drafter.name in alike:
-            self._stand_ins[drafter.name] = drafter.name
+        if drafter in alike:
+            self._stand_ins[drafter] = drafter
         elif alike:
-            self._stand_ins[drafter.name] = alike[0]
+            self._stand_ins[drafter] = alike[0]
 
     def _findings(self, story: Story, draft: Row[r.Drafted]) -> r.Judged:
         """A draft that came to no answer keeps the findings that it had."""

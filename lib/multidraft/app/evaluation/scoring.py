@@ -60,11 +60,8 @@ class Scores:
         self._usage: Counter[str] = Counter()
         self._model_seconds = 0.0
 
-    def add(self, story: Story, label: str | None, accepted: bool | None = None) -> None:
+    def add(self, story: Story, label: str | None, accepted: bool) -> None:
         """`label` is the key of the right answer, and `accepted` what `verdict_of` says."""
-        if accepted is None:  # deprecated
-            verdict = story.reply.record.verdict if story.reply else None
-            accepted = bool(verdict and verdict.accepted)
         self._usage.update(usage_of(story).to_dict())
         self._model_seconds += sum(ending.seconds for ending in story.call_endings.values())
         if not label or story.round.decision is None:
