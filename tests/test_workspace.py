@@ -73,6 +73,11 @@ def test_a_link_outside_that_leads_back_in_may_be_read_but_not_written(workspace
         workspace.confine("link/back", writing=True)
 
 
+def test_a_path_that_the_system_cannot_spell_is_refused(workspace):
+    with pytest.raises(InputError, match="cannot be a file's name"):
+        workspace.confine("\ud800.txt")
+
+
 def test_a_link_that_stays_inside_is_followed(workspace):
     (workspace.root / "alias").symlink_to("sub")
     assert workspace.confine("alias/new/y", writing=True) == workspace.root / "sub/new/y"

@@ -73,6 +73,9 @@ class Workspace:
             return follow_links(self.root / given)
         except OSError as error:
             raise InputError(f'"{given}" cannot be followed: {error.strerror}') from None
+        except UnicodeEncodeError as error:
+            cause = f"{str(given)!a} cannot be a file's name in {error.encoding}"
+            raise InputError(f"{cause}. Rename it, or set PYTHONUTF8=1") from None
 
     def refuse_if_moved(self, destinations: Mapping[str, str]) -> None:
         """Raises InputError unless each path leads where it led when the gate saw it."""
