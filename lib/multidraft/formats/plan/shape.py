@@ -265,15 +265,3 @@ def _read_requires(written: Schema, place: str) -> Schema:
     if not conditions.subjects(requires):
         raise InputError(about_nothing)
     return requires
-
-
-def read_plan(path: Any) -> Plan:
-    from multidraft.formats.plan import written
-
-    return written.read_plan(path)
-
-
-def with_inputs(plan: Plan, values: Any) -> Plan:
-    from multidraft.formats.plan import written
-
-    return written.with_inputs(plan, values)
