@@ -9,7 +9,7 @@ from multidraft.app.request_store import RequestStore
 from multidraft.base.home import Home
 from multidraft.checks import comparer
 from multidraft.formats import records as r
-from multidraft.formats.typed_values import coerce
+from multidraft.formats.answers import coerce
 from multidraft.log import Entry
 from multidraft.story.job_identity import load_job
 from tests.command_line import run

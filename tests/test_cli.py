@@ -161,6 +161,13 @@ def test_doctor_examines_the_job_though_the_home_is_unusable(world):
     assert len(lines) > 2
 
 
+def test_setup_prints_no_empty_lines_into_a_pipe(world, ollama):
+    assert run("setup").stderr.splitlines() == [
+        f"Using the Ollama that runs at {ollama.host}.",
+        "Using the model tiny:latest.",
+    ]
+
+
 def test_control_codes_are_spelt_out():
     assert show.harmless("a\x1b[2J\u202eb\n") == "a\\x1b[2J\\u202eb\n"
 

@@ -10,7 +10,6 @@ import re
 import shlex
 import tempfile
 from contextlib import suppress
-from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
@@ -26,10 +25,11 @@ from multidraft.base.text import decode
 from multidraft.checks import relations
 from multidraft.cli.upkeep import seconds_in
 from multidraft.formats import records as r
-from multidraft.formats import spans
-from multidraft.formats import typed_values as compare
+from multidraft.formats.answers import normalise
+from multidraft.formats.document import Document
 from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import Plan, Step
+from multidraft.formats.values import Conventions, Source, read_date
 from multidraft.log import codec
 from multidraft.log.connections import parse_url
 from multidraft.model import replies
@@ -59,12 +59,17 @@ def values(keys=NOISE):
     )
 
 
+def every_value_in(text):
+    source = Source(Document(text), Conventions())
+    return [*source.dates, *source.numbers, *source.identifiers, *source.unread("money")]
+
+
 PARSERS = {
     "calculator": calculate,
     "references": lambda text: references.filled(text, {"a": [1], "total": {"a": 2}}),
-    "number": lambda text: compare.normalise(text, {"format": "money"}),
-    "date": lambda text: compare.day(text, None),
-    "spans": lambda text: [spans.numbers_in(text), *spans.amounts(text), *spans.dates(text)],
+    "number": lambda text: normalise(text, {"format": "money"}),
+    "date": lambda text: read_date(text, Conventions()),
+    "spans": every_value_in,
     "relation": lambda text: (
         relations.fields_in(text) and relations.holds(text, {"a": 1, "total": [2]}, Task(), 0)
     ),
@@ -118,23 +123,6 @@ def test_the_calculator_is_exact(case):
 def test_an_escaped_value_and_a_result_both_stay_as_they_are(value):
     assert references.filled(references.escaped(value), {}) == value
     assert references.filled(references.renamed("${a}", {"a": "b"}), {"b": value}) == value
-
-
-@given(
-    st.decimals(-(10**9), 10**9, places=2), st.sampled_from(["{}", "$ {}", "{} EUR"]), st.booleans()
-)
-def test_an_amount_is_read_as_it_is_printed(amount, form, comma):
-    printed = f"{amount:,.2f}".translate(str.maketrans(",.", ".,") if comma else {})
-    assert compare.number(form.format(printed), money=True) == Decimal(amount)
-
-
-@given(
-    st.dates().filter(lambda day: 1900 < day.year < 2100),
-    st.sampled_from(["%d/%m/%Y", "%Y-%m-%d", "%d %b %Y", "%B %d, %Y", "%d.%m.%Y"]),
-)
-def test_a_date_is_found_and_read_as_it_is_printed(day, form):
-    (found,) = spans.dates(f"Sold on {day.strftime(form)} at the till")
-    assert compare.day(found[0], day_first=True) == day.isoformat()
 
 
 @given(

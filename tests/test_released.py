@@ -86,7 +86,8 @@ def test_a_log_of_a_release_opens_whole_and_its_work_goes_on(world, file):
             assert list(losses(mind.explain(then["request"]).to_dict(), then)) == []
         world.let_go()
         for request in kept["unfinished"]:
-            assert approve_until_done(mind, request).state == "done"
+            result = approve_until_done(mind, request)
+            assert result.state == "done", result.error
     world.run("audit")
 
 

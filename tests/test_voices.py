@@ -127,8 +127,8 @@ def test_select_offers_each_field_the_spans_of_its_kind(world, ollama):
     ollama.play({"day": "3 Feb 2024", "total": "1,440.00", "paid": True})
     answer = draft(world, "select", RECEIPT, RECEIPTS)
     assert fields_offered(ollama) == {
-        "day": {"enum": ["3 Feb 2024"]},
-        "total": {"enum": ["1,200.00", "1,440.00"]},
+        "day": {"enum": ["3 Feb 2024", "none of these"]},
+        "total": {"enum": ["1,200.00", "1,440.00", "none of these"]},
         "paid": {"type": "boolean"},
     }
     assert answer.value == {"day": "3 Feb 2024", "total": 1440, "paid": True}
@@ -137,7 +137,7 @@ def test_select_offers_each_field_the_spans_of_its_kind(world, ollama):
 def test_a_pattern_replaces_the_spans_that_select_offers(world, ollama):
     ollama.play({"day": "3 Feb 2024", "total": "1,440.00"})
     draft(world, "select", RECEIPT, RECEIPTS, spans={"total": "^total ({money})"})
-    assert fields_offered(ollama)["total"] == {"enum": ["1,440.00"]}
+    assert fields_offered(ollama)["total"] == {"enum": ["1,440.00", "none of these"]}
 
 
 def test_select_abstains_where_a_required_field_has_no_span(world):

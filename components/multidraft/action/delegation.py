@@ -19,7 +19,7 @@ from multidraft.story.plan_state import PlanState, PlanStep
 from multidraft.story.plan_view import Progress, step_view
 from multidraft.story.story import Story
 from multidraft.tools.invocation import WATCH, Invocation, Unknown
-from multidraft.tools.toolbox import Tool, own_work
+from multidraft.tools.tool import Tool, own_work
 from multidraft.topology.specialists import narrowed, roster
 
 
@@ -33,7 +33,8 @@ class Delegation:
 
     def find_tool(self, name: str) -> Tool:
         """The step's specialist, or else one of the topology's tools."""
-        if name == f"specialist:{self._specialist}":
+        step = self.plan_step.step
+        if step.delegate and name == step.call_name:
             return own_work(name, self._consult, self.services.topology.decide.deadline)
         return self.services.tools.toolbox.get(name)
 

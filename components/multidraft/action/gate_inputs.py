@@ -94,14 +94,14 @@ def refusals(
 
     In a trial the plan has no support yet, so it is given the best that there could be.
     """
-    calls = _calls_to_come(story, plan_state)
+    calls = _calls_to_come(plan_state)
     budget = toolbox.topology.budget.steps
     spent = sum(not call.record.about for call in story.step_history.calls.values())
     steps_left = max(0, budget - spent)
     inputs_by_draft: dict[str, GateInputs] = {}
     found = []
     for number, plan_step in enumerate(calls):
-        tool = plan_step.step.tool or f"specialist:{plan_step.step.delegate}"
+        tool = plan_step.step.call_name or ""
         if number == steps_left:
             reason = (
                 f"the plan needs {len(calls)} more steps, and the request's budget of "
@@ -124,11 +124,10 @@ def refusals(
     return found
 
 
-def _calls_to_come(story: Story, plan_state: PlanState) -> list[PlanStep]:
+def _calls_to_come(plan_state: PlanState) -> list[PlanStep]:
     """The steps that call a tool or a specialist, and have not begun."""
     return [
         plan_step
         for plan_step in plan_state.unended()
-        if (plan_step.step.tool or plan_step.step.delegate)
-        and not story.step_history.at(plan_step.place, r.ToolBegan)
+        if plan_step.step.call_name and not plan_state.has_begun(plan_step)
     ]

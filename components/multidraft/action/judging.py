@@ -103,7 +103,7 @@ class Judging:
             if draft.record.form == "answer":
                 return judge.judge(draft.record.value, request, halt)
             answer = builder.for_prompt(round_, seat, draft, halt).answer(draft.record.value)
-            return replace(judge.judge(answer, request, halt), resolved=answer)
+            return judge.judge_resolved(answer, request, halt)
 
 
 def _misplaced(story: Story, round_: Round, draft: Row[r.Drafted]) -> str | None:

@@ -74,6 +74,6 @@ class Notifier:
         call = Invocation({}, workspace, HOOK_SECONDS, HOOK_OUTPUT_BYTES, halt=halt)
         resolved = [program(command[:1], services.topology.folder), *command[1:]]
         stdin = json.dumps(question.to_dict()).encode()
-        ended = execute(resolved, stdin, call, environment, HOOK_OUTPUT_BYTES)
+        ended = execute(resolved, stdin, call, environment)
         if ended.code:
             raise Error(f"[operator] notify exited with {ended.code}{ended.last_words}")

@@ -1,6 +1,5 @@
 """Running a plan's ready steps side by side, each on a thread of its own."""
 
-import time
 from dataclasses import replace
 from functools import partial
 from threading import Event
@@ -9,7 +8,8 @@ from typing import Any
 from multidraft.action.delegation import Delegation, progress_within
 from multidraft.action.gate_inputs import gate_inputs_of, unapproved, writes_elsewhere
 from multidraft.base.errors import Halted
-from multidraft.execution.step_policy import Orphan, StepPolicy
+from multidraft.execution.step_policy import StepPolicy
+from multidraft.execution.stepping import advance_step
 from multidraft.formats import records as r
 from multidraft.log import Row
 from multidraft.log.caller import Caller
@@ -19,7 +19,6 @@ from multidraft.runtime.services import ProcessServices
 from multidraft.story.plan_state import PlanState, PlanStep
 from multidraft.story.plan_view import Progress
 from multidraft.story.story import Story
-from multidraft.tools.executor import AuthorisedCall, Spent
 from multidraft.tools.invocation import WATCH
 
 Rows = list[Row[Any]]
@@ -107,15 +106,15 @@ class StepRunner:
         toolbox = executor.toolbox
         writes = toolbox.writes(plan_step.step.tool)
         policy = StepPolicy(
-            plan_step,
-            {name: plan_state[name] for name in plan_step.needs},
-            plan_state.step_history.only(plan_step.place),
-            gate_inputs_of(story, plan_state, plan_step, writes),
-            writes_elsewhere(story, plan_step) if writes else frozenset(),
-            unapproved(story, plan_step),
-            toolbox.get,
-            toolbox.workspace,
-            executor.topology,
+            plan_step=plan_step,
+            values={name: plan_state[name] for name in plan_step.needs},
+            step_history=plan_state.step_history.only(plan_step.place),
+            gate_inputs=gate_inputs_of(story, plan_state, plan_step, writes),
+            find_tool=toolbox.get,
+            workspace=toolbox.workspace,
+            topology=executor.topology,
+            writes_elsewhere=writes_elsewhere(story, plan_step) if writes else frozenset(),
+            unapproved=unapproved(story, plan_step),
             trial=bool(self._trial),
         )
         task = partial(self._run_step, policy, progress_within(plan_state, plan_step))
@@ -134,22 +133,5 @@ class StepRunner:
         )
         delegation = Delegation(self._services, self._story, plan_step, caller, progress)
         memory = MemoryClient(self._services, caller)
-        policy = replace(policy, tool=delegation.find_tool, known=memory.known)
-        written: Rows = []
-        while move := policy.next(time.time()):
-            rows = self._carry_out(move, plan_step, caller)
-            policy.step_history.extend(rows)
-            written += rows
-        return written
-
-    def _carry_out(self, move: Any, plan_step: PlanStep, caller: Caller) -> Rows:
-        executor = self._services.tools
-        try:
-            if isinstance(move, AuthorisedCall):
-                return executor.call(caller, move)
-            if isinstance(move, Orphan):
-                return executor.settle(caller, move.began, move.timeout)
-            return executor.write(caller, *move)
-        except Spent as spent:
-            ended = r.StepEnded(plan_step.place, "blocked", str(spent), fatal=True)
-            return executor.write(caller, (ended, plan_step.scope))
+        policy = replace(policy, find_tool=delegation.find_tool, known=memory.known)
+        return advance_step(policy, self._services.tools, caller)

@@ -5,10 +5,11 @@ from threading import Event
 from msgspec.structs import replace
 
 from multidraft.action.gate_inputs import Refusal, allowed_tools, refusals
+from multidraft.action.intent import intent_key
 from multidraft.action.step_runner import StepRunner
 from multidraft.base.errors import InputError
 from multidraft.checks import Judge
-from multidraft.execution.vetting import intent_key, vet_steps
+from multidraft.execution.vetting import vet_steps
 from multidraft.formats import records as r
 from multidraft.formats.extension_api import Request
 from multidraft.formats.plan.references import Unresolved
@@ -96,7 +97,7 @@ def check_result(
     except Unresolved as error:
         return rejection(f"its answer cannot be made: {error}")
     with services.crashes.on(request.id):
-        return replace(judge.judge(answer, request, halt), resolved=answer)
+        return judge.judge_resolved(answer, request, halt)
 
 
 def with_prediction(judged: r.Judged, imagined: Row[r.Imagined]) -> r.Judged:

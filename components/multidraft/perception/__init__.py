@@ -5,10 +5,13 @@ from functools import partial
 from threading import Event
 from typing import Any
 
+from msgspec.structs import replace
+
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text, storable, within
 from multidraft.drafting.builder import ContextBuilder
 from multidraft.formats import records as r
+from multidraft.formats.document import Document
 from multidraft.formats.extension_api import Percept
 from multidraft.log import Entry, Row
 from multidraft.runtime.component import Checkpoint, Subscription, Write
@@ -51,20 +54,24 @@ class Perception:
             return None
         perceived = _as_record(reading)
         most = self._services.topology.limits.draft_bytes
-        for part in (perceived.text, perceived.raw, perceived.intent):
+        for part in (perceived.text, perceived.raw, perceived.intent, perceived.whole):
             within(part or "", "the percept", most, "Raise [limits] draft_bytes.")
         return perceived
 
 
 def _as_record(reading: object) -> r.Perceived:
     """What a reader returned, as it is stored."""
+    if isinstance(reading, Document):
+        reading = Percept(reading.text, raw=reading.text, document=reading)
     if isinstance(reading, Percept):
-        reading = vars(reading)
-    elif isinstance(reading, str):
+        words = {"text": reading.text, "raw": reading.raw, "intent": reading.intent}
+        return _with_document(_as_record(words), reading.document)
+    if isinstance(reading, str):
         reading = {"text": reading}
     elif not isinstance(reading, Mapping):
         raise InputError(
-            f"the reader returned a {type(reading).__name__}. Return text, a Percept or None."
+            f"the reader returned a {type(reading).__name__}. "
+            "Return text, a Document, a Percept or None."
         )
     fields = storable(reading)
     raw = _text_or_none(fields.get("raw"))
@@ -74,6 +81,13 @@ def _as_record(reading: object) -> r.Perceived:
     if text is None and implied_text is None:
         text = as_text(fields)
     return r.Perceived(raw, intent, None if text == implied_text else text)
+
+
+def _with_document(perceived: r.Perceived, document: Document | None) -> r.Perceived:
+    if document is None:
+        return perceived
+    whole = None if document.text == perceived.raw else storable(document.text)
+    return replace(perceived, whole=whole, layout=document.layout)
 
 
 def _text_or_none(value: object) -> str | None:

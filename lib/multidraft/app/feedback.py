@@ -15,11 +15,13 @@ from msgspec.structs import replace
 from multidraft.app.inputs import read_answer
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError, choices
-from multidraft.base.values import within
+from multidraft.base.values import storable, within
 from multidraft.checks import comparer, label
 from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
+from multidraft.formats.answers import as_the_source_means_it, misfit
 from multidraft.formats.schemas import fields_of, violation
+from multidraft.formats.values import source_of
 from multidraft.story.job_identity import folder_now
 from multidraft.story.result import answer_of, result_of, state_of
 from multidraft.story.story import Story
@@ -31,11 +33,12 @@ EVAL = "eval"  # the `via` of a label that came with the input, and not from a p
 def give_answer(store: RequestStore, story: Story, answer: Any, via: str) -> r.Feedback:
     """Record that `answer` is the right one."""
     topology = _deciding_topology(store, story)
-    feedback = label(topology, _comparer_now(store, topology), answer, via)
-    if problem := violation(feedback.answer, topology.task.schema or {}):
+    compare = _comparer_now(store, topology)
+    feedback = label(topology, compare, _as_meant(story, topology, answer), via)
+    if problem := misfit(feedback.answer, topology.task.schema or {}, topology.task.conventions):
         raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
     within(feedback.answer, "the answer", topology.limits.input_bytes)
-    return _record(store, story, _keyed_to_plan(story, feedback))
+    return _record(store, story, _with_stored_key(story, feedback, compare))
 
 
 def give_typed_answer(store: RequestStore, story: Story, text: str, via: str) -> r.Feedback:
@@ -81,10 +84,10 @@ def give_label(
 
     A label need only be of the right type: a data set may break a pattern or a range.
     """
-    feedback = label(topology, compare, expected, EVAL)
+    feedback = label(topology, compare, _as_meant(story, topology, expected), EVAL)
     if problem := violation(feedback.answer, topology.task.schema or {}, only="type"):
         raise InputError(f"{problem}. Correct it.")
-    feedback = _keyed_to_plan(story, feedback)
+    feedback = _with_stored_key(story, feedback, compare)
     earlier = feedback_in_force(store, story)
     if earlier is None or earlier.via == EVAL:
         _record(store, story, feedback)
@@ -116,11 +119,28 @@ def _comparer_now(store: RequestStore, topology: Topology) -> Comparer:
     return comparer(replace(topology, folder=str(folder)))
 
 
-def _keyed_to_plan(story: Story, feedback: r.Feedback) -> r.Feedback:
-    """A plan that writes wins by its writes. If its answer is the right one, so were those."""
-    conclusion = story.concluded.get(story.decision.winner or "")
-    if conclusion and feedback.key and conclusion.key == feedback.key:
-        return replace(feedback, key=story.decision.winning_key)
+def _as_meant(story: Story, topology: Topology, answer: Any) -> Any:
+    """A person who copies a date from the document means it as the document does."""
+    source = source_of(story.source(), topology.task.conventions)
+    return as_the_source_means_it(storable(answer), topology.task.schema or {}, source)
+
+
+def _with_stored_key(story: Story, feedback: r.Feedback, compare: Comparer) -> r.Feedback:
+    """With the key under which the request has this answer on record, if it has.
+
+    A plan that writes is keyed by its writes, and another release may have had other keys.
+    """
+    decision = story.decision
+    if any(ballot.key == feedback.key for ballot in decision.ballots):
+        return feedback
+    answers = {draft.id: draft.answer for draft in result_of(story).drafts}
+    if story.reply and story.reply.record.state == "done":
+        answers[decision.winner] = story.reply.record.answer
+    winner_first = sorted(decision.ballots, key=lambda ballot: ballot.draft != decision.winner)
+    for ballot in winner_first:
+        answer = answers.get(ballot.draft)
+        if ballot.key and answer is not None and compare.has_key(answer, feedback.key):
+            return replace(feedback, key=ballot.key)
     return feedback
 
 

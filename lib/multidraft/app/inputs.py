@@ -8,8 +8,8 @@ from typing import Any
 from multidraft.base.errors import InputError
 from multidraft.base.text import decode, read_bytes
 from multidraft.base.values import storable
+from multidraft.formats.answers import coerce
 from multidraft.formats.schemas import Schema, definitions, fields_of, resolve, types_of, violation
-from multidraft.formats.typed_values import coerce
 from multidraft.topology.spec import Limits
 
 _SIGNATURES = {

@@ -10,8 +10,8 @@ from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError
 from multidraft.base.values import preview, storable, within
 from multidraft.formats import records as r
+from multidraft.formats.answers import coerce
 from multidraft.formats.schemas import Schema, types_of, violation
-from multidraft.formats.typed_values import coerce
 from multidraft.log import Entry, Log, Row
 from multidraft.story.plan_view import Question
 from multidraft.story.result import questions_of

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from multidraft.base.errors import Halted, InputError, describe
 from multidraft.base.values import preview, storable
 from multidraft.deciding.compare import Comparer
+from multidraft.formats.answers import as_the_source_means_it, coerce, misfit
 from multidraft.formats.extension_api import Reject, Request
 from multidraft.formats.records import Feedback, Finding, Judged, Submitted
-from multidraft.formats.schemas import violation
 from multidraft.formats.traits import traits_of
-from multidraft.formats.typed_values import coerce
+from multidraft.formats.values import source_of
 from multidraft.topology import Check, Topology
 from multidraft.topology.extensions import Function, bind, find
 
@@ -30,7 +32,9 @@ def comparer(topology: Topology) -> Comparer:
 
 def label(topology: Topology, compare: Comparer, answer: Any, via: str) -> Feedback:
     """The right answer, with the key that says which drafts gave it."""
-    answer = storable(coerce(storable(answer), topology.task.schema or {}))
+    answer = storable(
+        coerce(storable(answer), topology.task.schema or {}, topology.task.conventions)
+    )
     try:
         return Feedback(via, answer, compare.key(copy.deepcopy(answer)))
     except Exception as error:
@@ -47,6 +51,13 @@ class Judge:
         self._checks = [_load(check, topology) for check in topology.check]
         self.is_bare = not self._checks and not topology.decide.key and self._schema is None
 
+    def judge_resolved(
+        self, answer: Any, request: Request, halt: threading.Event | None = None
+    ) -> Judged:
+        """For the answer that a prompt or a plan came to, which the findings must then hold."""
+        judged = self.judge(answer, request, halt)
+        return replace(judged, resolved=answer) if judged.resolved is None else judged
+
     def for_request(self, given: Submitted) -> "Judge":
         """A judge that holds answers to the request's own schema, if it brought one."""
         if given.schema is None:
@@ -59,12 +70,16 @@ class Judge:
 
     def judge(self, answer: Any, request: Request, halt: threading.Event | None = None) -> Judged:
         """Raises Halted, between two checks, once `halt` is set."""
+        meant = answer
         fitted = answer
         problem = None
         findings = []
         if self._schema is not None:
-            fitted = coerce(answer, self._schema)
-            problem = violation(fitted, self._schema)
+            conventions = self._topology.task.conventions
+            source = source_of(request.document, conventions)
+            meant = as_the_source_means_it(answer, self._schema, source)
+            fitted = coerce(meant, self._schema, conventions)
+            problem = misfit(fitted, self._schema, conventions)
             findings.append(Finding("schema", problem is None, reason=problem))
         if problem is None:  # checks may rely on the schema
             findings += self._run_checks(fitted, request, halt)
@@ -73,8 +88,13 @@ class Judge:
         except Exception as error:
             failure = None if problem else f"[decide] key raised {describe(error)}"
             return Judged(checks=tuple(findings), error=failure)
-        exact = fitted is answer or json.dumps(fitted) == json.dumps(answer)
-        return Judged(key, tuple(findings), fields=self._comparer.fields(fitted), exact=exact)
+        return Judged(
+            key,
+            tuple(findings),
+            resolved=None if meant == answer else meant,
+            fields=self._comparer.fields(fitted),
+            exact=fitted is answer or json.dumps(fitted) == json.dumps(meant),
+        )
 
     def _run_checks(
         self, answer: Any, request: Request, halt: threading.Event | None

@@ -5,11 +5,13 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 from multidraft.base.errors import InputError
-from multidraft.formats.typed_values import day, normalise, number, plain_text
+from multidraft.formats.answers import Leaf, changing_leaves
+from multidraft.formats.values import Conventions, plain_text, read_date, read_number
 from multidraft.topology import Task
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
@@ -52,7 +54,7 @@ def fields_in(relation: str) -> set[str]:
 
 def holds(relation: str, answer: Any, task: Task, tolerance: float) -> bool | None:
     """None if a field that it needs is missing. Numbers within `tolerance` are equal."""
-    typed = _typed(answer, normalise(answer, task.schema, task.day_first))
+    typed = changing_leaves(answer, task.schema, partial(_typed, task.conventions))
     names = {"answer": typed}
     if isinstance(typed, dict):
         names |= typed
@@ -88,23 +90,19 @@ def _called_in(tree: ast.expr) -> list[ast.expr]:
     return [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
 
 
-def _typed(given: Any, normal: Any) -> Any:
+def _typed(conventions: Conventions, leaf: Leaf) -> Any:
     """Numbers as Decimal, dates as YYYY-MM-DD, which sorts, and other text in its plain form.
 
-    `normal` is the normal form of `given`, in which each value is such as "date 2024-02-03".
+    A date that could be two days is None, as is an empty field.
     """
-    if isinstance(given, dict):
-        return {name: _typed(item, normal[name]) for name, item in given.items()}
-    if isinstance(given, list):
-        return [_typed(*pair) for pair in zip(given, normal, strict=True)]
-    kind, _, reading = str(normal).partition(" ")
-    if kind == "date" and isinstance(given, str):
-        is_ambiguous = " or " in reading
-        return None if is_ambiguous else reading
-    amount = number(given, money=kind == "number")
+    if leaf.value == "" and leaf.kind != "text":
+        return None
+    if leaf.kind == "date" and (days := read_date(leaf.value, conventions)):
+        return days[0].isoformat() if len(days) == 1 else None
+    amount = read_number(leaf.value, conventions, money=leaf.kind == "money")
     if amount is not None:
         return amount
-    return plain_text(given) if isinstance(given, str) else given
+    return plain_text(leaf.value) if isinstance(leaf.value, str) else leaf.value
 
 
 @dataclass(frozen=True)
@@ -151,11 +149,11 @@ class _Evaluator:
 
 def _constant(written: Any) -> Any:
     if not isinstance(written, str):
-        amount = number(written)
+        amount = read_number(written)
         return written if amount is None else amount
     begins_with_year = written[:4].isdigit()
-    date = day(written, None) if begins_with_year else None
-    return date or plain_text(written)
+    days = read_date(written, Conventions()) if begins_with_year else ()
+    return days[0].isoformat() if days else plain_text(written)
 
 
 def _field(holder: Any, name: str) -> Any:

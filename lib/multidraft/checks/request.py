@@ -18,7 +18,8 @@ def check_request(
 
     `known` is None where the topology has no Representation. A check then finds no fact.
     """
-    request = replace(story.request, text=story.source_text(reader), workspace=workspace)
+    source = story.source(reader)
+    request = replace(story.request, text=source.text, layout=source.layout, workspace=workspace)
     if known is None:
         return request
     return replace(request, known=known)

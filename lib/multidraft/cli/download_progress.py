@@ -23,7 +23,7 @@ class DownloadProgress:
         self._last_status = ""
 
     def say(self, line: str) -> None:
-        self._bar.stop()
+        self._hide_bar()
         show.say(line)
 
     def step(self, status: str, completed: int | None, total: int | None) -> None:
@@ -42,4 +42,8 @@ class DownloadProgress:
         self._last_status = status
 
     def close(self) -> None:
-        self._bar.stop()
+        self._hide_bar()
+
+    def _hide_bar(self) -> None:
+        if self._bar.live.is_started:  # into a pipe, rich prints an empty line at every stop
+            self._bar.stop()

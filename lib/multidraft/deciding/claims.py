@@ -5,7 +5,7 @@ from typing import Any
 
 from multidraft.base.values import as_text, digest, preview
 from multidraft.formats import records as r
-from multidraft.formats.typed_values import normalise
+from multidraft.formats.answers import normalise
 from multidraft.topology.spec import Representation
 
 LONGEST_QUESTION = 200

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from multidraft.base.values import digest, storable
-from multidraft.formats.typed_values import normalise
+from multidraft.formats.answers import coerce, normalise
+from multidraft.formats.schemas import fields_of
 from multidraft.topology import Task
 
 
@@ -20,11 +21,20 @@ class Comparer:
             return digest(storable(self._custom(answer)))
         return digest(self._normalised(answer))
 
+    def has_key(self, answer: Any, key: str | None) -> bool:
+        """For an answer as a draft gave it, which a user's key function may be unable to take."""
+        try:
+            return self.key(coerce(answer, self._task.schema or {}, self._task.conventions)) == key
+        except Exception:
+            return False
+
     def fields(self, answer: Any) -> dict[str, str]:
         """A key for each of an object's fields. Any other answer has none."""
         if not isinstance(answer, dict):
             return {}
-        return {name: digest(value, 8) for name, value in self._normalised(answer).items()}
+        empty = dict.fromkeys(fields_of(self._task.schema or {}))
+        normal = empty | self._normalised(answer)
+        return {name: digest(value, 8) for name, value in normal.items()}
 
     def _normalised(self, answer: Any) -> Any:
-        return normalise(answer, self._task.schema, self._task.day_first)
+        return normalise(answer, self._task.schema, self._task.conventions)

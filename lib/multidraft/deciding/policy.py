@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.deciding.attendance import Attendance
+from multidraft.deciding.doubts import doubts_in
 from multidraft.deciding.track import TrackRecord, panel_of
 from multidraft.deciding.vote import Entrant, Tally, vote
 from multidraft.formats import records as r
@@ -50,15 +51,48 @@ def next_moves(
             return [(r.Decided(outage, absent=tuple(attendance.absent), paused=True), round_.id)]
         if attendance.next_tier is not None and not is_settled and not overdue:
             return [(r.TierCalled(attendance.next_tier), round_.id)]
-        return [(decision, round_.id)]
+        return [(_doubted(decision, round_, topology, submitted, track), round_.id)]
 
     if overdue:
         attendance.give_up("failed", overdue)
-    elif is_settled and _is_beyond_change(attendance, tally, topology, track):
+    elif (
+        is_settled
+        and _has_every_reading(round_, submitted, down, tally)
+        and _is_beyond_change(attendance, tally, topology, track)
+    ):
         attendance.give_up("cancelled", "the round was settled without it")
     else:
         return redrafts
-    return [(_decision(round_, topology, tally, attendance.absent, track), round_.id)]
+    decision = _decision(round_, topology, tally, attendance.absent, track)
+    return [(_doubted(decision, round_, topology, submitted, track), round_.id)]
+
+
+def _doubted(
+    decision: r.Decided,
+    round_: Round,
+    topology: Topology,
+    submitted: r.Submitted,
+    track: TrackRecord,
+) -> r.Decided:
+    """An answer that may be misread is disputed, whatever its votes. A proof stands (rule 12)."""
+    if decision.winner is None or decision.outcome == "verified":
+        return decision
+    doubts = doubts_in(round_, decision.winner, submitted, topology.for_request(submitted).task)
+    if not doubts:
+        return decision
+    causes = [f"{doubt.field or 'the answer'} is doubtful: {doubt.cause}" for doubt in doubts]
+    reason = "; ".join([*causes, decision.reason])
+    disputed = replace(decision, reason=reason, outcome="disputed", doubts=doubts)
+    return replace(disputed, confidence=track.confidence(disputed))
+
+
+def _has_every_reading(
+    round_: Round, submitted: r.Submitted, down: Mapping[str, str], tally: Tally
+) -> bool:
+    """A slower reading of a file may yet put the answer in doubt."""
+    if not submitted.media or tally.outcome == "verified":
+        return True
+    return all(round_.has_read(reader) or reader in down for reader in round_.readers)
 
 
 def _is_settled(decision: r.Decided, topology: Topology, submitted: r.Submitted) -> bool:

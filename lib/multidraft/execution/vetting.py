@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from multidraft.base.errors import InputError, choices
-from multidraft.execution.intent import intent_key as intent_key
 from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import Plan, Step, check_graph
 from multidraft.tools.tool import Tool

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from multidraft.formats.document import Document, PageLayout
+
 
 def _nothing_known(*names: str) -> list[Any]:
     return []
@@ -22,15 +24,25 @@ class Request:
     workspace: Path | None = None  # for a check: where the plan's effects are to be found
     known: Callable[..., list[Any]] = field(default=_nothing_known, compare=False, repr=False)
     is_turn: bool = False  # of a conversation, so that its text may lean on earlier turns
+    layout: tuple[PageLayout, ...] = field(default=(), repr=False)  # for a check: that of `text`
+
+    @property
+    def document(self) -> Document:
+        """`text`, with its pages, lines and words."""
+        return Document(self.text, self.layout)
 
 
 @dataclass(frozen=True)
 class Percept:
-    """One reading of an input. `raw` is the input's own words; `intent` is a restatement."""
+    """One reading of an input. `raw` is the input's own words; `intent` is a restatement.
+
+    `document` is all that was read, with its pages, lines and words. A strategy always gets one.
+    """
 
     text: str
     raw: str | None = None
     intent: str | None = None
+    document: Document | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

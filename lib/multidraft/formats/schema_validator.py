@@ -9,6 +9,7 @@ import referencing
 from jsonschema import ValidationError
 from jsonschema.protocols import Validator
 
+from multidraft.base.errors import InputError
 from multidraft.formats.patterns import Pattern, PatternTimeout
 
 Schema = dict[str, Any]
@@ -44,11 +45,18 @@ def main_error(errors: list[ValidationError]) -> ValidationError | None:
 
 def mistake_in(schema: Schema) -> str | None:
     """Where and why `schema` is no JSON Schema, or None if it is one."""
+    formats = jsonschema.FormatChecker(formats=())
+    formats.checks("regex", raises=InputError)(_is_pattern)  # `re` would refuse \p{L}
+    validator: Any = jsonschema.validators.validator_for(schema)  # its stub lacks format_checker
     try:
-        jsonschema.validators.validator_for(schema).check_schema(schema)
+        validator.check_schema(schema, format_checker=formats)
     except jsonschema.SchemaError as error:
         return f"at {error.json_path}, {error.message}"
     return None
+
+
+def _is_pattern(source: object) -> bool:
+    return not isinstance(source, str) or bool(Pattern(source))
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from multidraft.base.errors import InputError
 
@@ -15,6 +16,7 @@ _HOLDS_A_LIST = ("anyOf", "oneOf", "allOf", "prefixItems")
 _HOLDS_A_TABLE = ("properties", "$defs", "definitions", "patternProperties")
 _MOST_REFERENCES = 20  # in a row; more are taken for a circle
 _MESSAGE_CHARACTERS = 300
+_ANY_TYPE = {"array", "boolean", "number", "object", "string"}
 
 
 def walk(schema: Any) -> Iterator[Schema]:
@@ -39,22 +41,60 @@ def _directly_inside(schema: Schema) -> list[Any]:
 
 def resolve(schema: Any, root: Schema) -> Schema:
     """The schema that a local `$ref` stands for. It is empty if the reference leads nowhere."""
+    return _followed(schema, root) or {}
+
+
+def _followed(schema: Any, root: Schema) -> Schema | None:
+    """None if its references lead nowhere, or in a circle. Keywords beside one are kept."""
+    beside: Schema = {}
     for _ in range(_MOST_REFERENCES):
+        if isinstance(schema, bool):
+            return beside
         if not isinstance(schema, dict):
-            return {}
+            return None
         if "$ref" not in schema:
-            return schema
+            return schema | beside if beside else schema
+        beside = _without(schema, "$ref") | beside
         schema = _target(schema["$ref"], root)
-    return {}
+    return None
 
 
 def _target(reference: str, root: Schema) -> Any:
+    """What a JSON Pointer, such as "#/$defs/a/anyOf/0", points to."""
     target: Any = root
-    for step in reference.split("/")[1:]:
+    for escaped in unquote(reference).split("/")[1:]:
+        step = escaped.replace("~1", "/").replace("~0", "~")
+        if isinstance(target, list):
+            target = {str(index): item for index, item in enumerate(target)}
         if not isinstance(target, dict):
             return None
         target = target.get(step)
     return target
+
+
+def plain(schema: Any, root: Schema) -> Schema:
+    """The schema of the value itself, however a generator has wrapped it.
+
+    Pydantic writes an optional date as `anyOf` a date and null. That comes out as the date's own
+    schema, with "null" among its types.
+    """
+    resolved = resolve(schema, root)
+    for keyword in ("anyOf", "oneOf", "allOf"):
+        options = [resolve(option, root) for option in resolved.get(keyword, ())]
+        real = [option for option in options if option.get("type") != "null"]
+        if len(real) != 1:
+            continue
+        unwrapped = real[0] | _without(resolved, keyword)
+        if len(options) > 1:
+            unwrapped["type"] = sorted((types_of(real[0]) or _ANY_TYPE) | {"null"})
+            if "enum" in unwrapped:
+                unwrapped["enum"] = [*unwrapped["enum"], None]
+        return unwrapped
+    return resolved
+
+
+def _without(schema: Schema, keyword: str) -> Schema:
+    return {name: value for name, value in schema.items() if name != keyword}
 
 
 def definitions(schema: Schema) -> Schema:
@@ -62,10 +102,11 @@ def definitions(schema: Schema) -> Schema:
     return {key: schema[key] for key in ("$defs", "definitions") if key in schema}
 
 
-def fields_of(schema: Schema) -> dict[str, Schema]:
-    """The schema of each field, if the value is an object with named fields."""
-    named = resolve(schema, schema).get("properties", {})
-    return {name: resolve(part, schema) for name, part in named.items()}
+def fields_of(schema: Schema, root: Schema | None = None) -> dict[str, Schema]:
+    """The plain schema of each field, if the value is an object with named fields."""
+    root = root or schema
+    named = plain(schema, root).get("properties", {})
+    return {name: plain(part, root) for name, part in named.items()}
 
 
 def types_of(schema: Schema) -> set[str]:
@@ -89,7 +130,7 @@ def check_schema(schema: Schema, place: str) -> None:
         if "$ref" not in part:
             continue
         is_local = part["$ref"].startswith("#")
-        if not is_local or not resolve(part, schema):
+        if not is_local or _followed(part, schema) is None:
             raise InputError(
                 f'{place} refers to "{part["$ref"]}", which is not inside it or leads in a circle. '
                 "Put a schema for it under $defs."

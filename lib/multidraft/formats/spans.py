@@ -1,33 +1,29 @@
-"""Finding the numbers, amounts, dates and phrases that are written in a text."""
+"""Stretches of a text that an answer may be made of: phrases, and what a user's pattern matches."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 
-from multidraft.formats.patterns import Match, Pattern
-from multidraft.formats.typed_values import day
+from multidraft.formats.patterns import Pattern
+from multidraft.formats.values import Found, Kind, Source
 
-NUMBER = r"(?<![0-9.,])(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+"
-MONEY = (
-    r"(?:(?<![0-9.,'])(?:[0-9]{1,3}(?:[.,'][0-9]{3})+|[0-9]{1,2}(?:,[0-9]{2})+,[0-9]{3}|[0-9]+"
-    r"|[0-9]{1,3}(?:[ \xa0\u202f][0-9]{3})+(?=,))[.,]|(?<![\w.])\.)[0-9]{2}(?![0-9%]|[.,/][0-9])"
-)
-_UNIT = r"(?:[$€£¥₹]|[A-Z]{2,3})"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_YEAR = r"(?:(?:19|20)[0-9]{2}|[0-9]{2}(?![0-9:]))"
-_DAY = r"(?:0?[1-9]|[12][0-9]|3[01])"
-# None of these has a group of its own, so that a user's pattern can hold one.
-DATE = (
-    r"(?<![0-9])(?:(?:19|20)[0-9]{2}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
-    + "".join(rf"|{_DAY}{mark} ?{_DAY}{mark} ?{_YEAR}" for mark in ("-", "/", "[.]"))
-    + rf"|[0-9]{{1,2}}(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/, ]{{0,2}}{_YEAR}"
-    rf"|\b{_MONTH} [0-9]{{1,2}}(?:st|nd|rd|th)?,? ?(?:19|20)[0-9]{{2}})"
-)
 FUNCTION_WORDS = frozenset(
     """a an the and or but of to in on at by for from with as into that which who whom whose what
     when where why how is are was were be been has have had do does did it its this these those
     their they he she his her than also""".split()  # noqa: SIM905
 )
+PLACEHOLDERS: dict[str, Kind] = {
+    "{date}": "date",
+    "{money}": "money",
+    "{number}": "number",
+    "{identifier}": "identifier",
+}
+
 _WORD = r"[$€£¥]?\w+(?:[-'’.,:/@&]\w+)*%?"  # noqa: RUF001
+_CLAUSE_END = r"[\n;!?()\[\]\"“”]|(?<=[a-z]{3})[.:](?=\s|[A-Z])"
+_OPERAND = (
+    r"(?<![0-9.,])(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+"
+)
 _NUMERALS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _IMPLIED = {
     **{word: str(value) for value, word in enumerate(_NUMERALS, 2)},
@@ -40,65 +36,84 @@ _IMPLIED = {
 }
 
 
-def numbers(text: str) -> Iterator[re.Match[str]]:
-    return re.finditer(NUMBER, text)
-
-
 def numbers_in(text: str) -> list[str]:
-    """Those in digits, and then those that English words such as "twice" imply."""
-    found = [each[0].replace(",", "") for each in numbers(text)]
+    """What a sum in an English question may use: its digits, and what such as "twice" implies."""
+    written = [digits.replace(",", "") for digits in re.findall(_OPERAND, text)]
     words = re.findall(r"[a-z]+", text.lower().replace("%", " percent "))
-    return found + [_IMPLIED[word] for word in words if word in _IMPLIED]
-
-
-def amounts(text: str) -> Iterator[re.Match[str]]:
-    """Numbers with two decimals, or every number if the text has no such amount."""
-    return re.finditer(MONEY if re.search(MONEY, text) else NUMBER, text)
-
-
-def signed(found: re.Match[str] | Match, group: int = 0) -> str:
-    """The match, with a minus if it is a number that the text makes negative.
-
-    Any number may be written -5 or -$5. An amount may also be -EUR 5.00, EUR-5.00, 5.00- or (5.00).
-    """
-    start, end = found.span(group)
-    before, after = found.string[max(0, start - 12) : start], found.string[end : end + 2]
-    before = before.replace("\N{MINUS SIGN}", "-")
-    negative: object = re.fullmatch(NUMBER, found[group]) and re.search(
-        r"(?<![\w-])-[$€£¥₹]?\Z", before
-    )
-    if re.fullmatch(MONEY, found[group]):
-        negative = (
-            re.search(rf"(?<![\w-])(-({_UNIT} ?)?|{_UNIT}-)\Z", before)
-            or re.match(r"-(?![\w$€£¥₹-])", after)
-            or (after.startswith(")") and re.search(r"\([$€£¥₹]?\Z", before))
-        )
-    return "-" * bool(negative) + found[group]
-
-
-def dates(text: str) -> Iterator[re.Match[str]]:
-    return (found for found in re.finditer(DATE, text, re.IGNORECASE) if day(found[0], None))
+    return written + [_IMPLIED[word] for word in words if word in _IMPLIED]
 
 
 def phrases(text: str, longest: int) -> Iterator[str]:
-    """Runs of up to so many words within a clause, shortest first. None is a mere fragment that
-    begins or ends on a word such as "of"."""
-    clauses = re.split(r"[\n;!?()\[\]\"“”]|(?<=[a-z]{3})[.:](?=\s|[A-Z])", text)
-    runs = [(clause, list(re.finditer(_WORD, clause))) for clause in clauses]
+    """Runs of up to so many words within a clause, shortest first.
+
+    A run that begins or ends on a word such as "of" is a mere fragment, and is left out.
+    """
+    clauses = [(clause, list(re.finditer(_WORD, clause))) for clause in re.split(_CLAUSE_END, text)]
     for length in range(1, longest + 1):
-        for clause, words in runs:
+        for clause, words in clauses:
             for first, last in zip(words, words[length - 1 :], strict=False):
                 if first[0] not in FUNCTION_WORDS and last[0].lower() not in FUNCTION_WORDS:
                     yield clause[first.start() : last.end()]
 
 
-def matches(pattern: str, text: str) -> Iterator[str]:
-    """For each match, the first group that took part, or else all of it."""
+def matches(pattern: str, source: Source, kind: Kind = "text") -> Iterator[str]:
+    """For each match, the first group that took part, or else all of it.
+
+    A placeholder stands for the values of its kind that the source prints. Such a value, or one of
+    the field's own `kind`, is given whole and with its sign, however little of it the group took.
+    """
+    kinds = [placed for name, placed in PLACEHOLDERS.items() if name in pattern]
+    shapes = {placed: _shapes(source, placed) for placed in kinds}
     expanded = pattern
-    for name, meaning in (("{date}", DATE), ("{money}", MONEY), ("{number}", NUMBER)):
-        expanded = expanded.replace(name, f"(?:{meaning})")
+    for name, placed in PLACEHOLDERS.items():
+        expanded = expanded.replace(name, shapes.get(placed, ""))
+    lookalike = Pattern(
+        "|".join(shapes[placed] for placed in kinds if placed != "number") or "(?!)"
+    )
+    of_the_field = source.numbers if kind in ("money", "number") else source.of_kind(kind)
+    printed = [source.of_kind(placed) for placed in kinds]
     compiled = Pattern(expanded, ignore_case=True, multiline=True, shown=pattern)
-    for found in compiled.all_matches(text):
-        group = next((n for n, part in enumerate(found.groups(), 1) if part), 0)
-        if value := " ".join(signed(found, group).split()):
-            yield value
+    for match in compiled.all_matches(source.text):
+        group = next((number for number, part in enumerate(match.groups(), 1) if part), 0)
+        start, end = match.span(group)
+        if found := _value_at(start, end, printed, of_the_field):
+            yield source.spelling(found)
+        elif match[group].strip() and not lookalike.fullmatch(match[group]):
+            yield " ".join(match[group].split())
+
+
+def _value_at(
+    start: int, end: int, of_placeholders: list[list[Found]], of_the_field: list[Found]
+) -> Found | None:
+    for values in (*of_placeholders, of_the_field):
+        index = bisect_right(values, start, key=lambda found: found.start) - 1
+        if index < 0:
+            continue
+        found = values[index]
+        # Its end counts too: greedy matching leaves "318.40" of "R 2 318.40" to the group.
+        if found.end == end and (found.start == start or found.kind == "money"):
+            return found
+    return None
+
+
+def _shapes(source: Source, kind: Kind) -> str:
+    """A pattern, with no group, for the source's values of one kind.
+
+    It has their shapes and not the values, since a long document has thousands of those.
+    """
+    shapes = {_shape(found) for found in source.of_kind(kind)}
+    if kind == "number":
+        shapes.add(r"\d+")  # such as the parts of a time
+    if not shapes:
+        return "(?!)"
+    alternatives = "|".join(sorted(shapes, key=lambda shape: (-len(shape), shape)))
+    if kind == "date":
+        return rf"(?<!\d)(?:{alternatives})"
+    return rf"(?<!\d|\d[.,'’])(?:{alternatives})(?!\d|[.,'’]\d)"  # noqa: RUF001
+
+
+def _shape(found: Found) -> str:
+    shape = re.sub(r"\d", r"\\d", re.escape(found.text))
+    if found.kind == "money" and found.text.isdigit():  # only its currency makes it an amount
+        return f"(?<={re.escape(found.before)}){shape}(?={re.escape(found.after)})"
+    return shape

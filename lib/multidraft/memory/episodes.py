@@ -8,7 +8,7 @@ from multidraft.base.home import Home
 from multidraft.base.values import as_text, digest
 from multidraft.deciding.claims import same_key
 from multidraft.formats import records as r
-from multidraft.formats.typed_values import plain_text
+from multidraft.formats.values import plain_text
 from multidraft.log import Log, Row
 from multidraft.memory.episode import has_settled_answer, is_confirmed, is_refuted, settled_answer
 from multidraft.memory.tables import OUTCOME_KINDS, MemoryTables

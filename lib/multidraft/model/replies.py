@@ -6,8 +6,8 @@ from typing import Any
 
 from multidraft.base.errors import InputError, ModelError
 from multidraft.base.values import preview, storable
+from multidraft.formats.answers import coerce
 from multidraft.formats.schemas import Schema, definitions, resolve, types_of, violation
-from multidraft.formats.typed_values import coerce
 
 _FENCED_BLOCK = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL)
 

@@ -33,6 +33,7 @@ class Result(Item, frozen=True, kw_only=True):
     confidence: float | None
     accepted: bool | None = None  # the verdict on record (rule 22), or None if there is none
     shortfall: str | None = None  # why it is not accepted
+    doubts: tuple[r.Doubt, ...] = ()
     winner: str | None
     reason: str | None
     support: dict[str, Support]
@@ -67,6 +68,7 @@ def result_of(story: Story) -> Result:
         confidence=decision.confidence,
         accepted=verdict.accepted if verdict else None,
         shortfall=verdict.shortfall if verdict else None,
+        doubts=decision.doubts,
         winner=decision.winner,
         reason=decision.reason or None,
         support=support_of(deciding_round, decision),

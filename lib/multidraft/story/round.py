@@ -148,14 +148,14 @@ class Round:
 
     def percept(self, reader: str) -> Percept:
         perceived = self.percepts[reader].record
-        return Percept(perceived.words, perceived.raw, perceived.intent)
+        return Percept(perceived.words, perceived.raw, perceived.intent, perceived.document)
 
     def answer(self, draft: Row[r.Drafted]) -> Any:
-        """A draft's answer. For a prompt or a plan, that is what Action made of it, if anything."""
-        if draft.record.form == "answer":
-            return draft.record.value
+        """A draft's answer, or what Action resolved it to. A prompt or a plan has only that."""
         judged = self.judged.get(draft.id)
-        return judged.resolved if judged else None
+        if judged and judged.resolved is not None:
+            return judged.resolved
+        return draft.record.value if draft.record.form == "answer" else None
 
     def reply(self, decision: r.Decided) -> r.Replied:
         """The winning draft's answer, whole (rule 5)."""

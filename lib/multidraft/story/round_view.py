@@ -109,7 +109,7 @@ def _field_support(round_: Round, ballots: list[r.Ballot], name: str, winning_ke
         if key == winning_key:
             supporters.add(ballot.voice)
         elif key is not None and draft is not None:
-            rival_values[key] = round_.answer(draft)[name]
+            rival_values[key] = round_.answer(draft).get(name)
     voices = {ballot.voice for ballot in ballots}
     return Support(voices=len(supporters), of=len(voices), others=list(rival_values.values()))
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from multidraft.base.values import preview
 from multidraft.formats import records as r
+from multidraft.formats.document import Document
 from multidraft.formats.extension_api import Request
 from multidraft.formats.plan.shape import Plan
 from multidraft.log import Log, Row, scan
@@ -175,23 +176,22 @@ class Story:
         is_turn = bool(given.conversation or given.history)
         return Request(self.id, given.text, given.name, given.media, given.data, is_turn=is_turn)
 
-    def source_text(self, reader: str | None = None) -> str:
-        """The words of the input. A PDF or an image has them only as a reader took them down."""
-        if self.submitted.data is None:
-            return self.submitted.text
+    def source(self, reader: str | None = None) -> Document:
+        """The input's words. A file has them only as a reader took them down."""
         on_the_input = [round_ for round_ in self.in_order() if not round_.observation]
-        if not on_the_input or not on_the_input[-1].percepts:
-            return self.submitted.text
+        if not self.submitted.media or not on_the_input or not on_the_input[-1].percepts:
+            return Document(self.submitted.text)
         round_ = on_the_input[-1]
-        percept = round_.percept(_fullest_reader(round_, reader))
-        return percept.raw or percept.text
+        return round_.percepts[_fullest_reader(round_, reader)].record.document
+
+    def source_text(self, reader: str | None = None) -> str:
+        return self.source(reader).text
 
 
 def _fullest_reader(round_: Round, preferred: str | None) -> str:
     """A reader that gave the input's own words, and not only a restatement, if one did."""
     readers = sorted(round_.percepts)
-    verbatim = [name for name in readers if round_.percepts[name].record.raw is not None]
-    candidates = verbatim or readers
+    candidates = [name for name in readers if round_.percepts[name].record.is_whole] or readers
     return preferred if preferred in candidates else candidates[0]
 
 

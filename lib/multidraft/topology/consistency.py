@@ -3,6 +3,7 @@
 import re
 
 from multidraft.base.errors import InputError
+from multidraft.formats.values import check_locale
 from multidraft.topology.spec import Drafter, Instance, Task, Topology
 from multidraft.topology.tools import check_tools
 
@@ -76,6 +77,8 @@ def _check_sources(drafter: Drafter, readers: list[str]) -> None:
 
 
 def _check_task(task: Task) -> None:
+    if task.locale is not None:
+        check_locale(task.locale)
     if task.schema is None:
         return
     # Imported here for start-up time: not every task has a schema.

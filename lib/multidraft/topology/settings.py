@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from multidraft.formats.records import Effect, Outcome, Policy
+from multidraft.formats.values import Conventions
 from multidraft.topology.table import Command, Count, Name, Positive, Seconds, Share, Table
 
 
@@ -19,6 +20,12 @@ class Task(Table, frozen=True):
     schema: dict[str, Any] | None = None
     examples: tuple[Example, ...] = ()
     day_first: bool | None = None
+    locale: str | None = None
+
+    @property
+    def conventions(self) -> Conventions:
+        """What settles a date or an amount that its document leaves open."""
+        return Conventions.of(self.locale, self.day_first)
 
 
 class Check(Table, frozen=True):

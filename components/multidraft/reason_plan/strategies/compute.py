@@ -15,8 +15,8 @@ from multidraft.reason_plan.strategies.compute_examples import (
     Example,
     worked_out,
 )
-from multidraft.reason_plan.strategies.fields import Field, answer_fields, assembled
 from multidraft.tools.calculator import calculate
+from multidraft.topology.fields import Field, answer_fields, assembled
 
 MOST_NUMBERS = 40
 MOST_OPERATIONS = 5

@@ -9,7 +9,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from multidraft.formats import spans
-from multidraft.formats.typed_values import number
+from multidraft.formats.values import read_number
 from multidraft.tools.calculator import CalculationError, calculate
 
 SEARCHED_NUMBERS = 6
@@ -76,7 +76,7 @@ NO_SUM = Example("Who chaired the club from 1998 to 2003?", NOT_ARITHMETIC, "It 
 
 def worked_out(text: str, answer: object, working: str | None) -> Example:
     """A task's example has no expression. This finds a shortest one, or else uses its answer."""
-    value = number(answer, money=True)
+    value = read_number(answer, money=True)
     expression = NOT_ARITHMETIC if value is None else _expression_giving(float(value), text)
     return Example(text, expression, working or "")
 

@@ -3,17 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from multidraft.base.values import as_text
-from multidraft.formats import spans
-from multidraft.formats.schemas import Schema, types_of
-from multidraft.formats.typed_values import letters_and_digits, normalise
+from multidraft.formats.answers import normalise
+from multidraft.formats.document import Document
+from multidraft.formats.values import Conventions, Found, Kind, Source, letters_and_digits
 from multidraft.memory.episode import Episode
-from multidraft.reason_plan.strategies.fields import Field
+from multidraft.topology.fields import Field
 
 Surroundings = frozenset[str]  # the words around a value, each marked with its side
-Finder = Callable[[str], Iterator[re.Match[str]]]
+Finder = Callable[[str], list["_Printed"]]
 Key = Callable[[Any], str]  # the same for two spellings of one value
 
 CLOSE = 0.6  # how alike two surroundings must be, for one value to stand for the other
@@ -46,34 +47,22 @@ class _Vote(NamedTuple):
 
 
 def value_in_the_same_place(
-    field: Field, text: str, past: list[Episode], day_first: bool | None
+    field: Field, text: str, past: list[Episode], conventions: Conventions
 ) -> str | None:
     """None if the past texts point to no value in this one, or to several about equally."""
 
     def key(value: Any) -> str:
-        return as_text(normalise(value, field.schema, day_first))
+        return as_text(normalise(value, field.schema, conventions))
 
     confirmed = []
     for episode in past:
         value = field.value_in(episode.answer)
         if isinstance(value, str | int | float):
             confirmed.append(_Confirmed(episode.text, value, episode.similarity))
-    finder = _finder(field.schema)
-    if finder is None:
+    if field.kind in ("name", "text"):
         return _clear_winner(_votes_by_label(text, confirmed), key)
+    finder = partial(_printed, field.kind, conventions)
     return _clear_winner(_votes_by_surroundings(text, confirmed, finder, key), key)
-
-
-def _finder(schema: Schema) -> Finder | None:
-    """What finds values of this kind in a text. Free text has no such thing."""
-    if schema.get("format") == "date":
-        return spans.dates
-    if schema.get("format") == "money":
-        return spans.amounts
-    types = types_of(schema)
-    if types and "string" not in types:
-        return spans.numbers
-    return None
 
 
 def _clear_winner(votes: Iterator[_Vote], key: Key) -> str | None:
@@ -115,10 +104,10 @@ def _votes_by_surroundings(
     """A place counts for as much as it has held the right value, and not a wrong one."""
     sightings = []
     for past in confirmed:
-        for printed in _printed(past.text, finder):
+        for printed in finder(past.text):
             was_right = key(printed.value) == key(past.value)
             sightings.append(_Sighting(printed.surroundings, past.similarity**2, was_right))
-    candidates = _printed(text, finder)
+    candidates = finder(text)
     for candidate in candidates:
         trust = _trust(candidate.surroundings, sightings)
         if not trust:
@@ -146,14 +135,18 @@ def _trust(surroundings: Surroundings, sightings: list[_Sighting]) -> float:
     return right * (right / total) ** 2 if right else 0.0
 
 
-def _printed(text: str, finder: Finder) -> list[_Printed]:
-    return [_Printed(spans.signed(found), _surroundings(found)) for found in finder(text)]
+def _printed(kind: Kind, conventions: Conventions, text: str) -> list[_Printed]:
+    source = Source(Document(text), conventions)
+    return [
+        _Printed(source.spelling(found), _surroundings(text, found))
+        for found in source.choices(kind)
+    ]
 
 
-def _surroundings(found: re.Match[str]) -> Surroundings:
+def _surroundings(text: str, found: Found) -> Surroundings:
     """The words before and after it on its line, and if none is before, those of the line above."""
-    *lines_above, before = found.string[: found.start()].split("\n")
-    after = found.string[found.end() :].partition("\n")[0]
+    *lines_above, before = text[: found.start].rsplit("\n", 2)
+    after = text[found.end :].partition("\n")[0]
     marked = [f"<{word}" for word in _words(before)[-6:]]
     marked += [f">{word}" for word in _words(after)[:2]]
     if lines_above and not re.search(_LETTER, before):

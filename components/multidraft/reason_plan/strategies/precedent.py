@@ -5,11 +5,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from multidraft import Abstain, Answer, Context, Percept, Plan, declare
-from multidraft.formats.typed_values import coerce, plain_text
+from multidraft.formats.values import plain_text
 from multidraft.memory.episode import Episode
-from multidraft.reason_plan.strategies.fields import answer_fields, assembled
 from multidraft.reason_plan.strategies.layout import value_in_the_same_place
 from multidraft.topology import Task
+from multidraft.topology.fields import assembled, innermost_fields
 
 NO_PRECEDENT = "it has no precedent"
 
@@ -45,11 +45,10 @@ def _by_layout(text: str, past: list[Episode], task: Task) -> Answer:
     if not answered or not task.schema:
         raise Abstain(NO_PRECEDENT)
     values = {}
-    for field in answer_fields(task):
-        value = value_in_the_same_place(field, text, answered, task.day_first)
+    for field in innermost_fields(task):
+        value = value_in_the_same_place(field, text, answered, task.conventions)
         if value is not None:
             values[field.name] = value
         elif field.required:
             raise Abstain(f"its precedents do not show where the {field.name} is")
-    answer = coerce(assembled(values, task), task.schema)
-    return Answer(answer, f"laid out like request {answered[0].request}")
+    return Answer(assembled(values, task), f"laid out like request {answered[0].request}")

@@ -4,15 +4,14 @@ from collections.abc import Collection
 
 from multidraft import Abstain, Answer, Context, Percept, declare
 from multidraft.formats import spans
-from multidraft.formats.typed_values import coerce
 from multidraft.reason_plan.strategies.fields import (
     Patterns,
-    answer_fields,
-    assembled,
     check_patterns,
     patterns_by_field,
+    source_for,
 )
 from multidraft.topology import Task
+from multidraft.topology.fields import assembled, innermost_fields
 
 
 def _validate(task: Task, patterns: Patterns, last: tuple[str, ...] = ()) -> None:
@@ -32,11 +31,13 @@ def rules(
     if context.rejected:  # the same patterns would find the same again
         return None
     table = patterns_by_field(patterns)
+    source = source_for(percept, task)
+    kinds = {field.name: field.kind for field in innermost_fields(task)}
     values = {}
     working = []
     for name, field_patterns in table.items():
         for number, pattern in enumerate(field_patterns, 1):
-            found = list(spans.matches(pattern, percept.text))
+            found = list(spans.matches(pattern, source, kinds.get(name, "text")))
             if found:
                 values[name] = found[-1] if name in last else found[0]
                 working.append(f"{name} by pattern {number}")
@@ -45,14 +46,13 @@ def rules(
     missing = required - values.keys()
     if missing or not values:
         raise Abstain(_not_found(missing or table))
-    answer = coerce(assembled(values, task), task.schema or {})
-    return Answer(answer, ", ".join(working))
+    return Answer(assembled(values, task), ", ".join(working))
 
 
 def _required(task: Task) -> set[str]:
     if not task.schema:
         return set()
-    return {field.name for field in answer_fields(task) if field.required}
+    return {field.name for field in innermost_fields(task) if field.required}
 
 
 def _not_found(names: Collection[str]) -> str:

@@ -117,8 +117,10 @@ class Rejudging:
         if failed_before_the_checks or is_unrun_plan:
             return stored
         judge = self._judge.for_request(story.submitted)
-        judged = judge.judge(story.round.answer(draft), self._request(story, draft))
-        return replace(judged, resolved=stored.resolved)
+        request = self._request(story, draft)
+        if draft.record.form == "answer":
+            return judge.judge(draft.record.value, request)
+        return judge.judge_resolved(stored.resolved, request)
 
     def _request(self, story: Story, draft: Row[r.Drafted]) -> Request:
         known = None

@@ -10,7 +10,7 @@ from multidraft.app.rows.tables import RowTables
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.formats import records as r
-from multidraft.formats.typed_values import coerce, with_iso_dates
+from multidraft.formats.answers import coerce, with_iso_dates
 from multidraft.log import Log
 from multidraft.log.base import PAGE
 from multidraft.story.job_identity import DeclaredTopologies
@@ -233,5 +233,5 @@ class RowIndex:
         task = self._declared.at(selected.declared).task
         schema = json.loads(selected.own_schema) if selected.own_schema else task.schema
         if selected.correction is None:
-            answer = coerce(answer, schema or {})
-        return with_iso_dates(answer, schema, task.day_first) if iso_dates else answer
+            answer = coerce(answer, schema or {}, task.conventions)
+        return with_iso_dates(answer, schema, task.conventions) if iso_dates else answer

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from multidraft.formats.document import Document, PageLayout
 from multidraft.formats.records.base import Ending, Outcome, Part, Record
 
 # Written by Perception, on `percept.<id>`.
@@ -12,6 +13,17 @@ class Perceived(Record, frozen=True):
     raw: str | None = None
     intent: str | None = None
     text: str | None = None  # left out where it equals `raw`, or else `intent`
+    whole: str | None = None  # all that was read of a file, if that is not `raw`
+    layout: tuple[PageLayout, ...] = ()  # of `whole`, or else of `raw`
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has the input's own words, and not only a part or a restatement."""
+        return self.raw is not None or self.whole is not None
+
+    @property
+    def document(self) -> Document:
+        return Document(self.whole or self.raw or self.words, self.layout)
 
     @property
     def words(self) -> str:
@@ -144,7 +156,9 @@ class Judged(Record, frozen=True):
     kind = "judged"
     key: str | None = None  # equal keys are the same answer; None if there is no answer
     checks: tuple[Finding, ...] = ()
-    resolved: Any = None  # the answer that a prompt or a read-only plan came to
+    # The answer that a prompt or a read-only plan came to. Or the draft's own, with a date or an
+    # amount spelled out that only its document settles.
+    resolved: Any = None
     fields: dict[str, str] = {}  # for an object, the key of each field
     exact: bool = True  # False if it fits the schema only once "4" is read as 4
     error: str | None = None
@@ -194,6 +208,13 @@ class Absence(Part, frozen=True):
     slot: Slot | None = None
 
 
+class Doubt(Part, frozen=True, omit_defaults=False):
+    """Why one field of the winning answer may be misread. `field` is empty for a whole answer."""
+
+    field: str
+    cause: str
+
+
 class Decided(Record, frozen=True):
     """The end of a round, with all that the choice rested on (rule 11)."""
 
@@ -205,6 +226,7 @@ class Decided(Record, frozen=True):
     panel: str = ""  # names the task, voices and checks: confidence is learned per panel
     ballots: tuple[Ballot, ...] = ()
     absent: tuple[Absence, ...] = ()
+    doubts: tuple[Doubt, ...] = ()  # with any, the outcome is "disputed"
     paused: bool = False  # the model was out of reach; a new round opens when it is back
     void: bool = False  # the topology changed; a new round opens at once
 

@@ -7,7 +7,7 @@ from typing import Any
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
 from multidraft.formats.plan import references
-from multidraft.formats.typed_values import plain_text
+from multidraft.formats.values import plain_text
 
 REQUEST = "request"  # the one key that is on the board from the start
 _CONDITION = re.compile(

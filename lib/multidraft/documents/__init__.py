@@ -1,0 +1,1 @@
+"""Reading files of each type into pages, lines and words."""

@@ -1,0 +1,67 @@
+"""Signs that a source prints a value in a form that cannot be read here (rule 20).
+
+Voices that choose among the values that were found would all miss such a one, and agree.
+"""
+
+import re
+
+from multidraft.formats.values.amounts import read_number
+from multidraft.formats.values.dates import read_date
+from multidraft.formats.values.found import Found, Kind
+from multidraft.formats.values.source import Source
+
+_NUMBER_WORD = (
+    r"(?:one|two|three|four|five|six|seven|eigh|nine|ten|eleven|twe|thir|fif|for?ty|first|second)"
+)
+LONGEST_GAP = 12  # between the units and the cents, as in "86 dollars 40"
+
+
+def unread_value(source: Source, kind: Kind, field: str, places: list[Found]) -> str | None:
+    """Something that may be the field's value and was not read. `places` print the chosen one."""
+    label = "[ _-]?".join(map(re.escape, field.rpartition(".")[2].split("_")))
+    if field and any(re.search(label, source.line_at(found.start), re.I) for found in places):
+        return None
+    labelled = _labelled_line(source, kind, label) if field else None
+    return labelled or next(iter(source.unread(kind)), None)
+
+
+def trace_of(value: object, source: Source, kind: Kind) -> str | None:
+    """A line that has this value's digits, though the value was not found in it."""
+    if kind == "date":
+        return _trace_of_date(value, source)
+    if kind == "money":
+        return _trace_of_amount(value, source)
+    return None
+
+
+def _labelled_line(source: Source, kind: Kind, label: str) -> str | None:
+    """Such as "Date: 7 Thermidor": the field's name, and then no value of its kind."""
+    start = rf"[ \t]*[:=][ \t]*\S|[ \t]+(?:[^\w\s]?[0-9]|(?:the )?{_NUMBER_WORD})"
+    values = source.of_kind(kind)
+    for line in re.finditer(rf"^[^\w\n]*{label}(?:{start}).*", source.text, re.I | re.M):
+        if not any(line.start() <= found.start < line.end() for found in values):
+            return line[0].strip()
+    return None
+
+
+def _trace_of_date(value: object, source: Source) -> str | None:
+    for day in read_date(value, source.conventions):
+        for year in re.finditer(rf"(?<![\w./-]){day.year}(?![\w/-])", source.text_without_dates):
+            line = source.line_at(year.start())
+            if re.search(
+                rf"(?<![0-9])0?{day.day}(?![0-9])|{_NUMBER_WORD}\w*(?:th|st|nd)\b", line, re.I
+            ):
+                return line.strip()
+    return None
+
+
+def _trace_of_amount(value: object, source: Source) -> str | None:
+    amount = read_number(value, source.conventions, money=True)
+    if amount is None or amount == int(amount):
+        return None
+    units, cents = f"{abs(amount):.2f}".split(".")
+    apart = (
+        rf"(?<![0-9.,]){units}(?![.,][0-9])[^0-9\n]{{1,{LONGEST_GAP}}}{cents}(?![0-9]|[.,][0-9])"
+    )
+    found = re.search(apart, source.text_without_dates)
+    return source.line_at(found.start()).strip() if found else None
