@@ -63,6 +63,7 @@ def test_a_row_comes_back_whole_after_reopening(open_again):
     with open_again().transaction(sync=True) as transaction:
         written = transaction.append(Entry("input", record, "request", 2, "other:7"))
     assert open_again().read("input") == [written]
+    assert open_again().file(written.record.file.hash) == b"\0\xff"
     assert (written.request, written.round, written.cause) == ("request", 2, "other:7")
 
 

@@ -107,7 +107,10 @@ class Submitter:
         if not rows:
             return False
         earlier: r.Submitted = rows[0].record
-        is_same = earlier.content == submitted.content if earlier.pruned else earlier == submitted
+        if earlier.pruned:
+            is_same = earlier.content == submitted.content
+        else:
+            is_same = earlier == submitted.as_stored()
         if not is_same:
             raise KeyReused("that Idempotency-Key was used for another request.")
         return True

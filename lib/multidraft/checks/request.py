@@ -1,11 +1,10 @@
 """The request as a check sees it. Whoever runs checks builds it here, so all see the same."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from multidraft.formats import records as r
-from multidraft.formats.extension_api import Request
+from multidraft.formats.extension_api import Request, amended
 from multidraft.story.story import Story
 
 Known = Callable[..., list[r.Fact]]
@@ -19,7 +18,7 @@ def check_request(
     `known` is None where the topology has no Representation. A check then finds no fact.
     """
     source = story.source(reader)
-    request = replace(story.request, text=source.text, layout=source.layout, workspace=workspace)
+    request = amended(story.request, text=source.text, layout=source.layout, workspace=workspace)
     if known is None:
         return request
-    return replace(request, known=known)
+    return amended(request, known=known)

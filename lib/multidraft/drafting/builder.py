@@ -12,6 +12,7 @@ from multidraft.formats import records as r
 from multidraft.formats.extension_api import Request
 from multidraft.log import Row
 from multidraft.log.caller import Caller
+from multidraft.log.readings import Readings
 from multidraft.memory.client import Asker, MemoryClient
 from multidraft.model.client import ModelClient
 from multidraft.story.plan_view import observation_in_words, progress_of
@@ -49,7 +50,10 @@ class ContextBuilder:
         if progress := progress_of(self.story, opening.round):
             request = Request(self.story.id, observation_in_words(progress))
         caller = Caller(self.story.id, opening.round, opening.id, halt, model)
-        return Context(self.services.model_client, caller, request, self.task)
+        scope = DraftScope()
+        if file := self.story.submitted.file:
+            scope = DraftScope(readings=partial(Readings, self.services.log, file.hash, halt))
+        return Context(self.services.model_client, caller, request, self.task, scope=scope)
 
     def for_strategy(
         self, round_: Round, seat: r.Seat, slot: r.Slot, halt: Event

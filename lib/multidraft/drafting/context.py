@@ -18,6 +18,7 @@ from multidraft.formats.extension_api import Answer, Percept, Prompt, Request, T
 from multidraft.formats.plan.shape import Plan
 from multidraft.formats.schemas import violation
 from multidraft.log.caller import Caller
+from multidraft.log.readings import ReadOnce, read_afresh
 from multidraft.memory.episode import Episode
 from multidraft.model import replies
 from multidraft.model.client import ModelClient
@@ -69,6 +70,16 @@ class Context:
         """Ends the function, as cancelled, if the round no longer needs its work."""
         if self.cancelled:
             raise Halted
+
+    def readings(self, data: bytes) -> ReadOnce:
+        """For a reader: `once(page, method, read)`, which reads no page twice in the same way.
+
+        `data` is the request's file, or a file inside it. `read` returns bytes, which are kept
+        until the request's file is pruned.
+        """
+        if self._scope.readings is None:
+            return read_afresh
+        return self._scope.readings(data).once
 
     # The model
 

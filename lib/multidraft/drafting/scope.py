@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from multidraft.formats.extension_api import Request
+from multidraft.log.readings import Readings
 from multidraft.memory.client import MemoryClient
 from multidraft.story.plan_view import Progress
 from multidraft.topology import Task
@@ -29,3 +30,4 @@ class DraftScope:
     request_task: Task | None = None  # a specialist's own task may differ from it
     depth: int = 0  # how many specialists it is within
     retries: int = 0  # how often the request has been tried before
+    readings: Callable[[bytes], Readings] | None = None  # None where none are kept

@@ -12,15 +12,36 @@ def _nothing_known(*names: str) -> list[Any]:
     return []
 
 
+LoadFile = Callable[[], bytes]
+
+
+class _LoadedOnUse:
+    """A field that is given bytes, or a function that is called when they are first wanted."""
+
+    def __get__(self, request: object, owner: type | None = None) -> bytes | None:
+        if request is None:
+            return None  # which dataclasses takes as the field's default
+        given: bytes | LoadFile | None = vars(request)["data"]
+        if callable(given):
+            given = vars(request)["data"] = given()
+        return given
+
+    def __set__(self, request: object, given: bytes | LoadFile | None) -> None:
+        vars(request)["data"] = given
+
+
 @dataclass(frozen=True)
 class Request:
-    """One submitted input. For a PDF or an image, `data` is the file and `media` its type."""
+    """One submitted input. For a PDF or an image, `data` is the file and `media` its type.
+
+    The file is fetched from the log when `data` is first used (rule 19).
+    """
 
     id: str
     text: str
     name: str | None = None
     media: str | None = None
-    data: bytes | None = None
+    data: _LoadedOnUse = _LoadedOnUse()
     workspace: Path | None = None  # for a check: where the plan's effects are to be found
     known: Callable[..., list[Any]] = field(default=_nothing_known, compare=False, repr=False)
     is_turn: bool = False  # of a conversation, so that its text may lean on earlier turns
@@ -30,6 +51,15 @@ class Request:
     def document(self) -> Document:
         """`text`, with its pages, lines and words."""
         return Document(self.text, self.layout)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has the bytes, since another process could not fetch them."""
+        return vars(self) | {"data": self.data}
+
+
+def amended(request: Request, **changes: Any) -> Request:
+    """As `dataclasses.replace`, which would fetch the file."""
+    return Request(**vars(request) | changes)
 
 
 @dataclass(frozen=True)

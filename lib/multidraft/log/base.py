@@ -75,11 +75,24 @@ class TablePage(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
+class ReadingKey(NamedTuple):
+    """One way of reading one page."""
+
+    file: str  # the hash of the stored file, with which the reading is pruned
+    part: str  # the hash of what has the page: that file, or an attachment of it
+    page: int
+    method: str
+
+
 class Transaction(Protocol):
     """Writes that land together or not at all. Run no user code inside one."""
 
     def append(self, entry: Entry) -> Row[Any]:
-        """Add a row to the end of its topic. Nobody can read it before the commit."""
+        """Add a row to the end of its topic. Nobody can read it before the commit.
+
+        A submission's file is stored outside the row (rule 19). Raises InputError if it only
+        names a file, and that has been pruned.
+        """
 
     def advance(self, observer: str, topic: str, old: int, new: int) -> None:
         """Move a cursor, or raise Conflict if it is not at `old` (rule 2)."""
@@ -107,10 +120,24 @@ class Transaction(Protocol):
     def finish(self, request: str) -> bool:
         """Take the request off the queue, fencing out its holder. False if it was off already."""
 
+    # Readings, which `readings.Readings` puts together
+
+    def begin_reading(self, key: ReadingKey, holder: str, seconds: float) -> None:
+        """Take the turn to read a page, whoever had it. Nothing is noted of a pruned file."""
+
+    def renew_reading(self, key: ReadingKey, holder: str, seconds: float) -> None:
+        """Make the turn end `seconds` from now, if `holder` still has it."""
+
+    def keep_reading(self, key: ReadingKey, body: bytes) -> None:
+        """Store a reading that was begun, and end the turn."""
+
     # Upkeep
 
     def prune(self, request: str) -> None:
-        """Remove the bodies that are not KEPT. The caller must append a `pruned` row too."""
+        """Remove the bodies that are not KEPT. The caller must append a `pruned` row too.
+
+        The request's file and its readings go as well, unless another request names that file.
+        """
 
     def load(self, page: TablePage) -> None:
         """Take in a page of another log's `dump`."""
@@ -170,6 +197,17 @@ class Log(Protocol):
 
     def requests_after(self, request: str, limit: int) -> list[str]:
         """The ids that follow this one in alphabetical order."""
+
+    # Files
+
+    def file(self, file_hash: str) -> bytes:
+        """A stored file. Raises StorageError if it is missing or has been changed."""
+
+    def reading(self, key: ReadingKey) -> bytes | None:
+        """What was read of a page. None if nothing was, or if that has been changed since."""
+
+    def is_being_read(self, key: ReadingKey) -> bool:
+        """Whether somebody's turn to read the page still runs."""
 
     # The queue
 

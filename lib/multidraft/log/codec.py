@@ -39,6 +39,13 @@ def damaged(topic: str, offset: int, why: object) -> StorageError:
     return StorageError(f"row {topic}:{offset} is damaged ({why}). Restore the log from a backup.")
 
 
+def damaged_file(file_hash: str, what: str) -> StorageError:
+    return StorageError(
+        f"the stored file {file_hash[:12]} {what}. "
+        "Give that file again with `ask --file`, or restore the log from a backup."
+    )
+
+
 def body_hash(body: bytes) -> bytes:
     return hashlib.sha256(body).digest()
 

@@ -19,6 +19,8 @@ from multidraft.log.sql_transaction import SqlTransaction
 WRITE_PATIENCE = 60.0  # seconds that a writer waits for a server that has gone away
 LONGEST_PAYLOAD = 7000  # of a notification. The server refuses 8,000 bytes
 
+_LARGE_TABLES = ("rows", "files", "readings")
+
 # One round trip. Unlike an advisory lock, this one can be taken only by a role that may write.
 _BEGIN_WRITING = "BEGIN; LOCK TABLE topics IN EXCLUSIVE MODE; SELECT clock()"
 
@@ -34,6 +36,7 @@ class PostgresLog(SqlLog):
                 raise InputError(f"the database at {self.place} is not UTF8. Make one that is.")
             if not schema.is_current(connection, self.place):
                 schema.migrate(connection, self.place)
+        self.finish_upgrade()
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
         if any(isinstance(value, str) and "\0" in value for value in parameters):
@@ -67,10 +70,11 @@ class PostgresLog(SqlLog):
             yield connection
 
     def size(self) -> int:
-        return self._number("SELECT pg_total_relation_size('rows')")
+        sql = "SELECT pg_total_relation_size(CAST(? AS text))"
+        return sum(self._number(sql, table) for table in _LARGE_TABLES)
 
     def compact(self) -> None:
-        self.query("VACUUM FULL rows")
+        self.query(f"VACUUM FULL {', '.join(_LARGE_TABLES)}")
 
     def close(self) -> None:
         self._server.close()

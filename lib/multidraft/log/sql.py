@@ -21,6 +21,9 @@ class SqlConnection(Protocol):
     def executemany(self, sql: str, rows: Sequence[Sequence[Any]], /) -> Any: ...
 
 
+IS_READING = "file = ? AND part = ? AND page = ? AND method = ?"  # takes a ReadingKey
+
+
 @functools.cache
 def kind_list(kinds: tuple[type[Record], ...]) -> str:
     """The kinds' names as a list to follow IN, such as `('draft', 'reply')`."""

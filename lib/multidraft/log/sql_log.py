@@ -6,10 +6,20 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from multidraft.formats import records as r
-from multidraft.log import codec
-from multidraft.log.base import KEPT, PAGE, Kinds, OnCommit, Row, Stage, TablePage, Ticket
+from multidraft.log import codec, format_1
+from multidraft.log.base import (
+    KEPT,
+    PAGE,
+    Kinds,
+    OnCommit,
+    ReadingKey,
+    Row,
+    Stage,
+    TablePage,
+    Ticket,
+)
 from multidraft.log.schema import COLUMNS, ENVELOPE
-from multidraft.log.sql import SqlConnection, kind_list
+from multidraft.log.sql import IS_READING, SqlConnection, kind_list
 from multidraft.log.sql_transaction import SqlTransaction
 
 _STAGES = tuple(Stage)  # by number, which is quicker than calling Stage
@@ -48,6 +58,16 @@ class SqlLog(ABC):
             self._on_commit(transaction.marks)
         if sync:
             self._sync()
+
+    def finish_upgrade(self) -> None:
+        """Move any files out of rows of format 1, in short transactions.
+
+        Processes that open the log together share the work, and the next resumes after a kill.
+        """
+        has_more = bool(self.query("SELECT 1 FROM upgrade"))
+        while has_more:
+            with self.transaction() as transaction:
+                has_more = transaction.upgrade_some_rows()
 
     def _column(self, sql: str, *parameters: object) -> list[Any]:
         return [value for (value,) in self.query(sql, *parameters)]
@@ -130,6 +150,28 @@ class SqlLog(ABC):
         sql = "SELECT DISTINCT request FROM rows WHERE request > ? ORDER BY request LIMIT ?"
         return self._column(sql, request, limit)
 
+    # Files
+
+    def file(self, file_hash: str) -> bytes:
+        found = self._column("SELECT body FROM files WHERE hash = ?", file_hash)
+        if not found:
+            raise codec.damaged_file(file_hash, "is missing")
+        data = _as_bytes(found[0])
+        if r.file_hash(data) != file_hash:
+            raise codec.damaged_file(file_hash, "has been changed")
+        return data
+
+    def reading(self, key: ReadingKey) -> bytes | None:
+        sql = f"SELECT body_hash, body FROM readings WHERE {IS_READING} AND body IS NOT NULL"
+        for body_hash, body in self.query(sql, *key):
+            if codec.body_hash(_as_bytes(body)) == body_hash:
+                return _as_bytes(body)
+        return None
+
+    def is_being_read(self, key: ReadingKey) -> bool:
+        sql = f"SELECT 1 FROM readings WHERE {IS_READING} AND expires > clock()"
+        return bool(self.query(sql, *key))
+
     # The queue
 
     def queue(self, job: str, batch: bool, limit: int) -> list[Ticket]:
@@ -186,6 +228,8 @@ class SqlLog(ABC):
             yield from _dump_in_order(db, "queue")
             yield from _dump_at_once(db, "topics")
             yield from _dump_at_once(db, "cursors")
+            yield from _dump_at_once(db, "file_uses")
+            yield from _dump_files(db)
 
     def topics_with_rows(self) -> list[str]:
         return self._column("SELECT DISTINCT topic FROM rows")
@@ -201,7 +245,7 @@ class SqlLog(ABC):
                 is_sound = (
                     offset == last_sound + 1
                     and isinstance(body_hash, bytes)
-                    and (was_pruned or codec.body_hash(_as_bytes(body)) == body_hash)
+                    and (was_pruned or self._has_hash(envelope, _as_bytes(body), body_hash))
                     and codec.row_hash(previous_hash, envelope, body_hash) == row_hash
                 )
                 if not is_sound:
@@ -215,6 +259,20 @@ class SqlLog(ABC):
         if last_sound > head_after:  # there are rows that the head does not know
             return head_after + 1
         return None
+
+    def _has_hash(self, envelope: list[Any], body: bytes, body_hash: bytes) -> bool:
+        """A row of format 1 was hashed with its file in it."""
+        if codec.body_hash(body) == body_hash:
+            return True
+        _topic, _offset, kind, version, *_ = envelope
+        if (kind, version) != (r.Submitted.kind, format_1.ROW_VERSION):
+            return False
+        file = format_1.file_named_by(body)
+        if file is None:
+            return False
+        found = self._column("SELECT body FROM files WHERE hash = ?", file.hash)
+        written = format_1.as_written(body, _as_bytes(found[0])) if found else None
+        return written is not None and codec.body_hash(written) == body_hash
 
     def _rows_to_verify(self, topic: str, after: int) -> list[Any]:
         """A page of stored rows, each with whether `prune` accounts for its missing body."""
@@ -242,6 +300,16 @@ def _dump_at_once(db: SqlConnection, table: str) -> Iterator[TablePage]:
     rows = db.execute(f"SELECT {COLUMNS[table]} FROM {table}").fetchall()
     if rows:
         yield TablePage(table, rows)
+
+
+def _dump_files(db: SqlConnection) -> Iterator[TablePage]:
+    """A page for each file, and one for its readings."""
+    file_sql = f"SELECT {COLUMNS['files']} FROM files WHERE hash = ?"
+    readings_sql = f"SELECT {COLUMNS['readings']} FROM readings WHERE file = ? AND body IS NOT NULL"
+    for key in db.execute("SELECT hash FROM files").fetchall():
+        yield TablePage("files", db.execute(file_sql, key).fetchall())
+        if readings := db.execute(readings_sql, key).fetchall():
+            yield TablePage("readings", readings)
 
 
 def _as_bytes(value: object) -> bytes:

@@ -45,6 +45,7 @@ class SqliteLog(SqlLog):
         with self._explaining_errors():
             if not self._is_current():
                 self._create_or_migrate()
+        self.finish_upgrade()
 
     def _is_current(self) -> bool:
         # An empty file is being made by another process, which a reader would disturb.

@@ -1,7 +1,7 @@
 """One request's rows, joined. Rows may be added in any order, and more than once."""
 
-from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from multidraft.base.values import preview
 from multidraft.formats import records as r
 from multidraft.formats.document import Document
-from multidraft.formats.extension_api import Request
+from multidraft.formats.extension_api import LoadFile, Request
 from multidraft.formats.plan.shape import Plan
 from multidraft.log import Log, Row, scan
 from multidraft.log.base import PAGE, Kinds
@@ -38,7 +38,14 @@ OBJECTIVE_WIDTH = 200
 
 
 class Story:
-    def __init__(self, submission: Row[r.Submitted], rows: Iterable[Row[Any]] = ()) -> None:
+    def __init__(
+        self,
+        submission: Row[r.Submitted],
+        rows: Iterable[Row[Any]] = (),
+        fetch_file: Callable[[str], bytes] | None = None,
+    ) -> None:
+        """`fetch_file` is the log's `file`. Only `request` needs it."""
+        self._fetch_file = fetch_file
         self.id = submission.request or ""
         self.submission = submission
         self.submitted = submission.record
@@ -174,7 +181,14 @@ class Story:
         """The input, as a reader is given it."""
         given = self.submitted
         is_turn = bool(given.conversation or given.history)
-        return Request(self.id, given.text, given.name, given.media, given.data, is_turn=is_turn)
+        return Request(self.id, given.text, given.name, given.media, self._data(), is_turn=is_turn)
+
+    def _data(self) -> bytes | LoadFile | None:
+        data = self.submitted.data
+        if not isinstance(data, r.StoredFile):
+            return data
+        assert self._fetch_file is not None
+        return partial(self._fetch_file, data.hash)
 
     def source(self, reader: str | None = None) -> Document:
         """The input's words. A file has them only as a reader took them down."""
@@ -200,7 +214,8 @@ def stories(log: Log, requests: Collection[str], kinds: Kinds = None) -> dict[st
     if not requests:
         return {}
     rows = log.about(requests, kinds)
-    found = {row.request or "": Story(row) for row in rows if isinstance(row.record, r.Submitted)}
+    submissions = [row for row in rows if isinstance(row.record, r.Submitted)]
+    found = {row.request or "": Story(row, fetch_file=log.file) for row in submissions}
     for row in rows:
         found[row.request or ""].add(row)
     return found

@@ -3,18 +3,44 @@
 import hashlib
 from typing import Any
 
-from multidraft.formats.records.base import Outcome, Record
+from msgspec.structs import replace
+
+from multidraft.formats.records.base import Outcome, Part, Record
 
 
 def content_hash(text: str, data: bytes | None) -> str:
     """Equal for two inputs only if they have the very same text and file."""
-    return hashlib.sha256(text.encode() + b"\0" + (data or b"")).hexdigest()
+    content = hashlib.sha256(text.encode() + b"\0")
+    content.update(data or b"")
+    return content.hexdigest()
+
+
+def file_hash(data: bytes) -> str:
+    """What a file is stored under."""
+    return hashlib.sha256(data).hexdigest()
+
+
+class StoredFile(Part, frozen=True):
+    """Names a file that the log keeps outside its rows (rule 19)."""
+
+    hash: str
+    size: int
+    content: str  # the `content_hash` of the file and the text that it came with
+
+    @classmethod
+    def of(cls, text: str, data: bytes) -> "StoredFile":
+        return cls(file_hash(data), len(data), content_hash(text, data))
 
 
 class Submitted(Record, frozen=True):
-    """The first row of a request: its input and its terms."""
+    """The first row of a request: its input and its terms.
+
+    Appending it stores the bytes in `data`, and the row gets a StoredFile in their place. To ask
+    about the same input again, pass on that `data` with the same `text`, and nothing is copied.
+    """
 
     kind = "submitted"
+    version = 2
     text: str
     job: str  # the name of the topology that is to answer
     to: str | None = None
@@ -25,7 +51,7 @@ class Submitted(Record, frozen=True):
     min_confidence: float | None = None
     name: str | None = None
     media: str | None = None
-    data: bytes | None = None
+    data: bytes | StoredFile | None = None
     plan: dict[str, Any] | None = None  # a written plan, which is carried out in place of drafting
     plan_only: bool = False
     read_only: bool = False
@@ -45,7 +71,20 @@ class Submitted(Record, frozen=True):
     @property
     def content(self) -> str:
         """The input's hash."""
+        if isinstance(self.data, StoredFile):
+            return self.data.content
         return self.pruned or content_hash(self.text, self.data)
+
+    @property
+    def file(self) -> StoredFile | None:
+        """The file that a row of the log names."""
+        return self.data if isinstance(self.data, StoredFile) else None
+
+    def as_stored(self) -> "Submitted":
+        """What the log holds once this has been appended."""
+        if isinstance(self.data, bytes):
+            return replace(self, data=StoredFile.of(self.text, self.data))
+        return self
 
 
 class Pruned(Record, frozen=True):

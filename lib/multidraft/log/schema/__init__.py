@@ -16,4 +16,7 @@ COLUMNS = {
     "queue": "request, job, batch, holder, fence, expires, parked",  # `parked` is the Stage
     "topics": "topic, head, hash",
     "cursors": "observer, topic, position",
+    "files": "hash, body",
+    "file_uses": "request, file",
+    "readings": "file, part, page, method, body_hash, body",
 }

@@ -66,7 +66,31 @@ _FORMAT_1 = """
     )
 """
 
-MIGRATIONS = [_FORMAT_1]
+# Most files are compressed already, so EXTERNAL spares the server from trying.
+_FORMAT_2 = """
+    CREATE TABLE files (hash text COLLATE "C" PRIMARY KEY, body bytea);
+    ALTER TABLE files ALTER body SET STORAGE EXTERNAL;
+
+    CREATE TABLE file_uses (request text COLLATE "C" PRIMARY KEY, file text COLLATE "C");
+    CREATE INDEX ON file_uses (file);
+
+    CREATE TABLE readings (
+        file text COLLATE "C",
+        part text,
+        page int,
+        method text,
+        holder text,
+        expires float8,
+        body_hash bytea,
+        body bytea,
+        PRIMARY KEY (file, part, page, method)
+    );
+
+    CREATE TABLE upgrade (position bigint);
+    INSERT INTO upgrade SELECT 0 FROM topics WHERE topic = 'input'
+"""
+
+MIGRATIONS = [_FORMAT_1, _FORMAT_2]
 
 
 def is_current(connection: Connection, place: str) -> bool:

@@ -56,7 +56,30 @@ def _format_1(db: "Database") -> None:
     queue.create_index(["job", "batch"])
 
 
-MIGRATIONS: list[Callable[["Database"], None]] = [_format_1]
+def _format_2(db: "Database") -> None:
+    """Files and their readings. `SqlLog.finish_upgrade` then moves the files out of the rows."""
+    db.create_table("files", {"hash": str, "body": bytes}, pk="hash")
+    file_uses = db.create_table("file_uses", {"request": str, "file": str}, pk="request")
+    file_uses.create_index(["file"])
+    db.create_table(
+        "readings",
+        {
+            "file": str,
+            "part": str,
+            "page": int,
+            "method": str,
+            "holder": str,
+            "expires": float,
+            "body_hash": bytes,
+            "body": bytes,
+        },
+        pk=("file", "part", "page", "method"),
+    )
+    db.create_table("upgrade", {"position": int})
+    db.execute("INSERT INTO upgrade SELECT 0 FROM topics WHERE topic = 'input'")
+
+
+MIGRATIONS: list[Callable[["Database"], None]] = [_format_1, _format_2]
 
 
 def is_current(connection: sqlite3.Connection, name: str) -> bool:
