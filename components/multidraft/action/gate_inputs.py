@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from multidraft.action.untrusted import untrusted_origin
 from multidraft.formats import records as r
 from multidraft.story.plan_state import PlanState, PlanStep
-from multidraft.story.story import Round, Story
+from multidraft.story.round import Round
+from multidraft.story.story import Story
 from multidraft.tools.gate import GateInputs, rule
 from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import Topology

@@ -14,7 +14,8 @@ from multidraft.formats import records as r
 from multidraft.log import Row
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
-from multidraft.story.story import Round, Story
+from multidraft.story.round import Round
+from multidraft.story.story import Story
 
 MOST_JOBS = 8  # for one request, so that a check that hangs cannot starve the others
 

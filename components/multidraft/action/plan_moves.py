@@ -8,7 +8,8 @@ from multidraft.action.moves import CheckResult, Move, OpenRound
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.formats import records as r
 from multidraft.story.plan_state import PlanState
-from multidraft.story.story import Round, Story
+from multidraft.story.round import Round
+from multidraft.story.story import Story
 from multidraft.topology import Topology
 
 TROUBLES_NAMED = 3

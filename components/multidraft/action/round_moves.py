@@ -9,7 +9,8 @@ from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.deciding.policy import next_moves
 from multidraft.deciding.track import TrackRecord
 from multidraft.formats import records as r
-from multidraft.story.story import Round, Story
+from multidraft.story.round import Round
+from multidraft.story.story import Story
 from multidraft.topology import Topology
 
 Findings = Mapping[str, r.Judged]  # by draft

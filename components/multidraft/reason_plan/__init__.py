@@ -18,7 +18,8 @@ from multidraft.log import Entry, Row
 from multidraft.runtime.component import Checkpoint, Subscription, Write
 from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.worker import Work, Worker
-from multidraft.story.story import Round, Story
+from multidraft.story.round import Round
+from multidraft.story.story import Story
 from multidraft.topology import Drafter, Reader, Task
 from multidraft.topology.extensions import Function, bind
 from multidraft.topology.voices import Voices

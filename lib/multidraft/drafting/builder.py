@@ -16,7 +16,8 @@ from multidraft.log.readings import Readings
 from multidraft.memory.client import Asker, MemoryClient
 from multidraft.model.client import ModelClient
 from multidraft.story.plan_view import observation_in_words, progress_of
-from multidraft.story.story import Round, Story
+from multidraft.story.round import Round
+from multidraft.story.story import Story
 from multidraft.topology import Task
 
 if TYPE_CHECKING:  # slow to import, and a reader has no tools

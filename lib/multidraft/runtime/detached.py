@@ -1,6 +1,6 @@
 """Starting a supervisor in the background: `python -m multidraft.runtime.detached`.
 
-Its order comes on standard input. One line goes back on standard output, once it is ready or has
+Its request comes on standard input. One line goes back on standard output, once it is ready or has
 failed.
 """
 
@@ -28,7 +28,7 @@ STDERR = 2
 logger = logging.getLogger(MODULE)
 
 
-class Order(msgspec.Struct, frozen=True):
+class StartRequest(msgspec.Struct, frozen=True):
     home: str
     topology: Topology
     model: str | None
@@ -54,7 +54,7 @@ def start_detached(
             stderr=stderr,
             start_new_session=True,
         )
-    line = _send(process, Order(str(home.path), topology, model, only))
+    line = _send(process, StartRequest(str(home.path), topology, model, only))
     if line:
         started = msgspec.json.decode(line, type=Started)
     else:
@@ -65,16 +65,16 @@ def start_detached(
     threading.Thread(target=process.wait, daemon=True).start()  # so that it leaves no zombie
 
 
-def _send(process: "subprocess.Popen[bytes]", order: Order) -> bytes:
+def _send(process: "subprocess.Popen[bytes]", request: StartRequest) -> bytes:
     assert process.stdin and process.stdout
     with process.stdout:
         with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(msgspec.json.encode(order))
+            process.stdin.write(msgspec.json.encode(request))
         return process.stdout.readline()
 
 
 def _answer(started: Started) -> None:
-    with suppress(OSError):  # whoever gave the order may have left
+    with suppress(OSError):  # whoever asked for the start may have left
         os.write(STDOUT, msgspec.json.encode(started) + b"\n")
     os.dup2(STDERR, STDOUT)  # a later error goes to the output file
 
@@ -83,11 +83,11 @@ def main() -> None:
     # Imported here for the start-up time of clients, which need only `start_detached`.
     from multidraft.runtime.supervisor import Supervisor
 
-    order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
+    request = msgspec.json.decode(sys.stdin.buffer.read(), type=StartRequest)
     try:
         diagnostics.configure(logging.INFO)
-        home = Home.find(order.home)
-        supervisor = Supervisor(home, order.topology, order.model, logger.info, order.only)
+        home = Home.find(request.home)
+        supervisor = Supervisor(home, request.topology, request.model, logger.info, request.only)
         supervisor.run(on_ready=lambda: _answer(Started()), transient=True)
     except (Error, OSError) as error:
         _answer(Started(exit_code_of(error), describe(error)))

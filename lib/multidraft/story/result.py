@@ -11,8 +11,7 @@ from multidraft.formats import records as r
 from multidraft.formats.item import Item
 from multidraft.log import Row
 from multidraft.story.plan_view import PlanView, Question, StepView, plan_view, question_view
-from multidraft.story.round_view import Draft as Draft
-from multidraft.story.round_view import Reading, Support, drafts_of, readings_of, support_of
+from multidraft.story.round_view import Draft, Reading, Support, drafts_of, readings_of, support_of
 from multidraft.story.story import Story
 
 State = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]

@@ -16,7 +16,7 @@ from multidraft.log import Log, Row, scan
 from multidraft.log.base import PAGE, Kinds
 from multidraft.story.plan_state import PlanState
 from multidraft.story.round import KINDS as OF_A_ROUND
-from multidraft.story.round import Round as Round
+from multidraft.story.round import Round
 from multidraft.story.step_history import KINDS as OF_A_PLAN
 from multidraft.story.step_history import StepHistory
 from multidraft.topology import Topology

@@ -11,9 +11,7 @@ from multidraft.base.home import Home
 from multidraft.formats.schemas import check_schema
 from multidraft.tools import commands, loading
 from multidraft.tools.settings import Settings, settings_of, tool_tables, unknown_tool
-from multidraft.tools.tool import Prepared
-from multidraft.tools.tool import Tool as Tool
-from multidraft.tools.tool import own_work as own_work
+from multidraft.tools.tool import Prepared, Tool
 from multidraft.tools.workspace import Workspace
 from multidraft.topology import Topology, spec
 
