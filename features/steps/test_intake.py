@@ -20,7 +20,9 @@ def first_values_and_last_total(call):
 def receipts_example(world, ollama):
     need(shutil.which("tesseract"), "Tesseract is not installed")
     leftovers = shutil.ignore_patterns(".multidraft")
-    shutil.copytree(ROOT / "examples/receipts", world.path, dirs_exist_ok=True, ignore=leftovers)
+    shutil.copytree(
+        ROOT / "examples/receipts-rules", world.path, dirs_exist_ok=True, ignore=leftovers
+    )
     ollama.script = first_values_and_last_total
 
 

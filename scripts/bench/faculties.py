@@ -117,7 +117,7 @@ def receipts(data: Path, out: Path, most: int, only: str | None, model: str) -> 
     rows = read_lines(data / "receipts.jsonl")[:most]
     report: dict[str, dict[str, Counter[str]]] = defaultdict(dict)
     for side in [only] if only else SIDES:
-        folder = shutil.copytree(EXAMPLES / "receipts", out / side, dirs_exist_ok=True)
+        folder = shutil.copytree(EXAMPLES / "receipts-rules", out / side, dirs_exist_ok=True)
         added = (folder / "memory.toml").read_text() if side == "with" else ""
         with (folder / "multidraft.toml").open("a") as topology:  # each label before the next row
             topology.write(f"\n{added}\n[limits]\nopen_rounds = 1\n")

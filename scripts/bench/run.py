@@ -36,7 +36,8 @@ def _run(*command: object, **env: str) -> str:
 
 def product(data: DataSet, rows: list[Row], out: Path) -> None:
     """`multidraft eval` in a new home, so that all it knows it has learned from earlier rows."""
-    folder = HERE.parent.parent / "examples" / data.name if data.model else HERE / "recorded"
+    example = "receipts-rules" if data.name == "receipts" else data.name
+    folder = HERE.parent.parent / "examples" / example if data.model else HERE / "recorded"
     drafts = out / "drafts.json"
     drafts.write_text(json.dumps({row["text"]: row["drafts"] for row in rows if "drafts" in row}))
     labelled = [{key: row[key] for key in ("id", "text", "expected")} for row in rows]

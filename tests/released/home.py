@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tests.fake_ollama import FakeOllama
 
-EXAMPLE_PDF = Path(__file__).resolve().parents[2] / "examples/receipts/inbox/hardware.pdf"
+EXAMPLE_PDF = Path(__file__).resolve().parents[2] / "examples/receipts-rules/inbox/hardware.pdf"
 TOPOLOGY = """
 name = "bills"
 model = "tiny"
