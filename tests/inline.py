@@ -41,8 +41,8 @@ class Inline:
     def __exit__(self, *_):
         self._open.close()
 
-    def ask(self, text, **terms):
-        given = make_input(text, None, self._topology.limits)
+    def ask(self, text, file=None, **terms):
+        given = make_input(text, file, self._topology.limits)
         return self._result(self._submitter.ask(given, Terms(**terms)))
 
     def run(self, plan):

@@ -63,7 +63,7 @@ class LoggedJob:
         """The story of a request in which each drafter gave its answer. Keywords are its terms."""
         request = f"request{self.store.log.heads().get(r.INPUT, 0)}"
         submitted = r.Submitted("q", self.topology.name, **terms)
-        story = Story(self._append(Entry(r.INPUT, submitted, request)))
+        story = Story(self._append(Entry(r.INPUT, submitted, request)), (), self.store.log.file)
         opened = self._opened()
         self.write(story, ACTION, opened, self._declared.id)
         self.write(story, "percept.1", r.Perceived("q"))

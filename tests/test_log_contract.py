@@ -1,16 +1,17 @@
 """What every store must do. CI runs this on SQLite and on PostgreSQL."""
 
+import hashlib
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
 
-from multidraft.base.errors import Conflict
+from multidraft.base.errors import Conflict, InputError
 from multidraft.base.home import Home
 from multidraft.formats import records as r
 from multidraft.log import Entry, Stage, open_log, scan
-from multidraft.log.base import PAGE, follows, reached
+from multidraft.log.base import PAGE, ReadingKey, follows, reached
 from multidraft.log.sqlite import SqliteLog
 
 LAPSED = -1  # the length of a lease that is over as soon as it is taken
@@ -343,6 +344,109 @@ def test_finished_requests_do_not_count_in_the_size_of_the_queue(log):
     finish(log, "b")
     assert [log.holds_over(most) for most in (1, 2, 3)] == [True, False, False]
     assert log.queued(["a", "b"]) == {"a": Stage.OPEN}
+
+
+# Files
+
+SCAN = b"%PDF-\0\xff" * 1000
+SCAN_HASH = r.file_hash(SCAN)
+PAGE_1 = ReadingKey(SCAN_HASH, SCAN_HASH, 1, "ocr 1")
+
+
+def submit_file(log, request, data=SCAN):
+    return append_record(log, r.INPUT, r.Submitted("total?", "job", data=data), request).record
+
+
+def prune(log, request):
+    with log.transaction() as transaction:
+        transaction.prune(request)
+        transaction.append(Entry(r.INPUT, r.Pruned(r.Submitted("", "job", pruned="hash")), request))
+
+
+def keep_reading(log, key, body):
+    with log.transaction() as transaction:
+        transaction.begin_reading(key, "holder", 60)
+        transaction.keep_reading(key, body)
+
+
+def stored_files(log):
+    return [file_hash for (file_hash,) in log.query("SELECT hash FROM files")]
+
+
+def test_a_row_names_its_file_and_does_not_hold_it(log):
+    submit_file(log, "q")
+    [row] = log.read(r.INPUT)
+    assert (row.record.file.hash, row.record.file.size) == (SCAN_HASH, 7000)
+    assert log.file(SCAN_HASH) == SCAN
+    assert log.query("SELECT count(*) FROM rows WHERE length(body) > 300") == [(0,)]
+
+
+def test_storing_a_file_leaves_the_hash_of_the_input_as_it_was(log):
+    assert submit_file(log, "q").content == hashlib.sha256(b"total?\0" + SCAN).hexdigest()
+
+
+def test_a_file_that_is_given_twice_is_stored_once(log):
+    submit_file(log, "first")
+    submit_file(log, "second")
+    assert stored_files(log) == [SCAN_HASH]
+
+
+def test_a_file_is_not_stored_if_its_row_is_not(log):
+    with pytest.raises(KeyError), log.transaction() as transaction:
+        transaction.append(Entry(r.INPUT, r.Submitted("", "job", data=SCAN), "q"))
+        raise KeyError
+    assert stored_files(log) == []
+
+
+def test_a_file_and_its_readings_go_with_the_last_request_that_names_it(log):
+    first = submit_file(log, "first")
+    submit_file(log, "retry", first.file)
+    submit_file(log, "other", b"another")
+    keep_reading(log, PAGE_1, b"words")
+
+    prune(log, "first")
+    assert (log.file(SCAN_HASH), log.reading(PAGE_1)) == (SCAN, b"words")
+    prune(log, "retry")
+    assert (stored_files(log), log.reading(PAGE_1)) == ([r.file_hash(b"another")], None)
+    assert log.verify(r.INPUT) is None
+
+
+def test_a_row_cannot_name_a_file_that_was_pruned(log):
+    first = submit_file(log, "first")
+    prune(log, "first")
+    with pytest.raises(InputError, match="no longer in the log"):
+        submit_file(log, "retry", first.file)
+    assert log.about(["retry"]) == []
+
+
+def test_a_reading_that_ends_after_its_file_was_pruned_is_not_kept(log):
+    submit_file(log, "q")
+    prune(log, "q")
+    keep_reading(log, PAGE_1, b"words")
+    assert log.query("SELECT count(*) FROM readings") == [(0,)]
+
+
+def test_only_its_holder_ends_a_turn_to_read(log):
+    submit_file(log, "q")
+    with log.transaction() as transaction:
+        transaction.begin_reading(PAGE_1, "holder", 60)
+        transaction.renew_reading(PAGE_1, "another", LAPSED)
+    assert (log.is_being_read(PAGE_1), log.reading(PAGE_1)) == (True, None)
+    with log.transaction() as transaction:
+        transaction.renew_reading(PAGE_1, "holder", LAPSED)
+    assert not log.is_being_read(PAGE_1)
+
+
+def test_a_dump_has_the_files_their_readings_and_who_names_them(log, tmp_path):
+    submit_file(log, "q")
+    keep_reading(log, PAGE_1, b"words")
+    with closing(SqliteLog(tmp_path / "copy.db")) as copy:
+        with copy.transaction() as transaction:
+            for page in log.dump():
+                transaction.load(page)
+        assert (copy.file(SCAN_HASH), copy.reading(PAGE_1)) == (SCAN, b"words")
+        prune(copy, "q")
+        assert stored_files(copy) == []
 
 
 # Upkeep

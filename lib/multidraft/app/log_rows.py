@@ -1,5 +1,6 @@
 """Reading the log's own rows: of a topic, of a request, or as they are written."""
 
+import base64
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -45,22 +46,28 @@ class Provenance:
         return {"topologies": topologies, "rows": msgspec.to_builtins(self.rows)}
 
 
-def provenance_of(store: RequestStore, story: Story) -> Provenance:
+def provenance_of(store: RequestStore, story: Story, *, with_files: bool = False) -> Provenance:
+    """With `with_files`, the submitted row has its file's bytes too."""
     rows = sorted(store.log.about([story.id]), key=lambda row: row.at)
     topologies = {}
     for row in rows:
         if isinstance(row.record, r.Opened) and row.cause:
             topologies[row.record.topology] = store.declared(row.cause)
-    return Provenance(topologies, [_view(row) for row in rows])
+    return Provenance(topologies, [_view(store.log, row, with_files) for row in rows])
 
 
 def read_rows(
-    store: RequestStore, topic: str | None, reference: str | None, *, follow: bool
+    store: RequestStore,
+    topic: str | None,
+    reference: str | None,
+    *,
+    follow: bool,
+    with_files: bool = False,
 ) -> Iterator[RowView]:
     """The rows in the order of time. With `follow` it goes on for ever, as more are written.
 
     `topic` keeps those of one topic ("candidate.1") or one family ("candidate"), and `reference`
-    those of one request.
+    those of one request. With `with_files`, a submitted row has its file's bytes too.
     """
     log = store.log
     if topic and not follow:
@@ -74,7 +81,7 @@ def read_rows(
             rows = _new_rows(log, topic, positions)
         for row in rows:
             positions[row.topic] = row.offset
-            yield _view(row)
+            yield _view(log, row, with_files)
 
 
 def _require_rows(log: Log, wanted: str) -> None:
@@ -106,7 +113,7 @@ def _new_rows_of_request(
     return heapq.merge(*streams.values(), key=lambda row: row.at)
 
 
-def _view(row: Row[Any]) -> RowView:
+def _view(log: Log, row: Row[Any], with_files: bool) -> RowView:
     record = row.record
     is_pruned = isinstance(record, r.Gone)
     return RowView(
@@ -115,10 +122,20 @@ def _view(row: Row[Any]) -> RowView:
         offset=row.offset,
         at=row.at,
         kind=record.was if is_pruned else record.kind,
-        version=record.version,
+        version=row.version,
         request=row.request,
         round=row.round,
         cause=row.cause,
         hash=row.hash.hex(),
-        body=None if is_pruned else msgspec.to_builtins(record),
+        body=None if is_pruned else _body(log, record, with_files),
     )
+
+
+def _body(log: Log, record: r.Record, with_files: bool) -> dict[str, Any]:
+    """A file's name in the log is under `file`. `data` is only ever its bytes, in base64."""
+    body: dict[str, Any] = msgspec.to_builtins(record)
+    if isinstance(record, r.Submitted) and record.file:
+        body["file"] = body.pop("data")
+        if with_files:
+            body["data"] = base64.b64encode(log.file(record.file.hash)).decode()
+    return body

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from multidraft.app.audit.offline import broken_chains
+from multidraft.app.audit.offline import broken_chains, damaged_files
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError, StorageError
 from multidraft.base.home import STORE, Home
@@ -169,3 +169,5 @@ def _copy(source: Log, target: Log) -> int:
 def _require_whole(log: Log) -> None:
     if breaks := broken_chains(log):
         raise StorageError(f"the hash chain breaks at {breaks[0]}. Run `multidraft audit`.")
+    if finding := next(damaged_files(log), None):
+        raise StorageError(f"request {finding.subject}: {finding.message}")

@@ -36,6 +36,13 @@ class Conflict(StorageError):
     """A cursor was not where its observer left it. Nothing was written."""
 
 
+class DamagedFile(Error):
+    """A file that a request names is missing from the log, or is not as it was given.
+
+    It is no StorageError, which is waited out: this request fails, and the others go on.
+    """
+
+
 class ModelError(Error):
     """A model call gave no usable reply."""
 

@@ -23,7 +23,7 @@ def log_command(
 ) -> None:
     """Print the rows of every topic, of one (candidate.1), or of one family (candidate)."""
     with RequestStore.existing(home) as store, suppress(KeyboardInterrupt):
-        for row in read_rows(store, topic, request, follow=follow):
+        for row in read_rows(store, topic, request, follow=follow, with_files=as_json):
             if as_json:
                 show.json_out(msgspec.to_builtins(row))
             else:

@@ -159,7 +159,7 @@ def _print_diagram(story: Story) -> None:
 def _explain_in_json(store: RequestStore, story: Story, full: bool) -> None:
     result = result_of(story).to_dict()
     if full:
-        result["provenance"] = provenance_of(store, story).to_dict()
+        result["provenance"] = provenance_of(store, story, with_files=True).to_dict()
     show.json_out(result)
 
 

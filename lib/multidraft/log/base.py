@@ -42,6 +42,7 @@ class Row(Struct, Generic[R], frozen=True, gc=False):
     cause: str | None
     record: R
     hash: bytes
+    version: int = 1  # that its record had when it was written
 
     @property
     def id(self) -> str:
@@ -201,7 +202,7 @@ class Log(Protocol):
     # Files
 
     def file(self, file_hash: str) -> bytes:
-        """A stored file. Raises StorageError if it is missing or has been changed."""
+        """A stored file. Raises DamagedFile if it is missing or has been changed."""
 
     def reading(self, key: ReadingKey) -> bytes | None:
         """What was read of a page. None if nothing was, or if that has been changed since."""

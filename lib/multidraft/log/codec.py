@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import msgpack
 import msgspec
 
-from multidraft.base.errors import StorageError
+from multidraft.base.errors import DamagedFile, StorageError
 from multidraft.formats.records import KINDS, Record
 
 GENESIS = bytes(32)  # stands for the hash before a topic's first row
@@ -39,10 +39,10 @@ def damaged(topic: str, offset: int, why: object) -> StorageError:
     return StorageError(f"row {topic}:{offset} is damaged ({why}). Restore the log from a backup.")
 
 
-def damaged_file(file_hash: str, what: str) -> StorageError:
-    return StorageError(
+def damaged_file(file_hash: str, what: str) -> DamagedFile:
+    return DamagedFile(
         f"the stored file {file_hash[:12]} {what}. "
-        "Give that file again with `ask --file`, or restore the log from a backup."
+        "Submit the same file again, or restore the log from a backup."
     )
 
 

@@ -115,7 +115,7 @@ class SqlLog(ABC):
                 record = self._pruned_record(topic, offset, kind, request)
             else:
                 record = codec.unpack(topic, offset, kind, version, body)
-            rows.append(Row(topic, offset, at, request, round_, cause, record, row_hash))
+            rows.append(Row(topic, offset, at, request, round_, cause, record, row_hash, version))
         return rows
 
     def _pruned_record(self, topic: str, offset: int, kind: str, request: str) -> r.Record:

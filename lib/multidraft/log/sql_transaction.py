@@ -59,7 +59,17 @@ class SqlTransaction:
         self._new_rows.append((*envelope, body_hash, row_hash, body))
         self._heads[topic] = (offset, row_hash)
         self.marks.add((topic, record.kind))
-        return Row(topic, offset, at, entry.request, entry.round, entry.cause, record, row_hash)
+        return Row(
+            topic,
+            offset,
+            at,
+            entry.request,
+            entry.round,
+            entry.cause,
+            record,
+            row_hash,
+            record.version,
+        )
 
     def flush(self) -> None:
         """Write the appended rows, all at once: on a server, each statement is a round trip."""

@@ -16,6 +16,8 @@ from multidraft.story.result import state_of
 from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
 
+MOST_UNSUBMITTED_BYTES = 8 * 2**20  # of files, which wait in memory
+
 
 @dataclass(frozen=True)
 class BatchOptions:
@@ -40,6 +42,7 @@ class Placer:
         self._options = options
         self._earlier_inputs_here = self._index.count_moves_from(self._job, source.origin)
         self._unsubmitted: dict[str, r.Submitted] = {}
+        self._unsubmitted_bytes = 0
 
     def place(self, item: Item) -> Handled:
         """The row with its request. If that had finished before, it has its story too."""
@@ -55,12 +58,17 @@ class Placer:
                 return resumed
         request = self._new_request_id(item, content, last)
         self._unsubmitted[request] = submitted
+        if isinstance(submitted.data, bytes):
+            self._unsubmitted_bytes += len(submitted.data)
+        if self._unsubmitted_bytes > MOST_UNSUBMITTED_BYTES:
+            self.submit_new()
         return Handled(item, request, row_id=last.row_id if last else None)
 
     def submit_new(self) -> None:
         if self._unsubmitted:
             self._store.submit(self._unsubmitted)
             self._unsubmitted = {}
+            self._unsubmitted_bytes = 0
 
     def _submitted(self, item: Item, given: Input) -> r.Submitted:
         return r.Submitted(

@@ -1,0 +1,179 @@
+"""Opening a log of format 1, whose files are inside its rows. CI runs this on both stores."""
+
+import base64
+import json
+import multiprocessing
+import os
+import signal
+import sqlite3
+import tarfile
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from multidraft.app.audit.offline import audit
+from multidraft.base.home import Home
+from multidraft.formats import records as r
+from multidraft.log import codec, open_log, sql_transaction
+from multidraft.log.sql_transaction import SqlTransaction
+from tests.command_line import run, run_json
+from tests.stored_files import edit, write_format_1
+
+RELEASED_HOME = Path(__file__).with_name("released") / "aefe4cb.home.tar.xz"
+RELEASED_DIGEST = (  # as that release's `audit` printed it
+    "md1.94b5e361d777daba928c159c4505dad214c8fc4ea9438ec05ab6d856a2e93b24."
+    "eNpdzsEKwzAIBuB3ybkEkh029jJFEhmCqEvtoYy9-5KWwuhNv1_RT4DipBJTeN7zFAowx4awqMzG"
+    "IHP3vLtUquA4BlP6h3yF2wFotGilcm6Q2Oq9fEzBsBU0P5P3im27Xh2Bq3I8HtxpiCnra-vN9weN8zrt"
+)
+# msgpack writes the length of bytes in one, two or four bytes.
+FILES = [b"", b"x" * 255, b"y" * 256, b"\xa4data" * 20_000, b"x" * 255]
+SUBMISSIONS = [
+    r.Submitted("data", "job", schema={"data": "no file"}),
+    *(r.Submitted("total?", "job", name="data", data=data, via="mail") for data in FILES),
+]
+
+
+@pytest.fixture
+def home(tmp_path, store):
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def one_row_a_step(monkeypatch):
+    monkeypatch.setattr(sql_transaction, "UPGRADE_STEP_BYTES", 0)
+
+
+@pytest.fixture
+def upgraded(home):
+    write_format_1(home, SUBMISSIONS)
+    with closing(open_log(home)) as log:
+        yield log
+
+
+def assert_upgraded(home, hashes):
+    with closing(open_log(home)) as log:
+        rows = log.read(r.INPUT)
+        assert [row.hash for row in rows] == hashes
+        assert [row.record for row in rows] == [given.as_stored() for given in SUBMISSIONS]
+        assert [log.file(row.record.file.hash) for row in rows[1:]] == FILES
+        assert log.query("SELECT count(*) FROM files") == [(4,)]
+        assert log.query("SELECT count(*) FROM file_uses") == [(5,)]
+        assert log.query("SELECT * FROM upgrade") == []
+        assert audit(log).findings == []
+
+
+def test_the_files_leave_the_rows_and_no_hash_changes(home):
+    assert_upgraded(home, write_format_1(home, SUBMISSIONS))
+
+
+def test_openers_that_come_together_share_the_upgrade(home, one_row_a_step):
+    hashes = write_format_1(home, SUBMISSIONS)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(assert_upgraded, [home] * 4, [hashes] * 4))
+
+
+def open_and_die(home, rows_moved):
+    move = SqlTransaction._move_file_out
+
+    def move_and_die(transaction, offset, request):
+        move(transaction, offset, request)
+        if offset == rows_moved:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    SqlTransaction._move_file_out = move_and_die
+    open_log(home)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("rows_moved", range(1, len(SUBMISSIONS) + 1))
+def test_an_upgrade_that_was_killed_is_finished_by_the_next_opener(
+    home, one_row_a_step, rows_moved
+):
+    hashes = write_format_1(home, SUBMISSIONS)
+    opener = multiprocessing.get_context("fork").Process(
+        target=open_and_die, args=(home, rows_moved)
+    )
+    opener.start()
+    opener.join()
+    assert opener.exitcode == -signal.SIGKILL
+    assert_upgraded(home, hashes)
+
+
+def test_the_upgrade_and_the_audit_hold_one_file_at_a_time(home):
+    size = 500_000
+    write_format_1(home, (r.Submitted("", "job", data=os.urandom(size)) for _ in range(40)))
+    import sqlite_utils  # noqa: F401  its import is not what is measured
+
+    tracemalloc.start()
+    try:
+        with closing(open_log(home)) as log:
+            assert audit(log).findings == []
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 12 * size
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"text": "subtotal?"},
+        {"data": r.StoredFile.of("total?", FILES[1])},
+        {"data": r.StoredFile(r.file_hash(FILES[2]), 256, "0" * 64)},
+        {"data": None},
+    ],
+    ids=["its text", "another file", "the hash of its input", "no file"],
+)
+def test_an_edit_of_an_upgraded_row_breaks_the_chain(upgraded, change):
+    edited = msgspec.structs.replace(upgraded.read(r.INPUT)[3].record, **change)
+    edit(upgraded, "UPDATE rows SET body = ? WHERE position = 4", codec.pack(edited))
+    assert upgraded.verify(r.INPUT) == 4
+
+
+def test_a_changed_file_of_an_upgraded_row_breaks_the_chain_and_is_named(upgraded):
+    edit(upgraded, "UPDATE files SET body = ? WHERE hash = ?", b"z", r.file_hash(FILES[2]))
+    found = [(finding.rule, finding.subject) for finding in audit(upgraded).findings]
+    assert found == [("chain", "input:4"), ("file", "request4")]
+
+
+def test_a_row_that_was_damaged_before_is_left_as_it_is_for_the_audit(tmp_path):
+    home = Home(tmp_path)
+    write_format_1(home, SUBMISSIONS)
+    forged = codec.pack(r.Submitted("total?", "job", data=b"forged"))
+    with closing(sqlite3.connect(home.database)) as database, database:
+        database.execute("UPDATE rows SET body = ? WHERE position = 3", [forged])
+    with closing(open_log(home)) as log:
+        assert log.query("SELECT body FROM rows WHERE position = 3") == [(forged,)]
+        assert log.read(r.INPUT)[3].record.file.size == 256
+        assert log.verify(r.INPUT) == 3
+
+
+# A home that the release wrote
+
+
+@pytest.fixture
+def released_pdf(tmp_path, monkeypatch):
+    with tarfile.open(RELEASED_HOME) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return (tmp_path / "inbox/hardware.pdf").read_bytes()
+
+
+def test_a_digest_of_the_release_holds_through_upgrade_backup_and_prune(released_pdf):
+    assert run("audit").stdout.strip() == RELEASED_DIGEST
+    os.mkdir("restored")
+    run("backup", "restored/log.db")
+    assert Path("restored/log.db").read_bytes().count(released_pdf[:200]) == 1
+    run("prune", "--older-than", "0s", "--home", "restored")
+    assert released_pdf[:200] not in Path("restored/log.db").read_bytes()
+    assert run_json("audit", "--home", "restored", "--expect", RELEASED_DIGEST)["findings"] == []
+
+
+def test_the_rows_of_the_release_are_printed_with_their_files_as_they_were(released_pdf):
+    rows = map(json.loads, run("log", "input", "--json").stdout.splitlines())
+    printed = [(row["version"], row["body"]["data"]) for row in rows if "data" in row["body"]]
+    assert printed == [(1, base64.b64encode(released_pdf).decode())] * 2
