@@ -39,6 +39,8 @@ class Roster:
         census = self._recent_census(time.monotonic())
         addressed = [reader for reader in census.readers if submitted.to in (None, reader.id)]
         readers = tuple(reader.name for reader in addressed)
+        if submitted.taught:
+            return Opened(self._digest, readers, (), naming=NAMING) if readers else None
         seats = []
         for drafter in census.drafters:
             seat = self._seat(drafter, readers, submitted)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from multidraft.action.moves import Move, OpenRound
 from multidraft.deciding.acceptance import AcceptanceRule
+from multidraft.deciding.attendance import Attendance
 from multidraft.deciding.policy import next_moves
 from multidraft.deciding.track import TrackRecord
 from multidraft.formats import records as r
@@ -35,6 +36,8 @@ def moves_in_round(
     overdue = out_of_time
     if seconds_worked >= topology.decide.deadline:
         overdue = f"no answer by the deadline of {topology.decide.deadline:g} s"
+    if story.submitted.taught:
+        return _moves_for_taught_row(round_, down, overdue)
     moves: list[Move] = [(judged, draft) for draft, judged in findings.items()]
     for record, cause in next_moves(round_, topology, story.submitted, track, down, overdue):
         moves.append((record, cause))
@@ -43,6 +46,28 @@ def moves_in_round(
             verdict = rule.verdict(record.outcome, record.confidence)
             moves.append((replace(round_.reply(record), verdict=verdict), record.winner))
     return moves
+
+
+def _moves_for_taught_row(
+    round_: Round, down: Mapping[str, str], overdue: str | None
+) -> list[Move]:
+    """Its round ends once it is read. The reply has no answer: that comes as feedback."""
+    attendance = Attendance(round_, down)
+    if not attendance.is_complete:
+        if overdue is None:
+            return []
+        attendance.give_up("failed", overdue)
+    absent = tuple(attendance.absent)
+    if round_.percepts:
+        decision = r.Decided("the row is taught, so nothing is drafted", absent=absent)
+        return [(decision, round_.id), (r.Replied("done"), None)]
+    causes = [row.record.reason for row in round_.no_percepts.values()]
+    causes += [absence.reason for absence in absent]
+    reason = next(filter(None, causes), "no reader took it")
+    return [
+        (r.Decided(reason, absent=absent), round_.id),
+        (r.Replied("failed", error=reason), None),
+    ]
 
 
 def _ends_the_request(story: Story, round_: Round, decision: r.Decided) -> bool:

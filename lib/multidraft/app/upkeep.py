@@ -91,6 +91,7 @@ def _without_content(submitted: r.Submitted) -> r.Submitted:
         job=submitted.job,
         to=submitted.to,
         batch=submitted.batch,
+        taught=submitted.taught,
         row=submitted.row,
         origin=submitted.origin,
         origin_inode=submitted.origin_inode,

@@ -57,6 +57,8 @@ def _foreign_reply(story: Story, _rows: Rows) -> Iterator[str]:
     reply = story.reply
     if reply is None or reply.record.state != "done":
         return
+    if story.submitted.taught and reply.record.answer is None:
+        return
     winner = story.draft(story.decision.winner or "")
     if winner is None:
         yield f"the reply {reply.id} follows no decision that names a draft"

@@ -26,6 +26,7 @@ class BatchOptions:
     fresh: bool = False  # ask every row again
     retry_failed: bool = False
     scoring: bool = False  # each row's label becomes feedback once the row is decided
+    taught: bool = False  # a new row is only read, since its answer is known
 
 
 class Placer:
@@ -74,6 +75,7 @@ class Placer:
         return r.Submitted(
             job=self._job,
             batch=True,
+            taught=self._options.taught,
             row=item.id,
             origin=self._source.origin,
             origin_inode=self._source.inode,
@@ -89,6 +91,8 @@ class Placer:
     def _resume(self, item: Item, last: LastRequest) -> Handled | None:
         """None if the row is to be asked again."""
         story = stories(self._store.log, [last.request])[last.request]
+        if story.submitted.taught and not self._options.taught:
+            return None
         if not story.finished:
             return Handled(item, story.id, row_id=last.row_id)
         opening = story.round.opening

@@ -33,6 +33,7 @@ END"""
 _DUPLICATE_OF = """(
     SELECT twin.name FROM rows twin
     WHERE twin.content = rows.content AND twin.job = rows.job AND twin.position < rows.position
+        AND twin.status != 'taught'
     ORDER BY twin.position LIMIT 1
 )"""
 _SELECT_ROWS = f"""
@@ -105,8 +106,8 @@ class RowIndex:
     def all(
         self, job: str | None, demands: Demands = NO_DEMANDS, iso_dates: bool = False
     ) -> Iterator[JobRow]:
-        """The rows of one job, or of every job, oldest first and a page at a time."""
-        where = "rows.position > ?3 AND (?4 IS NULL OR rows.job = ?4)"
+        """The rows of one job, or of every job, oldest first. Taught rows are left out."""
+        where = "rows.position > ?3 AND status != 'taught' AND (?4 IS NULL OR rows.job = ?4)"
         after = 0
         while page := self._select(where, demands, after, job):
             for selected in page:

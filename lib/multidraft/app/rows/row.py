@@ -9,7 +9,7 @@ from multidraft.formats import records as r
 from multidraft.story.result import State
 
 Status = Literal[
-    "accepted", "confirmed", "corrected", "wrong", "to review", "unfinished", "unreadable"
+    "accepted", "confirmed", "corrected", "wrong", "to review", "unfinished", "unreadable", "taught"
 ]
 SETTLED: tuple[Status, ...] = ("accepted", "confirmed", "corrected")
 

@@ -59,6 +59,7 @@ REQUESTS = """
         state TEXT,
         finished INTEGER,
         pruned INTEGER,
+        taught INTEGER,
         outcome TEXT,
         confidence REAL,
         winning_key TEXT,
@@ -272,7 +273,7 @@ class RowTables(LogProjection):
     def _settle(self, row_id: int) -> None:
         """Work out the columns of a row that follow from its requests and their feedback."""
         latest = self.db.execute(
-            """SELECT requests.id, requests.content, requests.accepted, winning_key, pruned
+            """SELECT requests.id, requests.content, requests.accepted, winning_key, pruned, taught
             FROM requests JOIN rows ON rows.id = requests.row
             WHERE rows.id = ? AND unreadable IS NULL
             ORDER BY state = 'cancelled', requests.position DESC LIMIT 1""",
@@ -283,11 +284,14 @@ class RowTables(LogProjection):
         if latest is None:
             self.db.execute(update, (None, None, None, "unreadable", False, None, None, row_id))
             return
-        request, content, accepted, winning_key, pruned = latest
+        request, content, accepted, winning_key, pruned, taught = latest
         correction = self.correction(row_id, content)
         feedback = correction.feedback_for(winning_key) if correction else None
         feedback_at = correction.position if correction and feedback else None
         status = status_of(accepted, winning_key, feedback)
+        if taught:  # it is in no pile, until a batch asks for it
+            status = "taught"
+            accepted = None
         reviewable = accepted is not None and not pruned
         lot = digest(request)
         self.db.execute(
@@ -317,6 +321,7 @@ def _input_columns(story: Story) -> dict[str, Any]:
         "at": story.submission.at,
         "content": given.content,
         "pruned": story.pruned,
+        "taught": given.taught,
         "own_schema": None if given.schema is None else as_json(given.schema),
         "preview": preview_of(given),
         "other_words": " ".join(words),
