@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -17,6 +18,7 @@ from multidraft.topology.recipes.contracts import CONTRACTS
 from tests.world import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCE_TREES = [ROOT / "lib" / "multidraft", ROOT / "components" / "multidraft"]
 
 
 def page(name):
@@ -33,33 +35,73 @@ def test_each_command_and_flag_has_help_and_docs(name):
     shared, _, own = page("cli").partition("## The result")[0].partition("| Command |")
     (line,) = re.findall(rf"(?m)^\| `{name}\b.*", own)
     assert command.help
-    for option in (each for each in command.params if each.param_type_name == "option"):
-        assert option.help and all(f"`{flag}" in line + shared for flag in option.opts)
+    options = [param for param in command.params if param.param_type_name == "option"]
+    flags = [flag for option in options for flag in option.opts]
+    assert [option.name for option in options if not option.help] == []
+    assert [flag for flag in flags if f"`{flag}" not in line + shared] == []
 
 
-def test_each_key_built_in_and_kind_of_row_is_documented():
+def keys_of(*structs):
+    return {key for struct in structs for key in struct.__struct_fields__}
+
+
+def topology_keys():
     tables = [spec.Topology, spec.Task, spec.Check, spec.Decide, spec.Budget, spec.Limits]
-    tables += [spec.Operator, spec.Specialist]
-    keys = {key for t in (*tables, *spec.INSTANCE_KINDS.values()) for key in t.__struct_fields__}
-    built_ins = [name for role in ("reader", "strategy", "check") for name in registered(role)]
-    for names, where in (
-        (keys - {"folder", "loaded", "options"}, "topology"),
-        ({*spec.Tool.__struct_fields__, *registered("tool")} - {"options"}, "tools"),
-        ({*Plan.__struct_fields__, *Step.__struct_fields__}, "plans"),
-        (
-            {
-                key
-                for c in CONTRACTS.values()
-                for d in c
-                for key in (d.name, *getattr(d.shape, "__struct_fields__", ()))
-            },
-            "recipes",
-        ),
-        (built_ins, "voices"),
-        (KINDS, "log"),
-        (multidraft.__all__, "python"),
-    ):
-        assert [n for n in names if not re.search(rf"`(\[*|multidraft\.){n}\b", page(where))] == []
+    tables += [spec.Operator, spec.Specialist, *spec.INSTANCE_KINDS.values()]
+    return keys_of(*tables) - {"folder", "loaded", "options"}
+
+
+def recipe_keys():
+    directives = [directive for contract in CONTRACTS.values() for directive in contract]
+    names = {directive.name for directive in directives}
+    return names | keys_of(*(directive.shape for directive in directives))
+
+
+NAMES_BY_PAGE = {
+    "topology": topology_keys(),
+    "tools": {*keys_of(spec.Tool), *registered("tool")} - {"options"},
+    "plans": keys_of(Plan, Step),
+    "recipes": recipe_keys(),
+    "voices": {*registered("reader"), *registered("strategy"), *registered("check")},
+    "log": KINDS,
+    "python": multidraft.__all__,
+}
+
+
+@pytest.mark.parametrize("topic", NAMES_BY_PAGE)
+def test_each_key_built_in_and_kind_of_row_is_documented(topic):
+    text = page(topic)
+    names = NAMES_BY_PAGE[topic]
+    assert [name for name in names if not re.search(rf"`(\[*|multidraft\.){name}\b", text)] == []
+
+
+@pytest.mark.parametrize("topic", ["architecture", "development"])
+def test_the_files_that_a_page_names_exist(topic):
+    paths = re.findall(r"`([\w.]+/[\w./]*)`", page(topic))
+    folders = [ROOT, *SOURCE_TREES]
+    missing = [path for path in paths if not any((folder / path).exists() for folder in folders)]
+    assert paths
+    assert missing == []
+
+
+def test_the_architecture_page_has_the_layers_of_the_contract():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    (contract,) = settings["tool"]["importlinter"]["contracts"]
+    enforced = [set(re.findall(r"\w+", layer)) - {"__main__"} for layer in contract["layers"]]
+    section = page("architecture").partition("## Layers")[2].partition("## Rules")[0]
+    first_cells = re.findall(r"(?m)^\| (`.*?) \|", section)
+    assert [set(re.findall(r"\w+", cell)) for cell in first_cells] == enforced
+
+
+def test_each_rule_that_the_code_cites_is_on_the_architecture_page():
+    section = page("architecture").partition("## Rules")[2].partition("## One request")[0]
+    numbered = set(re.findall(r"(?m)^\| (\d+) \|", section))
+    cited = set()
+    for tree in SOURCE_TREES:
+        for file in tree.rglob("*.py"):
+            cited.update(re.findall(r"\brules? (\d+)", file.read_text()))
+    assert cited
+    assert cited <= numbered
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
