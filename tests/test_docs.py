@@ -54,7 +54,8 @@ def topology_keys():
 def recipe_keys():
     directives = [directive for contract in CONTRACTS.values() for directive in contract]
     names = {directive.name for directive in directives}
-    return names | keys_of(*(directive.shape for directive in directives))
+    shapes = {directive.shape for directive in directives} - {Step}  # whose keys are in plans.md
+    return names | keys_of(*shapes)
 
 
 NAMES_BY_PAGE = {
@@ -135,4 +136,4 @@ def test_the_python_examples_run(world):
         '[[check]]\nuse = "mine:is_even"',
     )
     printed = subprocess.check_output([sys.executable, "-c", client], text=True)
-    assert printed == "done unconfirmed 4 None\nreason_plan_1 drafted 4 None\n"
+    assert printed == "done unconfirmed 4 False\nreason_plan_1 drafted 4 None\n"
