@@ -1,0 +1,43 @@
+"""The methods of learning by name. Importing this is cheap: only making one loads its libraries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from multidraft.learning.methods.labels import is_label
+from multidraft.learning.methods.protocol import Method
+from multidraft.topology.fields import innermost_fields
+from multidraft.topology.settings import Task
+
+
+@dataclass(frozen=True)
+class Entry:
+    make: Callable[[Task], Method]
+    extracts: bool  # it finds values in the input. The others only choose among labels
+    uses_vectors: bool  # it does better if cases have embeddings, and works without
+
+
+def _classify(task: Task) -> Method:
+    from multidraft.learning.methods.classify.ridge import Ridge
+    from multidraft.learning.methods.filling import Filling
+
+    return Filling(task, Ridge())
+
+
+METHODS = {
+    "classify": Entry(_classify, extracts=False, uses_vectors=True),
+}
+NAMES = ("rank", "tag", "classify", "neighbours")
+
+
+def make_method(name: str, task: Task) -> Method:
+    return METHODS[name].make(task)
+
+
+def methods_for(task: Task) -> list[str]:
+    """The names of the unlike methods that suit the task's schema, the strongest first."""
+    has_only_labels = all(is_label(field, task) for field in innermost_fields(task))
+    return [name for name, entry in METHODS.items() if entry.extracts != has_only_labels]
+
+
+def uses_vectors(name: str) -> bool:
+    return METHODS[name].uses_vectors
