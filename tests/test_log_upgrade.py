@@ -9,17 +9,21 @@ import sqlite3
 import tarfile
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
 import pytest
 
 from multidraft.app.audit.offline import audit
+from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.formats import records as r
 from multidraft.log import codec, open_log, sql_transaction
+from multidraft.log.connections import server
+from multidraft.log.schema import MEMBER_LEASE
 from multidraft.log.sql_transaction import SqlTransaction
+from multidraft.runtime.registry import ProcessInfo, Registry
 from tests.command_line import run, run_json
 from tests.stored_files import edit, write_format_1
 
@@ -74,6 +78,33 @@ def test_openers_that_come_together_share_the_upgrade(home, one_row_a_step):
     hashes = write_format_1(home, SUBMISSIONS)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(assert_upgraded, [home] * 4, [hashes] * 4))
+
+
+@contextmanager
+def running_process(home):
+    """What a process of the release leaves for others to see, for as long as it runs."""
+    registry = Registry(home)
+    with closing(registry.hold("action_1")):
+        registry.announce(ProcessInfo("action_1", "action", os.getpid(), "box", 0, "token"))
+        set_member(home, silent_for=0)
+        yield
+    set_member(home, silent_for=MEMBER_LEASE)
+
+
+def set_member(home, silent_for):
+    if home.store:
+        with closing(server(home.store)) as database:
+            database.query("DELETE FROM members", ())
+            sql = "INSERT INTO members (name, host, seen) VALUES ('action_1', 'box', clock() - ?)"
+            database.query(sql, (silent_for,))
+
+
+def test_a_log_is_not_upgraded_until_the_release_that_runs_on_it_has_died(home):
+    hashes = write_format_1(home, SUBMISSIONS)
+    refusal = "an earlier release is running on .* multidraft quit"
+    with running_process(home), pytest.raises(InputError, match=refusal):
+        open_log(home)
+    assert_upgraded(home, hashes)
 
 
 def open_and_die(home, rows_moved):

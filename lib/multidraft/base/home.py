@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from multidraft.base.errors import InputError
+from multidraft.base.locks import is_held
 
 StrPath = str | os.PathLike[str]
 STORE = "MULTIDRAFT_STORE"
@@ -89,6 +90,10 @@ class Home:
     def has_log(self) -> bool:
         # A copied log has no run state yet.
         return self.exists() or self.database.exists() or bool(self.store)
+
+    def is_in_use(self) -> bool:
+        """Whether a process that has announced itself here is alive. `Registry` keeps the files."""
+        return any(is_held(card.with_suffix(".lock")) for card in self.run.glob("[!.]*.card"))
 
     def create(self) -> "Home":
         """Make what is missing, for the owner alone: the run state holds the control tokens."""

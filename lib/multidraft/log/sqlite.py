@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 
 from multidraft.base.errors import StorageError
+from multidraft.base.home import Home
 from multidraft.base.text import sync_path
 from multidraft.log.base import OnCommit
 from multidraft.log.schema import sqlite as schema
@@ -60,7 +61,7 @@ class SqliteLog(SqlLog):
             if not self._path.exists():  # made here, so that only its owner may read it
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
             with closing(self._connect()) as db:
-                schema.migrate(db, self.place)
+                schema.migrate(db, self.place, Home(self._path.parent).is_in_use)
 
     # Reading and writing
 

@@ -16,11 +16,11 @@ import msgspec
 from multidraft.base.errors import InputError, StorageError
 from multidraft.base.home import Home
 from multidraft.log import open_log
+from multidraft.log.schema import MEMBER_LEASE
 from multidraft.runtime.registry import SUPERVISOR, Down, ProcessInfo, Running
 from multidraft.runtime.waiting import wait_until
 
 REPORT_EVERY = 2.0
-LEASE = 10.0  # a name that has been silent for so long may be taken on another machine
 REPORT_NOW = ":roll"  # a notification that names no topic
 RECONNECTED = ""  # what a subscriber hears when it may have missed notifications
 
@@ -54,7 +54,7 @@ class Member:
 
     @property
     def alive(self) -> bool:
-        return self.silent_for < LEASE
+        return self.silent_for < MEMBER_LEASE
 
     @property
     def is_supervisor(self) -> bool:
@@ -145,7 +145,7 @@ class Members:
         run = secrets.token_hex(8)
         card = msgspec.json.encode(msgspec.structs.replace(process, token="", host=self.host))
         first_report = msgspec.json.encode(report())
-        if not self.query(_TAKE_NAME, name, self.host, run, card, first_report, LEASE):
+        if not self.query(_TAKE_NAME, name, self.host, run, card, first_report, MEMBER_LEASE):
             raise InputError(
                 f"{name} is already running on another host. Leave it out with `spawn --only`, "
                 f"or stop it: multidraft quit {name}"

@@ -3,9 +3,15 @@
 To change them, append one migration to MIGRATIONS in `sqlite` and one in `postgres`, so that a
 format means the same in both. A released migration never changes. Give a new table an entry in
 COLUMNS and a line in `SqlLog.dump`, so that `backup` and `migrate` copy it.
+
+A log is not migrated under a running topology. That is an earlier release's, since a process opens
+the log before it announces itself, and it would stall at the first row that it cannot read.
 """
 
 APPLICATION_ID = 0x4D445246  # "MDRF"
+
+# A row of `members` that has been silent for so many seconds counts as dead.
+MEMBER_LEASE = 10.0
 
 # The columns that a row's hash covers, in the order in which it covers them.
 ENVELOPE = "topic, position, kind, version, request, round, cause, at"

@@ -2,7 +2,7 @@
 
 from multidraft.base.errors import InputError
 from multidraft.log.connections import Connection
-from multidraft.log.schema import APPLICATION_ID
+from multidraft.log.schema import APPLICATION_ID, MEMBER_LEASE
 
 # Names sort by their bytes (COLLATE "C"), as in SQLite, whatever the database's locale.
 # Bodies are bytea, since text and jsonb refuse NUL.
@@ -106,9 +106,21 @@ def migrate(connection: Connection, place: str) -> None:
     if not connection.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'multidraft'").rowcount:
         connection.execute("CREATE SCHEMA multidraft")
     version = _version(connection, place)
+    if 0 < version < len(MIGRATIONS):
+        _require_no_members(connection, place)
     for migration in MIGRATIONS[version:]:
         connection.execute(f"{migration}; UPDATE format SET version = version + 1")
     connection.execute("COMMIT")
+
+
+def _require_no_members(connection: Connection, place: str) -> None:
+    sql = "SELECT DISTINCT host FROM members WHERE seen > clock() - ? ORDER BY host"
+    hosts = [host for (host,) in connection.execute(sql, (MEMBER_LEASE,))]
+    if hosts:
+        raise InputError(
+            f"the log at {place} needs an upgrade, but an earlier release is running on "
+            f"{', '.join(hosts)}. Stop it there: multidraft quit --here"
+        )
 
 
 def _version(connection: Connection, place: str) -> int:

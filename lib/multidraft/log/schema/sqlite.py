@@ -87,11 +87,16 @@ def is_current(connection: sqlite3.Connection, name: str) -> bool:
     return _version(connection, name) == len(MIGRATIONS)
 
 
-def migrate(connection: sqlite3.Connection, name: str) -> None:
+def migrate(connection: sqlite3.Connection, name: str, is_in_use: Callable[[], bool]) -> None:
     """Run the missing migrations, each in one transaction. The caller holds the write lock."""
     from sqlite_utils import Database  # slow to import, and seldom needed
 
     version = _version(connection, name)
+    if 0 < version < len(MIGRATIONS) and is_in_use():
+        raise InputError(
+            f"{name} needs an upgrade, but an earlier release is running on it. "
+            "Stop it: multidraft quit"
+        )
     db = Database(connection, execute_plugins=False)
     db.enable_wal()
     for migration in MIGRATIONS[version:]:
