@@ -1,13 +1,10 @@
 """The built-in readers."""
 
-import shutil
-
 import pytest
 
 from multidraft import InputError
 from tests import files
 from tests.extensions import read
-from tests.world import need
 
 PDF = "application/pdf"
 FILLER = "The weather stayed mild that week. " * 500
@@ -52,7 +49,6 @@ def test_a_pdf_that_cannot_be_read_says_why(world, reader, data, message):
 
 @pytest.mark.parametrize(("form", "media"), [("PNG", "image/png"), ("PDF", PDF)])
 def test_an_image_or_a_scan_is_read_by_ocr(world, form, media):
-    need(shutil.which("tesseract"), "Tesseract is not installed")
     scan = files.image("TOTAL 15.70", form=form)
     assert read(world, "document", media=media, data=scan) == "TOTAL 15.70"
 
@@ -60,7 +56,7 @@ def test_an_image_or_a_scan_is_read_by_ocr(world, form, media):
 def test_without_tesseract_the_message_says_how_to_get_it(world, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(InputError, match="Install tesseract-ocr"):
-        read(world, "document", media="image/png", data=files.image("x"))
+        read(world, "document", media="image/png", data=files.image("x"), engine="tesseract")
 
 
 def test_the_vision_reader_shows_the_model_the_image(world, ollama):

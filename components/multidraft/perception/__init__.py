@@ -30,7 +30,7 @@ class Perception:
         self._services = services
         self._instance = instance
         topology = services.topology
-        offered = {"task": topology.task, **instance.offered}
+        offered = {"task": topology.task, "topology_folder": topology.folder, **instance.offered}
         self._reader = bind("reader", instance.reader, topology.folder, instance.options, offered)
         self._worker = Worker(services, instance.topic, self._work_for)
 

@@ -1,14 +1,17 @@
 """The built-in readers. Whatever they make of an input, the log keeps the original."""
 
-from functools import partial
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
 from multidraft import Context, InputError, Percept, Request
+from multidraft.documents.options import EngineName, ReadOptions, WhenToOcr
+from multidraft.formats.document import Document
 from multidraft.formats.patterns import Pattern
 from multidraft.formats.traits import declare
-from multidraft.perception import documents, focus
+from multidraft.perception import focus
 
 RESTATE = (
     "Restate the user's message as one clear request. Keep every name and number. Do not answer it."
@@ -29,10 +32,19 @@ def verbatim(request: Request, context: Context) -> Percept:
 
 
 @declare(uses_model=False)
-def document(request: Request, context: Context, *, language: str = "eng") -> Percept:
-    """Text as it is, a PDF's text, or an image by OCR."""
-    text = documents.text_of(request, partial(documents.ocr, language=language))
-    return Percept(text, raw=text)
+def document(
+    request: Request,
+    context: Context,
+    *,
+    ocr: WhenToOcr = "auto",
+    engine: EngineName | None = None,
+    language: str = "eng",
+    models: str | None = None,
+    topology_folder: str = ".",
+) -> Percept:
+    """Text as it is, or the pages of a file: from its own text, or by OCR."""
+    folder = Path(topology_folder, Path(models).expanduser()) if models else None
+    return _percept_of(request, context, ReadOptions(ocr, engine, language, folder))
 
 
 @declare(uses_model=True)
@@ -42,8 +54,24 @@ def vision(request: Request, context: Context, *, prompt: str = TRANSCRIBE) -> P
     def transcribe(image: bytes) -> str:
         return str(context.ask([{"role": "user", "content": prompt, "images": [image]}]))
 
-    text = documents.text_of(request, transcribe)
-    return Percept(text, raw=text)
+    return _percept_of(request, context, ReadOptions(transcribe=transcribe))
+
+
+def _percept_of(request: Request, context: Context, options: ReadOptions) -> Percept:
+    """The file's words, then any question that came with it."""
+    if request.data is None:
+        return Percept(request.text, raw=request.text)
+    from multidraft.perception.documents import read_file  # with PDFium, Pillow and NumPy
+
+    name = request.name or "the file"
+    options = replace(
+        options, readings=context.readings, stop_if_cancelled=context.stop_if_cancelled
+    )
+    pages = read_file(request.data, name, request.media or "", options)
+    if not pages.text.strip():
+        raise InputError(f"no text was found in {name}. Scan it again, or type it in.")
+    text = f"{pages.text}\n\n{request.text}" if request.text else pages.text
+    return Percept(text, raw=text, document=Document(text, pages.layout))
 
 
 def _validate_excerpt(keep: tuple[str, ...] = (), **other_options: object) -> None:
@@ -60,12 +88,26 @@ def excerpt(
     about: str | None = None,
     head: Annotated[int, Meta(ge=0)] = 0,
     keep: tuple[str, ...] = (),
+    ocr: WhenToOcr = "auto",
+    engine: EngineName | None = None,
     language: str = "eng",
+    models: str | None = None,
+    topology_folder: str = ".",
 ) -> Percept:
     """The parts of a document that bear on its question, or on `about`."""
-    text = document(request, context, language=language).text
+    whole = document(
+        request,
+        context,
+        ocr=ocr,
+        engine=engine,
+        language=language,
+        models=models,
+        topology_folder=topology_folder,
+    )
     task = f"{context.task.instruction or ''} {context.form}"
-    return Percept(focus.excerpt_of(text, characters, about, head, keep, task))
+    return Percept(
+        focus.excerpt_of(whole.text, characters, about, head, keep, task), document=whole.document
+    )
 
 
 @declare(uses_model=True)
@@ -77,6 +119,6 @@ def intent(request: Request, context: Context) -> Percept:
             {"role": "user", "content": message},
             {"role": "assistant", "content": restated},
         ]
-    text = document(request, context).text
-    restatement = context.ask([*messages, {"role": "user", "content": text}])
-    return Percept(restatement, intent=restatement)
+    whole = document(request, context)
+    restatement = context.ask([*messages, {"role": "user", "content": whole.text}])
+    return Percept(restatement, intent=restatement, document=whole.document)

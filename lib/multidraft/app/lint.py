@@ -52,8 +52,11 @@ def warnings(topology: Topology) -> list[str]:
 
 def _function_mistakes(topology: Topology) -> Iterator[str]:
     def try_binding(owner: str, role: str, use: str, options: Mapping[str, Any]) -> Iterator[str]:
+        offered: dict[str, object] = {"task": topology.task}
+        if role == "reader":
+            offered["topology_folder"] = topology.folder
         try:
-            bind(role, use, topology.folder, options, {"task": topology.task})
+            bind(role, use, topology.folder, options, offered)
         except InputError as error:
             yield f"{owner}: {error}"
 
