@@ -1,53 +1,42 @@
 """Reading files as people save them, and writing one whole."""
 
-import codecs
 import os
-import re
-from contextlib import suppress
 from pathlib import Path
 
 from multidraft.base.errors import InputError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+# Windows' code pages, one for each script. A second for Latin letters, such as 1250, cannot be
+# told from 1252 in a short text, and would have "São" read as "Săo".
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "gb18030", "big5", "cp932", "cp949"),
 )
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    start = data[:2000]
-    # UTF-16 with no mark shows as a zero beside most characters.
-    for zeros, encoding in ((start[1::2], "utf-16-le"), (start[0::2], "utf-16-be")):
-        if zeros.count(0) > len(zeros) / 2:
-            return encoding
-    return None
-
-
-def _by_line(data: bytes) -> str:
-    """Rows that were added in another program may be Windows-1252 among UTF-8."""
-    lines = []
-    for line in data.splitlines(keepends=True):
-        try:
-            lines.append(line.decode())
-        except UnicodeDecodeError:
-            lines.append(line.decode("cp1252"))
-    return "".join(lines)
+class NotText(InputError):
+    """The bytes are not text in any encoding that is read."""
 
 
 def decode(data: bytes, name: str) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with any line ends, as text with plain newlines."""
-    encoding = _wide_encoding(data)
-    with suppress(UnicodeDecodeError):
-        text = data.decode(encoding) if encoding else _by_line(data.removeprefix(codecs.BOM_UTF8))
-        # Fixed-width exports pad with NUL. Beside other control codes, it marks a binary file.
-        if "\0" not in text or not re.search(r"[\x01-\x08\x0e-\x19]", text):
-            return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    """In whichever of ENCODINGS it is, with any line ends, as text with plain newlines."""
+    try:
+        text = data.decode(_encoding_of(data))
+    except (UnicodeDecodeError, LookupError):
+        raise NotText(
+            f"{name} is not text in UTF-8 or a known code page. Save it as UTF-8."
+        ) from None
+    # Fixed-width exports pad with NUL.
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding_of(data: bytes) -> str:
+    """Empty for what is not text."""
+    if data.isascii() and b"\0" not in data:
+        return "ascii"  # as most topologies are, which spares each process the library's 0.15 s
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)
+    return found["encoding"] or ""
 
 
 def read_bytes(path: Path, most: int | None = None) -> bytes:

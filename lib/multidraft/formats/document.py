@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 PLAIN = "text"  # what a page is "read by" if its characters were simply taken from the file
 E_INVOICE = "e-invoice"
+UNREAD = "nothing"  # the page only says why an attachment could not be read
 PAGE_BREAK = "\n\n"
 COLUMN_GAP = 1.0  # in heights of a word: a wider gap is no ordinary space
 

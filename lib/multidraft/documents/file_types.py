@@ -1,0 +1,59 @@
+"""Telling a file's type from its content, and naming one that cannot be read."""
+
+import codecs
+from dataclasses import dataclass
+from functools import cache
+
+from pure_magic_rs import MagicDb
+
+from multidraft.base.errors import InputError
+from multidraft.base.text import NotText, decode
+from multidraft.formats import media
+
+# The library knows these for mail, and says so only in its description of them.
+_MAIL_DESCRIPTIONS = ("MIME entity", "multipart/", "Mailbox text")
+_ADVICE = {
+    "application/zip": "Unpack it, and give the files in it.",
+    "application/gzip": "Unpack it, and give the files in it.",
+    "application/x-7z-compressed": "Unpack it, and give the files in it.",
+    "application/vnd.rar": "Unpack it, and give the files in it.",
+    "application/x-tar": "Unpack it, and give the files in it.",
+    "application/x-ole-storage": "Save it as .docx, .xlsx or .eml, with no password.",
+    "application/vnd.ms-outlook": "Save the message as .eml.",
+    "application/msword": "Save it as .docx or PDF.",
+    "application/vnd.oasis.opendocument.text": "Save it as .docx or PDF.",
+    "application/vnd.ms-excel": "Save it as .xlsx.",
+    "application/vnd.oasis.opendocument.spreadsheet": "Save it as .xlsx.",
+}
+_GENERAL_ADVICE = "Save it as PDF, an image, .docx, .xlsx, .eml, HTML or UTF-8 text."
+
+
+@dataclass(frozen=True)
+class FileType:
+    media: str
+    description: str  # such as "Zip archive data"
+
+
+def type_of(data: bytes) -> FileType:
+    """The name plays no part: a scan that was saved with no suffix is still a scan."""
+    found = _signatures().best_magic_buffer(data.removeprefix(codecs.BOM_UTF8))
+    if found.message.startswith(_MAIL_DESCRIPTIONS):
+        return FileType(media.MAIL, "mail")
+    return FileType(found.mime_type, found.message.split(",")[0][:60])
+
+
+def plain_text(data: bytes, name: str) -> str:
+    """The text of a file whose type has no reader. If it is not text, the error names its type."""
+    try:
+        return decode(data, name)
+    except NotText:
+        found = type_of(data)
+        advice = _ADVICE.get(found.media, _GENERAL_ADVICE)
+        raise InputError(
+            f"{name} is {found.description} ({found.media}), which is not supported. {advice}"
+        ) from None
+
+
+@cache
+def _signatures() -> MagicDb:
+    return MagicDb()
