@@ -23,6 +23,7 @@ from multidraft.base.values import preview
 from multidraft.checks import Judge
 from multidraft.formats import records as r
 from multidraft.learning.track_records import LiveTrackRecord
+from multidraft.learning.versions import Versions
 from multidraft.log import Entry, Row, Stage, Ticket, Transaction
 from multidraft.runtime.component import Subscription, Write
 from multidraft.runtime.services import ProcessServices
@@ -46,7 +47,8 @@ class Action:
         PlanRun.require_tools(services)
         self._declaration = Declaration(services)
         self._admission = Admission(services)
-        self._roster = Roster(services)
+        self._versions = Versions(services.log, self._topology)
+        self._roster = Roster(services, self._versions)
         self._judging = Judging(services, self._judge)
         self._clock = Clock()
         self._outage = OutageProbe(services)
@@ -136,6 +138,7 @@ class Action:
                     return []
         if not self._declaration.is_same_as(round_.opening.cause):
             return void(round_)
+        learned = self._versions.used_in(round_)
         return moves_in_round(
             story,
             self._topology,
@@ -144,6 +147,7 @@ class Action:
             down=self._roster.down(now),
             seconds_worked=self._clock.worked(story.id),
             out_of_time=claim.out_of_time,
+            scorer=learned.scorer if learned else None,
         )
 
     def _opening(self, story: Story, observation: r.Observation | None = None) -> list[Move]:

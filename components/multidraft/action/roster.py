@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from multidraft.formats.records import Observation, Opened, Seat, Submitted
+from multidraft.learning.versions import Versions
 from multidraft.runtime.registry import ProcessInfo
 from multidraft.runtime.services import ProcessServices
 from multidraft.topology import Drafter, Instance, Reader
@@ -21,8 +22,9 @@ WRITTEN = Seat("client", "written", ("input",))  # the one voice of a plan that 
 class Roster:
     """The supervised instances, alive or not, and any that were started by hand and are alive."""
 
-    def __init__(self, services: ProcessServices) -> None:
+    def __init__(self, services: ProcessServices, versions: Versions) -> None:
         self._services = services
+        self._versions = versions
         self._topology = services.topology
         self._digest = services.topology.digest
         self._voices = Voices(services.topology)
@@ -47,12 +49,20 @@ class Roster:
             if seat and self._is_of_use(drafter, submitted, observation):
                 seats.append(seat)
         if seats or census.is_supervised or observation:
-            return Opened(self._digest, readers, tuple(seats), observation, NAMING)
+            learned = None if observation else self._version_for(submitted)
+            return Opened(self._digest, readers, tuple(seats), observation, NAMING, learned)
         return None
 
     def down(self, now: float) -> dict[str, str]:
         """Why each instance that will not come back is down."""
         return self._recent_census(now).down
+
+    def _version_for(self, submitted: Submitted) -> str | None:
+        """What the job has learned says nothing about a request that brings its own task."""
+        if submitted.schema is not None or submitted.instruction is not None:
+            return None
+        latest = self._versions.latest()
+        return latest.id if latest else None
 
     def _seat(
         self, drafter: Drafter, readers: tuple[str, ...], submitted: Submitted

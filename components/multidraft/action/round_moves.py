@@ -26,6 +26,7 @@ def moves_in_round(
     down: Mapping[str, str],
     seconds_worked: float,
     out_of_time: str | None,
+    scorer: r.Scorer | None = None,
 ) -> list[Move]:
     """For an open round: the checks' new findings, and whatever follows once they are in.
 
@@ -39,7 +40,8 @@ def moves_in_round(
     if story.submitted.taught:
         return _moves_for_taught_row(round_, down, overdue)
     moves: list[Move] = [(judged, draft) for draft, judged in findings.items()]
-    for record, cause in next_moves(round_, topology, story.submitted, track, down, overdue):
+    following = next_moves(round_, topology, story.submitted, track, down, overdue, scorer)
+    for record, cause in following:
         moves.append((record, cause))
         if isinstance(record, r.Decided) and _ends_the_request(story, round_, record):
             rule = AcceptanceRule.of(topology, story.submitted)

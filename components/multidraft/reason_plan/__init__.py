@@ -14,6 +14,11 @@ from multidraft.execution.recipe_vetting import check_against
 from multidraft.formats import records as r
 from multidraft.formats.extension_api import Answer, Prompt
 from multidraft.formats.plan.shape import Plan
+from multidraft.formats.validation import convert
+from multidraft.learning.guessing import Guesser
+from multidraft.learning.versions import Versions
+from multidraft.reason_plan.carrying import carried_draft
+from multidraft.topology.table import Share
 from multidraft.log import Entry, Row
 from multidraft.runtime.component import Checkpoint, Subscription, Write
 from multidraft.runtime.services import ProcessServices
@@ -33,6 +38,10 @@ class ReasonPlan:
         self._instance = instance
         self._strategy = self._bind(services.topology.task)
         self._require_sound_recipes()
+        self._guesser = None
+        if services.topology.learner:
+            versions = Versions(services.log, services.topology)
+            self._guesser = Guesser(services.home, services.topology, versions)
         self._worker = Worker(services, instance.topic, self._work_for)
         percept_topics = [Reader(id=source).topic for source in instance.sources or ()]
         topics = (*(percept_topics or ["percept."]), "action.")
@@ -68,8 +77,10 @@ class ReasonPlan:
         self, story: Story, round_: Round, seat: r.Seat, slot: r.Slot, halt: Event
     ) -> r.Drafted | None:
         topology = self._services.topology
+        if seat.model and (draft := carried_draft(self._services.log, story, round_, seat, slot)):
+            return draft
         builder = ContextBuilder(self._services, story)
-        context, memory = builder.for_strategy(round_, seat, slot, halt)
+        context, memory = builder.for_strategy(round_, seat, slot, halt, self._guesser)
         strategy = self._strategy if context.task is topology.task else self._bind(context.task)
         returned = strategy(round_.percept(slot.source), context)
         if returned is None:
@@ -123,4 +134,7 @@ def _as_record(returned: Any, slot: r.Slot, voice: str) -> r.Drafted:
         return r.Drafted(slot, voice, "prompt", storable(returned.text))
     answer = returned if isinstance(returned, Answer) else Answer(returned)
     working = None if answer.working is None else storable(str(answer.working))
-    return r.Drafted(slot, voice, "answer", storable(answer.value), working)
+    value = storable(answer.value)
+    sureness = convert(answer.sureness or {}, dict[str, Share], "the answer's sureness")
+    learned = convert(answer.learned, str | None, "the answer's version")
+    return r.Drafted(slot, voice, "answer", value, working, sureness=sureness, learned=learned)

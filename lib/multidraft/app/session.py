@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Self
 
+from multidraft.app.learner_watch import LearnerWatch
+from multidraft.learning.versions import TOPIC_PREFIX
 from multidraft.app.request_store import RequestStore
 from multidraft.app.submitter import Submitter, require_job
 from multidraft.base.errors import Error
@@ -92,6 +94,16 @@ class Session:
             if story.finished or (story.waiting and not for_operator):
                 return story
         raise TimeoutError(f"request {request} is not finished after {timeout:g} s. It goes on.")
+
+    def wait_until_learned(self) -> None:
+        """Return once every label so far is learned. Raises Error if the Learner cannot do that."""
+        if not self.topology.learner:
+            return
+        with closing(LearnerWatch(self.store, self.topology)) as watch:
+            for _ in self.store.changes([TOPIC_PREFIX]):
+                if watch.is_learned():
+                    return
+                watch.require_progress()
 
     def _is_under_way(self, request: str) -> bool:
         stage = self.store.log.queued([request]).get(request)

@@ -63,6 +63,7 @@ class Submitter:
             recipe=recipe or earlier.recipe,
             family=None if recipe else earlier.family,
             retry_of=story.id,
+            redraft_of=(),
             retries=earlier.retries + 1,
             made=tuple(sorted({*earlier.made, *_writes_begun(story)})),
         )

@@ -36,7 +36,7 @@ def doubts_in(
     if not is_worth_a_look or draft is None or draft.record.form == "plan" or round_.observation:
         return ()
     rivals = [round_.answer(other) for other in round_.drafts.values() if other is not draft]
-    readings = list(_readings(round_, submitted, task))
+    readings = list(readings_of(round_, submitted, task))
     return doubts_about(round_.answer(draft), rivals, readings, task)
 
 
@@ -58,7 +58,21 @@ def doubts_about(
     return tuple(r.Doubt(field, cause) for field, cause in causes.items())
 
 
-def _readings(round_: Round, submitted: r.Submitted, task: Task) -> Iterator[Reading]:
+def ocr_scores(answer: Any, readings: Sequence[Reading], task: Task) -> dict[str, float]:
+    """For each value that only OCR has read, by its path: the score of its clearest print."""
+    sources = [reading.source for reading in readings if reading.source.document.layout]
+    lowest: dict[str, float] = {}
+    for leaf in leaves_of(answer, task.schema) if sources else ():
+        places = [
+            source.place(found) for source in sources for found in source.find(leaf.value, leaf.kind)
+        ]
+        scores = [place.score for place in places if place.score is not None]
+        if scores and len(scores) == len(places) and "enum" not in leaf.schema:
+            lowest[leaf.path] = min(max(scores), lowest.get(leaf.path, 1.0))
+    return lowest
+
+
+def readings_of(round_: Round, submitted: r.Submitted, task: Task) -> Iterator[Reading]:
     """The unlike readings of the input's own words."""
     if not submitted.media:
         yield Reading("the input", source_of(Document(submitted.text), task.conventions))

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.deciding.attendance import Attendance
 from multidraft.deciding.doubts import doubts_in
+from multidraft.deciding.scoring import scores_in, with_score
 from multidraft.deciding.track import TrackRecord, panel_of
 from multidraft.deciding.vote import Entrant, Tally, vote
 from multidraft.formats import records as r
@@ -31,19 +32,24 @@ def next_moves(
     track: TrackRecord,
     down: Mapping[str, str],
     overdue: str | None,
+    scorer: r.Scorer | None = None,
 ) -> list[Move]:
     """The rows to write for an open round. With none, Action waits.
 
     `down` says why each instance that will not come back is down, and `overdue` why there is no
-    time left.
+    time left. `scorer` is that of the version which the round was opened under.
     """
     attendance = Attendance(round_, down)
     redrafts: list[Move] = [(r.Redraft(slot), draft) for draft, slot in attendance.redrafts.items()]
     if not attendance.is_complete and not overdue and topology.decide.settle == "all":
         return redrafts
 
-    tally = vote(attendance.entrants, track.weight, topology.decide.quorum)
-    decision = _decision(round_, topology, tally, attendance.absent, track)
+    scores = scores_in(round_, submitted, topology.task, scorer) if scorer else {}
+    whole_scores = {key: score.whole for key, score in scores.items()}
+    tally = vote(attendance.entrants, track.weight, topology.decide.quorum, whole_scores)
+    decision = _decision(round_, topology, tally, track)
+    if scorer and scores:
+        decision = with_score(decision, scores, scorer, topology.decide.min_score)
     is_settled = _is_settled(decision, topology, submitted)
     if attendance.is_complete:
         outage = _outage(round_) if submitted.batch else None
@@ -51,19 +57,19 @@ def next_moves(
             return [(r.Decided(outage, absent=tuple(attendance.absent), paused=True), round_.id)]
         if attendance.next_tier is not None and not is_settled and not overdue:
             return [(r.TierCalled(attendance.next_tier), round_.id)]
-        return [(_doubted(decision, round_, topology, submitted, track), round_.id)]
-
-    if overdue:
+    elif overdue:
         attendance.give_up("failed", overdue)
     elif (
         is_settled
+        and not scores  # any draft that is to come may change them
         and _has_every_reading(round_, submitted, down, tally)
         and _is_beyond_change(attendance, tally, topology, track)
     ):
         attendance.give_up("cancelled", "the round was settled without it")
     else:
         return redrafts
-    decision = _decision(round_, topology, tally, attendance.absent, track)
+    reason = _reason(round_, decision, attendance.absent)
+    decision = replace(decision, reason=reason, absent=tuple(attendance.absent))
     return [(_doubted(decision, round_, topology, submitted, track), round_.id)]
 
 
@@ -83,6 +89,8 @@ def _doubted(
     causes = [f"{doubt.field or 'the answer'} is doubtful: {doubt.cause}" for doubt in doubts]
     reason = "; ".join([*causes, decision.reason])
     disputed = replace(decision, reason=reason, outcome="disputed", doubts=doubts)
+    if disputed.score is not None:  # it has allowed for the doubts
+        return disputed
     return replace(disputed, confidence=track.confidence(disputed))
 
 
@@ -99,7 +107,8 @@ def _is_settled(decision: r.Decided, topology: Topology, submitted: r.Submitted)
     """Whether no more drafts are needed. Asking for less than agreement spares no tier."""
     rule = AcceptanceRule.of(topology, submitted)
     if rule.outcome != "verified":
-        rule = rule.overridden("agreed", None)
+        is_likely_right = decision.score is not None and decision.score >= topology.decide.tier_score
+        rule = rule.overridden("disputed" if is_likely_right else "agreed", None)
     return rule.shortfall(decision.outcome, decision.confidence) is None
 
 
@@ -124,38 +133,31 @@ def _is_beyond_change(
     return worst.outcome == "agreed" and worst.winner.key == tally.winner.key
 
 
-def _decision(
-    round_: Round,
-    topology: Topology,
-    tally: Tally,
-    absent: Sequence[r.Absence],
-    track: TrackRecord,
-) -> r.Decided:
+def _decision(round_: Round, topology: Topology, tally: Tally, track: TrackRecord) -> r.Decided:
     decision = r.Decided(
-        _reason(round_, tally, absent),
+        tally.reason,
         tally.winner.draft if tally.winner else None,
         tally.outcome,
         panel=panel_of(topology, (seat.voice for seat in round_.seats.values())),
         ballots=tally.ballots,
-        absent=tuple(absent),
     )
     return replace(decision, confidence=track.confidence(decision))
 
 
-def _reason(round_: Round, tally: Tally, absent: Sequence[r.Absence]) -> str:
+def _reason(round_: Round, decision: r.Decided, absent: Sequence[r.Absence]) -> str:
     """The vote's reason, and who failed. With no winner, what became of everyone."""
     failures = _ended_as(round_, "failed")
     failures += [_Excuse(one.by, one.reason) for one in absent if one.state == "failed"]
-    if tally.winner and failures:
+    if decision.winner and failures:
         names = sorted({failure.by for failure in failures})
-        return f"{tally.reason}; {', '.join(names)} failed"
-    if tally.winner:
-        return tally.reason
+        return f"{decision.reason}; {', '.join(names)} failed"
+    if decision.winner:
+        return decision.reason
     drafter_of = {draft.id: slot.by for slot, draft in round_.drafts.items()}
-    rejected = [_Excuse(drafter_of[ballot.draft], ballot.lost_because) for ballot in tally.ballots]
+    rejected = [_Excuse(drafter_of[ballot.draft], ballot.lost_because) for ballot in decision.ballots]
     abstentions = [excuse for excuse in _ended_as(round_, "passed") if excuse.reason]
     details = _grouped_by_reason([*failures, *rejected, *abstentions])
-    return f"{tally.reason}: {details or 'every reader or drafter passed on this input'}"
+    return f"{decision.reason}: {details or 'every reader or drafter passed on this input'}"
 
 
 def _grouped_by_reason(excuses: list[_Excuse]) -> str:

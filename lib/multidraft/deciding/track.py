@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from multidraft.base.values import digest
+from multidraft.deciding.evidence import least_share
 from multidraft.formats.records import Decided, Feedback, Submitted
 from multidraft.topology import Topology
 
@@ -110,7 +111,10 @@ class TrackRecord:
         return (score.right + 1) / (score.wrong + 1)
 
     def confidence(self, decision: Decided) -> float | None:
-        """The share of like decisions that were right, or None while there are too few."""
+        """The share of like decisions that were right, as far as their number can show it.
+
+        None while there are too few.
+        """
         if decision.winner is None or not self._scores:
             return None
         groups = _groups(decision)
@@ -119,7 +123,9 @@ class TrackRecord:
         if wide.count < EARNED_AFTER:
             return None
         usual = (wide.right + 0.5) / (wide.count + 1)
-        return round((narrow.right + PULL * usual) / (narrow.count + PULL), 3)
+        estimate = (narrow.right + PULL * usual) / (narrow.count + PULL)
+        shown = max(least_share(group.right, group.count) for group in (wide, narrow))
+        return round(min(estimate, shown), 3)
 
     def _count(self, marks: Marks, times: int) -> None:
         for name, mark in marks.items():

@@ -1,7 +1,7 @@
 """The vote: evidence first, then voices by their weight. One whole draft wins (rules 5 and 12)."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -37,14 +37,23 @@ class _Group:
     entrants: list[Entrant]
     weight: float
     proved: bool
+    score: float
 
 
-def vote(entrants: Sequence[Entrant], weight_of: Callable[[str], float], quorum: int) -> Tally:
-    """`entrants` come in roster order, which breaks ties: timing never changes a result."""
+def vote(
+    entrants: Sequence[Entrant],
+    weight_of: Callable[[str], float],
+    quorum: int,
+    scores: Mapping[str, float] = {},
+) -> Tally:
+    """`entrants` come in roster order, which breaks ties: timing never changes a result.
+
+    `scores` are the answers' learned scores, by key. They pick the winner ahead of the weights.
+    """
     survivors = _survivors(entrants)
     if not survivors:
         return Tally(tuple(_rejected_ballot(entrant) for entrant in entrants))
-    count = _Count(survivors, weight_of)
+    count = _Count(survivors, weight_of, scores)
     ballots = {entrant.draft: count.ballot(entrant) for entrant in entrants}
     outcome, reason = count.outcome(quorum)
     return Tally(tuple(ballots.values()), ballots[count.winner.draft], outcome, reason)
@@ -71,14 +80,20 @@ def _rejected_ballot(entrant: Entrant) -> Ballot:
 class _Count:
     """The weights of the surviving drafts, and the winner that they give."""
 
-    def __init__(self, survivors: list[Entrant], weight_of: Callable[[str], float]) -> None:
+    def __init__(
+        self,
+        survivors: list[Entrant],
+        weight_of: Callable[[str], float],
+        scores: Mapping[str, float],
+    ) -> None:
+        self._scores = scores
         drafts_of = Counter(entrant.voice for entrant in survivors)
         self._shares = {
             entrant.draft: weight_of(entrant.voice) / drafts_of[entrant.voice]
             for entrant in survivors
         }
         self._groups = self._by_answer(survivors)
-        self._leading = max(self._groups.values(), key=lambda group: (group.proved, group.weight))
+        self._leading = max(self._groups.values(), key=lambda group: (group.proved, group.score, group.weight))
         self.winner = max(
             self._leading.entrants, key=lambda entrant: (entrant.proved, entrant.judged.exact)
         )
@@ -123,7 +138,8 @@ class _Count:
     def _group(self, entrants: list[Entrant]) -> _Group:
         weight = sum(self._shares[entrant.draft] for entrant in entrants)
         proved = any(entrant.proved for entrant in entrants)
-        return _Group(entrants, round(weight, DIGITS), proved)
+        score = self._scores.get(entrants[0].judged.key or "", 0.0)
+        return _Group(entrants, round(weight, DIGITS), proved, round(score, DIGITS))
 
     def _lost_because(self, entrant: Entrant) -> str | None:
         if entrant is self.winner:
@@ -134,6 +150,8 @@ class _Count:
             return f"it gave the same {self._noun} as {self.winner.draft}, which stands for both"
         if leading.proved and not own.proved:
             return "another answer was proved"
+        if own.score < leading.score:
+            return f"outscored, {own.score:.2f} against {leading.score:.2f}"
         if own.weight == leading.weight:
             return f"tied at weight {own.weight:.2f}, and the winner is earlier in the topology"
         return f"outweighed, {own.weight:.2f} against {leading.weight:.2f}"

@@ -10,6 +10,7 @@ from multidraft.drafting.context import Context
 from multidraft.drafting.scope import DraftScope
 from multidraft.formats import records as r
 from multidraft.formats.extension_api import Request
+from multidraft.learning.guessing import Guesser
 from multidraft.log import Row
 from multidraft.log.caller import Caller
 from multidraft.log.readings import Readings
@@ -57,7 +58,7 @@ class ContextBuilder:
         return Context(self.services.model_client, caller, request, self.task, scope=scope)
 
     def for_strategy(
-        self, round_: Round, seat: r.Seat, slot: r.Slot, halt: Event
+        self, round_: Round, seat: r.Seat, slot: r.Slot, halt: Event, guesser: Guesser | None = None
     ) -> tuple[Context, MemoryClient]:
         """Also gives the client that notes what the strategy recalls."""
         submitted = self.story.submitted
@@ -79,6 +80,7 @@ class ContextBuilder:
             check_request=partial(self.request_for_checks, slot.source, memory),
             request_task=task,
             retries=submitted.retries,
+            guess=partial(guesser.answer, round_) if guesser else None,
         )
         return self._seated(round_, seat, slot, caller, self.story.request, task, scope), memory
 

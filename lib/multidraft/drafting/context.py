@@ -3,17 +3,20 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import msgspec
 
-from multidraft.base.errors import Halted, ToolError, choices
+from multidraft.base.errors import Abstain, Halted, ToolError, choices
 from multidraft.base.values import storable
 from multidraft.checks import Judge
 from multidraft.drafting import prompts
 from multidraft.drafting.prompts import Message
 from multidraft.drafting.scope import DraftScope
 from multidraft.formats import records as r
+from multidraft.formats.document import Document
+from multidraft.topology.learned import LearnedVoice
 from multidraft.formats.extension_api import Answer, Percept, Prompt, Request, ToolInfo
 from multidraft.formats.plan.shape import Plan
 from multidraft.formats.schemas import violation
@@ -194,6 +197,16 @@ class Context:
     def briefing(self, text: str) -> str:
         """The text, after the facts that bear on it and the conversation so far, if any."""
         return prompts.briefing(text, self.facts(), self.conversation)
+
+    def learned(
+        self, percept: Percept, method: str | None = None, embeddings: str | None = None
+    ) -> Answer:
+        """The answer of the topology's learned voice with these options. Raises Abstain if none."""
+        if self._scope.guess is None:
+            raise Abstain("only a strategy of a job with a [[learner]] has learned anything")
+        embed = partial(self._model_client.embed, replace(self._caller, model=embeddings))
+        document = percept.document or Document(percept.text)
+        return self._scope.guess(LearnedVoice(method, embeddings), document, embed)
 
     # Tools
 

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from multidraft.formats.extension_api import Request
+from multidraft.formats.document import Document
+from multidraft.formats.extension_api import Answer, Request
+from multidraft.learning.embeddings import Embed
+from multidraft.topology.learned import LearnedVoice
 from multidraft.log.readings import Readings
 from multidraft.memory.client import MemoryClient
 from multidraft.story.plan_view import Progress
@@ -30,4 +33,5 @@ class DraftScope:
     request_task: Task | None = None  # a specialist's own task may differ from it
     depth: int = 0  # how many specialists it is within
     retries: int = 0  # how often the request has been tried before
+    guess: Callable[[LearnedVoice, Document, Embed], Answer] | None = None  # None with no Learner
     readings: Callable[[bytes], Readings] | None = None  # None where none are kept

@@ -77,10 +77,16 @@ class Percept:
 
 @dataclass(frozen=True)
 class Answer:
-    """A draft that is an answer, with the working that led to it."""
+    """A draft that is an answer, with the working that led to it.
+
+    `sureness` is the voice's own chance, from 0 to 1, that each field is right. An answer that is
+    no object has the one field "answer". `learned` names the version that a learned voice used.
+    """
 
     value: Any
     working: str | None = None
+    sureness: dict[str, float] | None = None
+    learned: str | None = None
 
 
 @dataclass(frozen=True)

@@ -42,14 +42,14 @@ def settled_answer(story: Story) -> Any:
 
 def is_confirmed(story: Story) -> bool:
     """Whether feedback or a proof says that its answer is right. Agreement is not enough."""
-    if not _stands_alone(story) or not has_settled_answer(story):
+    if not story.stands_alone or not has_settled_answer(story):
         return False
     return story.feedback is not None or story.decision.outcome == "verified"
 
 
 def is_refuted(story: Story) -> bool:
     """Whether its answer was marked wrong, with no other given."""
-    return _stands_alone(story) and _was_answered(story) and not has_settled_answer(story)
+    return story.stands_alone and _was_answered(story) and not has_settled_answer(story)
 
 
 def is_untrusted(story: Story) -> bool:
@@ -91,14 +91,6 @@ def _was_answered(story: Story) -> bool:
     if story.submitted.taught:
         return False
     return story.reply is not None and story.reply.record.state == "done"
-
-
-def _stands_alone(story: Story) -> bool:
-    """Whether its answer follows from its text alone, and is for any later request to see."""
-    submitted = story.submitted
-    return not (
-        submitted.plan_only or submitted.conversation or submitted.history or submitted.instruction
-    )
 
 
 def _text_as_read(story: Story, reader: str | None) -> str | None:

@@ -79,7 +79,7 @@ class LogProjection:
             if self._was_replaced():
                 self.db.close()
                 self._open()
-            positions = self._positions()
+            positions = self.positions()
         for topic, head in self.log.heads().items():
             if not follows(self.topics, topic):
                 continue
@@ -115,7 +115,7 @@ class LogProjection:
     def _take_page(self, topic: str, head: int) -> int:
         """Returns the topic's new position."""
         with self.writing():
-            position = self._positions().get(topic, 0)
+            position = self.positions().get(topic, 0)
             if position >= head:  # another thread or process got here first
                 return position
             rows = self.log.read(topic, position, PAGE, self.kinds)
@@ -125,7 +125,8 @@ class LogProjection:
             self.db.execute("REPLACE INTO cursors VALUES (?, ?, ?)", cursor)
         return position
 
-    def _positions(self) -> dict[str, int]:
+    def positions(self) -> dict[str, int]:
+        """How far each topic has been taken in. For use inside `reading` or `writing`."""
         return dict(self.db.execute("SELECT topic, position FROM cursors").fetchall())
 
     def _open(self) -> None:

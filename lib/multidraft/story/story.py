@@ -53,6 +53,8 @@ class Story:
         self.reply: Row[r.Replied] | None = None
         self.pruned = bool(self.submitted.pruned)
         self.forgotten = self.pruned
+        self.told_to_forget = False  # a pruned request is out of memory, but is still learned from
+        self.retained: r.Retained | None = None
         self.cancelled = False
         self.feedback: Row[r.Feedback] | None = None  # the latest
         self.calls: dict[str, Row[r.CallBegan]] = {}
@@ -81,6 +83,9 @@ class Story:
                 self.cancelled = True
             case r.Forgotten():
                 self.forgotten = True
+                self.told_to_forget = True
+            case r.Retained():
+                self.retained = row.record
             case r.Feedback():
                 if self.feedback is None or self.feedback.offset < row.offset:
                     self.feedback = row
@@ -112,6 +117,12 @@ class Story:
     @property
     def finished(self) -> bool:
         return self.cancelled or self.reply is not None
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether its answer follows from its text alone, and is for any later request to see."""
+        given = self.submitted
+        return not (given.plan_only or given.conversation or given.history or given.instruction)
 
     @property
     def waiting(self) -> bool:

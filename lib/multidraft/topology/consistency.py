@@ -4,6 +4,7 @@ import re
 
 from multidraft.base.errors import InputError
 from multidraft.formats.values import check_locale
+from multidraft.topology.learned import check_learned_voices
 from multidraft.topology.spec import Drafter, Instance, Task, Topology
 from multidraft.topology.tools import check_tools
 
@@ -20,6 +21,7 @@ def check_topology(topology: Topology) -> None:
     for drafter in topology.reason_plan:
         _check_sources(drafter, [reader.id for reader in topology.perception])
     _check_task(topology.task)
+    check_learned_voices(topology)
     check_tools(topology)
 
 

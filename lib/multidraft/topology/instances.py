@@ -88,6 +88,10 @@ class Imagination(Instance, frozen=True):
     sandbox: Literal["auto", "required", "off"] = "auto"
 
 
+class Learner(Instance, frozen=True):
+    kind = "learner"
+
+
 class Auditor(Instance, frozen=True):
     kind = "auditor"
     every: Seconds = 2
@@ -112,6 +116,7 @@ INSTANCE_KINDS: dict[str, type[Instance]] = {
         Episodic,
         Representation,
         Imagination,
+        Learner,
         Auditor,
         Gateway,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from multidraft.topology.extensions import installed_traits
 from multidraft.topology.instances import DEFAULT_READER
+from multidraft.topology.learned import learned_drafters
 from multidraft.topology.spec import Topology
 
 
@@ -29,6 +30,9 @@ def model_uses(topology: Topology) -> Iterator[ModelUse]:
         yield from _use_by("reader", reader.reader, model, reader.ollama_host)
     for specialist in topology.specialist:
         yield from _use_by("strategy", specialist.strategy, specialist.model or topology.model)
+    for drafter, voice in learned_drafters(topology):
+        if voice.embeddings:
+            yield ModelUse(voice.embeddings, True, drafter.ollama_host)
     for episodic in topology.episodic:
         if episodic.embeddings:
             yield ModelUse(episodic.embeddings, True, episodic.ollama_host)

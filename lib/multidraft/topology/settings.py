@@ -99,6 +99,8 @@ class Decide(Table, frozen=True):
     redrafts: Annotated[int, Meta(ge=0, le=10)] = 0
     min_confidence: Share | None = None
     key: Name | None = None
+    min_score: Share = 0.8
+    tier_score: Share = 0.5
 
 
 class Budget(Table, frozen=True):

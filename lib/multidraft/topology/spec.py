@@ -16,6 +16,7 @@ from multidraft.topology.instances import (
     Gateway,
     Imagination,
     Instance,
+    Learner,
     Reader,
     Representation,
     ShortTerm,
@@ -47,6 +48,7 @@ __all__ = [
     "Gateway",
     "Imagination",
     "Instance",
+    "Learner",
     "Limits",
     "Name",
     "Operator",
@@ -74,6 +76,7 @@ class Topology(Table, frozen=True):
     episodic: tuple[Episodic, ...] = ()
     representation: tuple[Representation, ...] = ()
     imagination: tuple[Imagination, ...] = ()
+    learner: tuple[Learner, ...] = ()
     auditor: tuple[Auditor, ...] = ()
     gateway: tuple[Gateway, ...] = ()
     check: tuple[Check, ...] = ()
@@ -97,6 +100,7 @@ class Topology(Table, frozen=True):
             *self.episodic,
             *self.representation,
             *self.imagination,
+            *self.learner,
             *self.auditor,
             *self.gateway,
         )

@@ -23,6 +23,7 @@ WRITER_TOPICS = {
     "episodic": "episodic",
     "representation": "representation",
     "imagination": "imagination",
+    "learner": "learner",
     "auditor": "auditor",
     "gateway": "gateway",
 }

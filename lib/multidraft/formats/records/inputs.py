@@ -67,6 +67,7 @@ class Submitted(Record, frozen=True):
     made: tuple[str, ...] = ()  # the bindings of the writes that earlier tries began
     pruned: str | None = None  # in what `prune` leaves of it: the input's hash
     origin_inode: str | None = None  # helps to tell a renamed origin from a new one
+    redraft_of: tuple[str, ...] = ()  # the row's requests from before it learned more, newest first
     taught: bool = False  # its answer is known and comes as feedback, so it is only read
 
     @property

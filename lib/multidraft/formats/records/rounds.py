@@ -72,6 +72,9 @@ class Drafted(Record, frozen=True):
     value: Any  # None for a written plan, which the input's row holds
     working: str | None = None
     recalled: tuple[Recall, ...] = ()
+    sureness: dict[str, float] = {}  # the voice's own, by field
+    learned: str | None = None  # the version that it used (rule 21)
+    copy_of: str | None = None  # the draft that it repeats, from an earlier request of its row
 
 
 class NoDraft(Record, frozen=True):
@@ -127,6 +130,7 @@ class Opened(Record, frozen=True):
     seats: tuple[Seat, ...]
     observation: Observation | None = None
     naming: int = 1  # in which way the seats' voices are named: see topology/voices.py
+    learned: str | None = None  # the row of the version that its learned voices and its score use
 
 
 class TierCalled(Record, frozen=True):
@@ -227,6 +231,8 @@ class Decided(Record, frozen=True):
     ballots: tuple[Ballot, ...] = ()
     absent: tuple[Absence, ...] = ()
     doubts: tuple[Doubt, ...] = ()  # with any, the outcome is "disputed"
+    score: float | None = None  # the learned chance that the answer is right
+    field_scores: dict[str, float] = {}
     paused: bool = False  # the model was out of reach; a new round opens when it is back
     void: bool = False  # the topology changed; a new round opens at once
 

@@ -1,0 +1,9 @@
+import os
+
+from multidraft.learner import Learner
+from multidraft.runtime.launch import main
+from multidraft.topology import spec
+
+# Training can wait, while reading and drafting have someone waiting for them.
+os.nice(5)
+main(spec.Learner, Learner)
