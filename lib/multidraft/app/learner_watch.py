@@ -11,6 +11,10 @@ from multidraft.runtime.snapshot import IDLE, WORKING
 from multidraft.topology import Topology
 
 
+class LearnerStuck(Error):
+    """No Learner of the job is running, or none can train."""
+
+
 class LearnerWatch:
     """The moment is that at which it is made."""
 
@@ -42,10 +46,10 @@ class LearnerWatch:
         return self._weights.has(learned.version) or not runs_here
 
     def require_progress(self) -> None:
-        """Raise Error if no Learner is going to get there."""
+        """Raise LearnerStuck if no Learner is going to get there."""
         problems = [self._problem(name) for name in self._names]
         if all(problems):
-            raise Error(f"{problems[0]}. The labels are kept, and are learned once that is mended.")
+            raise LearnerStuck(f"{problems[0]}. The labels are kept, and are learned once it can.")
 
     def _problem(self, name: str) -> str | None:
         down = self._peers.downs().get(name)

@@ -1,11 +1,12 @@
 """A client's time with a running topology: submitting to it, and waiting for what comes of that."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import Self
 
-from multidraft.app.learner_watch import LearnerWatch
+from multidraft.app.learner_watch import LearnerStuck, LearnerWatch
 from multidraft.learning.versions import TOPIC_PREFIX
 from multidraft.app.request_store import RequestStore
 from multidraft.app.submitter import Submitter, require_job
@@ -15,6 +16,8 @@ from multidraft.formats import records as r
 from multidraft.log.base import Kinds, Stage
 from multidraft.runtime.attachment import Attachment
 from multidraft.story.story import Story, stories
+
+logger = logging.getLogger(__name__)
 
 ABSENCE_CHECK_INTERVAL = 0.5
 ABSENCE_PATIENCE = 3.0  # long enough for a process that has died to be restarted
@@ -33,8 +36,11 @@ class Session:
             self.attachment = Attachment(home, file, model)
             on_failure.callback(self.attachment.close)
             self.store = RequestStore(home)
+            on_failure.callback(self.store.close)
+            self.topology = self.attachment.topology
+            if self.attachment.has_started:  # else it might stop again before it had learned
+                self._learn_if_possible()
             on_failure.pop_all()
-        self.topology = self.attachment.topology
         self.submitter = Submitter(self.store, self.topology)
 
     def __enter__(self) -> Self:
@@ -96,7 +102,7 @@ class Session:
         raise TimeoutError(f"request {request} is not finished after {timeout:g} s. It goes on.")
 
     def wait_until_learned(self) -> None:
-        """Return once every label so far is learned. Raises Error if the Learner cannot do that."""
+        """Return once every label so far is learned. Raises LearnerStuck if none will be."""
         if not self.topology.learner:
             return
         with closing(LearnerWatch(self.store, self.topology)) as watch:
@@ -104,6 +110,12 @@ class Session:
                 if watch.is_learned():
                     return
                 watch.require_progress()
+
+    def _learn_if_possible(self) -> None:
+        try:
+            self.wait_until_learned()
+        except LearnerStuck as error:
+            logger.warning("%s", error)
 
     def _is_under_way(self, request: str) -> bool:
         stage = self.store.log.queued([request]).get(request)

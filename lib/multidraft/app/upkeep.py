@@ -13,6 +13,9 @@ from multidraft.base.errors import InputError, StorageError
 from multidraft.base.home import STORE, Home
 from multidraft.base.text import sync_path
 from multidraft.formats import records as r
+from multidraft.learning.examples import confirmed_in
+from multidraft.story.job_identity import DeclaredTopologies
+from multidraft.story.story import WITHOUT_CALLS, Story, stories
 from multidraft.log import Entry, Log, Row, Transaction, remember_store
 from multidraft.log.base import PAGE
 from multidraft.log.sqlite import SqliteLog
@@ -41,8 +44,13 @@ def prune(log: Log, before: float) -> int:
     Each request is pruned whole or not at all. Returns how many were.
     """
     count = 0
+    jobs = DeclaredTopologies(log).by_job()
+    learning_jobs = {job for job, history in jobs.items() if any(one.learner for one in history)}
     for page in _prunable_pages(log, before):
         with log.transaction(sync=True) as transaction:
+            for story in stories(log, page if learning_jobs else (), WITHOUT_CALLS).values():
+                if story.submitted.job in learning_jobs:
+                    _retain_example(transaction, story)
             for submission in log.about(page, [r.Submitted]):
                 _prune_request(transaction, submission)
                 count += 1
@@ -69,6 +77,12 @@ def _prunable_pages(log: Log, before: float) -> Iterator[list[str]]:
     while page := log.prunable(before, after, PAGE):
         yield page
         after = page[-1]
+
+
+def _retain_example(transaction: Transaction, story: Story) -> None:
+    """What a job has learned must still follow from its log (rule 21)."""
+    if not story.pruned and (confirmed := confirmed_in(story)):
+        transaction.append(Entry(r.INPUT, confirmed.material, story.id, cause=story.submission.id))
 
 
 def _prune_request(transaction: Transaction, submission: Row[r.Submitted]) -> None:

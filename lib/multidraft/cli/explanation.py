@@ -54,7 +54,9 @@ def _input_lines(story: Story) -> Iterator[str]:
         yield show.field("row", submitted.row)
     elif submitted.name:
         yield show.field("file", submitted.name)
-    if submitted.retry_of:
+    if submitted.redraft_of:
+        yield show.field("redraft", f"of request {submitted.retry_of}, with what was learned since")
+    elif submitted.retry_of:
         yield show.field("retry", f"of request {submitted.retry_of}")
     if story.pruned:
         yield show.field("input", "(pruned, with its drafts and calls)")
@@ -86,6 +88,8 @@ def _usage_line(result: Result) -> str:
 
 def _support_line(field_name: str, support: Support) -> str:
     line = f"{field_name}: {support.voices} of {support.of} voices"
+    if support.score is not None:
+        line += f", score {support.score:.2f}"
     if support.others:
         line += f"; others gave {', '.join(preview(value, 40) for value in support.others)}"
     return line
@@ -176,6 +180,10 @@ def _recall_line(recall: r.Recall) -> str:
 def _voice_lines(draft: Draft) -> Iterator[str]:
     weight = f", weight {draft.weight:.2f}" if draft.weight else ""
     yield show.field("voice", draft.voice + weight)
+    if draft.learned:
+        yield show.field("version", draft.learned)
+    if draft.copy_of:
+        yield show.field("copy", f"of {draft.copy_of}, so the model was not called again")
     if draft.recipe:
         yield show.field("recipe", f"{draft.recipe}, since {draft.recipe_reason}")
 

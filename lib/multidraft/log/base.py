@@ -137,6 +137,8 @@ class Transaction(Protocol):
     def prune(self, request: str) -> None:
         """Remove the bodies that are not KEPT. The caller must append a `pruned` row too.
 
+        A `retained` row stays as well, unless the request was forgotten.
+
         The request's file and its readings go as well, unless another request names that file.
         """
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from multidraft.formats.records import Record
+from multidraft.log.base import KEPT
 
 
 class SqlConnection(Protocol):
@@ -29,3 +30,9 @@ def kind_list(kinds: tuple[type[Record], ...]) -> str:
     """The kinds' names as a list to follow IN, such as `('draft', 'reply')`."""
     names = ", ".join(f"'{record_type.kind}'" for record_type in kinds)
     return f"({names})"
+
+
+# True of a row of the table `rows` whose body `prune` takes.
+REMOVABLE = f"""kind NOT IN {kind_list(KEPT)} AND (kind != 'retained' OR EXISTS (
+    SELECT 1 FROM rows told WHERE told.request = rows.request AND told.kind = 'forgotten'
+))"""

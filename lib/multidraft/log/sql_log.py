@@ -19,7 +19,7 @@ from multidraft.log.base import (
     Ticket,
 )
 from multidraft.log.schema import COLUMNS, ENVELOPE
-from multidraft.log.sql import IS_READING, SqlConnection, kind_list
+from multidraft.log.sql import IS_READING, REMOVABLE, SqlConnection, kind_list
 from multidraft.log.sql_transaction import SqlTransaction
 
 _STAGES = tuple(Stage)  # by number, which is quicker than calling Stage
@@ -210,14 +210,13 @@ class SqlLog(ABC):
     # Upkeep and audit
 
     def prunable(self, before: float, after: str, limit: int) -> list[str]:
-        removable = f"body IS NOT NULL AND kind NOT IN {kind_list(KEPT)}"
         sql = f"""
             SELECT request FROM rows
-            WHERE request > ? AND kind != 'pruned'
+            WHERE request > ? AND kind NOT IN ('pruned', 'retained')
             GROUP BY request
             HAVING max(at) < ?
                 AND request NOT IN (SELECT request FROM queue)
-                AND count(CASE WHEN {removable} THEN 1 END) > 0
+                AND count(CASE WHEN body IS NOT NULL AND {REMOVABLE} THEN 1 END) > 0
             ORDER BY request LIMIT ?
         """
         return self._column(sql, after, before, limit)
@@ -278,7 +277,7 @@ class SqlLog(ABC):
         """A page of stored rows, each with whether `prune` accounts for its missing body."""
         sql = f"""
             SELECT {COLUMNS["rows"]},
-                CASE WHEN body IS NULL AND kind NOT IN {kind_list(KEPT)} THEN EXISTS (
+                CASE WHEN body IS NULL AND {REMOVABLE} THEN EXISTS (
                     SELECT 1 FROM rows other
                     WHERE other.request = rows.request AND other.kind = 'pruned'
                 ) END

@@ -9,7 +9,7 @@ from multidraft.formats import records as r
 from multidraft.log import codec, format_1
 from multidraft.log.base import KEPT, PAGE, Entry, ReadingKey, Row, Stage, TablePage, Ticket
 from multidraft.log.schema import COLUMNS
-from multidraft.log.sql import IS_READING, SqlConnection, kind_list
+from multidraft.log.sql import IS_READING, REMOVABLE, SqlConnection, kind_list
 
 FOREVER = 1e18  # seconds
 UPGRADE_STEP_BYTES = 4 * 2**20
@@ -209,7 +209,7 @@ class SqlTransaction:
     # Upkeep
 
     def prune(self, request: str) -> None:
-        sql = f"UPDATE rows SET body = NULL WHERE request = ? AND kind NOT IN {kind_list(KEPT)}"
+        sql = f"UPDATE rows SET body = NULL WHERE request = ? AND {REMOVABLE}"
         self._db.execute(sql, (request,))
         self._release_file(request)
 

@@ -39,6 +39,7 @@ class Attachment:
         self._only = () if only is None else instance_names(written or load_job(home, None), only)
 
         self.started_beside: list[str] = []  # by-hand instances that a topology was started around
+        self.has_started = False  # the topology, which then lives no longer than its clients
         self._home = home.create()
         self._peers = Peers(home)
         self._registry = self._peers.here
@@ -69,6 +70,7 @@ class Attachment:
             return written.with_model(model)
         self.started_beside = [process.name for process in by_hand]
         start_detached(self._home, written, model, self._only)
+        self.has_started = True
         return self._supervised_topology(written, model)
 
     def _supervised_topology(self, written: Topology | None, model: str | None) -> Topology:

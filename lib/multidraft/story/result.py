@@ -30,6 +30,7 @@ class Result(Item, frozen=True, kw_only=True):
     outcome: r.Outcome | None
     answer: Any
     confidence: float | None
+    score: float | None = None  # the learned chance that it is right, where the job learns
     accepted: bool | None = None  # the verdict on record (rule 22), or None if there is none
     shortfall: str | None = None  # why it is not accepted
     doubts: tuple[r.Doubt, ...] = ()
@@ -65,6 +66,7 @@ def result_of(story: Story) -> Result:
         outcome=decision.outcome,
         answer=reply.answer if reply else None,
         confidence=decision.confidence,
+        score=decision.score,
         accepted=verdict.accepted if verdict else None,
         shortfall=verdict.shortfall if verdict else None,
         doubts=decision.doubts,

@@ -42,6 +42,9 @@ class Draft(Item, frozen=True, kw_only=True):
     prompt: str | None = None
     plan: dict[str, Any] | None = None
     working: str | None = None
+    sureness: dict[str, float] = {}
+    learned: str | None = None
+    copy_of: str | None = None
     recalled: tuple[r.Recall, ...] = ()
     predicted: Prediction | None = None
     error: str | None = None
@@ -53,6 +56,7 @@ class Support(Item, frozen=True, kw_only=True):
     voices: int
     of: int
     others: list[Any]
+    score: float | None = None
 
 
 def readings_of(story: Story, round_: Round) -> Iterator[Reading]:
@@ -95,9 +99,11 @@ def support_of(round_: Round, decision: r.Decided) -> dict[str, Support]:
     if winner is None:
         return {}
     surviving = [ballot for ballot in decision.ballots if not ballot.rejected]
-    return {
-        name: _field_support(round_, surviving, name, key) for name, key in winner.fields.items()
-    }
+    found = {}
+    for name, key in winner.fields.items():
+        support = _field_support(round_, surviving, name, key)
+        found[name] = replace(support, score=decision.field_scores.get(name))
+    return found
 
 
 def _field_support(round_: Round, ballots: list[r.Ballot], name: str, winning_key: str) -> Support:
@@ -161,6 +167,9 @@ def _drafted(story: Story, round_: Round, draft: Row[r.Drafted], blank: Draft) -
         prompt=record.value if record.form == "prompt" else None,
         plan=record.value if record.form == "plan" else None,
         working=record.working,
+        sureness=record.sureness,
+        learned=record.learned,
+        copy_of=record.copy_of,
         recalled=record.recalled,
         predicted=prediction_of(story, draft.id) if record.form == "plan" else None,
         error=judged.error,

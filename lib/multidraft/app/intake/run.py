@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, TextIO
 
+from multidraft.app import learning
+from multidraft.app.learner_watch import LearnerStuck
 from multidraft.app.intake.batch import Batch
 from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.item import Item
@@ -73,6 +75,7 @@ class BatchRun:
         self._source = source
         self._options = options
         self._onlooker = onlooker
+        self._has_begun = False
         self._pause_reason: str | None = None
         self._warnings_given: set[str] = set()
         self._results = self._open_results(output, stream)
@@ -87,8 +90,19 @@ class BatchRun:
             self._onlooker.moved(old_origin)
         self._warn_of_new(self._source.warnings)
 
+    def _use_what_was_learned(self) -> None:
+        """Before the first pass, so that rows which still wait get the answers that are due."""
+        if self._has_begun or self._options.taught or self._options.scoring:
+            return
+        self._has_begun = True
+        try:
+            learning.refresh(self._session)
+        except LearnerStuck as error:
+            self._onlooker.warned(str(error))
+
     def answer(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
         """One pass: each of the rows, in order, once it has come to rest."""
+        self._use_what_was_learned()
         batch = Batch(self._session, self._source, self._options, self._note_pause)
         with closing(batch.run(items)) as rows:
             for handled in rows:
