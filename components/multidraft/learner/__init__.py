@@ -97,7 +97,7 @@ class Learner:
         latest = self._versions.latest()
         if latest is None:
             return not self._snapshot.examples
-        return latest.record.version == self._wanted and self._weights.has(self._wanted)
+        return latest.record.name == self._wanted and self._weights.has(self._wanted)
 
     def _train_when_quiet(self, now: float) -> None:
         if self._behind_since is None:
@@ -120,10 +120,10 @@ class Learner:
             self._paused_until = now + SECONDS_AFTER_A_FAILURE
             return []
         self._services.counters["versions"] += 1
-        self._services.last = {"version": learned.version, "examples": learned.examples}
+        self._services.last = {"version": learned.name, "examples": learned.examples}
         self._examples_to_redraft_with = learned.examples
         latest = self._versions.latest()
-        if latest and latest.record.version == learned.version:  # only its weights were missing
+        if latest and latest.record.name == learned.name:  # only its weights were missing
             return []
         return appending([Entry(self._topic, learned)])
 

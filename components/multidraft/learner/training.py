@@ -49,7 +49,7 @@ class Trainer:
         self._weights.put(version, weights)
         return r.Learned(
             job=self._services.topology.name,
-            version=version,
+            name=version,
             basis=basis,
             examples=len(lessons),
             through=snapshot.through,

@@ -17,9 +17,8 @@ from multidraft.formats.plan.shape import Plan
 from multidraft.formats.validation import convert
 from multidraft.learning.guessing import Guesser
 from multidraft.learning.versions import Versions
-from multidraft.reason_plan.carrying import carried_draft
-from multidraft.topology.table import Share
 from multidraft.log import Entry, Row
+from multidraft.reason_plan.carrying import carried_draft
 from multidraft.runtime.component import Checkpoint, Subscription, Write
 from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.worker import Work, Worker
@@ -27,6 +26,7 @@ from multidraft.story.round import Round
 from multidraft.story.story import Story
 from multidraft.topology import Drafter, Reader, Task
 from multidraft.topology.extensions import Function, bind
+from multidraft.topology.table import Share
 from multidraft.topology.voices import Voices
 
 

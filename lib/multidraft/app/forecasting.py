@@ -84,7 +84,7 @@ class Forecaster:
         if story.pruned or story.committed() or not story.round.percepts:
             return False
         then = self._versions.used_in(story.round)
-        return then is None or then.version != self.learned.version
+        return then is None or then.name != self.learned.name
 
     def _answers(self, stale: list[Story]) -> _Answers:
         """Each voice takes all the cases in one call, which is several times as quick."""
@@ -109,7 +109,9 @@ class Forecaster:
         scorer = self.learned.scorer
         while round_.decision is None:
             self._fill(round_, history, answers)
-            for move, _ in next_moves(round_, self._topology, submitted, self._track, {}, None, scorer):
+            for move, _ in next_moves(
+                round_, self._topology, submitted, self._track, {}, None, scorer
+            ):
                 round_.take(move)
         decision = round_.decision
         rule = AcceptanceRule.of(self._topology, submitted)

@@ -40,10 +40,10 @@ class LearnerWatch:
         has_read_as_far = all(
             learned.through.get(topic, 0) >= position for topic, position in self._positions.items()
         )
-        if not has_read_as_far and learned.version != version_of(self._versions.basis, examples):
+        if not has_read_as_far and learned.name != version_of(self._versions.basis, examples):
             return False
         runs_here = any(map(self._peers.here.alive, self._names))
-        return self._weights.has(learned.version) or not runs_here
+        return self._weights.has(learned.name) or not runs_here
 
     def require_progress(self) -> None:
         """Raise LearnerStuck if no Learner is going to get there."""

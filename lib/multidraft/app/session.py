@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing
 from typing import Self
 
 from multidraft.app.learner_watch import LearnerStuck, LearnerWatch
-from multidraft.learning.versions import TOPIC_PREFIX
 from multidraft.app.request_store import RequestStore
 from multidraft.app.submitter import Submitter, require_job
 from multidraft.base.errors import Error
 from multidraft.base.home import Home, StrPath
 from multidraft.formats import records as r
+from multidraft.learning.versions import TOPIC_PREFIX
 from multidraft.log.base import Kinds, Stage
 from multidraft.runtime.attachment import Attachment
 from multidraft.story.story import Story, stories

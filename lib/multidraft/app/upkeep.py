@@ -14,12 +14,12 @@ from multidraft.base.home import STORE, Home
 from multidraft.base.text import sync_path
 from multidraft.formats import records as r
 from multidraft.learning.examples import confirmed_in
-from multidraft.story.job_identity import DeclaredTopologies
-from multidraft.story.story import WITHOUT_CALLS, Story, stories
 from multidraft.log import Entry, Log, Row, Transaction, remember_store
 from multidraft.log.base import PAGE
 from multidraft.log.sqlite import SqliteLog
 from multidraft.runtime.registry import SUPERVISOR, Registry
+from multidraft.story.job_identity import DeclaredTopologies
+from multidraft.story.story import WITHOUT_CALLS, Story, stories
 
 
 class PruneReport(NamedTuple):

@@ -57,9 +57,12 @@ def is_written_plan(draft: Draft, story: Story) -> bool:
 
 def decision_summary(result: Result) -> str:
     """Why the winner won, and how sure that is."""
-    if result.confidence is None:
-        return f"{result.reason}."
-    return f"{result.reason}. Confidence {result.confidence:.2f}."
+    summary = f"{result.reason}."
+    if result.score is not None:
+        summary += f" Score {result.score:.2f}."
+    if result.confidence is not None:
+        summary += f" Confidence {result.confidence:.2f}."
+    return summary
 
 
 def verdict_word(verdict: r.Verdict) -> str:

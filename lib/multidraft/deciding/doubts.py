@@ -64,7 +64,9 @@ def ocr_scores(answer: Any, readings: Sequence[Reading], task: Task) -> dict[str
     lowest: dict[str, float] = {}
     for leaf in leaves_of(answer, task.schema) if sources else ():
         places = [
-            source.place(found) for source in sources for found in source.find(leaf.value, leaf.kind)
+            source.place(found)
+            for source in sources
+            for found in source.find(leaf.value, leaf.kind)
         ]
         scores = [place.score for place in places if place.score is not None]
         if scores and len(scores) == len(places) and "enum" not in leaf.schema:

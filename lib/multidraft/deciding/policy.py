@@ -107,7 +107,9 @@ def _is_settled(decision: r.Decided, topology: Topology, submitted: r.Submitted)
     """Whether no more drafts are needed. Asking for less than agreement spares no tier."""
     rule = AcceptanceRule.of(topology, submitted)
     if rule.outcome != "verified":
-        is_likely_right = decision.score is not None and decision.score >= topology.decide.tier_score
+        is_likely_right = (
+            decision.score is not None and decision.score >= topology.decide.tier_score
+        )
         rule = rule.overridden("disputed" if is_likely_right else "agreed", None)
     return rule.shortfall(decision.outcome, decision.confidence) is None
 
@@ -154,7 +156,9 @@ def _reason(round_: Round, decision: r.Decided, absent: Sequence[r.Absence]) -> 
     if decision.winner:
         return decision.reason
     drafter_of = {draft.id: slot.by for slot, draft in round_.drafts.items()}
-    rejected = [_Excuse(drafter_of[ballot.draft], ballot.lost_because) for ballot in decision.ballots]
+    rejected = [
+        _Excuse(drafter_of[ballot.draft], ballot.lost_because) for ballot in decision.ballots
+    ]
     abstentions = [excuse for excuse in _ended_as(round_, "passed") if excuse.reason]
     details = _grouped_by_reason([*failures, *rejected, *abstentions])
     return f"{decision.reason}: {details or 'every reader or drafter passed on this input'}"

@@ -93,7 +93,9 @@ class _Count:
             for entrant in survivors
         }
         self._groups = self._by_answer(survivors)
-        self._leading = max(self._groups.values(), key=lambda group: (group.proved, group.score, group.weight))
+        self._leading = max(
+            self._groups.values(), key=lambda group: (group.proved, group.score, group.weight)
+        )
         self.winner = max(
             self._leading.entrants, key=lambda entrant: (entrant.proved, entrant.judged.exact)
         )

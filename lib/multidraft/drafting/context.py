@@ -16,7 +16,6 @@ from multidraft.drafting.prompts import Message
 from multidraft.drafting.scope import DraftScope
 from multidraft.formats import records as r
 from multidraft.formats.document import Document
-from multidraft.topology.learned import LearnedVoice
 from multidraft.formats.extension_api import Answer, Percept, Prompt, Request, ToolInfo
 from multidraft.formats.plan.shape import Plan
 from multidraft.formats.schemas import violation
@@ -28,6 +27,7 @@ from multidraft.model.client import ModelClient
 from multidraft.story.plan_view import Progress
 from multidraft.topology import Task, Topology
 from multidraft.topology.extensions import bind
+from multidraft.topology.learned import LearnedVoice
 from multidraft.topology.spec import Example, Specialist
 from multidraft.topology.specialists import ANSWERER, narrowed, roster
 

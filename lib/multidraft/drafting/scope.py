@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from multidraft.formats.document import Document
 from multidraft.formats.extension_api import Answer, Request
 from multidraft.learning.embeddings import Embed
-from multidraft.topology.learned import LearnedVoice
 from multidraft.log.readings import Readings
 from multidraft.memory.client import MemoryClient
 from multidraft.story.plan_view import Progress
 from multidraft.topology import Task
+from multidraft.topology.learned import LearnedVoice
 from multidraft.topology.spec import Recipe
 
 if TYPE_CHECKING:  # slow to import, and a reader has no tools

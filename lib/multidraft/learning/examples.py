@@ -12,7 +12,6 @@ from multidraft.base.values import digest
 from multidraft.formats import records as r
 from multidraft.log import Log, Row
 from multidraft.log.base import PAGE
-
 from multidraft.story.projection import LogProjection, as_json, projection_file
 from multidraft.story.story import WITHOUT_CALLS, Story, stories
 

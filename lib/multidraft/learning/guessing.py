@@ -12,8 +12,8 @@ from multidraft.formats.values import source_of
 from multidraft.learning.embeddings import Embed, Embeddings
 from multidraft.learning.methods.catalogue import make_method, methods_for
 from multidraft.learning.methods.protocol import Case, Guess, Method, Trained
-from multidraft.learning.weights import WeightStore
 from multidraft.learning.versions import Versions
+from multidraft.learning.weights import WeightStore
 from multidraft.story.round import Round
 from multidraft.topology import Task, Topology
 from multidraft.topology.learned import LearnedVoice
@@ -70,22 +70,22 @@ class Guesser:
             raise Abstain("nothing has been learned yet")
         working = f"learned from {learned.examples:,} confirmed row(s)"
         return [
-            guess and Answer(guess.answer, working, rounded_sureness(guess), learned.version)
+            Answer(guess.answer, working, rounded_sureness(guess), learned.name) if guess else None
             for guess in self._trained(voice, learned).guess(cases)
         ]
 
     def _trained(self, voice: LearnedVoice, learned: r.Learned) -> Trained:
         version, trained = self._loaded.get(voice, (None, None))
-        if trained and version == learned.version:
+        if trained and version == learned.name:
             return trained
         method = next((one for one in learned.methods if one.name == voice.name), None)
         if method is None:
             raise Abstain(f"the Learner's topology has no learned voice {voice.name}")
         if not method.has_learned:
             raise Abstain(f"{learned.examples:,} confirmed row(s) are too little to go on")
-        weights = self._weights.get(learned.version, voice.name)
+        weights = self._weights.get(learned.name, voice.name)
         if weights is None:
-            raise Abstain(f"this home lacks the weights of {learned.version}: run a Learner in it")
+            raise Abstain(f"this home lacks the weights of {learned.name}: run a Learner in it")
         trained = self._method(voice).load(weights)
-        self._loaded[voice] = (learned.version, trained)
+        self._loaded[voice] = (learned.name, trained)
         return trained

@@ -8,7 +8,6 @@ from typing import Any
 from multidraft.formats import records as r
 from multidraft.log import codec, format_1
 from multidraft.log.base import (
-    KEPT,
     PAGE,
     Kinds,
     OnCommit,

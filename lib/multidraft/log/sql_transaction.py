@@ -7,9 +7,9 @@ from typing import Any
 from multidraft.base.errors import Conflict, InputError
 from multidraft.formats import records as r
 from multidraft.log import codec, format_1
-from multidraft.log.base import KEPT, PAGE, Entry, ReadingKey, Row, Stage, TablePage, Ticket
+from multidraft.log.base import PAGE, Entry, ReadingKey, Row, Stage, TablePage, Ticket
 from multidraft.log.schema import COLUMNS
-from multidraft.log.sql import IS_READING, REMOVABLE, SqlConnection, kind_list
+from multidraft.log.sql import IS_READING, REMOVABLE, SqlConnection
 
 FOREVER = 1e18  # seconds
 UPGRADE_STEP_BYTES = 4 * 2**20

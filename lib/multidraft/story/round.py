@@ -13,7 +13,7 @@ from multidraft.formats.extension_api import Percept
 from multidraft.formats.plan.shape import Plan
 from multidraft.log import Row
 
-KINDS = frozenset(
+KINDS: frozenset[type[r.Record]] = frozenset(
     {
         r.Opened,
         r.Perceived,

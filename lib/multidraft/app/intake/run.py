@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Literal, Protocol, TextIO
 
 from multidraft.app import learning
-from multidraft.app.learner_watch import LearnerStuck
 from multidraft.app.intake.batch import Batch
 from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.item import Item
@@ -17,6 +16,7 @@ from multidraft.app.intake.moves import record_moves
 from multidraft.app.intake.placing import BatchOptions
 from multidraft.app.intake.results import LinesFile, PrintedLines, Results, TableFile
 from multidraft.app.intake.sources import Source
+from multidraft.app.learner_watch import LearnerStuck
 from multidraft.app.rows.row import Status
 from multidraft.app.session import Session
 from multidraft.base.errors import Error, InputError, ModelUnavailable

@@ -43,7 +43,7 @@ class Learned(Record, frozen=True):
 
     kind = "learned"
     job: str
-    version: str  # a hash of the basis and the examples
+    name: str  # of the version: a hash of the basis and the examples
     basis: str  # a hash of the task, the checks and the methods
     examples: int
     through: dict[str, int]  # for each topic, the offset up to which its labels are in
