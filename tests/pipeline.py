@@ -10,6 +10,7 @@ from multidraft.app.request_store import RequestStore
 from multidraft.formats import records as r
 from multidraft.formats.plan.shape import Plan
 from multidraft.imagination import Imagination
+from multidraft.learner import Learner
 from multidraft.log import open_log
 from multidraft.perception import Perception
 from multidraft.reason_plan import ReasonPlan
@@ -21,6 +22,7 @@ from multidraft.topology import load
 COMPONENTS = {
     "action": Action,
     "imagination": Imagination,
+    "learner": Learner,
     "perception": Perception,
     "reason_plan": ReasonPlan,
 }

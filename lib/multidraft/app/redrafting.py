@@ -56,7 +56,7 @@ class Redrafter:
     def _is_due(self, outlook: Outlook, examples: int) -> bool:
         if not outlook.stale:
             return False
-        if outlook.meets_the_rule and self._topology.accept.max_error is None:
+        if outlook.meets_the_rule:
             return True
         return outlook.changes_answer and examples >= GROWTH * outlook.examples_then
 

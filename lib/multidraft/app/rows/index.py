@@ -140,6 +140,12 @@ class RowIndex:
         sql = "SELECT status, count(*) FROM rows WHERE ?1 IS NULL OR job = ?1 GROUP BY status"
         return dict(self.tables.select(sql, job))
 
+    def waiting(self, job: str) -> list[str]:
+        """The requests of the rows that wait for a person, oldest first."""
+        sql = """SELECT request FROM rows WHERE status = 'to review' AND job = ? AND reviewable
+            ORDER BY position"""
+        return [request for (request,) in self.tables.select(sql, job)]
+
     def labelled_requests(self, job: str | None) -> list[str]:
         """The requests on which feedback was given, oldest first."""
         sql = """SELECT id FROM requests
