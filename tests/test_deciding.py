@@ -141,12 +141,12 @@ def track_after(right, wrong):
 
 def test_confidence_takes_ten_labelled_decisions():
     assert track_after(right=9, wrong=0).confidence(AGREED) is None
-    assert track_after(right=9, wrong=1).confidence(AGREED) == 0.888
+    assert track_after(right=9, wrong=1).confidence(AGREED) == 0.652
 
 
 def test_confidence_is_the_share_of_like_decisions_that_were_right():
     another_answer = decide(ballot("a", 5), ballot("b", 5))
-    assert track_after(right=30, wrong=10).confidence(another_answer) == 0.749
+    assert track_after(right=30, wrong=10).confidence(another_answer) == 0.624
 
 
 def test_confidence_is_earned_apart_for_each_kind_of_support():

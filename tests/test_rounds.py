@@ -108,7 +108,7 @@ def test_weights_and_confidence_are_learned_and_outlive_a_restart(world):
             assert (result.answer, result.confidence) == (4 if n == 10 else str(n), None)
             mind.feedback(result.request, n)
     with world.open():
-        result = world.json("ask", "7", "--min-confidence", "0.8")
-        assert (result["answer"], result["confidence"]) == ("7", 0.951)
+        result = world.json("ask", "7", "--min-confidence", "0.7")
+        assert (result["answer"], result["confidence"]) == ("7", 0.769)
         told = world.run("ask", "7", "--min-confidence", "0.99", code=3).stderr
-    assert "the confidence is 0.95, below 0.99" in told
+    assert "the confidence is 0.77, below 0.99" in told

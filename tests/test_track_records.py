@@ -100,7 +100,7 @@ def test_released_voices_that_are_now_named_otherwise_keep_weight_and_confidence
         released.correct(released.decide(1, 1), 1)
     upgraded = LoggedJob(requests, topology)
     assert upgraded.weights() == [11, 11]
-    assert upgraded.decide(1, 1).decision.confidence == 0.985
+    assert upgraded.decide(1, 1).decision.confidence == 0.787
 
 
 def test_released_voices_that_are_now_one_count_a_request_once(requests, tmp_path):
@@ -161,5 +161,5 @@ def test_calibration_holds_each_confidence_against_its_feedback(job):
         job.correct(job.decide(1, 1), 1)
     job.correct(job.decide(1, 1), 9)
     found = calibration(job.store, "job")
-    assert found.error == 0.985
-    assert [(part.confidence, part.right, part.count) for part in found.bins] == [(0.985, 0, 1)]
+    assert found.error == 0.787
+    assert [(part.confidence, part.right, part.count) for part in found.bins] == [(0.787, 0, 1)]

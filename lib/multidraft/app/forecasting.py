@@ -19,7 +19,7 @@ from multidraft.learning.guessing import Guesser
 from multidraft.learning.track_records import LiveTrackRecord
 from multidraft.learning.versions import Versions
 from multidraft.log import Row
-from multidraft.log.base import PAGE
+from multidraft.log.base import PAGE, Kinds
 from multidraft.story.round import KINDS as OF_A_ROUND
 from multidraft.story.round import Round
 from multidraft.story.story import Story, stories
@@ -28,7 +28,7 @@ from multidraft.topology import Topology
 from multidraft.topology.learned import LearnedVoice, learned_drafters
 from multidraft.topology.voices import Voices
 
-_KINDS = (r.Submitted, r.Replied, *OF_A_ROUND)
+_KINDS: Kinds = (r.Submitted, r.Replied, *OF_A_ROUND)
 # By request, Perception instance and voice. None abstains, and one that is missing is not known.
 _Answers = dict[tuple[str, str, LearnedVoice], Answer | None]
 

@@ -48,5 +48,5 @@ def check_learned_voices(topology: Topology) -> None:
         if voice.method is None and any(other.method for _, other in drafters):
             raise InputError(
                 f"{drafter.name} names no method, so it may repeat another learned voice. "
-                'Give it one, such as options = { method = "rank" }.'
+                'Give it one, such as method = "rank".'
             )
