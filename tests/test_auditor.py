@@ -43,9 +43,9 @@ def forge_an_effect(log, request):
     return append(log, Entry("tool.action_1", r.ToolBegan("rm", "write", "x"), request, 1))
 
 
-def snapshot(pid=1, state="idle", lag=0, error=None):
+def snapshot(pid=1, state="idle", lag=0, **more):
     cursors = {"input": {"at": 0, "lag": lag}}
-    return Snapshot(name="x", kind="k", pid=pid, host="", state=state, cursors=cursors, error=error)
+    return Snapshot(name="x", kind="k", pid=pid, host="", state=state, cursors=cursors, **more)
 
 
 def rules_at(now, watch, seen):
@@ -97,7 +97,7 @@ def test_a_process_is_down_once_it_is_dead_at_two_polls():
 
 
 def test_a_process_that_was_given_up_is_a_crash_loop():
-    given_up = snapshot(state="dead", error="given up after 5 deaths in a row")
+    given_up = snapshot(state="dead", error="it kept dying", given_up=True)
     assert rules_at(0, HealthWatch(most_lag=10), given_up) == ["crash_loop"]
 
 

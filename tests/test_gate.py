@@ -53,3 +53,17 @@ def test_nothing_about_a_call_loosens_a_policy():
     for values in itertools.product(*possible.values()):
         assert rule(settings(policy="ask", **lax), GateInputs(*values)).verdict != "allow"
         assert rule(settings(policy="deny", **lax), GateInputs(*values)).verdict == "deny"
+
+
+@pytest.mark.parametrize(
+    ("tool", "outcome", "routine"),
+    [
+        (settings(), "agreed", True),
+        (settings(when_disputed="allow"), "disputed", False),
+        (settings(policy="ask"), "agreed", False),
+    ],
+)
+def test_a_ruling_is_routine_only_if_the_policy_allows_and_nothing_else_applies(
+    tool, outcome, routine
+):
+    assert rule(tool, GateInputs(outcome=outcome)).routine is routine

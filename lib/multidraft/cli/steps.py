@@ -11,7 +11,6 @@ from multidraft.story.plan_view import (
     PlanView,
     Prediction,
     Question,
-    Ruled,
     StepView,
     call_in_words,
 )
@@ -85,7 +84,7 @@ def _step_fields(step: StepView) -> Iterator[tuple[str, object]]:
     if step.after:
         yield "after", ", ".join(step.after)
     for ruling in step.gate:
-        if not _is_routine(ruling):
+        if not ruling.routine:
             yield "gate", f"{ruling.verdict}: {ruling.reason}"
     went_wrong = step.state in ("revised", "failed")
     if step.result is not None:
@@ -94,8 +93,3 @@ def _step_fields(step: StepView) -> Iterator[tuple[str, object]]:
         yield "trigger" if went_wrong else "note", step.reason
     if step.state == "revised":
         yield "replaced", f"by {', '.join(step.replaced_by) or 'nothing'}"
-
-
-def _is_routine(ruling: Ruled) -> bool:
-    """Whether the gate allowed the call with nothing to add. Its row says so only in words."""
-    return ruling.verdict == "allow" and ruling.reason.endswith(("allows it", "reads back"))

@@ -50,7 +50,9 @@ class Permission:
         if self.trial and (tool.settings.writes or ruling.verdict != "allow"):
             return Wait()
 
-        call = AuthorisedCall(tool, args, ruling.reason, destinations=destinations)
+        call = AuthorisedCall(
+            tool, args, ruling.reason, destinations=destinations, routine=ruling.routine
+        )
         if ruling.verdict == "allow":
             return call
         gated = r.Gated(tool.name, ruling.verdict, ruling.reason, place, binding)

@@ -9,7 +9,7 @@ from multidraft.formats.plan.shape import Step
 from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import Topology
 from multidraft.topology.recipes.contracts import Roster, directive, directives
-from multidraft.topology.recipes.findings import Findings, Place
+from multidraft.topology.recipes.findings import Findings, Location
 from multidraft.topology.recipes.tool_uses import ToolUse, tool_uses
 from multidraft.topology.spec import Recipe
 from multidraft.topology.specialists import DEFAULT_TEAM, roster
@@ -28,7 +28,7 @@ def check_against(recipe: Recipe, toolbox: Toolbox) -> list[str]:
 
 def _check_tools(recipe: Recipe, toolbox: Toolbox, findings: Findings) -> None:
     for name in recipe.tools or ():
-        with findings.at(Place("tools")):
+        with findings.at(Location("tools")):
             toolbox.settings(name)
     if findings.mistakes:  # each use of an unknown tool would say the same again
         return
@@ -53,7 +53,7 @@ def _check_delegates(recipe: Recipe, topology: Topology, findings: Findings) -> 
     for position, step in enumerate(directives(recipe, "step", Step)):
         if step.delegate and step.delegate not in known:
             mistake = f"unknown specialist. {choices(step.delegate, known)}"
-            findings.add_mistake(Place("step", position, step.id), mistake)
+            findings.add_mistake(Location("step", position, step.id), mistake)
 
 
 def _check_roster(recipe: Recipe, topology: Topology, findings: Findings) -> None:
@@ -64,4 +64,4 @@ def _check_roster(recipe: Recipe, topology: Topology, findings: Findings) -> Non
     for name in given.order:
         if name not in team:
             mistake = f'unknown specialist "{name}". {choices(name, team)}'
-            findings.add_mistake(Place("roster"), mistake)
+            findings.add_mistake(Location("roster"), mistake)

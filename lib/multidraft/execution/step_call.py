@@ -90,7 +90,9 @@ class StepCall:
         return self._as_the_operator_says(intent, observed, f", and reading back {finding}")
 
     def _read_back(self, intent: Row[r.ToolBegan]) -> r.ToolEnded | Move:
-        read = AuthorisedCall(self.tool, self.args, "it reads back", "read_back", about=intent)
+        read = AuthorisedCall(
+            self.tool, self.args, "it reads back", "read_back", about=intent, routine=True
+        )
         return self.rows.result_of_read(read, self.retries)
 
     def _as_the_operator_says(

@@ -163,7 +163,8 @@ class StepPolicy:
             return self._unexpected(result, f"{tool.name} may not be used to look: {ruling.reason}")
 
         tries = self._rows.calls()
-        read = AuthorisedCall(tool, args, ruling.reason, "expect", tries[-1] if tries else None)
+        about = tries[-1] if tries else None
+        read = AuthorisedCall(tool, args, ruling.reason, "expect", about, routine=ruling.routine)
         seen = self._rows.result_of_read(read, self.topology.limits.retries)
         if not isinstance(seen, r.ToolEnded):
             return seen

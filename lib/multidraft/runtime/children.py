@@ -13,7 +13,7 @@ from multidraft.runtime.child import Child, Exit
 from multidraft.runtime.crashes import died_at_work
 from multidraft.runtime.exit_codes import REPLACE_ME, TRY_LATER, error_from
 from multidraft.runtime.lifecycle import Ending, State
-from multidraft.runtime.registry import GIVEN_UP, QUIT, Down, Registry
+from multidraft.runtime.registry import QUIT, Down, Registry
 from multidraft.runtime.waiting import wait_until
 from multidraft.topology import Instance
 from multidraft.topology.extensions import registered
@@ -160,6 +160,6 @@ def _why_down(child: Child, exit_: Exit) -> Down:
     if child.state is State.STOPPED:
         return QUIT
     if child.state is State.GIVEN_UP:
-        deaths = f"{GIVEN_UP} after {child.lifecycle.deaths} deaths in a row"
+        deaths = f"given up after {child.lifecycle.deaths} deaths in a row"
         return Down(f"{deaths}; last, {exit_.reason}. See {child.output.path}", final=True)
     return Down(f"{exit_.reason}; starting it again", final=False)

@@ -104,8 +104,8 @@ class Members:
             self.host,
         )
         members = []
-        for name, run, card, report, seen_at, silent_for in rows:
-            process = msgspec.json.decode(card, type=ProcessInfo)
+        for name, run, encoded, report, seen_at, silent_for in rows:
+            process = msgspec.json.decode(encoded, type=ProcessInfo)
             members.append(Member(name, run, process, report, seen_at, silent_for))
         return members
 
@@ -143,9 +143,9 @@ class Members:
         """Hold the process's name on all machines, until the membership is left."""
         name = f"{SUPERVISOR} {self.host}" if process.kind == SUPERVISOR else process.name
         run = secrets.token_hex(8)
-        card = msgspec.json.encode(msgspec.structs.replace(process, token="", host=self.host))
+        encoded = msgspec.json.encode(msgspec.structs.replace(process, token="", host=self.host))
         first_report = msgspec.json.encode(report())
-        if not self.query(_TAKE_NAME, name, self.host, run, card, first_report, MEMBER_LEASE):
+        if not self.query(_TAKE_NAME, name, self.host, run, encoded, first_report, MEMBER_LEASE):
             raise InputError(
                 f"{name} is already running on another host. Leave it out with `spawn --only`, "
                 f"or stop it: multidraft quit {name}"

@@ -20,7 +20,6 @@ from multidraft.topology import Topology
 
 SUPERVISOR = "supervisor"
 SUPERVISOR_PATIENCE = 150.0  # for one that is starting or stopping
-GIVEN_UP = "given up"  # begins the reason of an instance that kept dying
 
 T = TypeVar("T")
 

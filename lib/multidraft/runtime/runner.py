@@ -26,7 +26,6 @@ from multidraft.runtime.snapshot import (
     Cursors,
     Snapshot,
     cursors_of,
-    stall_flags,
     total_lag,
 )
 from multidraft.runtime.wake import SLOW_POLL
@@ -209,11 +208,7 @@ class Runner:
         """Called from the control thread."""
         services = self._services
         cursors = self._current_cursors()
-        flags = list(services.flags)
-        quiet = services.activity.quiet_for()
-        if quiet > services.topology.limits.stall:
-            flags = stall_flags(cursors, f"it has taken none for {quiet:.0f} s") + flags
-        return Snapshot(
+        snapshot = Snapshot(
             name=services.name,
             kind=self._kind,
             pid=os.getpid(),
@@ -224,8 +219,12 @@ class Runner:
             counters=dict(services.counters) | services.call_counts(),
             last=services.last,
             error=self._storage_failure or services.error,
-            flags=flags,
+            flags=list(services.flags),
         )
+        quiet = services.activity.quiet_for()
+        if quiet > services.topology.limits.stall:
+            return snapshot.stalled(f"it has taken none for {quiet:.0f} s")
+        return snapshot
 
     def _current_cursors(self) -> Cursors:
         """Rows of other kinds wake nobody, and would show as lag. So first ask for a turn."""

@@ -8,7 +8,6 @@ import msgspec
 from multidraft.base.errors import StorageError
 from multidraft.log import Log
 from multidraft.log.base import follows
-from multidraft.runtime.registry import GIVEN_UP
 
 # What a component reports of itself.
 IDLE = "idle"
@@ -19,8 +18,6 @@ STARTING = "starting"
 UNRESPONSIVE = "unresponsive"
 DEAD = "dead"
 STOPPED = "stopped"
-
-_STALL_PREFIX = "stalled: "
 
 Cursors = dict[str, dict[str, int]]  # by topic: {"at": 7, "lag": 0}
 
@@ -38,36 +35,24 @@ class Snapshot(msgspec.Struct, kw_only=True):
     last: dict[str, Any] = {}
     error: str | None = None
     flags: list[str] = []
+    stall: str | None = None  # why it counts as stalled, if it does
+    given_up: bool = False  # it kept dying, so the supervisor no longer starts it
 
     @property
     def lag(self) -> int:
         """How many rows it has yet to handle."""
         return total_lag(self.cursors)
 
-    @property
-    def stall(self) -> str | None:
-        """Why it is flagged as stalled, if it is."""
-        for flag in self.flags:
-            if flag.startswith(_STALL_PREFIX):
-                return flag.removeprefix(_STALL_PREFIX)
-        return None
-
-    @property
-    def given_up(self) -> bool:
-        """Whether it kept dying, so that the supervisor no longer starts it."""
-        return self.state == DEAD and (self.error or "").startswith(GIVEN_UP)
+    def stalled(self, why: str) -> "Snapshot":
+        """This snapshot, for a component that takes no rows. That is no stall if none waits."""
+        if not self.lag:
+            return self
+        stall = f"rows wait for it ({self.lag}), and {why}"
+        return msgspec.structs.replace(self, stall=stall, flags=[f"stalled: {stall}", *self.flags])
 
 
 def total_lag(cursors: Cursors) -> int:
     return sum(cursor["lag"] for cursor in cursors.values())
-
-
-def stall_flags(cursors: Cursors, why: str) -> list[str]:
-    """The flag of a component that takes no rows. There is none if no row waits."""
-    lag = total_lag(cursors)
-    if not lag:
-        return []
-    return [f"{_STALL_PREFIX}rows wait for it ({lag}), and {why}"]
 
 
 def cursors_of(log: Log, name: str, topics: Sequence[str]) -> Cursors:

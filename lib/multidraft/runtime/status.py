@@ -21,7 +21,6 @@ from multidraft.runtime.snapshot import (
     Cursors,
     Snapshot,
     cursors_of,
-    stall_flags,
 )
 from multidraft.topology.spec import INSTANCE_KINDS
 
@@ -145,8 +144,8 @@ def _cursors_in_the_log(home: Home, name: str, process: ProcessInfo | None) -> C
 
 
 def _unresponsive(snapshot: Snapshot, why: str) -> Snapshot:
-    flags = stall_flags(snapshot.cursors, "it does not answer")
-    return msgspec.structs.replace(snapshot, state=UNRESPONSIVE, error=why, flags=flags)
+    stalled = snapshot.stalled("it does not answer")
+    return msgspec.structs.replace(stalled, state=UNRESPONSIVE, error=why)
 
 
 def _dead(snapshot: Snapshot, why: str) -> Snapshot:
@@ -156,4 +155,4 @@ def _dead(snapshot: Snapshot, why: str) -> Snapshot:
 def _down(snapshot: Snapshot, down: Down) -> Snapshot:
     if down.asked:
         return msgspec.structs.replace(snapshot, state=STOPPED)
-    return _dead(snapshot, down.reason)
+    return msgspec.structs.replace(_dead(snapshot, down.reason), given_up=down.final)

@@ -22,12 +22,14 @@ class Ruled(Item, frozen=True, kw_only=True):
     tool: str
     verdict: r.Policy
     reason: str
+    routine: bool = False
 
 
 class StepView(Item, frozen=True, kw_only=True):
     id: str
     goal: str
     why: str | None
+    task: str | None = None
     tool: str | None
     delegate: str | None
     args: dict[str, Any]
@@ -114,6 +116,7 @@ def step_view(plan_state: PlanState, plan_step: PlanStep) -> StepView:
         id=step.id,
         goal=step.goal,
         why=step.why,
+        task=step.task,
         tool=step.tool,
         delegate=step.delegate,
         args=_arguments_used(history, plan_step),
@@ -150,7 +153,13 @@ def _reason(plan_state: PlanState, plan_step: PlanStep) -> str | None:
 
 def _ruled(row: Row[r.Gated]) -> Ruled:
     ruling = row.record
-    return Ruled(id=row.id, tool=ruling.tool, verdict=ruling.verdict, reason=ruling.reason)
+    return Ruled(
+        id=row.id,
+        tool=ruling.tool,
+        verdict=ruling.verdict,
+        reason=ruling.reason,
+        routine=ruling.routine,
+    )
 
 
 def question_view(story: Story, plan_state: PlanState, row: Row[r.Asked]) -> Question:

@@ -53,6 +53,7 @@ class AuthorisedCall:
     pause: float = 0.0  # seconds to wait first
     attempt: int = 0
     destinations: dict[str, str] = field(default_factory=dict)  # of its paths, at the gate
+    routine: bool = False  # its reason tells a person nothing
 
     @property
     def reads_back(self) -> bool:
@@ -144,8 +145,9 @@ class ToolExecutor:
             self.write(caller, NewRow(r.Gated(name, "deny", refusal, caller.place), caller.cause))
             raise ToolError(refusal)
         tool = self.toolbox.get(name)
-        reason = rule(tool.settings, GateInputs()).reason
-        *_, ending = self.call(caller, AuthorisedCall(tool, args, reason, "draft"))
+        ruling = rule(tool.settings, GateInputs())
+        call = AuthorisedCall(tool, args, ruling.reason, "draft", routine=ruling.routine)
+        *_, ending = self.call(caller, call)
         if caller.halt.is_set():
             raise Halted
         if ending.record.error:
@@ -220,7 +222,13 @@ class ToolExecutor:
         """Records the ruling and the intent. With no budget left, records a denial and raises."""
         intent = self._intent(caller, call, locks)
         ruling = r.Gated(
-            intent.tool, "allow", call.reason, caller.place, intent.binding, call.approval
+            intent.tool,
+            "allow",
+            call.reason,
+            caller.place,
+            intent.binding,
+            call.approval,
+            call.routine,
         )
         with self._log.transaction(sync=call.writes) as transaction:
             self._fence(caller, transaction)

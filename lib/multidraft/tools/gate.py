@@ -31,6 +31,7 @@ class GateInputs:
 class Ruling:
     verdict: r.Policy
     reason: str
+    routine: bool = False  # the policy allows it, and no other rule has anything to add
 
 
 def rule(tool: Settings, inputs: GateInputs) -> Ruling:
@@ -41,7 +42,8 @@ def rule(tool: Settings, inputs: GateInputs) -> Ruling:
     verdict = max((ruling.verdict for ruling in rulings), key=_BY_STRICTNESS.index)
     reasons = [ruling.reason for ruling in rulings if ruling.verdict == verdict]
     separator = ", though " if verdict == "allow" else "; "
-    return Ruling(verdict, separator.join(reasons))
+    routine = verdict == "allow" and len(reasons) == 1
+    return Ruling(verdict, separator.join(reasons), routine)
 
 
 def _rules_for_any_call(tool: Settings, inputs: GateInputs) -> Iterator[Ruling]:

@@ -29,7 +29,6 @@ EXAMPLES = [
         {"subtasks": ["Work out the posters left of 50 after 20.", "Divide that by 5 an hour."]},
     ),
 ]
-BY_METHOD = "by the method: "  # begins a step's `why`, by which a later round knows it as ours
 MOST_SUBTASKS = 3
 RESULTS_SHOWN = 3
 
@@ -72,25 +71,21 @@ def _not_to_try_again(
     """The tasks whose steps failed. Where the world explains a failure, it may work later."""
     banned = set()
     for step in earlier_steps(context):
-        task = _task_of(step)
         has_failed = step.state in ("failed", "revised") and step.reason
-        if not task or not has_failed:
+        if not has_failed:
             continue
-        is_latest = step == failed_step(context)
-        if not sees_the_world or (is_latest and domain.applies(facts.parse(task), state)):
-            banned.add(task)
+        if not sees_the_world:
+            banned.add(_task_of(step))
+        elif step.task and step == failed_step(context):
+            could_be_begun = domain.applies(facts.parse(step.task), state)
+            if could_be_begun:
+                banned.add(step.task)
     return banned
 
 
-def _task_of(step: StepView) -> str | None:
-    """The task that `_as_step` made this step for. None for a step from anywhere else."""
-    if not step.why or not step.why.startswith(BY_METHOD):
-        return None
-    if contracts.CLOSING_STEP_ID.fullmatch(step.id):
-        return None
-    if step.tool:
-        return step.goal
-    return step.goal.rpartition("\n\n(")[2].removesuffix(")")
+def _task_of(step: StepView) -> str:
+    """A step that the first release stored has no `task`, and names it at the end of its goal."""
+    return step.task or step.goal.rpartition("\n\n(")[2].removesuffix(")")
 
 
 def _not_yet_done(leaves: tuple[Leaf, ...], context: Context, sees_the_world: bool) -> list[Leaf]:
@@ -122,7 +117,8 @@ def _as_steps(leaves: list[Leaf], request: str, context: Context) -> list[Step]:
 
 def _as_step(step_id: str, leaf: Leaf, request: str, before: list[Step]) -> Step:
     after = [before[-1]["id"]] if before else []
-    step = {"id": step_id, "why": BY_METHOD + leaf.method, "after": after}
+    why = f"by the method: {leaf.method}"
+    step = {"id": step_id, "why": why, "task": leaf.name, "after": after}
     declared = leaf.declared
     if isinstance(declared, contracts.Task):
         goal = _open_goal(as_text(facts.fill(declared.goal, leaf.bound)), request, before)

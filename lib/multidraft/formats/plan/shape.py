@@ -37,6 +37,7 @@ class Step(_Shape, frozen=True, kw_only=True):
     id: str
     goal: str = ""
     why: str | None = None
+    task: str | None = None  # the HTN task that it carries out, by which a repair knows it
     tool: str | None = None
     delegate: str | None = None
     ask: str | None = None

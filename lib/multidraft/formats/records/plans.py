@@ -80,6 +80,7 @@ class Gated(Record, frozen=True):
     place: StepId | None = None
     binding: str | None = None
     approval: str | None = None  # the question whose reply allows it
+    routine: bool = False  # it was allowed with nothing to add
 
 
 class ToolBegan(Record, frozen=True):

@@ -17,7 +17,7 @@ from multidraft.topology.recipes.contracts import (
     directive,
     directives,
 )
-from multidraft.topology.recipes.findings import Findings, Place
+from multidraft.topology.recipes.findings import Findings, Location
 from multidraft.topology.recipes.htn_checking import check_htn
 from multidraft.topology.recipes.reading import read
 from multidraft.topology.recipes.templates import check_template
@@ -63,26 +63,26 @@ def _check_steps(recipe: Recipe, findings: Findings) -> None:
     for position, step in enumerate(steps):
         if CLOSING_STEP_ID.fullmatch(step["id"]):
             mistake = "the paradigm gives that id to a step of its own. Choose another."
-            findings.add_mistake(Place("step", position, step["id"]), mistake)
+            findings.add_mistake(Location("step", position, step["id"]), mistake)
     if steps:
-        with findings.at(Place("step")):
+        with findings.at(Location("step")):
             plan = Plan.from_dict({"steps": steps, "inputs": {board.REQUEST: ""}})
             check_graph(plan.steps, plan.inputs, None)
     if planning := directive(recipe, "plan", Planning):
-        with findings.at(Place("plan")):
+        with findings.at(Location("plan")):
             check_graph((), [board.REQUEST], [call.args for call in planning.look])
 
 
 def _check_instruction(recipe: Recipe, findings: Findings) -> None:
     if instruction := directive(recipe, "instruction", Instruction):
-        with findings.at(Place("instruction")):
+        with findings.at(Location("instruction")):
             check_template(instruction.template)
 
 
 def _check_sources(recipe: Recipe, findings: Findings) -> None:
     sources = directives(recipe, "source", Source)
     for position, source in enumerate(sources):
-        place = Place("source", position, source.name)
+        place = Location("source", position, source.name)
         earlier = sources[:position]
         with findings.at(place):
             _require_sound_source(source, earlier)

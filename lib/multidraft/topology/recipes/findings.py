@@ -10,7 +10,7 @@ from typing import NamedTuple
 from multidraft.base.errors import InputError
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """A top-level key or table. In a list of tables, also which: its position from 0, and name."""
 
     key: str
@@ -32,26 +32,26 @@ class Findings:
     mistakes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def add_mistake(self, place: Place, message: str) -> None:
+    def add_mistake(self, place: Location, message: str) -> None:
         self.mistakes.append(self._located(place, message))
 
-    def add_warning(self, place: Place, message: str) -> None:
+    def add_warning(self, place: Location, message: str) -> None:
         self.warnings.append(self._located(place, message))
 
     @contextmanager
-    def at(self, place: Place) -> Iterator[None]:
+    def at(self, place: Location) -> Iterator[None]:
         """An InputError in the block ends it, and becomes a mistake at this place."""
         try:
             yield
         except InputError as error:
             self.add_mistake(place, str(error))
 
-    def _located(self, place: Place, message: str) -> str:
+    def _located(self, place: Location, message: str) -> str:
         line = self._line_of(place)
         file = f"{self.path}:{line}" if line else str(self.path)
         return f"{file}: {place.in_words()}: {message}"
 
-    def _line_of(self, place: Place) -> int | None:
+    def _line_of(self, place: Location) -> int | None:
         """Found by searching the text, since tomllib keeps no lines."""
         key = re.escape(place.key)
         headers = list(re.finditer(rf"(?m)^[ \t]*\[\[?\s*{key}\s*\]", self.text))

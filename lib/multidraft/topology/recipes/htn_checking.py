@@ -6,7 +6,7 @@ from multidraft.base.errors import InputError, choices
 from multidraft.formats.plan.shape import Plan
 from multidraft.topology.recipes import facts
 from multidraft.topology.recipes.contracts import Method, Primitive, Task, directives
-from multidraft.topology.recipes.findings import Findings, Place
+from multidraft.topology.recipes.findings import Findings, Location
 from multidraft.topology.spec import Recipe
 
 
@@ -14,14 +14,14 @@ def check_htn(recipe: Recipe, findings: Findings) -> None:
     declared = _declarations(recipe, findings)
     with_a_method = set()
     for position, method in enumerate(directives(recipe, "method", Method)):
-        with findings.at(Place("method", position, method.name)):
+        with findings.at(Location("method", position, method.name)):
             with_a_method.add(_signature(method.task))
             _require_sound_method(method, declared)
     for position, task in enumerate(directives(recipe, "task", Task)):
-        with findings.at(Place("task", position, task.name)):
+        with findings.at(Location("task", position, task.name)):
             _require_sound_task(task, with_a_method, is_first=position == 0)
     for position, step in enumerate(directives(recipe, "step", Primitive)):
-        with findings.at(Place("step", position, step.name)):
+        with findings.at(Location("step", position, step.name)):
             _require_sound_step(step, number=position + 1)
 
 
@@ -37,7 +37,7 @@ def _declarations(recipe: Recipe, findings: Findings) -> dict[str, str]:
     kinds: dict[str, str] = {}
     for kind in ("task", "step"):
         for position, table in enumerate(recipe.directives.get(kind, ())):
-            with findings.at(Place(kind, position, table["name"])):
+            with findings.at(Location(kind, position, table["name"])):
                 signature = _signature(table["name"])
                 if signature in kinds:
                     raise InputError("another task or step has that name. Rename one.")

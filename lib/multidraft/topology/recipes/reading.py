@@ -13,7 +13,7 @@ from multidraft.base.values import storable
 from multidraft.formats.plan.shape import ID, Plan, Step
 from multidraft.formats.validation import convert
 from multidraft.topology.recipes.contracts import CONTRACTS, Directive
-from multidraft.topology.recipes.findings import Findings, Place
+from multidraft.topology.recipes.findings import Findings, Location
 from multidraft.topology.spec import Recipe
 
 Table = dict[str, Any]
@@ -64,13 +64,13 @@ def read(findings: Findings) -> Recipe | None:
 
 def _read_head(head: Table, findings: Findings) -> Recipe | None:
     """A recipe with no directives yet. Each key is tried alone, so that its mistake has a line."""
-    with findings.at(Place("paradigm")):
+    with findings.at(Location("paradigm")):
         _require_paradigm(head.get("paradigm"))
     path = findings.path
     required = {"name": path.stem, "paradigm": "any", "file": str(path)}
     for key, value in head.items():
         if key != "paradigm":
-            with findings.at(Place(key)):
+            with findings.at(Location(key)):
                 _converted(required | {key: value}, Recipe)
     if findings.mistakes:
         return None
@@ -94,7 +94,7 @@ def _read_directives(paradigm: str, given: Table, findings: Findings) -> Table:
     for name in given:
         if name not in contract:
             fix = choices(name, contract, _HEAD_KEYS)
-            findings.add_mistake(Place(name), f"{paradigm} has no such directive. {fix}")
+            findings.add_mistake(Location(name), f"{paradigm} has no such directive. {fix}")
     _check_order(list(contract), given, findings)
     directives = {}
     for name, directive in contract.items():
@@ -102,7 +102,7 @@ def _read_directives(paradigm: str, given: Table, findings: Findings) -> Table:
             directives[name] = _read_directive(directive, given[name], findings)
         elif directive.required:
             fix = f"Add {directive.header}, with {', '.join(directive.required_keys)}."
-            findings.add_mistake(Place("paradigm"), f"{paradigm} requires {name}. {fix}")
+            findings.add_mistake(Location("paradigm"), f"{paradigm} requires {name}. {fix}")
     return directives
 
 
@@ -112,7 +112,7 @@ def _check_order(order: list[str], given: Table, findings: Findings) -> None:
     for name, due in zip(tables, sorted(tables, key=order.index), strict=True):
         if name != due:
             mistake = f"the order is {', '.join(order)}. Move it below {due}."
-            findings.add_mistake(Place(name), mistake)
+            findings.add_mistake(Location(name), mistake)
             return
 
 
@@ -121,7 +121,7 @@ def _read_directive(directive: Directive, given: Any, findings: Findings) -> Any
         return _read_list(directive, given, findings)
     if isinstance(given, str):  # short for a table with only its required key
         given = {directive.required_keys[0]: given}
-    with findings.at(Place(directive.name)):
+    with findings.at(Location(directive.name)):
         return _read_table(given, directive.shape)
     return None
 
@@ -129,12 +129,12 @@ def _read_directive(directive: Directive, given: Any, findings: Findings) -> Any
 def _read_list(directive: Directive, given: Any, findings: Findings) -> list[Table]:
     if not isinstance(given, list):
         mistake = f"it is a list of tables. Write it as {directive.header}."
-        findings.add_mistake(Place(directive.name), mistake)
+        findings.add_mistake(Location(directive.name), mistake)
         return []
     tables = []
     for position, table in enumerate(given):
         name = table.get("name", table.get("id")) if isinstance(table, dict) else None
-        with findings.at(Place(directive.name, position, name)):
+        with findings.at(Location(directive.name, position, name)):
             if directive.shape is Step and isinstance(table, dict):
                 tables.append(_read_step({"id": position + 1} | table))
             else:

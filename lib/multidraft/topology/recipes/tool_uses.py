@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 from multidraft.formats.plan import references
 from multidraft.topology.recipes import facts
 from multidraft.topology.recipes.contracts import Call, Planning, directive, directives
-from multidraft.topology.recipes.findings import Place
+from multidraft.topology.recipes.findings import Location
 from multidraft.topology.spec import Recipe
 
 
 class ToolUse(NamedTuple):
-    place: Place
+    place: Location
     tool: str
     args: dict[str, Any]  # a value that is not known yet is a reference, such as "${a}"
     must_only_read: bool
@@ -20,17 +20,17 @@ class ToolUse(NamedTuple):
 def tool_uses(recipe: Recipe) -> Iterator[ToolUse]:
     if planning := directive(recipe, "plan", Planning):
         for call in planning.look:
-            yield ToolUse(Place("plan"), call.tool, call.args, must_only_read=True)
+            yield ToolUse(Location("plan"), call.tool, call.args, must_only_read=True)
     for position, call in enumerate(directives(recipe, "observe", Call)):
         args = references.escaped(call.args)
-        yield ToolUse(Place("observe", position), call.tool, args, must_only_read=True)
+        yield ToolUse(Location("observe", position), call.tool, args, must_only_read=True)
     for key in ("step", "source"):
         for position, table in enumerate(recipe.directives.get(key, ())):
-            place = Place(key, position, table.get("name", table.get("id")))
+            place = Location(key, position, table.get("name", table.get("id")))
             yield from _uses_in(table, place, recipe.paradigm)
 
 
-def _uses_in(table: dict[str, Any], place: Place, paradigm: str) -> Iterator[ToolUse]:
+def _uses_in(table: dict[str, Any], place: Location, paradigm: str) -> Iterator[ToolUse]:
     if "tool" in table:
         args = table.get("args", {})
         if paradigm == "htn":
