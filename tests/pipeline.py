@@ -1,13 +1,17 @@
-"""A topology's components, driven in the test's own process on a real log."""
+"""A whole topology in the test's own process, for tests of what is done and not of wiring.
 
-import itertools
+The components, the log and the tools are real. Only the processes and their wake-ups are left out.
+"""
+
 import time
 from contextlib import ExitStack, closing
 
 from multidraft.action import Action
 from multidraft.app import questions
+from multidraft.app.inputs import make_input
 from multidraft.app.request_store import RequestStore
-from multidraft.formats import records as r
+from multidraft.app.submitter import Submitter
+from multidraft.app.terms import Terms
 from multidraft.formats.plan.shape import Plan
 from multidraft.imagination import Imagination
 from multidraft.learner import Learner
@@ -32,18 +36,21 @@ PATIENCE = 60
 class Pipeline:
     """Runs the world's multidraft.toml, but only while one of its methods waits.
 
-    A tool's call is still a process. `terms` are fields of the submitted row. The kinds of
+    A tool's call is still a process. `terms` are fields of `Terms`. The kinds of
     component in `without` are down.
     """
 
     def __init__(self, world, without=()):
         self._world = world
         self._topology = load(world.path / "multidraft.toml")
-        self._numbers = itertools.count(1)
         self._cleanup = ExitStack()
         self._store = self._cleanup.enter_context(RequestStore(world.home.create()))
-        instances = [one for one in self._topology.instances if one.kind not in without]
-        self._runners = [self._start(instance) for instance in instances]
+        self._submitter = Submitter(self._store, self._topology)
+        self._runners = [
+            self._start(instance)
+            for instance in self._topology.instances
+            if instance.kind not in without
+        ]
 
     def __enter__(self):
         return self
@@ -51,15 +58,21 @@ class Pipeline:
     def __exit__(self, *_):
         self._cleanup.close()
 
-    def ask(self, text="q", **terms):
-        return self.result(self._submit(text, terms))
+    def submit(self, text="q", file=None, **terms):
+        given = make_input(text, file, self._topology.limits)
+        return self._submitter.ask(given, Terms(**terms))
+
+    def ask(self, text="q", file=None, **terms):
+        return self.result(self.submit(text, file, **terms))
 
     def submit_plan(self, plan, **terms):
-        checked = Plan.from_dict(plan)
-        return self._submit(checked.objective, {"plan": checked.to_dict(), **terms})
+        return self._submitter.run_plan(Plan.from_dict(plan), Terms(**terms))
 
     def run(self, plan, **terms):
         return self.result(self.submit_plan(plan, **terms))
+
+    def retry(self, result):
+        return self.result(self._submitter.retry(self._store.find(result.request)))
 
     def respond(self, result, reply):
         """Reply to a result's one question, and return the result that follows."""
@@ -89,11 +102,6 @@ class Pipeline:
                 runner.turn()
             if self._store.log.heads() == heads:
                 time.sleep(0.03)  # the work is on other threads, or in a tool's process
-
-    def _submit(self, text, terms):
-        request = f"request-{next(self._numbers)}"
-        self._store.submit({request: r.Submitted(text, self._topology.name, **terms)})
-        return request
 
     def _start(self, instance):
         home = self._world.home

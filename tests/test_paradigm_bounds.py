@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.inline import Inline, ask_inline
+from tests.pipeline import Pipeline, ask_once
 from tests.plans import appending, gate, lines, plan, step, tool
 from tests.recipes import write_recipe
 from tests.world import drafter
@@ -22,7 +22,7 @@ CALLING_STRATEGIES = pytest.mark.parametrize("strategy", ["react", "planner"])
 def test_a_call_in_plain_text_is_gated_like_any_other(world, ollama, strategy, reply):
     ollama.play(reply)
     world.topology(drafter(strategy), tool("mine:append"))
-    (question,) = ask_inline(world, "q").questions
+    (question,) = ask_once(world, "q").questions
     assert question.args == {"line": "x"}
     assert gate(world) == [("append", "ask")]
     assert lines(world) == []
@@ -32,7 +32,7 @@ def test_a_call_in_plain_text_is_gated_like_any_other(world, ollama, strategy, r
 def test_a_call_in_plain_text_is_held_to_the_tools_schema(world, ollama, strategy):
     ollama.play({"name": "append", "arguments": {"text": "x"}})
     world.topology(drafter(strategy), tool("mine:append"))
-    assert "$.line required" in ask_inline(world, "q").error
+    assert "$.line required" in ask_once(world, "q").error
     assert gate(world) == []
 
 
@@ -45,7 +45,7 @@ def test_a_call_in_plain_text_is_held_to_the_tools_schema(world, ollama, strateg
 def test_a_call_among_other_words_does_not_run(world, ollama, strategy, reply):
     ollama.play(reply)
     world.topology(drafter(strategy), tool("mine:append"))
-    assert ask_inline(world, "q").state == "failed"
+    assert ask_once(world, "q").state == "failed"
     assert gate(world) == []
 
 
@@ -63,7 +63,7 @@ def test_a_call_that_is_chosen_for_ever_runs_once_and_fails_the_third_time(
     ollama.play({"tool": name, "args": args, "plan": "Ask."})
     specialist = '[[specialist]]\nname = "s"\nstrategy = "mine:say"'
     world.topology(drafter(strategy, turns=50), tool("mine:append", policy="allow"), specialist)
-    assert f"it was wandering: it chose {name}" in ask_inline(world, "q").error
+    assert f"it was wandering: it chose {name}" in ask_once(world, "q").error
     tools_run = [row.record.tool for row in world.rows("tool.", "intent")]
     assert tools_run.count(name) == 1
     assert len(ollama.calls) == model_calls
@@ -71,8 +71,8 @@ def test_a_call_that_is_chosen_for_ever_runs_once_and_fails_the_third_time(
 
 def test_a_retry_repeats_no_write_blindly(world):
     world.topology(tool("mine:append", policy="allow"))
-    with Inline(world) as inline:
-        retried = inline.retry(inline.run(plan(appending("a"))))
+    with Pipeline(world) as pipeline:
+        retried = pipeline.retry(pipeline.run(plan(appending("a"))))
     (question,) = retried.questions
     assert "made this very call" in question.message
     assert lines(world) == ["a"]
@@ -86,8 +86,8 @@ def test_specialists_calls_count_against_the_requests_budget(world, ollama):
         step("b", delegate="react", after=["a"]),
         step("c", delegate="react", after=["b"]),
     )
-    with Inline(world) as inline:
-        result = inline.run(three_in_turn)
+    with Pipeline(world) as pipeline:
+        result = pipeline.run(three_in_turn)
     assert "budget of 2 calls" in result.error
     assert result.usage.model_calls == 2
 
@@ -116,7 +116,7 @@ def test_htn_tries_another_method_where_a_step_fails_and_keeps_what_is_done(worl
     write_recipe(world, "htn", TWO_METHODS)
     append = tool("mine:append", policy="allow", when_untrusted="allow")
     world.topology(drafter("htn", recipe="recipes/own.toml"), append, tool("file_read"))
-    assert ask_inline(world, "q").state == "done"
+    assert ask_once(world, "q").state == "done"
     assert lines(world) == ["start", "instead"]
 
 
@@ -127,5 +127,5 @@ def test_a_result_that_misses_the_standard_is_repaired_only_so_often(world, olla
     missed = {"assessment": "bad", "meets": False}
     repair = {"steps": [{"goal": "again", "tool": "calculator", "args": {"expression": "2"}}]}
     ollama.play(missed, repair, missed)
-    assert "1 retries are used up" in ask_inline(world, "2").error
+    assert "1 retries are used up" in ask_once(world, "2").error
     assert len(ollama.calls) == 3

@@ -10,7 +10,7 @@ from multidraft.formats import patterns
 from multidraft.formats.patterns import Pattern, PatternTimeout
 from multidraft.formats.schemas import complaints, violation
 from multidraft.topology import load
-from tests.inline import ask_inline
+from tests.pipeline import ask_once
 from tests.world import drafter
 
 LONG_NAME = "International Business Machines Corporation of America Inc."
@@ -51,7 +51,7 @@ def test_a_voice_whose_pattern_never_ends_fails_by_name_and_another_answers(
     world, short_limit, voice
 ):
     world.topology(voice, drafter("mine:say"))
-    result = ask_inline(world, TRAP)
+    result = ask_once(world, TRAP)
     (failed,) = [draft for draft in result.drafts if draft.state == "failed"]
     assert failed.error.startswith(f'the pattern "{ENDLESS}" took too long')
     assert result.answer == 4

@@ -14,7 +14,7 @@ from multidraft.topology.extensions import registered
 from multidraft.topology.recipes import board, checking
 from multidraft.topology.recipes.choice import Choice, check_wish, choose
 from multidraft.topology.recipes.contracts import CONTRACTS
-from tests.inline import Inline, ask_inline
+from tests.pipeline import Pipeline, ask_once
 from tests.plans import appending, lines, sums, tool
 from tests.recipes import write_recipe
 from tests.world import ROOT, drafter
@@ -190,7 +190,7 @@ def test_the_recipes_are_listed_with_their_descriptions(world, sums_only):
 
 def test_a_draft_is_held_to_its_recipes_tools(world, ollama, sums_only):
     ollama.play({"steps": [appending("a")]})
-    assert "its drafter may not use append" in ask_inline(world, "q", recipe="own").error
+    assert "its drafter may not use append" in ask_once(world, "q", recipe="own").error
     assert lines(world) == []
 
 
@@ -206,8 +206,8 @@ def test_a_pin_is_on_record_and_holds_for_a_retry(world, ollama, sums_only):
 
 def test_a_retry_samples_with_another_seed_and_a_higher_temperature(world, ollama):
     world.topology(drafter("direct"))
-    with Inline(world) as inline:
-        inline.retry(inline.ask("q"))
+    with Pipeline(world) as pipeline:
+        pipeline.retry(pipeline.ask("q"))
     first, second = (call["options"] for call in ollama.calls)
     assert first["seed"] != second["seed"]
     assert first["temperature"] < second["temperature"]
@@ -216,7 +216,7 @@ def test_a_retry_samples_with_another_seed_and_a_higher_temperature(world, ollam
 def test_a_strategys_own_option_named_recipe_still_reaches_it(world):
     world.mine("def cook(percept, context, recipe):\n    return recipe")
     world.topology(drafter("mine:cook", recipe="soup"))
-    assert ask_inline(world, "q").answer == "soup"
+    assert ask_once(world, "q").answer == "soup"
 
 
 @pytest.mark.parametrize("condition", ["a", "missing b", "a.n is 3", "t contains FIRE"])

@@ -24,7 +24,7 @@ from multidraft.log.sql_log import SqlLog
 from multidraft.log.sqlite import SqliteLog
 from multidraft.topology import load
 from tests.command_line import refusal, run, run_json
-from tests.inline import Inline
+from tests.pipeline import Pipeline
 from tests.stored_files import edit
 from tests.world import drafter
 
@@ -82,8 +82,8 @@ def fetches(monkeypatch):
 
 
 def ask_about(world, file):
-    with Inline(world) as inline:
-        return inline.ask("", file)
+    with Pipeline(world) as pipeline:
+        return pipeline.ask("", file)
 
 
 def findings():
@@ -168,8 +168,8 @@ def test_a_batch_does_not_gather_its_files_in_memory(world, scan, monkeypatch):
 
 def test_two_readers_and_a_retry_read_a_page_once(world, scan):
     world.topology(reader("by_page"), reader("by_page"), drafter("mine:echo"))
-    with Inline(world) as inline:
-        assert inline.retry(inline.ask("", scan)).answer == 27
+    with Pipeline(world) as pipeline:
+        assert pipeline.retry(pipeline.ask("", scan)).answer == 27
     assert (world.path / "reads.txt").read_text() == "read\n"
 
 
@@ -205,10 +205,10 @@ def test_giving_the_file_again_repairs_it(world, scan, log, sql, what):
 
 
 def test_a_changed_file_is_never_answered(world, scan, log):
-    with Inline(world) as inline:
-        first = inline.ask("", scan)
+    with Pipeline(world) as pipeline:
+        first = pipeline.ask("", scan)
         edit(log, "UPDATE files SET body = 'other'")
-        result = inline.retry(first)
+        result = pipeline.retry(first)
     assert (result.state, result.answer) == ("failed", None)
     assert "has been changed" in result.error
 

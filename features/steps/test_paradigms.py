@@ -4,7 +4,7 @@ import re
 from pytest_bdd import given, parsers, scenarios, then, when
 
 from tests.fake_ollama import said
-from tests.inline import ask_inline
+from tests.pipeline import ask_once
 from tests.plans import lines, states, sums, tool
 from tests.world import ROOT, drafter
 
@@ -80,7 +80,7 @@ def right_only_with_a_calculator(call):
 
 @when(parsers.re(r'I ask "(?P<text>.*)"'), target_fixture="result")
 def ask(world, text):
-    return ask_inline(world, text).to_dict()
+    return ask_once(world, text).to_dict()
 
 
 @when(parsers.parse('I have real processes work on "{text}"'), target_fixture="result")
