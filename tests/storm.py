@@ -1,6 +1,7 @@
 """Requests under seeded faults, and then an audit: python -m tests.storm --help
 
 The home is on a small disk of its own, in a mount namespace, so that it can really be filled.
+With --postgres the log is on a server of its own, which is crashed.
 """
 
 import json
@@ -12,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import click
@@ -26,14 +27,23 @@ from multidraft.runtime.registry import SUPERVISOR
 from multidraft.story.story import PROGRESS, every_story
 from tests.fake_ollama import FakeOllama
 from tests.plans import appending, lines, plan, tool
-from tests.storm_faults import FAULTS, Storm
+from tests.postgres import Postgres
+from tests.storm_faults import POSTGRES_FAULTS, SQLITE_FAULTS, Storm
 from tests.world import World, drafter
 
 IN_NAMESPACE = "MULTIDRAFT_TEST_STORM"
 EFFECT_EVERY = 40
 MODEL_EVERY = 10
+FILE_EVERY = 7
+FILE_BYTES = 50_000
 MOST_UNFINISHED = 150
 MINE = f"""
+def read(request, context):
+    if request.data is None:
+        return request.text
+    read_once = context.readings(request.data)
+    return read_once(1, "last line", lambda: request.data.splitlines()[-1]).decode()
+
 def count(percept, context, model_too=False):
     number = int(percept.text)
     if model_too and number % {MODEL_EVERY} == 1:
@@ -42,7 +52,8 @@ def count(percept, context, model_too=False):
 """
 TOPOLOGY = (
     'model = "tiny"',
-    "[[perception]]\n[[perception]]",
+    '[[perception]]\nreader = "mine:read"',
+    '[[perception]]\nreader = "mine:read"',
     "[[action]]\n[[action]]",
     drafter("mine:count"),
     drafter("mine:count", model_too=True),
@@ -51,16 +62,26 @@ TOPOLOGY = (
 )
 
 
-def request_for(number):
-    """Its right answer is its number. Some are plans that also append that to a file."""
+def file_for(number):
+    return random.Random(number).randbytes(FILE_BYTES) + f"\n{number}".encode()
+
+
+def request_for(number, with_files):
+    """Its right answer is its number.
+
+    Some are plans that also append that to a file. Some have it only at the end of their file.
+    """
     text = str(number)
     if number % EFFECT_EVERY == 0:
         return r.Submitted(text, "job", plan=plan(appending("a", text), answer=number))
-    return r.Submitted(text, "job", batch=number % 3 != 0)
+    is_batch = number % 3 != 0
+    if with_files and number % FILE_EVERY == 0:
+        return r.Submitted("", "job", batch=is_batch, data=file_for(number))
+    return r.Submitted(text, "job", batch=is_batch)
 
 
 def submit(storm, numbers):
-    requests = {f"{number:016x}": request_for(number) for number in numbers}
+    requests = {f"{number:016x}": request_for(number, storm.with_files) for number in numbers}
     while True:
         try:
             storm.store.submit(requests)
@@ -90,6 +111,7 @@ def strike(storm, requests, faults, give_up_at):
     sent = 0
     struck = Counter()
     due = []
+    kinds = POSTGRES_FAULTS if storm.database else SQLITE_FAULTS
 
     def wait_until_unfinished_are(at_most):
         act_as_the_operator(storm)
@@ -101,7 +123,7 @@ def strike(storm, requests, faults, give_up_at):
 
     while struck.total() < faults:
         if not due:
-            due = storm.random.sample(FAULTS, len(FAULTS))
+            due = storm.random.sample(kinds, len(kinds))
         submit(storm, range(sent, sent + requests_per_fault))
         sent += requests_per_fault
         time.sleep(storm.random.random() * 0.05)
@@ -125,14 +147,18 @@ def problem_with(story, effects):
     if story.reply is None:
         return f"request {story.id} has no reply"
     reply = story.reply.record
-    text = story.submitted.text
+    number = int(story.id, 16)
     is_done = reply.state == "done"
-    is_sound = reply.answer == int(text) if is_done else bool(reply.error)
+    is_sound = reply.answer == number if is_done else bool(reply.error)
     if not is_sound:
         return f"request {story.id} ended as {reply}"
-    if story.submitted.plan and is_done != (text in effects):
+    if story.submitted.plan and is_done != (str(number) in effects):
         return f"request {story.id} is {reply.state}, against what the file shows"
     return None
+
+
+def stored_files(log):
+    return {file_hash for (file_hash,) in log.query("SELECT hash FROM files")}
 
 
 def examine(storm, sent):
@@ -149,7 +175,11 @@ def examine(storm, sent):
             problems.append(problem)
     if endings.total() != sent:
         problems.append(f"{sent} were sent, and {endings.total()} are there")
-    return {"endings": endings, "effects": len(effects), "problems": problems}
+    given = (request_for(number, storm.with_files).data for number in range(sent))
+    files = {r.file_hash(data) for data in given if data}
+    if differing := files ^ stored_files(log):
+        problems.append(f"{len(differing)} files were sent and not stored, or the reverse")
+    return {"endings": endings, "effects": len(effects), "files": len(files), "problems": problems}
 
 
 def restart_in_a_mount_namespace():
@@ -177,13 +207,15 @@ def small_disk(folder):
         subprocess.run(["umount", "-l", folder], check=True)
 
 
-def start(world, seed):
+def start(world, database, with_files, seed):
+    if database:
+        os.environ["MULTIDRAFT_STORE"] = database.url()
     ollama = FakeOllama()
     os.environ["OLLAMA_HOST"] = ollama.host
     world.mine(MINE)
     world.topology(*TOPOLOGY)
     world.run("spawn", "--detach")
-    return Storm(world, ollama, RequestStore(world.home), random.Random(seed))
+    return Storm(world, ollama, RequestStore(world.home), random.Random(seed), database, with_files)
 
 
 @click.command(help=__doc__)
@@ -191,12 +223,18 @@ def start(world, seed):
 @click.option("--faults", default=200)
 @click.option("--seed", default=1, help="It fixes the faults and their order, but not the timing.")
 @click.option("--minutes", default=20.0, help="Fail after so long.")
-def main(requests, faults, seed, minutes):
+@click.option("--files", is_flag=True, help=f"One request in {FILE_EVERY} comes as a file.")
+@click.option("--postgres", is_flag=True, help="Keep the log in PostgreSQL.")
+def main(requests, faults, seed, minutes, files, postgres):
     if not os.environ.get(IN_NAMESPACE):
         restart_in_a_mount_namespace()
     started_at = time.monotonic()
-    with scratch_world() as world, small_disk(world.home.path):
-        storm = start(world, seed)
+    with (
+        closing(Postgres()) if postgres else nullcontext() as database,
+        scratch_world() as world,
+        small_disk(world.home.path),
+    ):
+        storm = start(world, database, files, seed)
         sent, struck = strike(storm, requests, faults, give_up_at=started_at + minutes * 60)
         findings = examine(storm, sent)
     seconds = round(time.monotonic() - started_at)

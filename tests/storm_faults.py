@@ -17,6 +17,7 @@ from multidraft.log.write_lock import write_lock
 from multidraft.runtime.registry import SUPERVISOR
 from multidraft.runtime.status import collect
 from tests.fake_ollama import FakeOllama, Reply
+from tests.postgres import Postgres
 from tests.world import World
 
 INSTANCES = [
@@ -36,6 +37,8 @@ class Storm:
     ollama: FakeOllama
     store: RequestStore
     random: random.Random
+    database: Postgres | None  # None if the log is in SQLite
+    with_files: bool
 
     @property
     def write_lock_file(self):
@@ -162,17 +165,22 @@ def fill_the_disk(storm):
         filler.unlink(missing_ok=True)
 
 
+def crash_the_database(storm):
+    storm.database.crash()
+    storm.database.start()
+    return True
+
+
 # A kill is three times as common as each of the others.
-FAULTS = (
+_ON_EITHER_STORE = (
     kill,
     kill,
     kill,
     kill_the_supervisor,
     stop,
-    stop_the_lock_holder,
-    lose_wake_ups,
-    fill_the_disk,
     fail_the_model,
     hang_the_model,
     stop_the_model,
 )
+SQLITE_FAULTS = (*_ON_EITHER_STORE, stop_the_lock_holder, lose_wake_ups, fill_the_disk)
+POSTGRES_FAULTS = (*_ON_EITHER_STORE, crash_the_database)

@@ -12,7 +12,8 @@ import pytest
 
 from multidraft.app.request_store import RequestStore
 from tests.command_line import run, run_json
-from tests.storm_faults import FAULTS
+from tests.postgres import programs
+from tests.storm_faults import POSTGRES_FAULTS, SQLITE_FAULTS
 from tests.world import ROOT, drafter, need, until
 
 pytestmark = pytest.mark.slow
@@ -148,11 +149,25 @@ def test_with_every_wake_up_lost_the_slow_poll_finishes_the_request(world):
         assert mind.ask("q", timeout=30).answer == 4
 
 
-@pytest.mark.timeout(300)
-def test_a_short_storm_of_every_kind_of_fault_leaves_a_sound_log():
+def storm(faults, *options):
+    """The report of a storm in which each of these faults strikes once."""
     can_unshare = shutil.which("unshare") and subprocess.call(["unshare", "-rm", "true"]) == 0
     need(can_unshare, "user namespaces are not allowed")
-    command = [sys.executable, "-m", "tests.storm", "--requests=440", "--faults=11", "--minutes=4"]
+    size = [f"--requests={40 * len(faults)}", f"--faults={len(faults)}", "--minutes=4"]
+    command = [sys.executable, "-m", "tests.storm", "--files", *size, *options]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert json.loads(done.stdout)["faults"].keys() == {fault.__name__ for fault in FAULTS}
+    return json.loads(done.stdout)
+
+
+@pytest.mark.timeout(300)
+def test_a_short_storm_of_every_kind_of_fault_leaves_a_sound_log():
+    report = storm(SQLITE_FAULTS)
+    assert report["faults"].keys() == {fault.__name__ for fault in SQLITE_FAULTS}
+
+
+@pytest.mark.timeout(300)
+def test_a_short_storm_on_postgresql_leaves_a_sound_log():
+    need(programs(), "PostgreSQL is not installed")
+    report = storm(POSTGRES_FAULTS, "--postgres")
+    assert report["faults"].keys() == {fault.__name__ for fault in POSTGRES_FAULTS}

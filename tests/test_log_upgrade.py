@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import multiprocessing
 import os
 import signal
@@ -15,6 +16,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from multidraft.app import upkeep
 from multidraft.app.audit.offline import audit
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
@@ -22,6 +24,7 @@ from multidraft.formats import records as r
 from multidraft.log import codec, open_log, sql_transaction
 from multidraft.log.connections import server
 from multidraft.log.schema import MEMBER_LEASE
+from multidraft.log.sql_log import SqlLog
 from multidraft.log.sql_transaction import SqlTransaction
 from multidraft.runtime.registry import ProcessInfo, Registry
 from tests.command_line import run, run_json
@@ -33,6 +36,7 @@ RELEASED_DIGEST = (  # as that release's `audit` printed it
     "eNpdzsEKwzAIBuB3ybkEkh029jJFEhmCqEvtoYy9-5KWwuhNv1_RT4DipBJTeN7zFAowx4awqMzG"
     "IHP3vLtUquA4BlP6h3yF2wFotGilcm6Q2Oq9fEzBsBU0P5P3im27Xh2Bq3I8HtxpiCnra-vN9weN8zrt"
 )
+FORKS = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 # msgpack writes the length of bytes in one, two or four bytes.
 FILES = [b"", b"x" * 255, b"y" * 256, b"\xa4data" * 20_000, b"x" * 255]
 SUBMISSIONS = [
@@ -119,18 +123,22 @@ def open_and_die(home, rows_moved):
     open_log(home)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("rows_moved", range(1, len(SUBMISSIONS) + 1))
-def test_an_upgrade_that_was_killed_is_finished_by_the_next_opener(
-    home, one_row_a_step, rows_moved
-):
-    hashes = write_format_1(home, SUBMISSIONS)
+def interrupt_upgrade(home, rows_moved):
     opener = multiprocessing.get_context("fork").Process(
         target=open_and_die, args=(home, rows_moved)
     )
     opener.start()
     opener.join()
     assert opener.exitcode == -signal.SIGKILL
+
+
+@FORKS
+@pytest.mark.parametrize("rows_moved", range(1, len(SUBMISSIONS) + 1))
+def test_an_upgrade_that_was_killed_is_finished_by_the_next_opener(
+    home, one_row_a_step, rows_moved
+):
+    hashes = write_format_1(home, SUBMISSIONS)
+    interrupt_upgrade(home, rows_moved)
     assert_upgraded(home, hashes)
 
 
@@ -171,6 +179,19 @@ def test_a_changed_file_of_an_upgraded_row_breaks_the_chain_and_is_named(upgrade
     assert found == [("chain", "input:4"), ("file", "request4")]
 
 
+def test_a_prune_while_upgraded_rows_are_verified_breaks_no_chain(upgraded, monkeypatch):
+    edit(upgraded, "DELETE FROM queue")
+    fetch_page = SqlLog._rows_to_verify
+
+    def fetch_and_prune(log, *arguments, **keywords):
+        page = fetch_page(log, *arguments, **keywords)
+        upkeep.prune(log, before=math.inf)
+        return page
+
+    monkeypatch.setattr(SqlLog, "_rows_to_verify", fetch_and_prune)
+    assert upgraded.verify(r.INPUT) is None
+
+
 def test_a_row_that_was_damaged_before_is_left_as_it_is_for_the_audit(tmp_path):
     home = Home(tmp_path)
     write_format_1(home, SUBMISSIONS)
@@ -188,6 +209,7 @@ def test_a_row_that_was_damaged_before_is_left_as_it_is_for_the_audit(tmp_path):
 
 @pytest.fixture
 def released_pdf(tmp_path, monkeypatch):
+    monkeypatch.delenv("MULTIDRAFT_STORE", raising=False)
     with tarfile.open(RELEASED_HOME) as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
@@ -202,6 +224,22 @@ def test_a_digest_of_the_release_holds_through_upgrade_backup_and_prune(released
     run("prune", "--older-than", "0s", "--home", "restored")
     assert released_pdf[:200] not in Path("restored/log.db").read_bytes()
     assert run_json("audit", "--home", "restored", "--expect", RELEASED_DIGEST)["findings"] == []
+
+
+@FORKS
+def test_the_home_of_the_release_is_whole_after_a_kill_at_each_of_its_files(
+    released_pdf, one_row_a_step
+):
+    home = Home(Path(".multidraft").resolve())
+    with closing(sqlite3.connect(home.database)) as database:
+        sql = "SELECT position FROM rows WHERE kind = 'submitted' AND instr(body, ?) ORDER BY 1"
+        [(first,), (second,)] = database.execute(sql, [released_pdf]).fetchall()
+    interrupt_upgrade(home, first)
+    interrupt_upgrade(home, second)
+    assert run("audit").stdout.strip() == RELEASED_DIGEST
+    with closing(open_log(home)) as log:
+        rows = [row for row in log.read(r.INPUT) if row.offset in (first, second)]
+        assert [log.file(row.record.file.hash) for row in rows] == [released_pdf] * 2
 
 
 def test_the_rows_of_the_release_are_printed_with_their_files_as_they_were(released_pdf):

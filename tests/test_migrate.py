@@ -5,11 +5,19 @@ from contextlib import closing
 
 import pytest
 
+from multidraft.base.home import Home
+from multidraft.formats import records as r
+from multidraft.log import Entry, open_log
+from multidraft.log.base import ReadingKey
+from tests.command_line import refusal, run
 from tests.plans import appending, lines, tool, write
 from tests.postgres import PASSWORD, Postgres, programs
+from tests.stored_files import edit, write_format_1
 from tests.world import need
 
 SECRET = "of-the-tests"  # a part of the password that looks the same in a URL
+SCAN = b"%PDF-1.4 \0\xff" * 1000
+PAGE_1 = ReadingKey(r.file_hash(SCAN), r.file_hash(SCAN), 1, "method")
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(240)]
 
@@ -53,6 +61,43 @@ def test_a_log_moves_whole_and_its_work_goes_on(world, database, monkeypatch):
     (world.path / "restored").mkdir()
     shutil.copy("copy.db", "restored/log.db")
     world.run("audit", "--home", "restored", "--expect", digest)
+
+
+def test_files_of_both_formats_move_with_their_readings_and_come_back(world, database, monkeypatch):
+    monkeypatch.delenv("MULTIDRAFT_STORE", raising=False)
+    write_format_1(world.home, [r.Submitted("", "job", data=b"of format 1")])
+    with closing(open_log(world.home)) as log, log.transaction() as transaction:
+        transaction.append(Entry(r.INPUT, r.Submitted("", "job", data=SCAN), "new"))
+        transaction.enqueue("new", "job", False)
+        transaction.begin_reading(PAGE_1, "holder", 60)
+        transaction.keep_reading(PAGE_1, b"words")
+    digest = run("audit").stdout.strip()
+
+    def assert_whole(home):
+        run("audit", "--home", str(home.path), "--expect", digest)
+        with closing(open_log(home)) as log:
+            files = [log.file(row.record.file.hash) for row in log.read(r.INPUT)]
+            assert (files, log.reading(PAGE_1)) == ([b"of format 1", SCAN], b"words")
+
+    monkeypatch.setenv("MULTIDRAFT_STORE", database.url())
+    run("migrate")
+    assert_whole(world.home)
+    restored = Home(world.path / "restored").create()
+    run("backup", str(restored.database))
+    monkeypatch.delenv("MULTIDRAFT_STORE")
+    assert_whole(restored)
+
+
+def test_a_log_with_a_changed_file_is_not_moved(world, database, monkeypatch):
+    monkeypatch.delenv("MULTIDRAFT_STORE", raising=False)
+    with closing(open_log(world.home)) as log:
+        with log.transaction() as transaction:
+            transaction.append(Entry(r.INPUT, r.Submitted("", "job", data=SCAN), "q"))
+        edit(log, "UPDATE files SET body = 'other'")
+    monkeypatch.setenv("MULTIDRAFT_STORE", database.url())
+    assert "has been changed" in refusal("migrate", code=1)
+    with closing(open_log(Home(world.path / "other"))) as log:
+        assert log.heads() == {}
 
 
 def test_the_password_is_in_no_tool_file_or_message(world, database, monkeypatch):
