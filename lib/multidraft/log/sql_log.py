@@ -262,15 +262,21 @@ class SqlLog(ABC):
         """A row of format 1 was hashed with its file in it."""
         if codec.body_hash(body) == body_hash:
             return True
-        _topic, _offset, kind, version, *_ = envelope
+        topic, offset, kind, version, request, *_ = envelope
         if (kind, version) != (r.Submitted.kind, format_1.ROW_VERSION):
             return False
         file = format_1.file_named_by(body)
         if file is None:
             return False
         found = self._column("SELECT body FROM files WHERE hash = ?", file.hash)
-        written = format_1.as_written(body, _as_bytes(found[0])) if found else None
+        if not found:  # it may have been pruned since its row was fetched
+            return self.count(request, r.Pruned) > 0 and self._is_without_body(topic, offset)
+        written = format_1.as_written(body, _as_bytes(found[0]))
         return written is not None and codec.body_hash(written) == body_hash
+
+    def _is_without_body(self, topic: str, offset: int) -> bool:
+        sql = "SELECT 1 FROM rows WHERE topic = ? AND position = ? AND body IS NULL"
+        return bool(self.query(sql, topic, offset))
 
     def _rows_to_verify(self, topic: str, after: int) -> list[Any]:
         """A page of stored rows, each with whether `prune` accounts for its missing body."""
