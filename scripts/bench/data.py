@@ -43,18 +43,22 @@ def _day(value: object) -> date | None:
         return None
 
 
-def _letters(value: object) -> str:
+def letters(value: object) -> str:
     return re.sub(r"[^a-z0-9]", "", str(value).lower())
+
+
+def same_day(answer: object, expected: object) -> bool:
+    day = _day(expected)
+    return _day(answer) == day if day else answer == expected
 
 
 def same_receipt(answer: Any, expected: Any) -> bool:
     if not isinstance(answer, dict):
         return False
-    day = _day(expected["date"])
     return (
-        _letters(answer.get("company")) == _letters(expected["company"])
+        letters(answer.get("company")) == letters(expected["company"])
         and same_number(answer.get("total"), expected["total"])
-        and (_day(answer.get("date")) == day if day else answer.get("date") == expected["date"])
+        and same_day(answer.get("date"), expected["date"])
     )
 
 
