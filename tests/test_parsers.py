@@ -19,7 +19,9 @@ from hypothesis import strategies as st
 
 from multidraft.app.audit.digest import read_digest
 from multidraft.app.inputs import read_answer, read_setting
-from multidraft.app.intake import tables
+from multidraft.app.intake.tables.delimited import delimited_table
+from multidraft.app.intake.tables.header import Sought
+from multidraft.app.intake.tables.json_rows import json_table
 from multidraft.base.errors import Error
 from multidraft.base.text import decode
 from multidraft.checks import relations
@@ -64,6 +66,7 @@ def every_value_in(text):
     return [*source.dates, *source.numbers, *source.identifiers, *source.unread("money")]
 
 
+TEXT_AND_ID = Sought("text", {"id"}, "")
 PARSERS = {
     "calculator": calculate,
     "references": lambda text: references.filled(text, {"a": [1], "total": {"a": 2}}),
@@ -83,9 +86,9 @@ PARSERS = {
     "digest": read_digest,
     "age": seconds_in,
     "store": lambda text: parse_url(f"postgresql://{text}"),
-    "json lines": lambda text: list(tables.json_lines(text)),
-    "csv": lambda text: list(tables.csv_lines(f"id,text\n{text}", "text", {"id", "text"})),
-    "csv header": lambda text: list(tables.csv_lines(text, "a", {"a"})),
+    "json lines": lambda text: json_table(text),
+    "csv": lambda text: delimited_table(f"id,text\n{text}", TEXT_AND_ID),
+    "csv header": lambda text: delimited_table(text, Sought(None, set(), "")),
 }
 
 
@@ -152,10 +155,10 @@ def test_rows_are_read_as_they_were_written(texts, delimiter):
     writer.writerows(rows)
     jsonl = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
     for read in (
-        tables.csv_lines(out.getvalue(), "text", {"id", "text"}),
-        tables.json_lines(jsonl),
+        delimited_table(out.getvalue(), TEXT_AND_ID),
+        json_table(jsonl),
     ):
-        assert [line.cells for line in read] == rows
+        assert [line.cells for line in read.lines] == rows
 
 
 @given(values())

@@ -54,7 +54,7 @@ class Service:
             raise Refusal(413, "too_large", message)
         if not text.strip():
             raise InputError("the input is empty. Give some text.")
-        return make_input(text, None, limits)
+        return make_input(text, None, self.topology)
 
     def story(self, request: str) -> Story:
         """The story of the request with just this id."""

@@ -2,24 +2,28 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from threading import Event
 from typing import Any
 
 from msgspec.structs import replace
 
 from multidraft.base.errors import InputError
+from multidraft.base.text import decode
 from multidraft.base.values import as_text, storable, within
 from multidraft.drafting.builder import ContextBuilder
+from multidraft.formats import media
 from multidraft.formats import records as r
 from multidraft.formats.document import Document
-from multidraft.formats.extension_api import Percept
+from multidraft.formats.extension_api import Percept, Request, amended
+from multidraft.formats.traits import traits_of
 from multidraft.log import Entry, Row
 from multidraft.runtime.component import Checkpoint, Subscription, Write
 from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.worker import Work, Worker
 from multidraft.story.story import Story
 from multidraft.topology import Reader
-from multidraft.topology.extensions import bind
+from multidraft.topology.extensions import bind, find
 
 
 class Perception:
@@ -32,6 +36,8 @@ class Perception:
         topology = services.topology
         offered = {"task": topology.task, "topology_folder": topology.folder, **instance.offered}
         self._reader = bind("reader", instance.reader, topology.folder, instance.options, offered)
+        function = find("reader", instance.reader, Path(topology.folder))
+        self._reads_markup = traits_of(function).reads_markup
         self._worker = Worker(services, instance.topic, self._work_for)
 
     def handle(self, rows: Sequence[Row[Any]]) -> Iterator[Entry | Checkpoint]:
@@ -49,7 +55,8 @@ class Perception:
     def _read(self, story: Story, opening: Row[r.Opened], halt: Event) -> r.Perceived | None:
         builder = ContextBuilder(self._services, story)
         context = builder.for_reader(opening, self._instance.model, halt)
-        reading = self._reader(context.request, context)
+        request = context.request if self._reads_markup else _markup_as_text(context.request)
+        reading = self._reader(request, context)
         if reading is None:
             return None
         perceived = _as_record(reading)
@@ -57,6 +64,14 @@ class Perception:
         for part in (perceived.text, perceived.raw, perceived.intent, perceived.whole):
             within(part or "", "the percept", most, "Raise [limits] draft_bytes.")
         return perceived
+
+
+def _markup_as_text(request: Request) -> Request:
+    if request.media not in media.MARKED_UP or request.data is None:
+        return request
+    material = decode(request.data, request.name or "the file").strip()
+    text = f"{material}\n\n{request.text}" if request.text.strip() else material
+    return amended(request, text=text, media=None, data=None)
 
 
 def _as_record(reading: object) -> r.Perceived:

@@ -31,7 +31,7 @@ def verbatim(request: Request, context: Context) -> Percept:
     return Percept(request.text, raw=request.text)
 
 
-@declare(uses_model=False)
+@declare(uses_model=False, reads_markup=True)
 def document(
     request: Request,
     context: Context,
@@ -47,7 +47,7 @@ def document(
     return _percept_of(request, context, ReadOptions(ocr, engine, language, folder))
 
 
-@declare(uses_model=True)
+@declare(uses_model=True, reads_markup=True)
 def vision(request: Request, context: Context, *, prompt: str = TRANSCRIBE) -> Percept:
     """As `document`, but the model reads the images."""
 
@@ -61,7 +61,7 @@ def _percept_of(request: Request, context: Context, options: ReadOptions) -> Per
     """The file's words, then any question that came with it."""
     if request.data is None:
         return Percept(request.text, raw=request.text)
-    from multidraft.perception.documents import read_file  # with PDFium, Pillow and NumPy
+    from multidraft.documents.reading import read_file  # with PDFium, Pillow and NumPy
 
     name = request.name or "the file"
     options = replace(
@@ -79,7 +79,7 @@ def _validate_excerpt(keep: tuple[str, ...] = (), **other_options: object) -> No
         Pattern(pattern)
 
 
-@declare(uses_model=False, validate=_validate_excerpt)
+@declare(uses_model=False, validate=_validate_excerpt, reads_markup=True)
 def excerpt(
     request: Request,
     context: Context,
@@ -110,7 +110,7 @@ def excerpt(
     )
 
 
-@declare(uses_model=True)
+@declare(uses_model=True, reads_markup=True)
 def intent(request: Request, context: Context) -> Percept:
     """The model's restatement of what the input asks for."""
     messages = [{"role": "system", "content": RESTATE}]

@@ -6,26 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from multidraft.base.errors import InputError
-from multidraft.base.text import decode, read_bytes
+from multidraft.base.text import read_bytes
 from multidraft.base.values import storable
+from multidraft.documents.file_types import plain_text, type_of
+from multidraft.formats import media
 from multidraft.formats.answers import coerce
 from multidraft.formats.schemas import Schema, definitions, fields_of, resolve, types_of, violation
-from multidraft.topology.spec import Limits
+from multidraft.topology import Topology
+from multidraft.topology.extensions import installed_traits
 
-_SIGNATURES = {
-    b"%PDF-": "application/pdf",
-    b"\x89PNG\r\n": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"II*\0": "image/tiff",
-    b"MM\0*": "image/tiff",
-}
 _BOOLEANS = {"true": True, "false": False}
 _NOT_JSON = object()
 
 
 @dataclass(frozen=True)
 class Input:
-    """A request's input. Only a PDF or an image has `media` and `data`."""
+    """A request's input. Only a file that is left to Perception has `media` and `data`."""
 
     text: str
     name: str | None = None
@@ -33,26 +29,17 @@ class Input:
     data: bytes | None = None
 
 
-def media_of(data: bytes) -> str | None:
-    """The media type of a PDF or an image, by its first bytes. None for anything else."""
-    if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
-        return "image/webp"
-    for signature, media in _SIGNATURES.items():
-        if data.startswith(signature):
-            return media
-    return None
-
-
 def file_name(path: Path | str) -> str:
     """A name that can be stored, whatever bytes the file system allows in it."""
     return str(path).encode(errors="backslashreplace").decode()
 
 
-def make_input(text: str, file: Path | None, limits: Limits) -> Input:
+def make_input(text: str, file: Path | None, topology: Topology) -> Input:
     """Text, a file, or both. With both, the text is the question about the file."""
     if not isinstance(text, str):
         raise InputError(f"the input is a {type(text).__name__}. Give it as text.")
-    given = Input(text) if file is None else _with_file(text, file, limits)
+    limits = topology.limits
+    given = Input(text) if file is None else _with_file(text, file, topology)
     size = len(storable(given.text, "the input").encode())
     if not given.text.strip() and given.data is None:
         raise InputError("the input is empty. Give some text, or a file with --file.")
@@ -64,17 +51,26 @@ def make_input(text: str, file: Path | None, limits: Limits) -> Input:
     return given
 
 
-def _with_file(question: str, file: Path, limits: Limits) -> Input:
+def _with_file(question: str, file: Path, topology: Topology) -> Input:
     name = file_name(file.name)
-    content = read_bytes(file, limits.file_bytes)
-    if media := media_of(content):
-        return Input(question, name, media, content)
-    material = decode(content, str(file)).strip()
+    content = read_bytes(file, topology.limits.file_bytes)
+    file_type = type_of(content).media
+    if _is_left_to_perception(file_type, topology):
+        return Input(question, name, file_type, content)
+    material = plain_text(content, str(file)).strip()
     if not material:
         raise InputError(f"{file} is empty. Give a file with some text in it.")
     if question.strip():
         return Input(f"{material}\n\n{question}", name)
     return Input(material, name)
+
+
+def _is_left_to_perception(file_type: str, topology: Topology) -> bool:
+    """To a job with no reader of files, mail, HTML and XML are text like any other."""
+    if file_type not in media.MARKED_UP:
+        return file_type in media.FILES
+    readers = topology.perception
+    return any(installed_traits("reader", instance.reader).reads_markup for instance in readers)
 
 
 def read_answer(text: str, schema: Schema | None) -> Any:

@@ -44,7 +44,7 @@ class Submitter:
 
     def run_plan(self, plan: Plan, terms: Terms) -> str:
         """Submit a plan that `prepare_plan` has passed, and return the request's id."""
-        given = make_input(plan.objective or "a written plan", None, self._topology.limits)
+        given = make_input(plan.objective or "a written plan", None, self._topology)
         submitted = msgspec.structs.replace(self._submitted(given, terms), plan=plan.to_dict())
         return self._submit(_new_id(), submitted)
 

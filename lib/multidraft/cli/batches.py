@@ -14,9 +14,10 @@ from multidraft.app.evaluation.scoring import Scores
 from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.placing import BatchOptions
-from multidraft.app.intake.records import STANDARD_INPUT, Columns
+from multidraft.app.intake.records import Columns
 from multidraft.app.intake.run import BatchRun, Ending, Tally
 from multidraft.app.intake.sources import Source
+from multidraft.app.intake.tables import STANDARD_INPUT
 from multidraft.app.processes import topology_for
 from multidraft.app.rows.row import Demands
 from multidraft.app.session import Session

@@ -44,7 +44,7 @@ def make_server(session: Session, read_only: bool) -> MCPServer:
         agreed, unconfirmed or disputed. The state "waiting" means that a person must reply."""
         terms = Terms(conversation=conversation, read_only=read_only, via="an MCP client")
         with _errors_for_the_client():
-            given = make_input(text, None, session.topology.limits)
+            given = make_input(text, None, session.topology)
             request = await anyio.to_thread.run_sync(session.submitter.ask, given, terms)
             story = await _wait_or_cancel(session, request)
         result = result_of(story).to_dict()

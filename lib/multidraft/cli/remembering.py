@@ -57,7 +57,7 @@ def _take_turn(session: Session, line: str, terms: Terms) -> None:
     """Ask, and print the answer. Ctrl-C or an error ends this turn, and not the conversation."""
     request = None
     try:
-        request = session.submitter.ask(make_input(line, None, session.topology.limits), terms)
+        request = session.submitter.ask(make_input(line, None, session.topology), terms)
         following.print_result(following.wait(session, request, show_drafts=False))
     except KeyboardInterrupt:
         was_cancelled = request is not None and session.store.cancel(request)

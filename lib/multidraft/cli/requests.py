@@ -86,7 +86,7 @@ def ask_command(
     # A wrong call is refused before anything is started.
     topology = processes.topology_for(home, topology_file, model)
     check_terms(terms, topology)
-    given = make_input(text, file, topology.limits)
+    given = make_input(text, file, topology)
 
     with Session(home, topology_file, model) as session:
         _warn_if_started_beside_others(session)

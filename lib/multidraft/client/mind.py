@@ -69,7 +69,7 @@ class Mind:
     ) -> str:
         """Submit a text, a file or both, and return the request's id once it is on disk."""
         session = self._session
-        given = make_input(text, Path(file) if file else None, session.topology.limits)
+        given = make_input(text, Path(file) if file else None, session.topology)
         terms = Terms(
             to=to,
             require=require,

@@ -13,6 +13,7 @@ class Traits:
     """The defaults are those of a function that declares nothing. See `declare`."""
 
     uses_model: bool | None = None
+    reads_markup: bool = False
     plans: Planning = "freely"
     same_as: str | None = None
     can_prove: bool = True
@@ -33,6 +34,7 @@ class HasTraits(Protocol):
 def declare(
     *,
     uses_model: bool | None = None,
+    reads_markup: bool = False,
     plans: Planning = "freely",
     same_as: str | None = None,
     can_prove: bool = True,
@@ -47,6 +49,7 @@ def declare(
     """A decorator that tells multidraft what it cannot see in a function's signature.
 
     `uses_model`: whether it calls the model. None leaves that open.
+    `reads_markup`: a reader takes mail, HTML and XML as files. Others get them as `request.text`.
     `plans`: when a strategy drafts plans. "on_request" is only if `context.plan_only`.
     `same_as`: the strategy that comes to the very same model call, and so is the same voice.
     `can_prove`: False for a check that shows no more than that an answer is well-formed.
@@ -62,6 +65,7 @@ def declare(
     """
     traits = Traits(
         uses_model=uses_model,
+        reads_markup=reads_markup,
         plans=plans,
         same_as=same_as,
         can_prove=can_prove,

@@ -1,25 +1,20 @@
-"""The rows of a file of records: CSV, TSV, JSON Lines or a JSON list."""
+"""The rows of a file of records: CSV, TSV, JSON Lines, a JSON list or a workbook."""
 
-import sys
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from multidraft.app.inputs import file_name, make_input, media_of, read_answer
+from multidraft.app.inputs import file_name, make_input, read_answer
 from multidraft.app.intake import tables
 from multidraft.app.intake.item import Item
 from multidraft.base.errors import InputError
-from multidraft.base.text import decode, read_bytes
 from multidraft.base.values import as_text, digest, storable
 from multidraft.formats.schemas import fields_of
 from multidraft.topology import Topology
 
-STANDARD_INPUT = Path("-")
 EXPECTED = "expected"
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_WORKBOOK_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
@@ -32,36 +27,10 @@ class Columns:
 
 def read_records(path: Path, topology: Topology, columns: Columns) -> list[Item]:
     """Every row of the file. A bad row is an Item too, whose `load` says what is wrong."""
-    text = _read_text(path)
-    if not text.strip():
-        return []
-    is_json = _is_json(path, text)
-    maker = _ItemMaker(topology, columns, is_json)
-    if is_json:
-        lines = tables.json_lines(text)
-    else:
-        known = {maker.text_column, maker.id_column, EXPECTED}
-        lines = tables.csv_lines(text, maker.text_column, known)
-    try:
-        return [maker.item(line) for line in lines]
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _read_text(path: Path) -> str:
-    data = sys.stdin.buffer.read() if path == STANDARD_INPUT else read_bytes(path)
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        raise InputError(f"{path} is a workbook or an archive. Save the sheet as CSV.")
-    if media_of(data):
-        raise InputError(f"{path} is one document. Name its folder, or use `ask --file`.")
-    return decode(data, str(path))
-
-
-def _is_json(path: Path, text: str) -> bool:
-    suffix = path.suffix.lower()
-    if suffix in (".csv", ".tsv"):
-        return False
-    return suffix in JSON_SUFFIXES or text.lstrip().startswith(("{", "["))
+    fix = "Rename the column with the inputs, or name it with --text-column."
+    table = tables.read_table(path, columns.text, {columns.id, EXPECTED}, fix)
+    maker = _ItemMaker(topology, columns, table.is_json)
+    return [maker.item(line) for line in table.lines]
 
 
 class _ItemMaker:
@@ -82,7 +51,7 @@ class _ItemMaker:
             expected = storable(self._expected(line.cells), EXPECTED)
         except InputError as error:
             return Item(row_id, place, partial(_refuse, str(error)), version=str(error))
-        load = partial(make_input, text, None, self._topology.limits)
+        load = partial(make_input, text, None, self._topology)
         return Item(row_id, place, load, digest(text), expected, note)
 
     def _unique_id(self, line: tables.Line, place: str) -> tuple[str, str | None]:

@@ -104,7 +104,7 @@ class Source:
 
     def _document(self, file: Path) -> Item:
         row_id = self._id_of(file)
-        load = partial(make_input, "", file, self._topology.limits)
+        load = partial(make_input, "", file, self._topology)
         return Item(row_id, row_id, load, version=_stamp(file))
 
 
