@@ -73,6 +73,11 @@ class Source:
                 return self.identifiers
         return []
 
+    def with_loose(self, kind: Kind) -> list[Found]:
+        """All dates, or all numbers, with those that are not offered, such as 20240315."""
+        found = self._dates if kind == "date" else [*self._numbers, *self._years]
+        return sorted(found, key=lambda value: (value.start, value.end))
+
     def choices(self, kind: Kind) -> list[Found]:
         """As `of_kind`, but where nothing looks like an amount, any number may be one."""
         return self.of_kind(kind) or (self.numbers if kind == "money" else [])

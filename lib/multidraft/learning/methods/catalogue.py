@@ -16,6 +16,13 @@ class Entry:
     uses_vectors: bool  # it does better if cases have embeddings, and works without
 
 
+def _rank(task: Task) -> Method:
+    from multidraft.learning.methods.extracting import Extracting
+    from multidraft.learning.methods.rank import Ranker
+
+    return Extracting(task, Ranker(task))
+
+
 def _classify(task: Task) -> Method:
     from multidraft.learning.methods.classify.ridge import Ridge
     from multidraft.learning.methods.filling import Filling
@@ -24,6 +31,7 @@ def _classify(task: Task) -> Method:
 
 
 METHODS = {
+    "rank": Entry(_rank, extracts=True, uses_vectors=False),
     "classify": Entry(_classify, extracts=False, uses_vectors=True),
 }
 NAMES = ("rank", "tag", "classify", "neighbours")
