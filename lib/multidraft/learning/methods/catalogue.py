@@ -23,6 +23,13 @@ def _rank(task: Task) -> Method:
     return Extracting(task, Ranker(task))
 
 
+def _tag(task: Task) -> Method:
+    from multidraft.learning.methods.extracting import Extracting
+    from multidraft.learning.methods.tag import Tagger
+
+    return Extracting(task, Tagger(task))
+
+
 def _classify(task: Task) -> Method:
     from multidraft.learning.methods.classify.ridge import Ridge
     from multidraft.learning.methods.filling import Filling
@@ -32,6 +39,7 @@ def _classify(task: Task) -> Method:
 
 METHODS = {
     "rank": Entry(_rank, extracts=True, uses_vectors=False),
+    "tag": Entry(_tag, extracts=True, uses_vectors=False),
     "classify": Entry(_classify, extracts=False, uses_vectors=True),
 }
 NAMES = ("rank", "tag", "classify", "neighbours")
