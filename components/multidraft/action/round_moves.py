@@ -45,7 +45,7 @@ def moves_in_round(
         moves.append((record, cause))
         if isinstance(record, r.Decided) and _ends_the_request(story, round_, record):
             rule = AcceptanceRule.of(topology, story.submitted)
-            verdict = rule.verdict(record.outcome, record.confidence)
+            verdict = rule.verdict(record.outcome, record.confidence, record.doubts)
             moves.append((replace(round_.reply(record), verdict=verdict), record.winner))
     return moves
 

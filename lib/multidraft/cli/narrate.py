@@ -73,6 +73,10 @@ def verdict_grounds(verdict: r.Verdict) -> str:
     """What a verdict rests on: the rule that the answer met, or how it fell short."""
     if verdict.shortfall:
         return verdict.shortfall
+    if verdict.grounds == "audit":
+        return f"the audit {verdict.audit} showed an error of at most {verdict.max_error:g}"
+    if verdict.grounds == "carried":
+        return f"it meets the threshold of the audit {verdict.audit}, which was of earlier rows"
     grounds = f"the outcome is at least {verdict.require}"
     if verdict.min_confidence:
         grounds += f", and meets the rule's confidence of {verdict.min_confidence:g}"

@@ -18,7 +18,17 @@ OnCommit = Callable[[Marks], None]
 
 PAGE = 200  # rows in one read
 # What `prune` leaves of a request: who was asked, what came of it, and what was said of that.
-KEPT = (r.Opened, r.Decided, r.Concluded, r.Replied, r.Cancelled, r.Feedback, r.Forgotten, r.Pruned)
+KEPT = (
+    r.Opened,
+    r.Decided,
+    r.Concluded,
+    r.Replied,
+    r.Cancelled,
+    r.Feedback,
+    r.Reassessed,
+    r.Forgotten,
+    r.Pruned,
+)
 
 
 class Entry(Struct, frozen=True, gc=False):

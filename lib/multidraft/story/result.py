@@ -33,6 +33,7 @@ class Result(Item, frozen=True, kw_only=True):
     score: float | None = None  # the learned chance that it is right, where the job learns
     accepted: bool | None = None  # the verdict on record (rule 22), or None if there is none
     shortfall: str | None = None  # why it is not accepted
+    grounds: r.Grounds | None = None  # under `[accept] max_error`, what the verdict rests on
     doubts: tuple[r.Doubt, ...] = ()
     winner: str | None
     reason: str | None
@@ -54,7 +55,7 @@ def result_of(story: Story) -> Result:
     deciding_round = story.rounds[winner.round] if winner else story.round
     judged = story.concluded.get(winner_id) or deciding_round.judged.get(winner_id)
     reply = story.reply.record if story.reply else None
-    verdict = reply.verdict if reply else None
+    verdict = story.verdict
     drafts: list[Draft] = []
     readings: list[Reading] = []
     for round_ in story.in_order():
@@ -69,6 +70,7 @@ def result_of(story: Story) -> Result:
         score=decision.score,
         accepted=verdict.accepted if verdict else None,
         shortfall=verdict.shortfall if verdict else None,
+        grounds=verdict.grounds if verdict else None,
         doubts=decision.doubts,
         winner=decision.winner,
         reason=decision.reason or None,

@@ -57,6 +57,7 @@ class Story:
         self.retained: r.Retained | None = None
         self.cancelled = False
         self.feedback: Row[r.Feedback] | None = None  # the latest
+        self.reassessment: Row[r.Reassessed] | None = None  # the latest
         self.calls: dict[str, Row[r.CallBegan]] = {}
         self.call_endings: dict[str, r.CallEnded] = {}  # by call
         self.concluded: dict[str, r.Judged] = {}  # by the plan's last draft
@@ -89,6 +90,9 @@ class Story:
             case r.Feedback():
                 if self.feedback is None or self.feedback.offset < row.offset:
                     self.feedback = row
+            case r.Reassessed():
+                if self.reassessment is None or self.reassessment.offset < row.offset:
+                    self.reassessment = row
             case r.CallBegan():
                 self.calls[row.id] = row
             case r.CallEnded():
@@ -128,6 +132,13 @@ class Story:
     def waiting(self) -> bool:
         """Whether nothing can happen until the operator replies."""
         return not self.finished and self.step_history.waiting
+
+    @property
+    def verdict(self) -> r.Verdict | None:
+        """The latest verdict on record (rule 22)."""
+        if self.reply is None:
+            return None
+        return self.reassessment.record.verdict if self.reassessment else self.reply.record.verdict
 
     @property
     def decision(self) -> r.Decided:

@@ -103,6 +103,13 @@ class Decide(Table, frozen=True):
     tier_score: Share = 0.5
 
 
+class Accept(Table, frozen=True):
+    """A bound on the wrong answers among those that are accepted unseen (rule 23)."""
+
+    max_error: Annotated[float, Meta(gt=0, lt=1)] | None = None
+    assurance: Annotated[float, Meta(ge=0.5, lt=1)] = 0.9
+
+
 class Budget(Table, frozen=True):
     """What one request may spend, over all its rounds."""
 

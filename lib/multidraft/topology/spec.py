@@ -22,6 +22,7 @@ from multidraft.topology.instances import (
     ShortTerm,
 )
 from multidraft.topology.settings import (
+    Accept,
     Budget,
     Check,
     Decide,
@@ -37,6 +38,7 @@ from multidraft.topology.table import Name, Table
 
 __all__ = [
     "INSTANCE_KINDS",
+    "Accept",
     "Action",
     "Auditor",
     "Budget",
@@ -87,6 +89,7 @@ class Topology(Table, frozen=True):
     recipes: tuple[Name, ...] = ()
     loaded: tuple[Recipe, ...] = ()  # what those files held, so that it is hashed and on record
     decide: Decide = Decide()
+    accept: Accept = Accept()
     budget: Budget = Budget()
     limits: Limits = Limits()
 

@@ -32,6 +32,7 @@ _LAST_COLUMNS = (
     "request",
     "text",
 )
+_BOUND_COLUMNS = ("accept.grounds", "accept.audit", "accept.max_error")
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -98,14 +99,20 @@ def csv_lines(
     with tempfile.TemporaryFile("w+", encoding="utf-8") as spool:
         answer_columns: dict[str, None] = {}
         is_ascii = True
+        has_a_bound = False
         for row in rows:
             answer_cells = _answer_cells(row.answer)
             answer_columns |= dict.fromkeys(answer_cells)
             cells = msgspec.structs.asdict(row) | {"answer": None} | answer_cells
+            if row.max_error is not None:
+                has_a_bound = True
+                cells |= zip(_BOUND_COLUMNS, (row.grounds, row.audit, row.max_error), strict=True)
             spooled = json.dumps(cells, ensure_ascii=False)
             is_ascii = is_ascii and spooled.isascii()
             spool.write(spooled + "\n")
         columns = [*_FIRST_COLUMNS, *(answer_columns or ["answer"]), *_LAST_COLUMNS]
+        if has_a_bound:
+            columns += _BOUND_COLUMNS
         if for_excel and not is_ascii:
             yield _BYTE_ORDER_MARK
         yield _csv_line(columns, delimiter)

@@ -22,7 +22,7 @@ from multidraft.story.story import Story
 ACCEPTED_UNDER_DEMANDS = """(
     SELECT accepts(
         coalesce(?1, required_outcome), coalesce(?2, required_confidence), outcome, confidence
-    )
+    ) AND (max_error IS NULL OR requests.accepted)
     FROM requests WHERE requests.id = rows.request AND requests.accepted IS NOT NULL
 )"""
 _STATUS = f"""CASE
@@ -39,7 +39,7 @@ _DUPLICATE_OF = """(
 _SELECT_ROWS = f"""
     SELECT rows.position, name, origin, {_STATUS}, unreadable, {_DUPLICATE_OF}, rows.request,
         state, outcome, confidence, error, text, requests.answer, feedback.answer, declared,
-        own_schema
+        own_schema, max_error, grounds, audit
     FROM rows
     LEFT JOIN requests ON requests.id = rows.request
     LEFT JOIN feedback ON feedback.position = rows.feedback
@@ -65,6 +65,9 @@ class _Selected(NamedTuple):
     correction: str | None
     declared: str | None
     own_schema: str | None
+    max_error: float | None
+    grounds: r.Grounds | None
+    audit: str | None
 
 
 class LastRequest(NamedTuple):
@@ -218,6 +221,7 @@ class RowIndex:
             return JobRow(
                 selected.name, "unreadable", error=selected.unreadable, origin=selected.origin
             )
+        is_accepted = selected.status == "accepted"
         return JobRow(
             id=selected.name,
             status=selected.status,
@@ -230,6 +234,9 @@ class RowIndex:
             origin=selected.origin,
             request=selected.request,
             text=selected.text,
+            max_error=selected.max_error,
+            grounds=selected.grounds if is_accepted else None,
+            audit=selected.audit if is_accepted else None,
         )
 
     def _answer(self, selected: _Selected, iso_dates: bool) -> Any:

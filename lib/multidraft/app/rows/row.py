@@ -28,6 +28,9 @@ class JobRow(Struct, frozen=True):
     origin: str | None = None
     request: str | None = None
     text: str = ""
+    max_error: float | None = None  # the bound that it is held to, if its job has one
+    grounds: r.Grounds | None = None  # how `audit` speaks for it, if it is accepted under that
+    audit: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
+from multidraft.app.rows import audit_tables
 from multidraft.app.rows.row import Correction, status_of
 from multidraft.base.home import Home
 from multidraft.base.values import as_text, digest, preview
-from multidraft.deciding.acceptance import AcceptanceRule, verdict_of
+from multidraft.deciding.acceptance import AcceptanceRule, may_be_audited, verdict_of
 from multidraft.formats import records as r
 from multidraft.log import Log, Row
 from multidraft.story.job_identity import DeclaredTopologies
@@ -62,10 +63,19 @@ REQUESTS = """
         taught INTEGER,
         outcome TEXT,
         confidence REAL,
+        score REAL,
+        panel TEXT,
+        doubted INTEGER,
         winning_key TEXT,
         accepted INTEGER,              -- NULL while there is no reply
         required_outcome TEXT,
         required_confidence REAL,
+        asked_outcome TEXT,            -- by the request itself
+        auditable INTEGER,
+        max_error REAL,                -- these three are the verdict's
+        grounds TEXT,
+        audit TEXT,
+        reassessed INTEGER,            -- the position of a verdict that came after the reply
         declared TEXT,                 -- the log row with its topology, once it has a reply
         own_schema TEXT,
         answer TEXT,
@@ -75,6 +85,7 @@ REQUESTS = """
         text TEXT                      -- as Perception read it
     );
     CREATE INDEX requests_by_row ON requests (row);
+    CREATE INDEX requests_by_grounds ON requests (grounds, job, reassessed) WHERE grounds IS NOT NULL;
     CREATE INDEX requests_by_conversation ON requests (conversation) WHERE conversation IS NOT NULL
 """
 FEEDBACK = """
@@ -93,7 +104,9 @@ _CHANGES_OF_STATE = (
     r.Waiting,
     r.Responded,
     r.Lapsed,
+    r.Reassessed,
 )
+_AMENDMENTS = (r.Pruned, r.Reassessed)  # these change a request that has finished
 
 
 class RowTables(LogProjection):
@@ -103,9 +116,10 @@ class RowTables(LogProjection):
         "feedback": FEEDBACK,
         "inputs": INPUTS,
         "moves": MOVES,
+        **audit_tables.TABLES,
     }
     topics = (r.INPUT, "action.")
-    kinds = (*_CHANGES_OF_STATE, r.Pruned, r.Feedback, r.Unreadable, r.Moved)
+    kinds = (*_CHANGES_OF_STATE, r.Pruned, r.Feedback, r.Unreadable, r.Moved, *audit_tables.KINDS)
 
     def __init__(self, home: Home, log: Log, declared: DeclaredTopologies) -> None:
         self._declared = declared
@@ -117,8 +131,8 @@ class RowTables(LogProjection):
 
     def take(self, rows: Sequence[Row[Any]]) -> None:
         requests = {row.request for row in rows if row.request}
-        pruned = {row.request for row in rows if row.request and isinstance(row.record, r.Pruned)}
-        self._copy_stories(self._unfinished_among(requests) | pruned)
+        amended = {row.request for row in rows if row.request and type(row.record) in _AMENDMENTS}
+        self._copy_stories(self._unfinished_among(requests) | amended)
         changed: set[int] = set()
         for row in rows:
             match row.record:
@@ -130,6 +144,8 @@ class RowTables(LogProjection):
                     changed |= self._replace_unreadable(row.record)
                 case r.Moved():
                     changed |= self._move_input(row.record)
+                case _:
+                    audit_tables.take(self.db, row)
         for row_id in changed | self._rows_of(requests):
             self._settle(row_id)
 
@@ -175,16 +191,26 @@ class RowTables(LogProjection):
         decision = story.decision
         reply = story.reply.record if story.reply else None
         opening = story.round.opening
-        verdict = verdict_of(story, self._declared.of(story)) if reply else None
+        topology = self._declared.of(story) if reply else None
+        verdict = verdict_of(story, topology) if topology else None
         return {
             "state": state_of(story),
             "finished": story.finished,
             "outcome": decision.outcome,
             "confidence": decision.confidence,
+            "score": decision.score,
+            "panel": decision.panel,
+            "doubted": bool(decision.doubts),
             "winning_key": decision.winning_key if reply else None,
             "accepted": verdict.accepted if verdict else None,
             "required_outcome": verdict.require if verdict else None,
             "required_confidence": verdict.min_confidence if verdict else None,
+            "asked_outcome": story.submitted.require,
+            "auditable": topology is not None and may_be_audited(story, topology),
+            "max_error": verdict.max_error if verdict else None,
+            "grounds": verdict.grounds if verdict else None,
+            "audit": verdict.audit if verdict else None,
+            "reassessed": story.reassessment.offset if story.reassessment else None,
             "declared": opening.cause if opening and reply else None,
             "answer": as_json(reply.answer if reply else None),
             "error": reply.error if reply else None,

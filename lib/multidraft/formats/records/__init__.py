@@ -5,6 +5,7 @@ A field may be added with a default. Any other change needs a new `version` and 
 
 # ruff: noqa: F403
 from multidraft.formats.records import base
+from multidraft.formats.records.audits import *
 from multidraft.formats.records.base import *
 from multidraft.formats.records.faculties import *
 from multidraft.formats.records.inputs import *

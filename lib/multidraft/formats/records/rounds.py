@@ -235,10 +235,14 @@ class Decided(Record, frozen=True):
     field_scores: dict[str, float] = {}
     paused: bool = False  # the model was out of reach; a new round opens when it is back
     void: bool = False  # the topology changed; a new round opens at once
+    score: float | None = None  # the learned chance that the answer is right, for ordering rows
 
     @property
     def winning_key(self) -> str | None:
         return next((ballot.key for ballot in self.ballots if ballot.draft == self.winner), None)
+
+
+Grounds = Literal["audit", "carried", "spot check"]
 
 
 class Verdict(Part, frozen=True):
@@ -248,6 +252,9 @@ class Verdict(Part, frozen=True):
     shortfall: str | None = None  # why not
     require: Outcome = "agreed"
     min_confidence: float | None = None
+    max_error: float | None = None
+    grounds: Grounds | None = None  # under `max_error`: how `audit` bears on this answer
+    audit: str | None = None
 
 
 class Replied(Record, frozen=True):

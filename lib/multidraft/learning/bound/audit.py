@@ -76,6 +76,7 @@ class Audit:
         self._rows_then = (size - np.arange(len(removals)))[drawn]
         self._found_since = np.cumsum(wrong[::-1])[::-1][drawn]
         self._won = right[drawn]
+        self.draws = len(self._won)
 
     def most_wrong(self) -> int:
         """With a chance of 1 - `risk`, the rows that are left never have more wrong than this."""
@@ -105,7 +106,7 @@ class Audit:
         """Payoffs grow with the claim, so all higher claims are ruled out with it."""
         if wrong_left > self.left:
             return True
-        if not len(self._won):
+        if not self.draws:
             return False
         history = np.log(STAKES) + np.cumsum(self._log_payoffs(wrong_left), axis=0)
         return bool(np.logaddexp.reduce(history, axis=1).max() >= -math.log(self.risk))
@@ -113,7 +114,7 @@ class Audit:
     def _log_payoffs(self, wrong_left: float) -> Floats:
         """A line for each draw, and a column for each bet."""
         chances = (wrong_left + self._found_since[self._won]) / self._rows_then[self._won]
-        payoffs = np.tile(np.log(FRACTIONS), (len(self._won), 1))
+        payoffs = np.tile(np.log(FRACTIONS), (self.draws, 1))
         payoffs[self._won] = log_payoff_if_right(chances)
         return payoffs
 

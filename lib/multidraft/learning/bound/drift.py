@@ -9,6 +9,7 @@ from collections.abc import Iterable
 SPOT_CHECK_CHANCE = 0.1
 MOST_UNCHECKED = 200  # rows that are carried over while one spot check waits for a person
 ALARM = 2.75  # three wrong answers close together reach it, and two never do
+USUAL_AUDIT = 7  # checks, times the bound
 
 
 def drift_began(wrong: Iterable[bool], max_error: float) -> int | None:
@@ -26,3 +27,8 @@ def drift_began(wrong: Iterable[bool], max_error: float) -> int | None:
         if evidence >= ALARM:
             return began
     return None
+
+
+def is_worth_an_audit(rows: int, max_error: float) -> bool:
+    """Whether so many rows would need more spot checks than an audit of their own usually takes."""
+    return rows * SPOT_CHECK_CHANCE > USUAL_AUDIT / max_error

@@ -1,0 +1,224 @@
+"""One job's waiting rows, audits and spot checks, as the row index has them."""
+
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from multidraft.app.rows.index import RowIndex
+from multidraft.deciding.acceptance import AcceptanceRule
+from multidraft.formats import records as r
+from multidraft.story.projection import as_json
+
+# What stands in for a learned score. It only orders rows: labels soon correct its scale.
+SCORE_OF_OUTCOME: dict[r.Outcome | None, float] = {
+    None: 0.0,
+    "disputed": 0.5,
+    "unconfirmed": 0.8,
+    "agreed": 0.95,
+    "verified": 0.99,
+}
+MOST_SPOT_CHECKS = 2000  # older ones have no say on drift
+
+# As Correction.feedback_for: a right answer judges every request of its row, "wrong" only its own.
+_WRONG = """(
+    SELECT CASE
+        WHEN key IS NOT NULL THEN key IS NOT requests.winning_key
+        WHEN judged.winning_key IS requests.winning_key THEN 1
+    END
+    FROM requests judged JOIN feedback ON feedback.request = judged.id
+    WHERE judged.row = requests.row AND judged.content = requests.content
+    ORDER BY feedback.position DESC LIMIT 1
+)"""
+_ANSWER = f"""requests.id, rows.id, rows.name, outcome, score, panel, doubted, auditable,
+    asked_outcome, required_confidence, max_error, reassessed, {_WRONG},
+    rows.request IS requests.id AND reviewable"""
+_IS_HELD = """(grounds IS 'spot check' OR EXISTS (
+    SELECT 1 FROM frozen JOIN audits ON audits.id = frozen.audit
+    WHERE frozen.request = requests.id AND state = 'open'
+))"""
+_CURRENT = "FROM rows JOIN requests ON requests.id = rows.request WHERE rows.job = ?1"
+_ANY = "FROM requests JOIN rows ON rows.id = requests.row"
+
+
+class Answer(NamedTuple):
+    """A request's answer, with what is known of it."""
+
+    request: str
+    row_id: int
+    name: str
+    outcome: r.Outcome | None
+    learned_score: float | None
+    panel: str
+    doubted: bool
+    auditable: bool
+    asked_outcome: r.Outcome | None
+    required_confidence: float | None
+    max_error: float | None
+    reassessed: int | None
+    label: int | None  # 1 if a person found it wrong, and 0 if right
+    current: bool  # it is its row's answer, and can be shown to a person
+
+    @property
+    def score(self) -> float:
+        return SCORE_OF_OUTCOME[self.outcome] if self.learned_score is None else self.learned_score
+
+    @property
+    def wrong(self) -> bool | None:
+        return None if self.label is None else bool(self.label)
+
+    @property
+    def is_unseen(self) -> bool:
+        return bool(self.current) and self.label is None
+
+    def rule(self, max_error: float) -> AcceptanceRule:
+        return AcceptanceRule.bounded(max_error, self.asked_outcome, self.required_confidence)
+
+
+class FrozenAnswer(NamedTuple):
+    answer: Answer
+    has_left: bool  # by the log: it was drawn, or taken out before a draw or the certificate
+    drawn: bool
+
+
+class AuditEntry(NamedTuple):
+    position: int
+    id: str
+    at: float
+    size: int
+    max_error: float
+    assurance: float
+    attempt: int
+    risk: float
+    state: Literal["open", "certified", "withdrawn"]
+    certificate_json: str | None
+    certified_at: int | None
+    reason: str | None
+
+    @property
+    def certificate(self) -> r.Certified:
+        return msgspec.json.decode(self.certificate_json or "", type=r.Certified)
+
+
+class Drift(NamedTuple):
+    position: int
+    checked: int
+    wrong: int
+
+
+class Pile:
+    def __init__(self, index: RowIndex, job: str) -> None:
+        self.index = index
+        self.job = job
+
+    def waiting(self) -> list[Answer]:
+        """The rows with no label that are neither accepted nor held for a check, oldest first.
+
+        Only these may be drafted again.
+        """
+        where = f"status = 'to review' AND reviewable AND NOT {_IS_HELD}"
+        return self._answers(f"{_CURRENT} AND {where} ORDER BY rows.position")
+
+    def arrivals(self, after: int) -> list[Answer]:
+        """The waiting rows that came after a position, and that no audit has had a say on."""
+        where = f"""status = 'to review' AND reviewable AND rows.position > ?2
+            AND reassessed IS NULL AND NOT {_IS_HELD}"""
+        return self._answers(f"{_CURRENT} AND {where} ORDER BY rows.position", after)
+
+    def of_rows(self, row_ids: list[int]) -> list[Answer]:
+        """The answers that these rows have now, oldest first."""
+        where = "rows.id IN (SELECT value FROM json_each(?2))"
+        return self._answers(f"{_CURRENT} AND {where} ORDER BY rows.position", as_json(row_ids))
+
+    def accepted_by(self, audit: str) -> list[Answer]:
+        """The unseen rows that rest on an audit: its own, and those that were carried over."""
+        where = "status = 'accepted' AND reviewable AND audit = ?2"
+        return self._answers(f"{_CURRENT} AND {where}", audit)
+
+    def accepted_beyond(self, max_error: float) -> list[Answer]:
+        """The unseen rows that were accepted under a looser bound, or under none."""
+        where = "status = 'accepted' AND reviewable AND coalesce(max_error, 1) > ?2"
+        return self._answers(f"{_CURRENT} AND {where}", max_error)
+
+    def carried_since(self, position: int) -> list[Answer]:
+        """The rows that were carried over after a position, seen or not, oldest first."""
+        where = "grounds = 'carried' AND requests.job = ?1 AND reassessed > ?2"
+        return self._answers(f"{_ANY} WHERE {where} ORDER BY reassessed", position)
+
+    def position_of_carried(self, before: int, count: int) -> int:
+        """A position after which `count` rows were carried over before that one, or all were."""
+        sql = """SELECT reassessed FROM requests WHERE grounds = 'carried' AND job = ?
+            AND reassessed < ? ORDER BY reassessed DESC LIMIT 1 OFFSET ?"""
+        found = self.index.tables.select(sql, self.job, before, count)
+        return int(found[0][0]) if found else 0
+
+    def spot_checks(self) -> list[Answer]:
+        """Those since the last drift, in the order in which they were drawn."""
+        drift = self.last_drift()
+        where = "grounds = 'spot check' AND requests.job = ?1 AND reassessed > ?2"
+        newest = f"{_ANY} WHERE {where} ORDER BY reassessed DESC LIMIT {MOST_SPOT_CHECKS}"
+        return self._answers(newest, drift.position if drift else 0)[::-1]
+
+    def tried(self, most: int) -> list[Answer]:
+        """The newest answers that were labelled, and scored before that. Oldest first."""
+        first_labels = """SELECT min(feedback.position) AS at, request
+            FROM feedback JOIN requests ON requests.id = feedback.request
+            WHERE job = ?1 GROUP BY row, content"""
+        sql = f"""{_ANY} JOIN ({first_labels}) first ON first.request = requests.id
+            WHERE auditable ORDER BY first.at DESC LIMIT ?2"""
+        return self._answers(sql, most)[::-1]
+
+    def frozen(self, audit: str) -> list[FrozenAnswer]:
+        """An audit's answers: those that have left its pile, in that order, and then the rest."""
+        sql = f"""SELECT {_ANSWER}, turn IS NOT NULL, drawn
+            {_ANY} JOIN frozen ON frozen.request = requests.id
+            WHERE frozen.audit = ? ORDER BY turn IS NULL, turn, rows.position"""
+        return [
+            FrozenAnswer(Answer(*columns), bool(has_left), bool(drawn))
+            for *columns, has_left, drawn in self.index.tables.select(sql, audit)
+        ]
+
+    def audits(self) -> list[AuditEntry]:
+        """Oldest first."""
+        columns = """position, id, at, size, max_error, assurance, attempt, risk, state,
+            certificate, certified_at, reason"""
+        sql = f"SELECT {columns} FROM audits WHERE job = ? ORDER BY position"
+        return [AuditEntry(*found) for found in self.index.tables.select(sql, self.job)]
+
+    def open_audit(self) -> AuditEntry | None:
+        return next((audit for audit in self.audits() if audit.state == "open"), None)
+
+    def attempts_on(self, answers: list[Answer]) -> int:
+        """How many audits in a row have come to nothing, for any of these rows."""
+        sql = """SELECT coalesce(max(attempt) + 1, 0) FROM audits
+            WHERE job = ? AND state = 'withdrawn' AND EXISTS (
+                SELECT 1 FROM frozen JOIN requests ON requests.id = frozen.request
+                WHERE frozen.audit = audits.id AND row IN (SELECT value FROM json_each(?))
+            )"""
+        row_ids = as_json([answer.row_id for answer in answers])
+        return int(self.index.tables.select(sql, self.job, row_ids)[0][0])
+
+    def audits_judged_again(self) -> set[str]:
+        """The certified audits on whose rows a person has given feedback since."""
+        sql = """SELECT id FROM audits WHERE job = ? AND state = 'certified' AND EXISTS (
+            SELECT 1 FROM feedback
+            CROSS JOIN requests judged ON judged.id = feedback.request
+            CROSS JOIN requests ON requests.row = judged.row
+            CROSS JOIN frozen ON frozen.request = requests.id AND frozen.audit = audits.id
+            WHERE feedback.position > certified_at
+        )"""
+        return {audit for (audit,) in self.index.tables.select(sql, self.job)}
+
+    def last_drift(self) -> Drift | None:
+        sql = "SELECT max(position), checked, wrong FROM drifts WHERE job = ? GROUP BY job"
+        found = self.index.tables.select(sql, self.job)
+        return Drift(*found[0]) if found else None
+
+    def count_under_way(self) -> int:
+        """How many rows are being drafted, or are queued for that."""
+        sql = f"SELECT count(*) {_CURRENT} AND status = 'unfinished' AND state IN (?2, ?3)"
+        return int(self.index.tables.select(sql, self.job, "queued", "running")[0][0])
+
+    def _answers(self, clauses: str, *parameters: object) -> list[Answer]:
+        """In `clauses`, ?1 is the job."""
+        found = self.index.tables.select(f"SELECT {_ANSWER} {clauses}", self.job, *parameters)
+        return [Answer(*columns) for columns in found]
