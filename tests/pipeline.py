@@ -59,7 +59,7 @@ class Pipeline:
         self._cleanup.close()
 
     def submit(self, text="q", file=None, **terms):
-        given = make_input(text, file, self._topology.limits)
+        given = make_input(text, file, self._topology)
         return self._submitter.ask(given, Terms(**terms))
 
     def ask(self, text="q", file=None, **terms):
