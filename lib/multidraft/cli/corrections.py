@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from multidraft.app import feedback
-from multidraft.app.intake.records import JSON_SUFFIXES
+from multidraft.app.intake.tables import JSON_SUFFIXES
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows import export
 from multidraft.app.rows.review import SPOT_CHECKS, review_item, rows_to_review

@@ -161,5 +161,6 @@ def _refutation(audit: AuditState) -> str | None:
         return "a label that the audit rested on was changed"
     found = sum(answer.wrong is True for answer in audit.rest)
     if found > certificate.most_wrong:
-        return f"{found} accepted rows were found wrong, and the audit allowed {certificate.most_wrong}"
+        allowed = certificate.most_wrong
+        return f"{found} accepted rows were found wrong, and the audit allowed {allowed}"
     return None

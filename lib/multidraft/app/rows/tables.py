@@ -85,7 +85,8 @@ REQUESTS = """
         text TEXT                      -- as Perception read it
     );
     CREATE INDEX requests_by_row ON requests (row);
-    CREATE INDEX requests_by_grounds ON requests (grounds, job, reassessed) WHERE grounds IS NOT NULL;
+    CREATE INDEX requests_by_grounds ON requests (grounds, job, reassessed)
+        WHERE grounds IS NOT NULL;
     CREATE INDEX requests_by_conversation ON requests (conversation) WHERE conversation IS NOT NULL
 """
 FEEDBACK = """

@@ -235,7 +235,6 @@ class Decided(Record, frozen=True):
     field_scores: dict[str, float] = {}
     paused: bool = False  # the model was out of reach; a new round opens when it is back
     void: bool = False  # the topology changed; a new round opens at once
-    score: float | None = None  # the learned chance that the answer is right, for ordering rows
 
     @property
     def winning_key(self) -> str | None:

@@ -17,32 +17,41 @@ class Entry:
 
 
 def _rank(task: Task) -> Method:
+    from multidraft.learning.methods.classify.ridge import Ridge
     from multidraft.learning.methods.extracting import Extracting
     from multidraft.learning.methods.rank import Ranker
 
-    return Extracting(task, Ranker(task))
+    return Extracting(task, Ranker(task), Ridge())
 
 
 def _tag(task: Task) -> Method:
+    from multidraft.learning.methods.classify.neighbours import Neighbours
     from multidraft.learning.methods.extracting import Extracting
     from multidraft.learning.methods.tag import Tagger
 
-    return Extracting(task, Tagger(task))
+    return Extracting(task, Tagger(task), Neighbours())
 
 
 def _classify(task: Task) -> Method:
     from multidraft.learning.methods.classify.ridge import Ridge
-    from multidraft.learning.methods.filling import Filling
+    from multidraft.learning.methods.classifying import Classifying
 
-    return Filling(task, Ridge())
+    return Classifying(task, Ridge())
+
+
+def _neighbours(task: Task) -> Method:
+    from multidraft.learning.methods.classify.neighbours import Neighbours
+    from multidraft.learning.methods.classifying import Classifying
+
+    return Classifying(task, Neighbours())
 
 
 METHODS = {
     "rank": Entry(_rank, extracts=True, uses_vectors=False),
     "tag": Entry(_tag, extracts=True, uses_vectors=False),
     "classify": Entry(_classify, extracts=False, uses_vectors=True),
+    "neighbours": Entry(_neighbours, extracts=False, uses_vectors=True),
 }
-NAMES = ("rank", "tag", "classify", "neighbours")
 
 
 def make_method(name: str, task: Task) -> Method:

@@ -5,7 +5,6 @@ from typing import Any
 
 from multidraft.formats.answers import Leaf, leaves_of
 from multidraft.formats.schemas import definitions
-from multidraft.learning.methods.classify.ridge import Ridge
 from multidraft.learning.methods.filling import Fill, Filled, Filler, Filling
 from multidraft.learning.methods.labels import is_label
 from multidraft.learning.methods.locating import locate
@@ -20,8 +19,8 @@ PRINTED_SHARE = 1 / 3
 class Extracting(Filling):
     """Two voices need unlike classifiers: if they shared one, they would always agree (rule 20)."""
 
-    def __init__(self, task: Task, extractor: Filler, classifier: Filler | None = None) -> None:
-        super().__init__(task, _Split(task, extractor, classifier or Ridge()))
+    def __init__(self, task: Task, extractor: Filler, classifier: Filler) -> None:
+        super().__init__(task, _Split(task, extractor, classifier))
 
 
 class _Split:

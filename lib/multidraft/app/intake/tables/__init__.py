@@ -17,7 +17,7 @@ from multidraft.base.text import read_bytes
 from multidraft.documents.file_types import plain_text, type_of
 from multidraft.formats import media
 
-__all__ = ["STANDARD_INPUT", "Line", "Table", "column", "read_table"]
+__all__ = ["JSON_SUFFIXES", "STANDARD_INPUT", "Line", "Table", "column", "read_table"]
 
 STANDARD_INPUT = Path("-")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")

@@ -74,11 +74,11 @@ def match(candidates: Candidates, places: Places, kin: Kin) -> tuple[NDArray[np.
     indexes, weights = map(np.array, zip(*_weights(kin), strict=True))
     theirs = Rows(places["hashes"], places["sizes"]).taken(indexes)
     known, positions = np.unique(theirs.hashes, return_inverse=True)
-    shares = np.bincount(positions, np.repeat(weights / places["counts"][indexes], theirs.sizes))
+    totals = np.bincount(positions, np.repeat(weights / places["counts"][indexes], theirs.sizes))
     # A feature that much of this document has says little about a place in it.
     numbers = np.arange(1, len(known) + 1, dtype=np.float32)
     met = look_up(candidates.rows.hashes, known, numbers).astype(np.intp)
-    shares = shares / np.sqrt(np.maximum(1, np.bincount(met, minlength=len(known) + 1)[1:]))
+    shares = totals / np.sqrt(np.maximum(1, np.bincount(met, minlength=len(known) + 1)[1:]))
     of_rows = candidates.rows.sums(np.concatenate([[0], shares / shares.sum()])[met])
     matches: Floats = summed(of_rows, candidates.parts, candidates.runs * 0)
     return matches.astype(np.float32), closeness(kin)
