@@ -8,6 +8,7 @@ from contextlib import aclosing, suppress
 from msgspec.structs import replace
 from starlette.concurrency import run_in_threadpool
 
+from multidraft.app.bounding.carrying import with_verdict
 from multidraft.app.inputs import Input, make_input
 from multidraft.app.request_store import RequestStore
 from multidraft.app.submitter import Admission, Submitter
@@ -71,11 +72,14 @@ class Service:
         """
         return aclosing(self._updates(request))
 
+    def _story_with_verdict(self, request: str) -> Story:
+        return with_verdict(self.store, self.topology, self.story(request))
+
     async def _updates(self, request: str) -> AsyncGenerator[Story, None]:
         with self.waiters.waiting_for(request) as new_row:
             while True:
                 new_row.clear()
-                story = await run_in_threadpool(self.story, request)
+                story = await run_in_threadpool(self._story_with_verdict, request)
                 yield story
                 if story.finished:
                     return

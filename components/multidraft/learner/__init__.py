@@ -133,6 +133,8 @@ class Learner:
                 self._report(self._redrafting.error)
                 self._redrafting = None
             return
+        if self._services.topology.accept.max_error is not None:
+            return  # review has each row drafted again when it needs that
         count = self._examples_to_redraft_with
         has_grown = count > GROWTH_BEFORE_REDRAFTING * self._examples_last_redrafted_with
         if has_grown and now - self._changed_at >= QUIET_SECONDS_BEFORE_REDRAFTING:

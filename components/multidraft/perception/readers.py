@@ -1,13 +1,12 @@
 """The built-in readers. Whatever they make of an input, the log keeps the original."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
 from multidraft import Context, InputError, Percept, Request
-from multidraft.documents.options import EngineName, ReadOptions, WhenToOcr
+from multidraft.documents.options import EngineName, ReadOptions, WhenToOcr, options_of_reader
 from multidraft.formats.document import Document
 from multidraft.formats.patterns import Pattern
 from multidraft.formats.traits import declare
@@ -43,8 +42,8 @@ def document(
     topology_folder: str = ".",
 ) -> Percept:
     """Text as it is, or the pages of a file: from its own text, or by OCR."""
-    folder = Path(topology_folder, Path(models).expanduser()) if models else None
-    return _percept_of(request, context, ReadOptions(ocr, engine, language, folder))
+    written = {"ocr": ocr, "engine": engine, "language": language, "models": models}
+    return _percept_of(request, context, options_of_reader(written, topology_folder))
 
 
 @declare(uses_model=True, reads_markup=True)
@@ -68,8 +67,6 @@ def _percept_of(request: Request, context: Context, options: ReadOptions) -> Per
         options, readings=context.readings, stop_if_cancelled=context.stop_if_cancelled
     )
     pages = read_file(request.data, name, request.media or "", options)
-    if not pages.text.strip():
-        raise InputError(f"no text was found in {name}. Scan it again, or type it in.")
     text = f"{pages.text}\n\n{request.text}" if request.text else pages.text
     return Percept(text, raw=text, document=Document(text, pages.layout))
 

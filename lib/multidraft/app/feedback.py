@@ -7,11 +7,12 @@ of the row that has the same content, and the latest counts.
 raises InputError if the request is not decided or the answer cannot be taken.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from multidraft.app.bounding.settling import settle
 from multidraft.app.inputs import read_answer
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError, choices
@@ -22,6 +23,7 @@ from multidraft.formats import records as r
 from multidraft.formats.answers import as_the_source_means_it, misfit
 from multidraft.formats.schemas import fields_of, violation
 from multidraft.formats.values import source_of
+from multidraft.log import Entry
 from multidraft.story.job_identity import folder_now
 from multidraft.story.result import answer_of, result_of, state_of
 from multidraft.story.story import Story
@@ -30,20 +32,42 @@ from multidraft.topology import Topology
 EVAL = "eval"  # the `via` of a label that came with the input, and not from a person
 
 
+class Label(NamedTuple):
+    """Feedback that has been checked, and is not on record yet."""
+
+    story: Story
+    feedback: r.Feedback
+
+
+def record_labels(store: RequestStore, labels: Sequence[Label]) -> None:
+    """Write them at once, and then any verdict that they earn or undo (rule 22)."""
+    new = [given for given in labels if not _is_repeated(store, given)]
+    with store.log.transaction(sync=True) as transaction:
+        for story, feedback in new:
+            cause = story.reply.id if story.reply else None
+            story.add(transaction.append(Entry(r.INPUT, feedback, story.id, cause=cause)))
+    for job in {story.submitted.job for story, feedback in new if feedback.via != EVAL}:
+        settle(store, job)
+
+
 def give_answer(store: RequestStore, story: Story, answer: Any, via: str) -> r.Feedback:
     """Record that `answer` is the right one."""
-    topology = _deciding_topology(store, story)
+    return _record(store, *label_for(store, story, answer, via))
+
+
+def label_for(store: RequestStore, story: Story, answer: Any, via: str) -> Label:
+    topology = deciding_topology(store, story)
     compare = _comparer_now(store, topology)
     feedback = label(topology, compare, _as_meant(story, topology, answer), via)
     if problem := misfit(feedback.answer, topology.task.schema or {}, topology.task.conventions):
         raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
     within(feedback.answer, "the answer", topology.limits.input_bytes)
-    return _record(store, story, _with_stored_key(story, feedback, compare))
+    return Label(story, _with_stored_key(story, feedback, compare))
 
 
 def give_typed_answer(store: RequestStore, story: Story, text: str, via: str) -> r.Feedback:
     """Record the right answer as a person typed it: as text or JSON, whichever the task wants."""
-    schema = _deciding_topology(store, story).task.schema
+    schema = deciding_topology(store, story).task.schema
     return give_answer(store, story, read_answer(text, schema), via)
 
 
@@ -51,7 +75,7 @@ def correct_fields(
     store: RequestStore, story: Story, typed: Mapping[str, str], via: str
 ) -> r.Feedback:
     """Record the answer as it stands, with these fields replaced by what a person typed."""
-    schema = _deciding_topology(store, story).task.schema
+    schema = deciding_topology(store, story).task.schema
     field_schemas = fields_of(schema or {})
     earlier = feedback_in_force(store, story)
     standing = earlier.answer if earlier and earlier.answer else result_of(story).answer
@@ -106,7 +130,7 @@ def _require_decided(story: Story) -> None:
         raise InputError(f"request {story.id} is {state}. Give feedback on a decided request.")
 
 
-def _deciding_topology(store: RequestStore, story: Story) -> Topology:
+def deciding_topology(store: RequestStore, story: Story) -> Topology:
     _require_decided(story)
     return store.topology_of(story)
 
@@ -145,10 +169,12 @@ def _with_stored_key(story: Story, feedback: r.Feedback, compare: Comparer) -> r
 
 
 def _record(store: RequestStore, story: Story, feedback: r.Feedback) -> r.Feedback:
-    """Write the feedback, unless the request has it already and nothing has overruled it."""
-    is_repeated = story.feedback is not None and story.feedback.record == feedback
-    if is_repeated and feedback_in_force(store, story) == feedback:
-        return feedback
-    cause = story.reply.id if story.reply else None
-    story.add(store.append(feedback, story.id, cause))
+    record_labels(store, [Label(story, feedback)])
     return feedback
+
+
+def _is_repeated(store: RequestStore, given: Label) -> bool:
+    """Whether the request has this feedback already, and nothing has overruled it."""
+    story, feedback = given
+    has_it = story.feedback is not None and story.feedback.record == feedback
+    return has_it and feedback_in_force(store, story) == feedback

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from multidraft.app import lint
 from multidraft.app.processes import topology_for
-from multidraft.app.project import TOPOLOGY_FILE
 from multidraft.app.written_plans import check_written
 from multidraft.base.errors import Error, InputError
 from multidraft.base.home import Home
 from multidraft.execution.recipe_vetting import check_against
 from multidraft.formats.plan.written import read_plan
+from multidraft.story.job_identity import JOB_FILE
 from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import Topology, load
 from multidraft.topology.load import DEFAULT
@@ -82,6 +82,6 @@ def _lint_recipe(file: Path, topology_file: Path | None, home: Home) -> LintRepo
 def _topology_near(recipe_file: Path) -> Path | None:
     """The topology beside a recipe, or one folder up, or in the working folder."""
     for folder in (*recipe_file.resolve().parents[:2], Path()):
-        if (folder / TOPOLOGY_FILE).is_file():
-            return folder / TOPOLOGY_FILE
+        if (folder / JOB_FILE).is_file():
+            return folder / JOB_FILE
     return None

@@ -1,6 +1,6 @@
 """Having rows that still wait drafted again with what was learned, without flooding the log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -21,24 +21,26 @@ class Redrafter:
         self._topology = topology
 
     def submit_those_due(self) -> list[str]:
-        """Returns the new requests.
-
-        A row is due if it would now be accepted, which happens once. It is due too if its answer
-        would change and the examples have doubled, so at most 11 times on the way to 1,000.
-        """
+        """Returns the new requests."""
         forecaster = Forecaster(self._store, self._topology)
         if forecaster.learned is None:
             return []
-        examples = forecaster.learned.examples
         waiting = self._store.rows().waiting(self._topology.name)
-        submitted = []
+        due = []
         for start in range(0, len(waiting), PAGE):
             outlooks = forecaster.outlooks(waiting[start : start + PAGE])
-            due = [request for request, one in outlooks.items() if self._is_due(one, examples)]
-            submitted += self.submit(due)
-        return submitted
+            due += self.due(outlooks, forecaster.learned.examples)
+        return self.submit(due)
 
-    def submit(self, requests: Sequence[str]) -> list[str]:
+    def due(self, outlooks: Mapping[str, Outlook], examples: int) -> list[str]:
+        """A row is due if it would now be accepted, which happens once.
+
+        It is due too if its answer would change and the examples have doubled, so at most 11
+        times on the way to 1,000.
+        """
+        return [request for request, one in outlooks.items() if self._is_due(one, examples)]
+
+    def submit(self, requests: Sequence[str], ahead: bool = False) -> list[str]:
         """A new request for the row of each one, if that still waits. Returns the new ones."""
         if not requests:
             return []
@@ -49,14 +51,14 @@ class Redrafter:
             page = stories(self._store.log, wanted[start : start + PAGE], [r.Submitted])
             # Whoever redrafts a request comes to the same id, so it is done only once.
             again = {digest(["redraft", story.id]): _again(story) for story in page.values()}
-            self._store.submit(again)
+            self._store.submit(again, ahead=ahead)
             submitted += again
         return submitted
 
     def _is_due(self, outlook: Outlook, examples: int) -> bool:
         if not outlook.stale:
             return False
-        if outlook.meets_the_rule:
+        if outlook.meets_the_rule and self._topology.accept.max_error is None:
             return True
         return outlook.changes_answer and examples >= GROWTH * outlook.examples_then
 

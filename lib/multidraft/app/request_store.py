@@ -71,10 +71,13 @@ class RequestStore:
         self._index.catch_up()
         return self._index
 
-    def submit(self, requests: dict[str, r.Submitted], backlog: int | None = None) -> None:
+    def submit(
+        self, requests: dict[str, r.Submitted], backlog: int | None = None, ahead: bool = False
+    ) -> None:
         """Queue requests, by id. They are on disk on return. One that exists is left as it is.
 
-        While `backlog` requests are unfinished, any but a batch's rows are refused.
+        While `backlog` requests are unfinished, any but a batch's rows are refused. With
+        `ahead`, a batch's rows are queued as an `ask` is.
         """
         with self.log.transaction(sync=True) as transaction:
             known = {row.request for row in self.log.about(requests, [r.Submitted])}
@@ -83,7 +86,7 @@ class RequestStore:
                 self._require_room(backlog or self.backlog)
             for request, given in new.items():
                 transaction.append(Entry(r.INPUT, given, request))
-                transaction.enqueue(request, given.job, given.batch)
+                transaction.enqueue(request, given.job, given.batch and not ahead)
 
     def _require_room(self, backlog: int | None) -> None:
         if backlog and self.log.holds_over(backlog - 1):

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import Self
 
+from multidraft.app.bounding.carrying import with_verdict
+from multidraft.app.bounding.settling import settle
 from multidraft.app.learner_watch import LearnerStuck, LearnerWatch
 from multidraft.app.request_store import RequestStore
 from multidraft.app.submitter import Submitter, require_job
@@ -40,6 +42,8 @@ class Session:
             self.topology = self.attachment.topology
             if self.attachment.has_started:  # else it might stop again before it had learned
                 self._learn_if_possible()
+            if self.topology.accept.max_error is not None:  # it may be new, or tighter
+                settle(self.store, self.topology.name, self.topology.accept)
             on_failure.pop_all()
         self.submitter = Submitter(self.store, self.topology)
 
@@ -98,7 +102,7 @@ class Session:
             if on_change:
                 on_change(story)
             if story.finished or (story.waiting and not for_operator):
-                return story
+                return with_verdict(self.store, self.topology, story)
         raise TimeoutError(f"request {request} is not finished after {timeout:g} s. It goes on.")
 
     def wait_until_learned(self) -> None:

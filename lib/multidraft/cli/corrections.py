@@ -1,93 +1,57 @@
-"""The commands `review`, `feedback` and `export`."""
+"""The commands `feedback` and `export`."""
 
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from multidraft.app import feedback
+from multidraft.app.feedback_table import VIA, give_table
 from multidraft.app.intake.tables import JSON_SUFFIXES
+from multidraft.app.jobs import jobs_at_hand, settle_verdicts
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows import export
-from multidraft.app.rows.review import SPOT_CHECKS, review_item, rows_to_review
 from multidraft.app.rows.row import Demands
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.values import preview
-from multidraft.cli import options, show
-from multidraft.cli.reviewing import review_one
+from multidraft.cli import exit_codes, options, show
 from multidraft.formats import records as r
-
-VIA = "feedback"
-
-_require = click.option(
-    "--require", type=click.Choice(r.OUTCOMES), help="Accept no outcome that is weaker than this."
-)
-_min_confidence = click.option(
-    "--min-confidence", type=options.SHARE, help="Accept no confidence lower than this."
-)
-
-
-@click.command("review")
-@click.option(
-    "--spot-checks",
-    type=options.SHARE,
-    default=SPOT_CHECKS,
-    metavar="SHARE",
-    help=f"The share of accepted answers to mix in. Default: {SPOT_CHECKS}.",
-)
-@_require
-@_min_confidence
-@options.job
-@options.home
-def review_command(
-    spot_checks: float,
-    require: r.Outcome | None,
-    min_confidence: float | None,
-    topology_file: Path | None,
-    home: Home,
-) -> None:
-    """Go through the doubtful answers and some accepted ones: pick a draft, or correct it."""
-    demands = Demands(require, min_confidence)
-    reviewed = 0
-    with RequestStore.existing(home) as store:
-        job = options.job_of(topology_file, store)
-        index = store.rows()
-        queue = rows_to_review(index, job, spot_checks, demands)
-        items = map(review_item, index.with_ids(queue, demands))
-        with suppress(click.Abort):  # q, Ctrl-C or the end of input; each choice is saved already
-            for number, item in enumerate(items, 1):
-                title = f"{number} of {len(queue)}: {item.row.id} ({item.why})"
-                if review_one(store, store.find(item.request), title):
-                    reviewed += 1
-    left = len(queue) - reviewed
-    outcome = f"\n{reviewed} reviewed, {left} left." if queue else "Nothing needs review."
-    show.say(f"{outcome} Next: multidraft export -o answers.csv")
 
 
 @click.command("feedback", context_settings={"ignore_unknown_options": True})
-@click.argument("reference", metavar="ID")
+@click.argument("reference", metavar="ID", required=False)
 @click.argument("answer", required=False)
 @click.option("--right", is_flag=True, help="The answer that was given is right.")
 @click.option("--wrong", is_flag=True, help="It is wrong, and the right one is not known.")
 @click.option("--pick", metavar="DRAFT", help="This draft is right, such as candidate.2:7.")
 @click.option("--set", "fields", metavar="FIELD=VALUE", multiple=True, help="Correct one field.")
+@click.option(
+    "--from", "table", type=Path, metavar="FILE", help="Many answers: rows of `id` and `expected`."
+)
 @options.home
 def feedback_command(
-    reference: str,
+    reference: str | None,
     answer: str | None,
     right: bool,
     wrong: bool,
     pick: str | None,
     fields: tuple[str, ...],
+    table: Path | None,
     home: Home,
 ) -> None:
     """Record the right ANSWER to a request, as text or JSON. The latest feedback counts."""
     if answer and answer.startswith("--"):  # unknown options get here, so that -5 can
         raise InputError(f"there is no option {answer}. See `multidraft feedback --help`.")
     forms_given = [answer is not None, right, wrong, bool(pick), bool(fields)]
+    if table and (reference is not None or any(forms_given)):
+        raise InputError("--from has the ids and the answers. Give nothing else with it.")
+    if table:
+        _give_table(home, table)
+        return
+    if reference is None:
+        raise InputError("give the ID of a row or a request, or a table with --from.")
     if forms_given.count(True) != 1:
         raise InputError("give one of ANSWER, --right, --wrong, --pick and --set.")
     with RequestStore.existing(home) as store:
@@ -102,6 +66,20 @@ def feedback_command(
             recorded = feedback.confirm_draft(store, story, pick, VIA)
     shown = preview(recorded.answer, 200) if recorded.key else "wrong"
     show.say(f"Recorded for {story.id}: {shown}")
+
+
+def _give_table(home: Home, table: Path) -> None:
+    with RequestStore.existing(home) as store:
+        outcome = give_table(store, table)
+    for problem in outcome.problems:
+        show.say(problem, "failed")
+    parts = [f"Recorded {show.counted(outcome.recorded, 'answer')}"]
+    if outcome.problems:
+        parts.append(f"{len(outcome.problems)} failed")
+    if outcome.unanswered:
+        parts.append(f"{outcome.unanswered} had none")
+    show.say(f"{'; '.join(parts)}.")
+    sys.exit(exit_codes.PROBLEM_FOUND if outcome.problems else exit_codes.SUCCESS)
 
 
 def _parse_fields(fields: tuple[str, ...]) -> dict[str, str]:
@@ -125,8 +103,8 @@ def _parse_fields(fields: tuple[str, ...]) -> dict[str, str]:
 @click.option("--delimiter", type=click.Choice([",", ";"]), default=",", help="For CSV.")
 @click.option("--settled", is_flag=True, help="Only accepted, confirmed and corrected answers.")
 @click.option("--iso-dates", is_flag=True, help="Write dates as YYYY-MM-DD.")
-@_require
-@_min_confidence
+@options.accept_no_weaker
+@options.accept_no_less_confident
 @options.job
 @options.home
 def export_command(
@@ -145,6 +123,7 @@ def export_command(
         options.checked_output(output, home)
     with RequestStore.existing(home) as store:
         job = options.job_of(topology_file, store)
+        settle_verdicts(store, jobs_at_hand(store, topology_file))
         rows = export.Export(store, job, Demands(require, min_confidence), settled, iso_dates)
         if output and (warning := rows.check_destination(output)):
             show.say(warning, "warning")

@@ -15,6 +15,7 @@ from multidraft.cli import options, show
 from multidraft.runtime.selection import choose_topology, model_override
 from multidraft.story.job_identity import load_job
 
+BAR_WIDTH = 40
 _STATS_COLUMNS = {  # each heading, with its key in `--json`
     "JOB": "job",
     "VOICE": "voice",
@@ -119,9 +120,36 @@ def _score_in_words(report: dict[str, Any]) -> str:
     )
 
 
-def report_text(report: dict[str, Any]) -> str:
+def report_text(report: dict[str, Any], with_curve: bool) -> str:
     """What `eval --json` prints, for the screen."""
-    return "\n\n".join([_accuracy_table(report), _outcome_table(report), _notes(report)])
+    parts = [_accuracy_table(report), _outcome_table(report)]
+    if with_curve:
+        parts.append(_curve_table(report["curve"]))
+    if "review" in report:
+        parts.append(_review_in_words(report["review"]))
+    return "\n\n".join([*parts, _notes(report)])
+
+
+def _curve_table(curve: list[dict[str, Any]]) -> str:
+    lines = [
+        (point["labels"], point["rows"], _percent(point["accuracy"]), _bar(point["accuracy"]))
+        for point in curve
+    ]
+    return show.table(("LABELS", "ROWS TRIED", "RIGHT", "LEARNING CURVE"), lines)
+
+
+def _bar(share: float | None) -> str:
+    return "#" * round(BAR_WIDTH * (share or 0))
+
+
+def _review_in_words(review: dict[str, Any]) -> str:
+    seen = f"The reviewer saw {review['seen']} rows, {review['checks']} of them as random checks."
+    if not review["unseen"]:
+        return f"{seen} None went unseen."
+    return (
+        f"{seen} {review['unseen']} went unseen ({_percent(review['unseen_share'])}), "
+        f"and {review['wrong_unseen']} of those are wrong ({_percent(review['error'])})."
+    )
 
 
 def _accuracy_table(report: dict[str, Any]) -> str:

@@ -77,6 +77,12 @@ min_confidence = click.option(
     type=SHARE,
     help="Exit with 3 if a confidence is lower, or not yet earned.",
 )
+accept_no_weaker = click.option(
+    "--require", type=click.Choice(OUTCOMES), help="Accept no outcome that is weaker than this."
+)
+accept_no_less_confident = click.option(
+    "--min-confidence", type=SHARE, help="Accept no confidence lower than this."
+)
 read_only = click.option("--read-only", is_flag=True, help="Have the gate refuse every write.")
 recipe = click.option("--recipe", metavar="NAME", help="Pin this recipe: only its paradigm drafts.")
 family = click.option("--family", metavar="NAME", help="Follow only recipes of this family.")
@@ -89,6 +95,17 @@ for_operator = click.option(
     "for_operator",
     is_flag=True,
     help="At a question, wait for a reply from elsewhere, and do not exit with 3.",
+)
+
+text_column = click.option(
+    "--text-column", metavar="NAME", help="Default: text, else the one with the most text."
+)
+expected_column = click.option(
+    "--expected-column", metavar="NAME", help="Default: expected, else one for each field."
+)
+id_column = click.option("--id-column", default="id", metavar="NAME", help="Default: id.")
+expected = click.option(
+    "--expected", type=Path, metavar="FILE", help="A table of `id` and answers, for a folder."
 )
 
 

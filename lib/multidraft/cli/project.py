@@ -1,4 +1,4 @@
-"""The commands init, lint and recipes."""
+"""The commands lint and recipes."""
 
 import sys
 from pathlib import Path
@@ -7,21 +7,12 @@ from typing import Any
 import click
 
 from multidraft.app.lint_files import LintReport, lint_file, topology_to_inspect
-from multidraft.app.project import TOPOLOGY_FILE, write_project
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.values import preview
 from multidraft.cli import options, show
+from multidraft.story.job_identity import JOB_FILE
 from multidraft.topology.spec import Recipe
-
-
-@click.command("init")
-@click.argument("folder", type=Path, default=Path())
-def init_command(folder: Path) -> None:
-    """Write a starter multidraft.toml and mine.py. No file is overwritten."""
-    written = write_project(folder)
-    show.say(f"Wrote {' and '.join(map(str, written))}.")
-    show.say('In that folder, try: multidraft ask "What is 2 plus 2?"')
 
 
 @click.command("lint")
@@ -34,7 +25,7 @@ def lint_command(files: tuple[Path, ...], topology_file: Path | None, home: Home
     A plan or a recipe is checked against the topology's tools.
     """
     if not files:
-        files = (topology_file or Path(TOPOLOGY_FILE),)
+        files = (topology_file or Path(JOB_FILE),)
     has_mistake = False
     for file in files:
         report = lint_file(file, topology_file, home)

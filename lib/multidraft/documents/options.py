@@ -1,9 +1,9 @@
 """How pages are to be read, and where their readings are kept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import msgpack
 
@@ -33,6 +33,14 @@ class ReadOptions:
     transcribe: Callable[[bytes], str] | None = None  # reads a PNG, in place of an engine
     readings: Callable[[bytes], ReadOnce] = _keep_nothing
     stop_if_cancelled: Callable[[], None] = _carry_on
+
+
+def options_of_reader(written: Mapping[str, Any], topology_folder: str) -> ReadOptions:
+    """From the keys of a [[perception]] table. Those that are not about pages are passed over."""
+    models = written.get("models")
+    folder = Path(topology_folder, Path(models).expanduser()) if models else None
+    plain = {name: written[name] for name in ("ocr", "engine", "language") if name in written}
+    return ReadOptions(**plain, models=folder)
 
 
 class KeptPages:

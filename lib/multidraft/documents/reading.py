@@ -20,8 +20,11 @@ from multidraft.formats.document import E_INVOICE, UNREAD, Document
 
 
 def read_file(data: bytes, name: str, media: str, options: ReadOptions) -> Document:
-    """Raises InputError, naming the file, if it is damaged or of a type that is not supported."""
-    return _read(data, name, media, options, depth=0)
+    """Raises InputError, naming the file, if it is damaged, blank or of a type not supported."""
+    document = _read(data, name, media, options, depth=0)
+    if not document.text.strip():
+        raise InputError(f"no text was found in {name}. Scan it again, or type it in.")
+    return document
 
 
 def _read(data: bytes, name: str, media: str, options: ReadOptions, depth: int) -> Document:

@@ -75,7 +75,7 @@ def leaves_of(answer: Any, schema: Schema | None) -> list[Leaf]:
 def coerce(value: Any, schema: Schema, conventions: Conventions = NO_CONVENTIONS) -> Any:
     """The value with "4" as 4 where the schema wants a number, and the other way round.
 
-    An optional field that is empty in a way that its schema does not allow is left out.
+    An optional field that is empty or missing in a way that its schema does not allow is mended.
     """
 
     def fitted(leaf: Leaf) -> Any:
@@ -246,6 +246,10 @@ class _Walk:
                         copy[name] = None
                     continue
             copy[name] = self._copy(item, item_schema, f"{path}.{name}" if path else name)
+        if self.mends_empty:
+            for name in schema.get("required", ()):
+                if "null" in types_of(plain(fields.get(name, {}), self.root)):
+                    copy.setdefault(name, None)
         return copy
 
 

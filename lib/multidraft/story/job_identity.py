@@ -68,20 +68,25 @@ def load_job(home: Home, file: StrPath | None) -> Topology:
 
 def folder_now(job: str, home: Home, declared: DeclaredTopologies) -> Path:
     """The folder that has the job's modules today, though it may have moved since it last ran."""
-    if _holds_job(home.path.parent, job, home):
+    if _file_in(home.path.parent, job, home):
         return home.path.parent
     last_folder = Path(declared.by_job()[job][-1].folder)
-    if not last_folder.is_dir() and _holds_job(Path.cwd(), job, home):
+    if not last_folder.is_dir() and _file_in(Path.cwd(), job, home):
         return Path.cwd()
     return last_folder
 
 
-def _holds_job(folder: Path, job: str, home: Home) -> bool:
-    for file in folder.glob("*.toml"):
+def file_now(job: str, home: Home, declared: DeclaredTopologies) -> Path | None:
+    """The job's topology file, if it can be found."""
+    return _file_in(folder_now(job, home, declared), job, home)
+
+
+def _file_in(folder: Path, job: str, home: Home) -> Path | None:
+    for file in sorted(folder.glob("*.toml"), key=lambda file: (file.name != JOB_FILE, file)):
         with suppress(InputError):  # it need not be a topology
             if load_job(home, file).name == job:
-                return True
-    return False
+                return file
+    return None
 
 
 def _is_named_after_its_folder(topology: Topology) -> bool:

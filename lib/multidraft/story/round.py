@@ -113,6 +113,13 @@ class Round:
         return self.decision is not None and (self.decision.paused or self.decision.void)
 
     @property
+    def went_well(self) -> bool:
+        """Whether the input was read and no drafter broke down, though none may have answered."""
+        endings = [row.record.state for row in self.no_drafts.values()]
+        is_anyone_absent = self.decision is not None and bool(self.decision.absent)
+        return bool(self.percepts) and "failed" not in endings and not is_anyone_absent
+
+    @property
     def counted(self) -> set[str]:
         """The drafts that were in time for the decision."""
         return {ballot.draft for ballot in self.decision.ballots} if self.decision else set()

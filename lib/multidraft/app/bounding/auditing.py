@@ -6,13 +6,11 @@ from functools import cached_property
 
 from multidraft.app.bounding import carrying
 from multidraft.app.bounding.pile import Answer, AuditEntry, Pile
-from multidraft.app.bounding.verdicts import record, vouching, withdrawing
-from multidraft.app.request_store import RequestStore
+from multidraft.app.bounding.verdicts import vouching, withdrawing
 from multidraft.formats import records as r
 from multidraft.learning.bound.audit import Audit, Floats, Removal, risk_of_attempt
 from multidraft.learning.bound.chances import MOST_RECALLED, Trial, chances_of_error
 from multidraft.log import Entry
-from multidraft.topology.spec import Accept
 
 # This share of an audit's accepted rows is below the threshold that it hands on. They are too few
 # for its draws to speak for rows like them.
@@ -42,6 +40,15 @@ class AuditState:
     def evidence_on_record(self) -> Audit:
         """On the rows that were unseen at the last draw, or at the certificate."""
         return Audit(self.entry.size, self.entry.risk, self._removals_on_record())
+
+    @property
+    def evidence_if_awaited_are_right(self) -> Audit:
+        """For an estimate, and never for a verdict."""
+        removals = [
+            Removal(True, False) if removal.drawn and removal.wrong is None else removal
+            for removal in self.evidence.removals
+        ]
+        return Audit(self.entry.size, self.entry.risk, removals)
 
     @property
     def awaited(self) -> list[Answer]:
@@ -81,19 +88,6 @@ class AuditState:
         return tuple(answer.request for answer in self._chosen)
 
 
-def settle(store: RequestStore, job: str, accept: Accept | None = None) -> None:
-    """Put on record every verdict that the labels so far have earned, or have undone.
-
-    `accept` is what the job asks for now. Where that is not known, each audit keeps its own terms.
-    """
-    max_error = accept.max_error if accept else None
-    if accept and max_error is not None:
-        record(store, job, lambda pile: _hold_to(pile, max_error, accept.assurance))
-    record(store, job, _withdraw_refuted)
-    record(store, job, lambda pile: _conclude(pile, max_error))
-    carrying.carry_over(store, job, max_error)
-
-
 def freezing(pile: Pile, row_ids: set[int], max_error: float, assurance: float) -> list[Entry]:
     """Begin an audit of those of the rows that wait, and that an audit can accept."""
     answers = [answer for answer in pile.waiting() if answer.auditable and answer.row_id in row_ids]
@@ -116,7 +110,7 @@ def _threshold(values: Sequence[float]) -> float:
     return sorted(values)[int(THRESHOLD_QUANTILE * len(values))]
 
 
-def _conclude(pile: Pile, max_error: float | None) -> list[Entry]:
+def concluding(pile: Pile, max_error: float | None) -> list[Entry]:
     """End the open audit, if it has shown the bound or has no row left."""
     entry = pile.open_audit()
     if entry is None:
@@ -130,7 +124,7 @@ def _conclude(pile: Pile, max_error: float | None) -> list[Entry]:
     return []
 
 
-def _hold_to(pile: Pile, max_error: float, assurance: float) -> list[Entry]:
+def holding_to(pile: Pile, max_error: float, assurance: float) -> list[Entry]:
     """Withdraw what was accepted, or begun, on easier terms than these."""
     reason = f"the job now asks for an error of at most {max_error:g}, with assurance {assurance:g}"
     entries = []
@@ -144,7 +138,8 @@ def _hold_to(pile: Pile, max_error: float, assurance: float) -> list[Entry]:
     return entries + withdrawing(answers.values(), max_error, reason)
 
 
-def _withdraw_refuted(pile: Pile) -> list[Entry]:
+def withdrawing_the_refuted(pile: Pile) -> list[Entry]:
+    """Withdraw the certificates that later labels have overturned."""
     judged_again = pile.audits_judged_again()
     entries = []
     for entry in pile.audits():

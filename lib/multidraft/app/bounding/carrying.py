@@ -13,6 +13,8 @@ from multidraft.learning.bound.drift import (
     is_worth_an_audit,
 )
 from multidraft.log import Entry
+from multidraft.story.story import Story
+from multidraft.topology import Topology
 
 LOTS: random.Random = random.SystemRandom()  # nobody can know or choose what it draws
 
@@ -25,6 +27,15 @@ def carry_over(store: RequestStore, job: str, max_error: float | None = None) ->
     drifted = record(store, job, _stop_on_drift)
     carried = record(store, job, lambda pile: _carry(pile, max_error))
     return drifted or carried
+
+
+def with_verdict(store: RequestStore, topology: Topology, story: Story) -> Story:
+    """The story of a request that has just ended, once it is carried over if it can be."""
+    max_error = topology.accept.max_error
+    if max_error is None or story.reply is None:
+        return story
+    carry_over(store, topology.name, max_error)
+    return store.find(story.id)
 
 
 def carrying_audit(pile: Pile) -> AuditEntry | None:

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from multidraft.app.rows.index import RowIndex
+from multidraft.app.rows.index import IS_HELD, RowIndex
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.formats import records as r
 from multidraft.story.projection import as_json
@@ -32,10 +32,6 @@ _WRONG = """(
 _ANSWER = f"""requests.id, rows.id, rows.name, outcome, score, panel, doubted, auditable,
     asked_outcome, required_confidence, max_error, reassessed, {_WRONG},
     rows.request IS requests.id AND reviewable"""
-_IS_HELD = """(grounds IS 'spot check' OR EXISTS (
-    SELECT 1 FROM frozen JOIN audits ON audits.id = frozen.audit
-    WHERE frozen.request = requests.id AND state = 'open'
-))"""
 _CURRENT = "FROM rows JOIN requests ON requests.id = rows.request WHERE rows.job = ?1"
 _ANY = "FROM requests JOIN rows ON rows.id = requests.row"
 
@@ -115,13 +111,13 @@ class Pile:
 
         Only these may be drafted again.
         """
-        where = f"status = 'to review' AND reviewable AND NOT {_IS_HELD}"
+        where = f"status = 'to review' AND reviewable AND NOT {IS_HELD}"
         return self._answers(f"{_CURRENT} AND {where} ORDER BY rows.position")
 
     def arrivals(self, after: int) -> list[Answer]:
         """The waiting rows that came after a position, and that no audit has had a say on."""
         where = f"""status = 'to review' AND reviewable AND rows.position > ?2
-            AND reassessed IS NULL AND NOT {_IS_HELD}"""
+            AND reassessed IS NULL AND NOT {IS_HELD}"""
         return self._answers(f"{_CURRENT} AND {where} ORDER BY rows.position", after)
 
     def of_rows(self, row_ids: list[int]) -> list[Answer]:
@@ -212,6 +208,10 @@ class Pile:
         sql = "SELECT max(position), checked, wrong FROM drifts WHERE job = ? GROUP BY job"
         found = self.index.tables.select(sql, self.job)
         return Drift(*found[0]) if found else None
+
+    def count_accepted_by_grounds(self) -> dict[r.Grounds | None, int]:
+        sql = f"SELECT grounds, count(*) {_CURRENT} AND status = 'accepted' GROUP BY grounds"
+        return dict(self.index.tables.select(sql, self.job))
 
     def count_under_way(self) -> int:
         """How many rows are being drafted, or are queued for that."""

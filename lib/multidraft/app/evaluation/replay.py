@@ -20,6 +20,7 @@ from multidraft.deciding.acceptance import verdict_of
 from multidraft.deciding.policy import next_moves
 from multidraft.deciding.track import Lesson, TrackRecord, case_of, feedback_lesson, proof_lesson
 from multidraft.formats import records as r
+from multidraft.learning.versions import Versions
 from multidraft.log import Log, Row, scan
 from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
@@ -58,7 +59,7 @@ def replay(store: RequestStore, topology: Topology, job: str | None) -> ReplayRe
     if not job:
         job = topology.name if topology.name in jobs else None
     with closing(Rejudging(store, topology)) as rejudging:
-        deciding = _Redeciding(topology, rejudging)
+        deciding = _Redeciding(topology, rejudging, Versions(store.log, topology))
         report = ReplayReport(missing=rejudging.missing)
         for before in _replayable(store.log, job):
             after = deciding.decide(before)
@@ -110,9 +111,13 @@ class _LaterLesson(NamedTuple):
 
 
 class _Redeciding:
-    """Weights and confidence are learned afresh, each decision from the feedback before it."""
+    """Weights and confidence are learned afresh, each decision from the feedback before it.
 
-    def __init__(self, topology: Topology, rejudging: Rejudging) -> None:
+    The score is that of the version which the request had.
+    """
+
+    def __init__(self, topology: Topology, rejudging: Rejudging, versions: Versions) -> None:
+        self._versions = versions
         self._topology = topology
         self._rejudging = rejudging
         self._comparer = comparer(topology)
@@ -125,9 +130,12 @@ class _Redeciding:
         self._learn_until(story.reply.at)
         round_ = self._rejudging.open(story)
         submitted = replace(story.submitted, batch=False)  # nothing here can pause
+        learned = self._versions.used_in(story.round) if self._topology.learner else None
+        scorer = learned.scorer if learned else None
         while round_.decision is None:
             self._rejudging.reveal(story, round_)
-            for record, _ in next_moves(round_, self._topology, submitted, self._track, {}, None):
+            moves = next_moves(round_, self._topology, submitted, self._track, {}, None, scorer)
+            for record, _ in moves:
                 round_.take(record)
         after = copy.copy(story)
         after.rounds = {round_.number: round_}

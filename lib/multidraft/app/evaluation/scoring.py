@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from multidraft.formats import records as r
 from multidraft.story.result import usage_of
@@ -11,6 +11,7 @@ from multidraft.story.round import Round
 from multidraft.story.story import Story
 
 BINS = 10
+FIRST_WINDOW = 10  # rows, in the learning curve. Each later one is as long as all before it
 
 
 def share(part: float, whole: float) -> float | None:
@@ -29,6 +30,15 @@ def calibration_error(forecasts: Iterable[tuple[float, bool]]) -> float | None:
         gaps[bin_of(confidence)] += confidence - right
         count += 1
     return share(sum(abs(gap) for gap in gaps.values()), count)
+
+
+class CurvePoint(NamedTuple):
+    """How right a job was on some rows, once it had been given so many labels."""
+
+    labels: int
+    rows: int
+    right: int
+    accuracy: float | None
 
 
 @dataclass(frozen=True)
@@ -62,8 +72,7 @@ class Scores:
 
     def add(self, story: Story, label: str | None, accepted: bool) -> None:
         """`label` is the key of the right answer, and `accepted` what `verdict_of` says."""
-        self._usage.update(usage_of(story).to_dict())
-        self._model_seconds += sum(ending.seconds for ending in story.call_endings.values())
+        self.add_cost(story)
         if not label or story.round.decision is None:
             self._unlabelled += 1
             return
@@ -77,6 +86,20 @@ class Scores:
         self._majority_right += _majority_share(first_keys, label)
         if any(ballot.key == label for ballot in decision.ballots):
             self._any_right += 1
+
+    def add_cost(self, story: Story) -> None:
+        self._usage.update(usage_of(story).to_dict())
+        self._model_seconds += sum(ending.seconds for ending in story.call_endings.values())
+
+    def curve(self) -> list[CurvePoint]:
+        """For rows that each got their label before the later ones were decided."""
+        points = []
+        start = 0
+        while window := self._rows[start : max(FIRST_WINDOW, 2 * start)]:
+            right = sum(row.right for row in window)
+            points.append(CurvePoint(start, len(window), right, share(right, len(window))))
+            start += len(window)
+        return points
 
     def report(self) -> dict[str, Any]:
         """The figures, as `--json` prints them."""

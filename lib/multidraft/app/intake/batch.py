@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property
 
 from multidraft.app import feedback
+from multidraft.app.bounding.carrying import carry_over
 from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.placing import BatchOptions, Placer
@@ -24,6 +25,7 @@ from multidraft.story.story import PROGRESS, Story, stories
 AHEAD = 64  # rows that are submitted but not finished; only these go on after a Ctrl-C
 MOST_AHEAD = 1000  # however quick they are
 MOST_HELD = 2 * MOST_AHEAD  # rows in memory, while one that comes before them is slow
+LEARNING_STEP = 1.2  # in scoring, the labels grow by no more than this before they are learned
 
 # The index is kept up meanwhile, so that review can begin at once. It gets this much of each
 # second, which is enough for any work with a model, and does not hold back quicker work.
@@ -53,15 +55,33 @@ class Batch:
         self._pace = Pace(max(AHEAD, 2 * self._least_rounds), MOST_AHEAD, 1.0)
         self._held: deque[Handled] = deque()  # placed and not yet handed back, in order
         self._unfinished: dict[str, Handled] = {}  # those of them that are being worked on
+        self._labels_given = 0
+        self._labels_learned = 0
 
     def run(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
-        """Each row once it has come to rest. Those that cannot be read go on record."""
+        """Each row once it has come to rest."""
+        return self._noting_the_unreadable(self._feed(deque(items)))
+
+    def queue(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
+        """Each row once it is queued. Only one that had finished before has its story."""
+        return self._noting_the_unreadable(self._place_all(items))
+
+    def _place_all(self, items: Sequence[Item]) -> Iterator[Handled]:
+        for start in range(0, len(items), MOST_AHEAD):
+            placed = [self._placer.place(item) for item in items[start : start + MOST_AHEAD]]
+            self._placer.submit_new()
+            for handled in placed:
+                if handled.story:
+                    self._finish(handled, handled.story)
+                yield handled
+
+    def _noting_the_unreadable(self, rows: Iterator[Handled]) -> Generator[Handled, None, None]:
         job = self._session.topology.name
         origin = self._source.origin
         on_record = self._index.unreadable(job, origin)
         unreadable = {row: why for row, why in on_record.items() if row in self._source.ids}
         try:
-            for handled in self._feed(deque(items)):
+            for handled in rows:
                 unreadable.pop(handled.item.id, None)
                 if handled.problem:
                     unreadable[handled.item.id] = handled.problem
@@ -94,6 +114,7 @@ class Batch:
         return self._least_rounds if self._options.scoring else self._pace.room
 
     def _fill(self, todo: deque[Item]) -> None:
+        self._let_labels_be_learned()
         room = self._room()
         while todo and len(self._unfinished) < room and len(self._held) < MOST_HELD:
             handled = self._placer.place(todo.popleft())
@@ -106,6 +127,12 @@ class Batch:
                 break
         self._placer.submit_new()
 
+    def _let_labels_be_learned(self) -> None:
+        """Quick rows would otherwise all be scored before the Learner had made one version."""
+        if self._labels_given > self._labels_learned * LEARNING_STEP:
+            self._session.wait_until_learned()
+            self._labels_learned = self._labels_given
+
     def _collect(self) -> None:
         """Finish the rows whose requests have ended, or wait for the operator."""
         log = self._store.log
@@ -116,6 +143,9 @@ class Batch:
         ]
         halted = list(stories(log, halted_ids, PROGRESS).values())
         waiting = [story.id for story in halted if story.waiting]
+        topology = self._session.topology
+        if ended and topology.accept.max_error is not None and not self._options.scoring:
+            carry_over(self._store, topology.name, topology.accept.max_error)
         for story in stories(log, ended + waiting).values():
             self._finish(self._unfinished.pop(story.id), story)
             self._pace.note()
@@ -139,6 +169,7 @@ class Batch:
             handled.note = f"its label is not used: {error}"
         else:
             handled.label = label.key
+            self._labels_given += not handled.resumed
 
     @cached_property
     def _comparer(self) -> Comparer:

@@ -4,17 +4,15 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from multidraft.app.inputs import file_name, make_input, read_answer
+from multidraft.app.inputs import file_name, make_input
 from multidraft.app.intake import tables
+from multidraft.app.intake.answers import EXPECTED, AnswerColumns
 from multidraft.app.intake.item import Item
 from multidraft.base.errors import InputError
-from multidraft.base.values import as_text, digest, storable
-from multidraft.formats.schemas import fields_of
+from multidraft.base.values import as_text, digest
 from multidraft.topology import Topology
-
-EXPECTED = "expected"
 
 
 @dataclass(frozen=True)
@@ -29,18 +27,24 @@ def read_records(path: Path, topology: Topology, columns: Columns) -> list[Item]
     """Every row of the file. A bad row is an Item too, whose `load` says what is wrong."""
     fix = "Rename the column with the inputs, or name it with --text-column."
     table = tables.read_table(path, columns.text, {columns.id, EXPECTED}, fix)
-    maker = _ItemMaker(topology, columns, table.is_json)
+    return items_of(table, topology, columns)
+
+
+def items_of(table: tables.Table, topology: Topology, columns: Columns) -> list[Item]:
+    """One for each line. Its label is in `expected`, or in columns such as `expected.total`."""
+    labels = AnswerColumns.of(table, topology.task.schema, prefixes=[f"{EXPECTED}."])
+    maker = _ItemMaker(topology, columns, labels)
     return [maker.item(line) for line in table.lines]
 
 
 class _ItemMaker:
     """Turns the lines of one file into items, each with an id of its own."""
 
-    def __init__(self, topology: Topology, columns: Columns, is_json: bool) -> None:
+    def __init__(self, topology: Topology, columns: Columns, labels: AnswerColumns) -> None:
         self.text_column = tables.column(columns.text)
         self.id_column = tables.column(columns.id)
         self._topology = topology
-        self._is_json = is_json
+        self._labels = labels
         self._uses_of_id: Counter[str] = Counter()
 
     def item(self, line: tables.Line) -> Item:
@@ -48,7 +52,7 @@ class _ItemMaker:
         row_id, note = self._unique_id(line, place)
         try:
             text = self._text(line)
-            expected = storable(self._expected(line.cells), EXPECTED)
+            expected = self._labels.answer_in(line)
         except InputError as error:
             return Item(row_id, place, partial(_refuse, str(error)), version=str(error))
         load = partial(make_input, text, None, self._topology)
@@ -75,21 +79,6 @@ class _ItemMaker:
         if cell is None or not as_text(cell).strip():
             raise InputError(f'it has no "{self.text_column}". Give it some.')
         return as_text(cell)
-
-    def _expected(self, cells: dict[str, Any]) -> Any:
-        """The column `expected`, or one column for each field, such as `expected.total`."""
-        if self._is_json:
-            return cells.get(EXPECTED)
-        schema = self._topology.task.schema
-        whole = cells.get(EXPECTED, "").strip()
-        if whole:
-            return read_answer(whole, schema)
-        fields = {}
-        for name, field_schema in fields_of(schema or {}).items():
-            cell = cells.get(tables.column(f"{EXPECTED}.{name}"), "").strip()
-            if cell:
-                fields[name] = read_answer(cell, field_schema)
-        return fields or None
 
 
 def _refuse(problem: str) -> NoReturn:

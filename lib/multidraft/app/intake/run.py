@@ -27,7 +27,7 @@ from multidraft.topology.models import model_uses
 
 WATCH_INTERVAL = 0.5
 
-Ending = Status | Literal["waiting", "failed"]
+Ending = Status | Literal["queued", "waiting", "failed"]
 
 
 class Onlooker(Protocol):
@@ -51,8 +51,8 @@ class Tally:
     resumed: int = 0
     outdated: int = 0
 
-    def add(self, handled: Handled) -> None:
-        self.endings[_ending(handled)] += 1
+    def add(self, handled: Handled, ending: Ending) -> None:
+        self.endings[ending] += 1
         self.resumed += handled.resumed
         self.outdated += handled.outdated
 
@@ -71,7 +71,7 @@ class BatchRun:
     ) -> None:
         _refuse_a_missing_model(session)
         self.tally = Tally()
-        self._session = session
+        self.session = session
         self._source = source
         self._options = options
         self._onlooker = onlooker
@@ -85,7 +85,7 @@ class BatchRun:
 
     def recognise_input(self, items: Sequence[Item]) -> None:
         """Call this first, with all of the input's rows: it may have been batched elsewhere."""
-        session = self._session
+        session = self.session
         for old_origin in record_moves(session.store, session.topology, self._source, items):
             self._onlooker.moved(old_origin)
         self._warn_of_new(self._source.warnings)
@@ -96,21 +96,27 @@ class BatchRun:
             return
         self._has_begun = True
         try:
-            learning.refresh(self._session)
+            learning.refresh(self.session)
         except LearnerStuck as error:
             self._onlooker.warned(str(error))
 
     def answer(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
         """One pass: each of the rows, in order, once it has come to rest."""
         self._use_what_was_learned()
-        batch = Batch(self._session, self._source, self._options, self._note_pause)
+        batch = Batch(self.session, self._source, self._options, self._note_pause)
         with closing(batch.run(items)) as rows:
             for handled in rows:
-                self._tell_of(handled)
-                self.tally.add(handled)
+                self._note(handled)
                 self._results.add(handled)
                 yield handled
         self._results.end_pass()
+
+    def queue(self, items: Sequence[Item]) -> None:
+        """Submit the rows, and leave the topology to answer them."""
+        batch = Batch(self.session, self._source, self._options, self._note_pause)
+        with closing(batch.queue(items)) as rows:
+            for handled in rows:
+                self._note(handled)
 
     def arrivals(self) -> Iterator[list[Item]]:
         """The input's rows, and then those that are added or changed, for ever."""
@@ -130,8 +136,8 @@ class BatchRun:
             return PrintedLines(stream)
         if output.suffix.lower() != ".csv":
             return LinesFile(output)
-        store = self._session.store
-        job = self._session.topology.name
+        store = self.session.store
+        job = self.session.topology.name
         return TableFile(output, store, job, self._source.origin, self._options.demands)
 
     def _note_pause(self, reason: str | None) -> None:
@@ -146,12 +152,13 @@ class BatchRun:
                 self._onlooker.warned(warning)
         self._warnings_given = set(warnings)
 
-    def _tell_of(self, handled: Handled) -> None:
+    def _note(self, handled: Handled) -> None:
         place = handled.item.place
         for note in (handled.item.note, handled.note):
             if note:
                 self._onlooker.warned(f"{place}: {note}")
-        ending = _ending(handled)
+        ending = _ending(handled, learns=bool(self.session.topology.learner))
+        self.tally.add(handled, ending)
         if handled.problem:
             self._onlooker.failed(handled.problem)
         elif ending == "waiting":
@@ -162,11 +169,12 @@ class BatchRun:
             self._onlooker.failed(f"{place}: {cause}")
 
 
-def _ending(handled: Handled) -> Ending:
+def _ending(handled: Handled, learns: bool) -> Ending:
+    """In a job that learns, it is no failure that the voices have no answer yet."""
     if handled.story is None:
-        return "unreadable"
+        return "queued" if handled.request else "unreadable"
     state = state_of(handled.story)
-    if state == "done":
+    if state == "done" or (learns and state == "failed" and handled.story.round.went_well):
         return handled.status
     return "waiting" if state == "waiting" else "failed"
 

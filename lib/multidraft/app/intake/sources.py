@@ -38,7 +38,7 @@ class Source:
         self.inode = str(path.stat().st_ino) if path.exists() else None
         self.ids: set[str] = set()  # of all the rows that it had at the last look
         self.warnings: list[str] = []  # about what was left out at the last look
-        self._topology = topology
+        self.topology = topology
         self._columns = columns
         self._ignored = {home.path, output.resolve()} if output else {home.path}
         self._stamps: dict[Path, Stamp] = {}
@@ -49,7 +49,7 @@ class Source:
         """All of its rows."""
         if self.path.is_dir():
             return [self._document(file) for file in self._list_folder()]
-        items = read_records(self.path, self._topology, self._columns)
+        items = read_records(self.path, self.topology, self._columns)
         self.ids = {item.id for item in items}
         return items
 
@@ -104,7 +104,7 @@ class Source:
 
     def _document(self, file: Path) -> Item:
         row_id = self._id_of(file)
-        load = partial(make_input, "", file, self._topology)
+        load = partial(make_input, "", file, self.topology)
         return Item(row_id, row_id, load, version=_stamp(file))
 
 

@@ -25,6 +25,11 @@ ACCEPTED_UNDER_DEMANDS = """(
     ) AND (max_error IS NULL OR requests.accepted)
     FROM requests WHERE requests.id = rows.request AND requests.accepted IS NOT NULL
 )"""
+# Whether an audit or a spot check needs the answer of this request to stay as it is.
+IS_HELD = """(grounds IS 'spot check' OR EXISTS (
+    SELECT 1 FROM frozen JOIN audits ON audits.id = frozen.audit
+    WHERE frozen.request = requests.id AND state = 'open'
+))"""
 _STATUS = f"""CASE
     WHEN ?1 IS NULL AND ?2 IS NULL OR status NOT IN ('accepted', 'to review') THEN status
     WHEN {ACCEPTED_UNDER_DEMANDS} THEN 'accepted'
@@ -144,9 +149,10 @@ class RowIndex:
         return dict(self.tables.select(sql, job))
 
     def waiting(self, job: str) -> list[str]:
-        """The requests of the rows that wait for a person, oldest first."""
-        sql = """SELECT request FROM rows WHERE status = 'to review' AND job = ? AND reviewable
-            ORDER BY position"""
+        """The requests of the rows that wait for a person and are not held, oldest first."""
+        sql = f"""SELECT request FROM rows JOIN requests ON requests.id = rows.request
+            WHERE status = 'to review' AND rows.job = ? AND reviewable AND NOT {IS_HELD}
+            ORDER BY rows.position"""
         return [request for (request,) in self.tables.select(sql, job)]
 
     def labelled_requests(self, job: str | None) -> list[str]:

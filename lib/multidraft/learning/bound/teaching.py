@@ -1,6 +1,5 @@
 """Choosing the rows that teach most: those that are unsure, and unlike each other."""
 
-import heapq
 import re
 from collections.abc import Sequence
 
@@ -10,11 +9,6 @@ WORDS_COMPARED = 2000  # characters, from a text's start
 RANDOM_EVERY = 10  # such a row shows errors that the scores do not see
 
 _WORD = re.compile(r"\w+")
-
-
-def least_sure(scores: Sequence[float], count: int) -> list[int]:
-    """The indexes of the lowest scores, lowest first. Of equal ones, the earlier comes first."""
-    return heapq.nsmallest(count, range(len(scores)), key=scores.__getitem__)
 
 
 def varied(texts: Sequence[str], count: int) -> list[int]:

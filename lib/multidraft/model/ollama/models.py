@@ -55,6 +55,15 @@ def can_chat(name: str) -> bool:
     return "embed" not in name
 
 
+def embedding_model(preferred: str) -> str | None:
+    """That one if it is installed, else the smallest that is for embeddings."""
+    models = installed()
+    if _named(preferred, models):
+        return preferred
+    names = (model.name for model in models if not model.name.endswith(_CLOUD_SUFFIXES))
+    return next((name for name in names if not can_chat(name)), None)
+
+
 def _named(name: str, models: list[InstalledModel]) -> InstalledModel | None:
     """Ollama ignores case and implies ":latest". The result is spelt as it was asked for."""
     digests = {model.name.lower(): model.digest for model in models}

@@ -42,7 +42,7 @@ def prepared(model: str | None, report: Reporter) -> Iterator[str | None]:
             yield name
         else:
             install.save()
-            report.say(f'To use it, write under [[episodic]]: embeddings = "{name}"')
+            report.say(f'`init` will use it. In a topology, it is: embeddings = "{name}"')
             yield None
 
 

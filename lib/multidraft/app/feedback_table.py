@@ -1,0 +1,77 @@
+"""Many right answers at once, from a table with `id` and `expected`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from multidraft.app import feedback
+from multidraft.app.intake import tables
+from multidraft.app.intake.answers import EXPECTED, AnswerColumns
+from multidraft.app.request_store import RequestStore
+from multidraft.base.errors import InputError
+from multidraft.base.values import as_text
+from multidraft.formats.schemas import fields_of
+from multidraft.story.story import Story
+
+ID = "id"
+REQUEST = "request"
+VIA = "feedback"
+
+
+@dataclass
+class TableOutcome:
+    recorded: int = 0
+    unanswered: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def give_table(store: RequestStore, path: Path) -> TableOutcome:
+    """A bad row spoils no other. Raises InputError for a table of which no row can be taken."""
+    table = tables.read_table(path, known={ID, REQUEST, EXPECTED})
+    if not table.lines:
+        raise InputError(f"{path} has no rows. Give it some, each with `id` and `expected`.")
+    outcome = TableOutcome()
+    labels: dict[str, tuple[feedback.Label, int]] = {}  # by request, each with its line
+    for line in table.lines:
+        try:
+            label = _label_in(store, table, line)
+            if label is None:
+                outcome.unanswered += 1
+                continue
+            earlier, number = labels.setdefault(label.story.id, (label, line.number))
+            if earlier.feedback.key != label.feedback.key:
+                del labels[label.story.id]
+                raise InputError(f"line {number} gives this row another answer. Remove one.")
+        except InputError as error:
+            outcome.problems.append(f"line {line.number}: {error}")
+    if not labels:
+        cause = outcome.problems[0] if outcome.problems else "no row has `expected`. Fill some in."
+        raise InputError(f"{path}: {cause}")
+    feedback.record_labels(store, [label for label, _ in labels.values()])
+    outcome.recorded = len(labels)
+    return outcome
+
+
+def _label_in(store: RequestStore, table: tables.Table, line: tables.Line) -> feedback.Label | None:
+    if line.problem:
+        raise InputError(line.problem)
+    story = _story_of(store, line)
+    schema = feedback.deciding_topology(store, story).task.schema
+    columns = AnswerColumns.of(table, schema)
+    missing = [name for name in fields_of(schema or {}) if name not in columns.fields]
+    if columns.fields and missing and not columns.whole:
+        raise InputError(f'there is no column for the field "{missing[0]}". Add one.')
+    answer = columns.answer_in(line)
+    return None if answer is None else feedback.label_for(store, story, answer, VIA)
+
+
+def _story_of(store: RequestStore, line: tables.Line) -> Story:
+    """A mistyped id such as 1042 must not be taken for the start of some request's."""
+    for column in (REQUEST, ID):
+        cell = line.cells.get(column)
+        reference = "" if cell is None else as_text(cell).strip()
+        if reference:
+            story = store.find(reference, unique=True)
+            if reference not in (story.id, story.submitted.row):
+                raise InputError(f'there is no row "{reference}". Correct the id.')
+            return story
+    raise InputError("it has no `id`. Give it the id of a row.")

@@ -1,0 +1,215 @@
+"""A review that waits for learning and drafting, and ends when nothing more is needed."""
+
+import time
+from collections.abc import Callable, Container, Sequence
+from typing import NamedTuple
+
+from multidraft.app import learning
+from multidraft.app.bounding.auditing import AuditState, chances_in, freezing
+from multidraft.app.bounding.pile import Answer, AuditEntry, Pile
+from multidraft.app.bounding.settling import settle
+from multidraft.app.bounding.verdicts import record
+from multidraft.app.redrafting import Redrafter
+from multidraft.app.reviewing.choosing import least_sure, most_instructive
+from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of
+from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, review_item, rows_to_review
+from multidraft.app.rows.row import NO_DEMANDS, Demands
+from multidraft.app.session import DECISION_TOPICS, RESTS, Session
+from multidraft.base.errors import ModelUnavailable
+from multidraft.learning.bound.audit import risk_of_attempt
+from multidraft.learning.bound.planner import Move, forecast_before_audit, next_in_audit
+from multidraft.learning.versions import Versions
+from multidraft.log import Entry, Stage
+
+LEAST_TURN = 50  # a job that learns asks for no more rows at once, or for half of its examples
+WORTH_WAITING_FOR = 10  # rows, while others are being drafted
+UNSURE = 2  # times the bound: such a row needs a person, whatever the rest of its pile is like
+LOOK_INTERVAL = 0.5
+
+
+class _Choice(NamedTuple):
+    rows: Sequence[Prospect]
+    why: str | None = None  # None leaves it to each row
+
+
+class Review:
+    """Each method that returns None has changed something, so that the pile is looked at again."""
+
+    def __init__(
+        self,
+        session: Session,
+        demands: Demands = NO_DEMANDS,
+        spot_checks: float = SPOT_CHECKS,
+        on_waiting: Callable[[int], None] = lambda _rows: None,
+    ) -> None:
+        """`on_waiting` is told how many rows are being drafted, when it has to wait for them."""
+        self._skipped: Container[str] = ()
+        self.is_out_of_reach = False  # at the last look, no audit was likely to show the bound
+        self._session = session
+        self._store = session.store
+        self._topology = session.topology
+        self._job = session.topology.name
+        self._learns = bool(session.topology.learner)
+        self._demands = demands
+        self._spot_checks = spot_checks
+        self._on_waiting = on_waiting
+        self._versions = Versions(session.store.log, session.topology)
+
+    @property
+    def examples(self) -> int:
+        latest = self._versions.latest()
+        return latest.record.examples if latest else 0
+
+    def next(self, most: int, skipped: Container[str] = ()) -> list[ReviewItem]:
+        """Up to so many rows that need a person now. It is empty only if none is left.
+
+        `skipped` are the requests that are not to be offered.
+        """
+        self._skipped = skipped
+        self.is_out_of_reach = False
+        while True:
+            self._session.wait_until_learned()
+            count = min(most, max(LEAST_TURN, self.examples // 2)) if self._learns else most
+            max_error = self._topology.accept.max_error
+            if max_error is None:
+                choice = self._with_no_bound(count)
+            else:
+                choice = self._under_the_bound(max_error, count)
+            if choice is None:
+                continue
+            items = self._items(choice)
+            if items or not choice.rows:
+                return items
+
+    def _with_no_bound(self, count: int) -> _Choice | None:
+        pile = self._pile()
+        under_way = pile.count_under_way()
+        row_ids = rows_to_review(pile.index, self._job, self._spot_checks, self._demands)
+        answers = self._unskipped(pile.of_rows(row_ids))
+        waiting = set(pile.index.waiting(self._job))
+        doubtful = [answer for answer in answers if answer.request in waiting]
+        prospects = prospects_of(self._store, self._topology, doubtful)
+        outlooks = {one.answer.request: one.outlook for one in prospects if one.outlook}
+        if due := Redrafter(self._store, self._topology).due(outlooks, self.examples):
+            learning.redraft(self._session, due, ahead=True)
+            return None
+        if under_way and len(prospects) < min(count, WORTH_WAITING_FOR):
+            self._wait_for_rows(under_way)
+            return None
+        accepted = [on_record(answer) for answer in answers if answer.request not in waiting]
+        chosen = self._instructive(pile, prospects, count)
+        return _Choice(chosen if under_way else [*chosen, *accepted][:count])
+
+    def _under_the_bound(self, max_error: float, count: int) -> _Choice | None:
+        under_way = self._pile().count_under_way()  # first, so that no row ends unnoticed
+        settle(self._store, self._job, self._topology.accept)
+        pile = self._pile()
+        if checks := self._unskipped([check for check in pile.spot_checks() if check.is_unseen]):
+            return _Choice([on_record(check) for check in checks[:count]], "spot check")
+        if audit := pile.open_audit():
+            return self._in_audit(pile, audit, max_error, count)
+        prospects = prospects_of(self._store, self._topology, self._unskipped(pile.waiting()))
+        if under_way:
+            return self._while_drafting(pile, prospects, UNSURE * max_error, count, under_way)
+        return self._before_audit(pile, prospects, max_error, count)
+
+    def _while_drafting(
+        self, pile: Pile, prospects: list[Prospect], unsure: float, count: int, under_way: int
+    ) -> _Choice | None:
+        """The size of the pile is not known yet, so neither is how sure a row has to be."""
+        chances = chances_in(pile, [one.score for one in prospects])
+        needed = [
+            one
+            for one, chance in zip(prospects, chances, strict=True)
+            if chance > unsure or not one.auditable
+        ]
+        needed = least_sure(needed, max(len(prospects) // 2, WORTH_WAITING_FOR))
+        if len(needed) < min(count, WORTH_WAITING_FOR):
+            self._wait_for_rows(under_way)
+            return None
+        return _Choice(self._instructive(pile, needed, count))
+
+    def _before_audit(
+        self, pile: Pile, prospects: list[Prospect], max_error: float, count: int
+    ) -> _Choice | None:
+        auditable = [one for one in prospects if one.auditable]
+        barred = [one for one in prospects if not one.auditable]
+        assurance = self._topology.accept.assurance
+        risk = risk_of_attempt(assurance, pile.attempts_on([one.answer for one in auditable]))
+        chances = chances_in(pile, [one.score for one in auditable])
+        plan = forecast_before_audit(chances, max_error, risk, self._learns)
+        self.is_out_of_reach = bool(auditable) and not plan.unseen
+        if barred or plan.chosen or not auditable:
+            count = min(count, len(barred) + plan.chosen)
+            return _Choice(self._instructive(pile, prospects if plan.chosen else barred, count))
+        learning.redraft(self._session, [one.answer.request for one in auditable if one.is_stale])
+        row_ids = {one.answer.row_id for one in auditable}
+        record(self._store, self._job, lambda now: freezing(now, row_ids, max_error, assurance))
+        return None
+
+    def _in_audit(
+        self, pile: Pile, entry: AuditEntry, max_error: float, count: int
+    ) -> _Choice | None:
+        audit = AuditState(pile, entry)
+        if awaited := self._unskipped(audit.awaited):
+            return _Choice([on_record(answer) for answer in awaited[:count]], "audit")
+        offered = [on_record(answer) for answer in self._unskipped(audit.unseen)]
+        if not offered:
+            return _Choice([])
+        chances = chances_in(pile, [answer.score for answer in audit.unseen])
+        next_risk = risk_of_attempt(entry.assurance, entry.attempt + 1)
+        move, rows = next_in_audit(
+            audit.evidence, chances, max_error, next_risk, self._learns, count
+        )
+        if move is Move.CHOOSE:
+            return _Choice(least_sure(offered, rows))
+
+        def step(now: Pile) -> list[Entry]:
+            current = AuditState(now, entry)
+            if now.open_audit() != entry or len(current.gone) != len(audit.gone):
+                return []  # another reviewer was first
+            if move is Move.RESTART:
+                return current.giving_up("its checks found more errors than had been expected")
+            return current.drawing(max(1, rows))
+
+        record(self._store, self._job, step)
+        return None
+
+    def _instructive(self, pile: Pile, prospects: list[Prospect], count: int) -> list[Prospect]:
+        if self._learns:
+            return most_instructive(pile.index, prospects, count)
+        return least_sure(prospects, count)
+
+    def _items(self, choice: _Choice) -> list[ReviewItem]:
+        """With the newest answers, on record, so that a reviewer's "right" is about those."""
+        stale = [one.answer.request for one in choice.rows if one.is_stale]
+        learning.redraft(self._session, stale, ahead=True)
+        index = self._store.rows()
+        items = []
+        for prospect in choice.rows:
+            (row,) = index.with_ids([prospect.answer.row_id], self._demands)
+            if row.status in ("to review", "accepted"):
+                items.append(review_item(row, choice.why))
+        return items
+
+    def _wait_for_rows(self, under_way: int) -> None:
+        """Until a good part of them has ended, since each look at the pile takes time."""
+        self._on_waiting(under_way)
+        enough = max(0, under_way - max(WORTH_WAITING_FOR, under_way // 20))
+        for _ in self._session.progress(DECISION_TOPICS, kinds=RESTS):
+            if self._pile().count_under_way() <= enough:
+                return
+            self._refuse_to_wait_for_the_model()
+            time.sleep(LOOK_INTERVAL)
+
+    def _refuse_to_wait_for_the_model(self) -> None:
+        for ticket in self._store.log.queue(self._job, True, 1):
+            decision = self._store.find(ticket.request).round.decision
+            if ticket.stage == Stage.PAUSED and decision and decision.paused:
+                raise ModelUnavailable(f"the rows that are queued are paused: {decision.reason}")
+
+    def _unskipped(self, answers: Sequence[Answer]) -> list[Answer]:
+        return [answer for answer in answers if answer.request not in self._skipped]
+
+    def _pile(self) -> Pile:
+        return Pile(self._store.rows(), self._job)
