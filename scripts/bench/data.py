@@ -24,6 +24,11 @@ def read_lines(path: Path) -> list[Row]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
+def write_lines(path: Path, rows: list[Row]) -> Path:
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+    return path
+
+
 def last_number(value: object) -> float | None:
     found = NUMBER.findall(str(value))
     return float(found[-1].replace(",", "")) if found else None

@@ -14,17 +14,12 @@ from typing import Any
 
 import baselines
 import click
-from data import SETS, DataSet, Row, read_lines
+from data import SETS, DataSet, Row, read_lines, write_lines
 from summary import summarise
 
 HERE = Path(__file__).resolve().parent
 MELLEA = "mellea==0.8.0"
 STEPS = ("multidraft", "plain", "rival")
-
-
-def _write(path: Path, rows: list[Row]) -> Path:
-    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
-    return path
 
 
 def _run(*command: object, **env: str) -> str:
@@ -43,7 +38,7 @@ def product(data: DataSet, rows: list[Row], out: Path) -> None:
     labelled = [{key: row[key] for key in ("id", "text", "expected")} for row in rows]
     multidraft = (sys.executable, "-m", "multidraft", "--home", out / "home")
     report = _run(
-        *(*multidraft, "eval", _write(out / "rows.jsonl", labelled), "--json"),
+        *(*multidraft, "eval", write_lines(out / "rows.jsonl", labelled), "--json"),
         *("-t", folder / "multidraft.toml", "-o", out / "results.jsonl"),
         BENCH_DRAFTS=str(drafts),
         MULTIDRAFT_MODEL=data.model or "",
@@ -54,7 +49,9 @@ def product(data: DataSet, rows: list[Row], out: Path) -> None:
         if row["kind"] == "call_ended":
             seconds[row["request"]] += row["body"].get("seconds", 0)
     results = read_lines(out / "results.jsonl")
-    _write(out / "multidraft.jsonl", [{**r, "seconds": seconds[r["request"]]} for r in results])
+    write_lines(
+        out / "multidraft.jsonl", [{**r, "seconds": seconds[r["request"]]} for r in results]
+    )
 
 
 def rival(data: DataSet, rows: list[Row], out: Path) -> None:
@@ -65,7 +62,7 @@ def rival(data: DataSet, rows: list[Row], out: Path) -> None:
         uv, python = (sys.executable, "-m", "uv"), out / "mellea" / "bin" / "python"
         _run(*uv, "venv", "--quiet", "--allow-existing", "-p", sys.executable, out / "mellea")
         _run(*uv, "pip", "install", "--quiet", "-p", python, MELLEA, "python-dateutil")
-        given = _write(
+        given = write_lines(
             out / "mellea-rows.jsonl", [{"id": r["id"], "text": r["text"]} for r in rows]
         )
         _run(python, HERE / "with_mellea.py", data.model, given, out / "mellea.jsonl")

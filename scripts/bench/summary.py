@@ -6,8 +6,7 @@ from typing import Any
 
 from data import DataSet, Row, read_lines
 
-ACCEPTED = ("agreed", "verified")
-STRONGEST_FIRST = (*reversed(ACCEPTED), "unconfirmed", "disputed", None)
+STRONGEST_FIRST = ("verified", "agreed", "unconfirmed", "disputed", None)
 
 
 def _calibration(marks: list[tuple[float, bool]]) -> Row:
@@ -19,14 +18,22 @@ def _calibration(marks: list[tuple[float, bool]]) -> Row:
     return {"rows": len(marks), "error": error}
 
 
+def _supporters(result: Row) -> set[str]:
+    """The voices that gave the winning answer."""
+    return {
+        draft["voice"]
+        for draft in result["drafts"]
+        if (draft["id"] and draft["id"] == result["winner"])
+        or "same answer" in (draft["lost_because"] or "")
+    }
+
+
 def _curve(results: list[Row], right: dict[str, bool]) -> list[tuple[float, float]]:
     """Share accepted and share right, as the bar falls: by outcome, then by agreeing voices."""
     levels: dict[tuple[int, int], list[bool]] = defaultdict(list)
-    for each in results:
-        same = [d for d in each["drafts"] if "same answer" in (d["lost_because"] or "")]
-        same += [d for d in each["drafts"] if d["id"] and d["id"] == each["winner"]]
-        level = (STRONGEST_FIRST.index(each["outcome"]), -len({d["voice"] for d in same}))
-        levels[level].append(right[each["id"]])
+    for result in results:
+        level = (STRONGEST_FIRST.index(result["outcome"]), -len(_supporters(result)))
+        levels[level].append(right[result["id"]])
     points: list[tuple[float, float]] = []
     taken: list[bool] = []
     for level in sorted(levels):
@@ -42,25 +49,21 @@ def summarise(data: DataSet, rows: list[Row], out: Path) -> Row:
         return answer is not None and data.right(answer, expected[row])
 
     def scored(results: list[Row]) -> Row:
-        hits = [is_right(each["id"], each["answer"]) for each in results]
-        taken = [
-            hit
-            for hit, each in zip(hits, results, strict=True)
-            if each.get("accepted") or each.get("outcome") in ACCEPTED
-        ]
-        seconds = round(sum(each.get("seconds", 0) for each in results))
+        hits = [is_right(result["id"], result["answer"]) for result in results]
+        taken = [hit for hit, result in zip(hits, results, strict=True) if result.get("accepted")]
+        seconds = round(sum(result.get("seconds", 0) for result in results))
         counts = {"rows": len(results), "right": sum(hits), "model_seconds": seconds or None}
         return counts | ({"accepted": len(taken), "accepted_right": sum(taken)} if taken else {})
 
     def results_of(name: str) -> list[Row]:
-        return [each for each in read_lines(out / f"{name}.jsonl") if each["id"] in expected]
+        return [result for result in read_lines(out / f"{name}.jsonl") if result["id"] in expected]
 
     ours = results_of("multidraft")
-    right = {each["id"]: is_right(each["id"], each["answer"]) for each in ours}
+    right = {result["id"]: is_right(result["id"], result["answer"]) for result in ours}
     voices: Counter[str] = Counter()
-    for each in ours:
-        for draft in each["drafts"]:
-            voices[draft["by"]] += not draft["attempt"] and is_right(each["id"], draft["answer"])
+    for result in ours:
+        for draft in result["drafts"]:
+            voices[draft["by"]] += not draft["attempt"] and is_right(result["id"], draft["answer"])
     summary = {
         "multidraft": scored(ours),
         "voices": voices,
@@ -72,7 +75,7 @@ def summarise(data: DataSet, rows: list[Row], out: Path) -> Row:
     }
     for name in ("plain", "majority-of-five", "mellea"):
         if theirs := results_of(name):
-            same_rows = {each["id"] for each in theirs}
-            beside = scored([each for each in ours if each["id"] in same_rows])
+            same_rows = {result["id"] for result in theirs}
+            beside = scored([result for result in ours if result["id"] in same_rows])
             summary[name] = scored(theirs) | {"multidraft_on_these_rows": beside}
     return summary
