@@ -157,7 +157,7 @@ def _missing(text: str, expected: Row) -> list[str]:
     holds = {
         "company": letters(expected["company"]) in letters(text),
         "date": letters(expected["date"]) in letters(text),
-        "total": last_number(expected["total"]) in map(float, amounts),
+        "total": last_number(expected["total"]) in [float(amount) for amount in amounts],
     }
     return [field for field in holds if not holds[field]]
 

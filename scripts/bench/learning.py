@@ -87,7 +87,7 @@ no_model_option = click.option("--no-model", is_flag=True, help="As on `init`.")
 
 def _run(job: Path, *arguments: object) -> str:
     """Exit code 1 only says that some rows failed, and those count as wrong."""
-    command = [COMMAND, *map(str, arguments)]
+    command = [str(COMMAND), *map(str, arguments)]
     done = subprocess.run(command, cwd=job, stdout=subprocess.PIPE, text=True)
     if done.returncode > 1:
         raise SystemExit("That step failed; the cause is above. Run this again to go on.")
@@ -223,7 +223,13 @@ def rivals(data: Path, out: Path, most: int) -> None:
     patterns = out / "patterns"
     patterns.mkdir()
     example = ROOT / "examples" / "receipts-rules" / "multidraft.toml"
-    theirs = [python, HERE / "with_langextract.py", MODEL, job / "taught.jsonl", given]
+    theirs: list[str | Path] = [
+        python,
+        HERE / "with_langextract.py",
+        MODEL,
+        job / "taught.jsonl",
+        given,
+    ]
     teaching = _seconds(lambda: _teach(job, kind.rows(data)[:50]))
     ways: dict[Path, Callable[[], object]] = {
         job: lambda: _batch(job, given, "--model", MODEL),

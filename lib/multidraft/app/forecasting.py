@@ -15,6 +15,7 @@ from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.deciding.policy import next_moves
 from multidraft.formats import records as r
 from multidraft.formats.extension_api import Answer
+from multidraft.formats.values import Source
 from multidraft.learning.guessing import Guesser
 from multidraft.learning.track_records import LiveTrackRecord
 from multidraft.learning.versions import Versions
@@ -87,14 +88,21 @@ class Forecaster:
         return then is None or then.name != self.learned.name
 
     def _answers(self, stale: list[Story]) -> _Answers:
-        """Each voice takes all the cases in one call, which is several times as quick."""
+        """The voices share each source, so that its values are found only once."""
+        conventions = self._topology.task.conventions
+        sources = {
+            (story.id, reader): Source(percept.record.document, conventions)
+            for story in stale
+            for reader, percept in story.round.percepts.items()
+        }
         found: _Answers = {}
         for voice in dict.fromkeys(self._learned_by.values()):
-            cases = {}
-            for story in stale:
-                for reader, percept in story.round.percepts.items():
-                    if case := self._guesser.case(voice, percept.record.document, embed=None):
-                        cases[story.id, reader, voice] = case
+            at_hand = self._guesser.cases_at_hand(voice, list(sources.values()))
+            cases = {
+                (request, reader, voice): case
+                for (request, reader), case in zip(sources, at_hand, strict=True)
+                if case
+            }
             found |= dict.fromkeys(cases)
             with suppress(Abstain):
                 answers = self._guesser.answers(voice, self.learned, list(cases.values()))

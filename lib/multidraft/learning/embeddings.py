@@ -22,18 +22,18 @@ class Embeddings:
     def __init__(self, home: Home, model: str) -> None:
         self._path = projection_file(home, f"embeddings-{digest(canonical_model(model), 8)}")
 
-    def of(self, text: str, embed: Embed | None) -> Sequence[float] | None:
-        """With no `embed`, None for a text that has not been embedded yet."""
-        key = digest(text, 32)
+    def of(self, text: str, embed: Embed) -> Sequence[float]:
         with self._opened() as db:
-            found = db.execute("SELECT vector FROM vectors WHERE text = ?", [key]).fetchone()
-            if found:
-                return array("f", found[0])
-            if embed is None:
-                return None
-            vector = array("f", embed(text))
-            db.execute("INSERT INTO vectors VALUES (?, ?)", (key, vector.tobytes()))
+            vector = _stored(db, text)
+            if vector is None:
+                vector = array("f", embed(text))
+                db.execute("INSERT INTO vectors VALUES (?, ?)", (_key(text), vector.tobytes()))
             return vector
+
+    def at_hand(self, texts: Sequence[str]) -> list[Sequence[float] | None]:
+        """None for each text that has not been embedded yet."""
+        with self._opened() as db:
+            return [_stored(db, text) for text in texts]
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
@@ -49,3 +49,12 @@ class Embeddings:
                 raise StorageError(f"cannot use {self._path}: {error}. Delete it.") from None
             finally:
                 db.close()
+
+
+def _key(text: str) -> str:
+    return digest(text, 32)
+
+
+def _stored(db: sqlite3.Connection, text: str) -> "array[float] | None":
+    found = db.execute("SELECT vector FROM vectors WHERE text = ?", [_key(text)]).fetchone()
+    return array("f", found[0]) if found else None

@@ -8,7 +8,7 @@ from multidraft.base.home import Home
 from multidraft.formats import records as r
 from multidraft.formats.document import Document
 from multidraft.formats.extension_api import Answer
-from multidraft.formats.values import source_of
+from multidraft.formats.values import Source, source_of
 from multidraft.learning.embeddings import Embed, Embeddings
 from multidraft.learning.methods.catalogue import make_method, methods_for
 from multidraft.learning.methods.protocol import Case, Guess, Method, Trained
@@ -47,20 +47,25 @@ class Guesser:
 
         The text is embedded even then, so that later versions can be tried on it with no model.
         """
-        case = self.case(voice, document, embed)
-        assert case is not None
+        vector = None
+        if voice.embeddings:
+            vector = Embeddings(self._home, voice.embeddings).of(document.text, embed)
+        case = Case(source_of(document, self._task.conventions), vector)
         (answer,) = self.answers(voice, self._versions.used_in(round_), [case])
         if answer is None:
             raise Abstain("what it has learned finds no whole answer in this input")
         return answer
 
-    def case(self, voice: LearnedVoice, document: Document, embed: Embed | None) -> Case | None:
-        """None if it needs a vector that is not at hand, and there is no `embed`."""
-        source = source_of(document, self._task.conventions)
+    def cases_at_hand(self, voice: LearnedVoice, sources: Sequence[Source]) -> list[Case | None]:
+        """It calls no model: None stands for a case that lacks its embedding."""
         if voice.embeddings is None:
-            return Case(source)
-        vector = Embeddings(self._home, voice.embeddings).of(document.text, embed)
-        return None if vector is None else Case(source, vector)
+            return [Case(source) for source in sources]
+        embeddings = Embeddings(self._home, voice.embeddings)
+        vectors = embeddings.at_hand([source.text for source in sources])
+        return [
+            None if vector is None else Case(source, vector)
+            for source, vector in zip(sources, vectors, strict=True)
+        ]
 
     def answers(
         self, voice: LearnedVoice, learned: r.Learned | None, cases: Sequence[Case]

@@ -42,7 +42,7 @@ class Offers:
     def _for_field(self, wanted: Field, path: str) -> Schema | None:
         may_be_null = "null" in types_of(wanted.schema)
         try:
-            offer = self._for_value(wanted.schema, path)
+            offer = self.for_value(wanted.schema, path)
         except Abstain:
             if may_be_null:
                 return {"enum": [None]}
@@ -55,7 +55,7 @@ class Offers:
             return {"enum": [*offer["enum"], None]}
         return {"anyOf": [offer, {"type": "null"}]}
 
-    def _for_value(self, schema: Schema, path: str) -> Schema:
+    def for_value(self, schema: Schema, path: str) -> Schema:
         """Raises Abstain if the text has nothing that could be the value."""
         inner_fields = fields_in(schema, self.root)
         if path.count(".") >= DEEPEST or (inner_fields and self._holds_itself(path)):
@@ -83,7 +83,7 @@ class Offers:
         self._show_all_lines()
         every_span = replace(self, shortlist=None)  # items stand anywhere, and share one label
         try:
-            offer = every_span._for_value(item, path)
+            offer = every_span.for_value(item, path)
         except Abstain:
             return {"const": []}
         return schema if offer is item else {"type": "array", "items": offer}

@@ -1,15 +1,17 @@
 """What the classifiers see of an input: its words, its runs of letters, and its embedding."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import regex
-from scipy.sparse import csr_matrix, vstack
-from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.preprocessing import normalize
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.utils import murmurhash3_32
 
 from multidraft.learning.methods.classify.labelling import Floats
 from multidraft.learning.methods.protocol import Case
@@ -24,31 +26,45 @@ _NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar
 _WORD = regex.compile(rf"[{_NO_SPACES}]\p{{M}}*|[^\W{_NO_SPACES}]+|[\p{{So}}\p{{Sc}}?]")
 
 
+class Weighted(NamedTuple):
+    """One case's terms, by their hashes."""
+
+    hashes: NDArray[np.int32]
+    weights: Floats
+
+
 class Terms:
     """One way to cut texts into terms. Each case is cut once, however often it is trained on."""
 
-    def __init__(self, hasher: HashingVectorizer) -> None:
-        self._hasher = hasher.set_params(
-            n_features=HASHES, alternate_sign=False, norm=None, dtype=np.float32
-        )
-        self._counts: WeakKeyDictionary[Case, csr_matrix] = WeakKeyDictionary()
+    def __init__(self, cut: Callable[[str], list[str]]) -> None:
+        self._cut = cut
+        self._counts: WeakKeyDictionary[Case, Weighted] = WeakKeyDictionary()
 
     def rarity(self, cases: Sequence[Case]) -> Floats:
         """Each term's inverse document frequency."""
-        having = np.bincount(self._counted(cases).indices, minlength=HASHES)
+        hashes = np.concatenate([self._counted(case).hashes for case in cases])
+        having = np.bincount(hashes, minlength=HASHES)
         return np.asarray(1 + np.log((1 + len(cases)) / (1 + having)), np.float16)
 
-    def weighted(self, cases: Sequence[Case], rarity: Floats) -> csr_matrix:
-        """A line of length 1 for each case."""
-        weights = self._counted(cases).copy()
-        weights.data = (1 + np.log(weights.data)) * rarity[weights.indices]
-        return normalize(weights, copy=False)
+    def weighted(self, case: Case, rarity: Floats) -> Weighted:
+        """The weights make a vector of length 1."""
+        hashes, counts = self._counted(case)
+        return Weighted(hashes, _of_length_1(counts * rarity[hashes]))
 
-    def _counted(self, cases: Sequence[Case]) -> csr_matrix:
-        if new := [case for case in cases if case not in self._counts]:
-            counts = self._hasher.transform([case.source.text for case in new])
-            self._counts.update(zip(new, counts, strict=True))
-        return vstack([self._counts[case] for case in cases], format="csr")
+    def _counted(self, case: Case) -> Weighted:
+        """Not by scikit-learn's vectoriser, which takes five times as long for a single text."""
+        if case not in self._counts:
+            codes = np.fromiter(map(murmurhash3_32, self._cut(case.source.text)), np.int32)
+            hashes, counts = np.unique(codes % HASHES, return_counts=True)
+            self._counts[case] = Weighted(hashes, 1 + np.log(counts, dtype=np.float32))
+        return self._counts[case]
+
+
+def as_matrix(lines: Sequence[Weighted], width: int) -> csr_matrix:
+    ends = np.cumsum([0, *(len(line.hashes) for line in lines)])
+    weights = np.concatenate([line.weights for line in lines])
+    hashes = np.concatenate([line.hashes for line in lines])
+    return csr_matrix((weights, hashes, ends), (len(lines), width))
 
 
 def _folded(text: str) -> str:
@@ -75,9 +91,11 @@ def _start(text: str) -> str:
     return _folded(text[:LETTERS_OF])
 
 
-WORDS = Terms(HashingVectorizer(analyzer=_words_and_pairs))
-STEMS = Terms(HashingVectorizer(analyzer=_stems_and_pairs))
-LETTERS = Terms(HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), preprocessor=_start))
+WORDS = Terms(_words_and_pairs)
+STEMS = Terms(_stems_and_pairs)
+LETTERS = Terms(
+    CountVectorizer(analyzer="char_wb", ngram_range=(3, 5), preprocessor=_start).build_analyzer()
+)
 
 
 def centre_of(cases: Sequence[Case]) -> Floats | None:
@@ -89,8 +107,13 @@ def centre_of(cases: Sequence[Case]) -> Floats | None:
 
 def directions(cases: Sequence[Case], centre: Floats) -> Floats:
     """How each embedding differs from the usual one, since all of one job's are much alike."""
-    return np.asarray(normalize(_unit_vectors(cases) - centre))
+    return _of_length_1(_unit_vectors(cases) - centre)
 
 
 def _unit_vectors(cases: Sequence[Case]) -> Floats:
-    return np.asarray(normalize(np.array([case.vector for case in cases], np.float32)))
+    return _of_length_1(np.array([case.vector for case in cases], np.float32))
+
+
+def _of_length_1(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-6))

@@ -31,7 +31,8 @@ class Neighbours:
         examples = examples[-MOST_EXAMPLES:]
         cases = [example.case for example in examples]
         rarity = features.STEMS.rarity(cases)
-        stems = features.STEMS.weighted(cases, rarity).tocsc()
+        lines = [features.STEMS.weighted(case, rarity) for case in cases]
+        stems = features.as_matrix(lines, features.HASHES).tocsc()
         centre = features.centre_of(cases)
         directions = None if centre is None else features.directions(cases, centre)
         learned = {}
@@ -53,8 +54,8 @@ class Neighbours:
         directions = None if centre is None else learned["directions"].astype(np.float32)
 
         def likeness_to(case: Case) -> Floats:
-            stems = features.STEMS.weighted([case], learned["rarity"])
-            by_stems: Floats = (stems @ by_stem).toarray()[0]
+            stems = features.STEMS.weighted(case, learned["rarity"])
+            by_stems: Floats = stems.weights @ by_stem[stems.hashes]
             if directions is None:
                 return by_stems
             by_meaning = directions @ features.directions([case], centre)[0]

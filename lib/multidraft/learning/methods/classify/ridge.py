@@ -1,11 +1,12 @@
 """Kernel ridge regression on words, runs of letters and embeddings."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse import csr_matrix, hstack
+from scipy.sparse import csr_matrix
 from scipy.special import expit, softmax
 
 from multidraft.learning.methods.classify import features
@@ -23,6 +24,7 @@ from multidraft.topology.fields import Field
 PENALTY = 0.1
 SHARPNESS = 8  # turns the regression's values into chances
 TERMS = ((features.LETTERS, 0.6), (features.WORDS, 0.4))  # each with its share of a likeness
+WIDTH = len(TERMS) * features.HASHES
 TERMS_BESIDE_EMBEDDINGS = 0.3
 BLOCK = 500  # lines of the kernel that are worked out at once, which bounds the memory
 
@@ -35,7 +37,7 @@ class Ridge:
         cases = [example.case for example in examples]
         rarities = [terms.rarity(cases) for terms, _ in TERMS]
         centre = features.centre_of(cases)
-        terms = _terms_of(cases, rarities, centre)
+        terms = features.as_matrix([_terms_of(case, rarities, centre) for case in cases], WIDTH)
         directions = None if centre is None else features.directions(cases, centre)
         factor = cho_factor(_kernel(terms, directions), overwrite_a=True, check_finite=False)
         used = np.unique(terms.indices)
@@ -61,19 +63,19 @@ class Ridge:
     def load(self, fields: Sequence[Field], learned: Any) -> Fill:
         centre = learned["centre"]
         directions = None if centre is None else learned["directions"].astype(np.float32)
-        line_of = np.full(len(TERMS) * features.HASHES, -1)
+        line_of = np.full(WIDTH, -1)
         line_of[learned["used"]] = np.arange(len(learned["used"]))
 
         def fill(case: Case) -> dict[str, Filled]:
-            terms = _terms_of([case], learned["rarities"], centre)
-            lines = line_of[terms.indices]
+            terms = _terms_of(case, learned["rarities"], centre)
+            lines = line_of[terms.hashes]
             is_known = lines >= 0
             likeness = None
             if directions is not None:
                 likeness = _likeness(directions @ features.directions([case], centre)[0])
             filled = {}
             for name, model in learned["fields"].items():
-                values = terms.data[is_known] @ model["of_terms"][lines[is_known]]
+                values = terms.weights[is_known] @ model["of_terms"][lines[is_known]]
                 if likeness is not None:
                     values += likeness @ model["of_examples"]
                 filled[name] = likeliest(model["columns"], _chances(values, model))
@@ -82,14 +84,16 @@ class Ridge:
         return fill
 
 
-def _terms_of(cases: Sequence[Case], rarities: list[Floats], centre: Floats | None) -> csr_matrix:
-    """The product of two lines is the part of two cases' likeness that their terms make."""
+def _terms_of(case: Case, rarities: list[Floats], centre: Floats | None) -> features.Weighted:
+    """The product of two of these is the part of their cases' likeness that the terms make."""
     whole = 1.0 if centre is None else TERMS_BESIDE_EMBEDDINGS
-    parts = [
-        terms.weighted(cases, rarity) * np.float32(np.sqrt(whole * share))
-        for (terms, share), rarity in zip(TERMS, rarities, strict=True)
-    ]
-    return hstack(parts, format="csr")
+    hashes = []
+    weights = []
+    for number, (terms, share) in enumerate(TERMS):
+        own = terms.weighted(case, rarities[number])
+        hashes.append(own.hashes + number * features.HASHES)
+        weights.append(own.weights * math.sqrt(whole * share))
+    return features.Weighted(np.concatenate(hashes), np.concatenate(weights))
 
 
 def _likeness(cosines: Floats) -> Floats:

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from multidraft.learning.methods.aligning import Located, align
 from multidraft.learning.methods.filling import Fill, Filled
 from multidraft.learning.methods.protocol import Case, Example
+from multidraft.learning.methods.slots import Slot, slots_of
 from multidraft.learning.methods.tag import crf
-from multidraft.learning.methods.tag.aligning import Located, align
 from multidraft.learning.methods.tag.choosing import likeliest_together, list_of, options_of
 from multidraft.learning.methods.tag.features import features_of
-from multidraft.learning.methods.tag.slots import Slot, slots_of
 from multidraft.learning.methods.tag.spelling import Speller, marks_kept
-from multidraft.learning.methods.tag.tokens import Tokens
+from multidraft.learning.methods.tokens import Tokens
 from multidraft.topology.fields import Field
 from multidraft.topology.settings import Task
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from multidraft.formats.answers import normalise
-from multidraft.formats.schemas import types_of
 from multidraft.formats.values import Conventions
 from multidraft.learning.methods.filling import Filled
+from multidraft.learning.methods.slots import Slot, list_from
 from multidraft.learning.methods.tag.crf import UNLIKELY, Span
-from multidraft.learning.methods.tag.slots import Slot
 from multidraft.learning.methods.tag.spelling import Speller
 
 MOST_OPTIONS = 6  # for one field
@@ -85,14 +84,8 @@ def list_of(slots: Sequence[Slot], spans: Sequence[Span], speller: Speller) -> F
         else:
             sureness *= 1 - span.chance
     values.sort(key=lambda placed: placed[0])
-    if not slots[0].is_part:
-        items = [value for _, _, value in values]
-        if slots[0].field.schema.get("uniqueItems"):
-            items = list(dict.fromkeys(items))
-        return Filled(items, sureness)
-    items = _items([(slot, value) for _, slot, value in values])
-    whole = [_object(item, slots) for item in items if _is_whole(item, slots)]
-    return Filled(whole, sureness if len(whole) == len(items) else 0.0)
+    value, is_whole = list_from(_items([(slot, value) for _, slot, value in values]), slots)
+    return Filled(value, sureness if is_whole else 0.0)
 
 
 def _items(values: Sequence[tuple[Slot, Any]]) -> list[dict[Slot, Any]]:
@@ -103,19 +96,3 @@ def _items(values: Sequence[tuple[Slot, Any]]) -> list[dict[Slot, Any]]:
             items.append({})
         items[-1][slot] = value
     return items
-
-
-def _is_whole(item: dict[Slot, Any], slots: Sequence[Slot]) -> bool:
-    return all(slot in item for slot in slots if slot.leaf.required)
-
-
-def _object(item: dict[Slot, Any], slots: Sequence[Slot]) -> dict[str, Any]:
-    built: dict[str, Any] = {}
-    for slot in slots:
-        if slot in item or "null" in types_of(slot.leaf.schema):
-            *outer, name = slot.leaf.name.split(".")
-            inner = built
-            for step in outer:
-                inner = inner.setdefault(step, {})
-            inner[name] = item.get(slot)
-    return built

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from multidraft.formats.values import Kind, Source
-from multidraft.learning.methods.tag.tokens import Tokens
+from multidraft.learning.methods.tokens import Tokens
 
 PHRASE_WORDS = 8  # from each end of a phrase, which may be a whole page without a mark
 _QUOTES = re.compile('["“”„«»「」『』]')

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from multidraft.formats.values import Found, Source, plain_text, read_date, read_number
-from multidraft.learning.methods.tag.aligning import Given
-from multidraft.learning.methods.tag.slots import Slot
-from multidraft.learning.methods.tag.tokens import Tokens
+from multidraft.learning.methods.aligning import Given
+from multidraft.learning.methods.slots import Slot
+from multidraft.learning.methods.tokens import Tokens
 
 PAIRS = dict(zip('([{“«„（「"', ')]}”»“）」"', strict=True))  # noqa: RUF001
 

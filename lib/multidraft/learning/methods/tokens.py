@@ -1,4 +1,4 @@
-"""A text as the tokens that are tagged: its words and figures, each with the marks around it."""
+"""A text as tokens: its words and figures, each with the marks around it."""
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass

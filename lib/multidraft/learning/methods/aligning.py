@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from multidraft.learning.methods.locating import locate
 from multidraft.learning.methods.protocol import Example
-from multidraft.learning.methods.tag.slots import Slot
-from multidraft.learning.methods.tag.tokens import Tokens
+from multidraft.learning.methods.slots import Slot
+from multidraft.learning.methods.tokens import Tokens
 
 MOST_PLACES = 200  # of one value: a quantity of 1 may be printed all over a long document
 
