@@ -21,6 +21,7 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("steady")
 
 from tests.fake_ollama import FakeOllama  # noqa: E402
+from tests.learning import processes  # noqa: E402, F401
 from tests.postgres import new_database  # noqa: E402
 from tests.world import World  # noqa: E402
 

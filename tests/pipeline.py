@@ -97,11 +97,14 @@ class Pipeline:
         give_up = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < give_up, "the condition did not come true in time"
-            heads = self._store.log.heads()
-            for runner in self._runners:
-                runner.turn()
-            if self._store.log.heads() == heads:
-                time.sleep(0.03)  # the work is on other threads, or in a tool's process
+            self.turn()
+
+    def turn(self):
+        heads = self._store.log.heads()
+        for runner in self._runners:
+            runner.turn()
+        if self._store.log.heads() == heads:
+            time.sleep(0.01)  # the work is on other threads, or in a tool's process
 
     def _start(self, instance):
         home = self._world.home

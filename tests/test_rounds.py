@@ -132,8 +132,8 @@ def test_one_whole_draft_wins_and_support_shows_for_each_field(world):
     result = ask_once(world)
     assert (result.outcome, result.answer) == ("disputed", {"a": 1, "b": 1})
     assert result.to_dict()["support"] == {
-        "a": {"voices": 2, "of": 3, "others": [2]},
-        "b": {"voices": 1, "of": 3, "others": [2]},
+        "a": {"voices": 2, "of": 3, "others": [2], "score": None},
+        "b": {"voices": 1, "of": 3, "others": [2], "score": None},
     }
 
 

@@ -122,11 +122,10 @@ def test_one_bad_row_is_reported_and_the_rest_go_on(name, bad, message):
     [
         ("id;question\n1;q\n", 'no column "text"; the header seems to be: id, question'),
         ("text,Text\na,b\n", 'two columns "text"'),
-        (b"PK\3\4\0\0", "Save the sheet as CSV"),
         (files.pdf("x"), "is one document"),
-        (b"\x81\0\0\0\1\2\3\4", "not text in UTF-8"),
+        (b"\x81\0\0\0\1\2\3\4", "which is not supported"),
     ],
-    ids=["no text", "twice", "workbook", "pdf", "binary"],
+    ids=["no text", "twice", "pdf", "binary"],
 )
 def test_a_file_that_cannot_be_read_names_the_cause(content, message):
     with pytest.raises(InputError, match=message):

@@ -5,17 +5,23 @@ import pytest
 from multidraft.app import feedback
 from multidraft.app.audit.invariants import breaches
 from multidraft.app.rows.review import review_queue
+from multidraft.formats import records as r
 from multidraft.memory.episode import has_settled_answer, is_confirmed
 from tests.intake import TWO_VOICES, exported, open_store
-from tests.pipeline import ask_once
+from tests.pipeline import Pipeline
 
-TAUGHT = {"taught": True, "batch": True, "row": "a", "origin": "past.csv"}
+
+def read_as_taught(world):
+    given = r.Submitted("two and two", "job", taught=True, batch=True, row="a", origin="past.csv")
+    with Pipeline(world) as pipeline, open_store() as store:
+        store.submit({"taught": given})
+        return pipeline.result("taught")
 
 
 @pytest.fixture
 def taught(world):
     world.topology(TWO_VOICES)
-    return ask_once(world, "two and two", **TAUGHT)
+    return read_as_taught(world)
 
 
 def test_a_taught_row_is_read_and_has_no_drafts(taught):
@@ -44,5 +50,5 @@ def test_a_taught_row_is_neither_reviewed_nor_exported(taught):
 def test_a_taught_row_that_cannot_be_read_fails_with_the_cause(world):
     world.mine("def torn(request, context):\n    raise ValueError('it is torn')\n")
     world.topology('[[perception]]\nid = "1"\nreader = "mine:torn"\n', TWO_VOICES)
-    result = ask_once(world, "two and two", **TAUGHT)
+    result = read_as_taught(world)
     assert (result.state, result.error) == ("failed", "ValueError: it is torn")

@@ -6,19 +6,19 @@ import shutil
 from pytest_bdd import given, parsers, scenarios, then, when
 
 from tests.command_line import run
-from tests.world import ROOT, need
+from tests.world import ROOT
 
 scenarios("intake.feature")
 
 
 def first_values_and_last_total(call):
-    offered = {name: field["enum"] for name, field in call["format"]["properties"].items()}
+    """The last of each field's choices is "none of these"."""
+    offered = {name: field["enum"][:-1] for name, field in call["format"]["properties"].items()}
     return {name: values[-1] if name == "total" else values[0] for name, values in offered.items()}
 
 
 @given("the receipts example, and a model that takes the first company and date and the last total")
 def receipts_example(world, ollama):
-    need(shutil.which("tesseract"), "Tesseract is not installed")
     leftovers = shutil.ignore_patterns(".multidraft")
     shutil.copytree(
         ROOT / "examples/receipts-rules", world.path, dirs_exist_ok=True, ignore=leftovers

@@ -31,6 +31,7 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
         raise InputError(f"{path} has no rows. Give it some, each with `id` and `expected`.")
     outcome = TableOutcome()
     labels: dict[str, tuple[feedback.Label, int]] = {}  # by request, each with its line
+    contested = set()
     for line in table.lines:
         try:
             label = _label_in(store, table, line)
@@ -39,15 +40,16 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
                 continue
             earlier, number = labels.setdefault(label.story.id, (label, line.number))
             if earlier.feedback.key != label.feedback.key:
-                del labels[label.story.id]
+                contested.add(label.story.id)
                 raise InputError(f"line {number} gives this row another answer. Remove one.")
         except InputError as error:
             outcome.problems.append(f"line {line.number}: {error}")
-    if not labels:
+    sound = [label for request, (label, _) in labels.items() if request not in contested]
+    if not sound:
         cause = outcome.problems[0] if outcome.problems else "no row has `expected`. Fill some in."
         raise InputError(f"{path}: {cause}")
-    feedback.record_labels(store, [label for label, _ in labels.values()])
-    outcome.recorded = len(labels)
+    feedback.record_labels(store, sound)
+    outcome.recorded = len(sound)
     return outcome
 
 

@@ -8,14 +8,15 @@ from multidraft.app.bounding.settling import settle
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError
 from multidraft.runtime.peers import Peers
+from multidraft.runtime.selection import choose_topology
 from multidraft.story.job_identity import file_now, load_job
 from multidraft.topology import Topology
 
 
 class JobAtHand(NamedTuple):
     topology: Topology
-    file: Path | None  # None if it is running, or if its file cannot be found
-    is_running: bool = False
+    file: Path | None  # None if it cannot be found, or is not needed
+    is_default: bool = False  # a command gets this topology if it names none
 
     @property
     def plans_its_review(self) -> bool:
@@ -26,7 +27,14 @@ def jobs_at_hand(store: RequestStore, file: Path | None) -> list[JobAtHand]:
     """The job of that file, or else every job of the home, in the order in which they began."""
     if file:
         return [JobAtHand(load_job(store.home, file), file)]
-    return [_as_it_is_now(store, history[-1]) for history in store.topologies.by_job().values()]
+    declared = store.topologies.by_job()
+    jobs = [_as_it_is_now(store, history[-1]) for history in declared.values()]
+    for name in store.jobs() - declared.keys():  # its first rows have only just been queued
+        with suppress(InputError):
+            topology = choose_topology(store.home, None, None)
+            if topology.name == name:
+                jobs.append(JobAtHand(topology, None, is_default=True))
+    return jobs
 
 
 def settle_verdicts(store: RequestStore, jobs: list[JobAtHand]) -> None:
@@ -39,7 +47,7 @@ def settle_verdicts(store: RequestStore, jobs: list[JobAtHand]) -> None:
 def _as_it_is_now(store: RequestStore, last_run: Topology) -> JobAtHand:
     running = Peers(store.home).running()
     if running and running.topology.name == last_run.name:
-        return JobAtHand(running.topology, None, is_running=True)
+        return JobAtHand(running.topology, None, is_default=True)
     with suppress(InputError):  # what is on record can be read without the file
         if file := file_now(last_run.name, store.home, store.topologies):
             return JobAtHand(load_job(store.home, file), file)

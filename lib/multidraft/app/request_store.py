@@ -126,8 +126,8 @@ class RequestStore:
         return self.topologies.at(row_id)
 
     def jobs(self) -> set[str]:
-        """The names of the topologies that have run in this home."""
-        return set(self.topologies.by_job())
+        """The names of the topologies that have run in this home, or have rows queued."""
+        return set(self.topologies.by_job()) | self.rows().jobs()
 
     def changes(
         self, topics: Sequence[str], timeout: float | None = None, kinds: Kinds = None

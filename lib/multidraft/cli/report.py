@@ -38,11 +38,12 @@ def report_command(as_json: bool, topology_file: Path | None, home: Home) -> Non
     for line in (*_state(report), *_evidence(report), *_what_remains(report)):
         show.out(line)
     lines = [
-        (_percent(rate.max_error), rate.unseen, rate.to_review, rate.checks)
+        (_percent(rate.max_error), rate.unseen, rate.to_review, rate.checks, rate.fewest_checks)
         for rate in report.rates
     ]
     show.out("\nWhat each error rate would let through, by an estimate from the scores:")
-    show.print_table(("MAX ERROR", "UNSEEN", "UNSURE ROWS TO SEE", "RANDOM CHECKS"), lines)
+    header = ("MAX ERROR", "UNSEEN", "UNSURE ROWS", "RANDOM CHECKS", "OR IF NONE IS WRONG")
+    show.print_table(header, lines)
 
 
 def out_of_reach(report: Report) -> str | None:
@@ -51,17 +52,21 @@ def out_of_reach(report: Report) -> str | None:
     if own is None or not own.to_review or own.unseen > report.accepted.rows:
         return None
     words = (
-        f"as things stand, no audit can show an error of at most {_percent(own.max_error)} "
-        f"for the {show.counted(own.to_review, 'row')} that wait, so each needs a person."
+        f"as things stand, no audit is likely to show an error of at most "
+        f"{_percent(own.max_error)}, so each of the rows that wait may need a person."
     )
     looser = [rate for rate in report.rates if rate.max_error > own.max_error]
-    could = next((rate for rate in looser if rate.unseen > own.unseen), None)
-    if could is None:
-        return f"{words} They are too few, or too often wrong."
-    return (
-        f"{words} With max_error = {could.max_error:g}, about {could.unseen - own.unseen} could go "
-        f"unseen after {could.to_review + could.checks} more are seen."
-    )
+    if likely := next((rate for rate in looser if rate.unseen > own.unseen), None):
+        return (
+            f"{words} With max_error = {likely.max_error:g}, about {likely.unseen - own.unseen} "
+            f"could go unseen after {likely.to_review + likely.checks} more are seen."
+        )
+    if possible := next((rate for rate in (own, *looser) if rate.fewest_checks), None):
+        return (
+            f"{words} With max_error = {possible.max_error:g} it takes "
+            f"{possible.fewest_checks} more random checks, if none of them is wrong."
+        )
+    return f"{words} They are too few for any audit."
 
 
 def _percent(share: float) -> str:

@@ -80,7 +80,7 @@ class HomeReview:
         return [item for item in queue.items if item.request not in self.skipped][:most]
 
     def _start(self, job: JobAtHand) -> Review:
-        if job.file is None and not job.is_running:
+        if job.file is None and not job.is_default:
             raise InputError(
                 f'the topology of "{job.topology.name}" cannot be found or read. Name it with -t.'
             )

@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from multidraft.app.bounding.auditing import AuditState, chances_in
 from multidraft.app.bounding.carrying import carrying_audit
-from multidraft.app.bounding.pile import Answer, AuditEntry, Pile
+from multidraft.app.bounding.pile import AuditEntry, Pile
 from multidraft.app.request_store import RequestStore
 from multidraft.app.reviewing.prospects import Prospect, prospects_of
 from multidraft.app.rows.row import Status
 from multidraft.formats import records as r
-from multidraft.learning.bound.audit import risk_of_attempt
+from multidraft.learning.bound.audit import Audit, risk_of_attempt
 from multidraft.learning.bound.planner import Forecast, forecast, forecast_before_audit
 from multidraft.learning.versions import Versions
 from multidraft.topology import Topology
@@ -57,6 +57,7 @@ class Rate(Struct):
     unseen: int
     to_review: int
     checks: int
+    fewest_checks: int | None  # no estimate: if none is wrong. None if even all cannot show it
 
 
 class Learning(Struct):
@@ -164,12 +165,31 @@ class _Estimator:
             unseen=self._accepted - len(withdrawn) + sum(part.unseen for part in parts),
             to_review=sum(part.chosen for part in parts),
             checks=self._waiting_checks + sum(part.checks for part in parts),
+            fewest_checks=self._fewest_checks(prospects, max_error),
         )
+
+    def _fewest_checks(self, prospects: Sequence[Prospect], max_error: float) -> int | None:
+        """For the open audit, or else for a new one."""
+        awaited = 0
+        if self._open:
+            state = AuditState(self._pile, self._open)
+            audit = state.evidence_if_awaited_are_right
+            awaited = len(state.awaited)
+        else:
+            auditable = [one for one in prospects if one.auditable]
+            audit = Audit(len(auditable), self._risk(auditable))
+        if not audit.left:
+            return awaited
+        checks = audit.fewest_checks(max_error, audit.left)
+        return awaited + checks if checks < audit.left else None
+
+    def _risk(self, prospects: Sequence[Prospect]) -> float:
+        attempts = self._pile.attempts_on([one.answer for one in prospects])
+        return risk_of_attempt(self._topology.accept.assurance, attempts)
 
     def _of_a_new_audit(self, prospects: Sequence[Prospect], max_error: float) -> Forecast:
         auditable = [one for one in prospects if one.auditable]
-        answers: list[Answer] = [one.answer for one in auditable]
-        risk = risk_of_attempt(self._topology.accept.assurance, self._pile.attempts_on(answers))
+        risk = self._risk(auditable)
         chances = chances_in(self._pile, [one.score for one in auditable])
         plan = forecast_before_audit(chances, max_error, risk, bool(self._topology.learner))
         return Forecast(plan.chosen + len(prospects) - len(auditable), plan.checks, plan.unseen)

@@ -13,11 +13,16 @@ from multidraft.app.redrafting import Redrafter
 from multidraft.app.reviewing.choosing import least_sure, most_instructive
 from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of
 from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, review_item, rows_to_review
-from multidraft.app.rows.row import NO_DEMANDS, Demands
+from multidraft.app.rows.row import NO_DEMANDS, Demands, JobRow
 from multidraft.app.session import DECISION_TOPICS, RESTS, Session
 from multidraft.base.errors import ModelUnavailable
 from multidraft.learning.bound.audit import risk_of_attempt
-from multidraft.learning.bound.planner import Move, forecast_before_audit, next_in_audit
+from multidraft.learning.bound.planner import (
+    Move,
+    forecast_before_audit,
+    next_in_audit,
+    rows_before_audit,
+)
 from multidraft.learning.versions import Versions
 from multidraft.log import Entry, Stage
 
@@ -139,9 +144,10 @@ class Review:
         chances = chances_in(pile, [one.score for one in auditable])
         plan = forecast_before_audit(chances, max_error, risk, self._learns)
         self.is_out_of_reach = bool(auditable) and not plan.unseen
-        if barred or plan.chosen or not auditable:
-            count = min(count, len(barred) + plan.chosen)
-            return _Choice(self._instructive(pile, prospects if plan.chosen else barred, count))
+        unsure = rows_before_audit(chances, max_error, risk, self._learns)
+        if barred or unsure or not auditable:
+            count = min(count, len(barred) + unsure)
+            return _Choice(self._instructive(pile, prospects if unsure else barred, count))
         learning.redraft(self._session, [one.answer.request for one in auditable if one.is_stale])
         row_ids = {one.answer.row_id for one in auditable}
         record(self._store, self._job, lambda now: freezing(now, row_ids, max_error, assurance))
@@ -189,7 +195,7 @@ class Review:
         for prospect in choice.rows:
             (row,) = index.with_ids([prospect.answer.row_id], self._demands)
             if row.status in ("to review", "accepted"):
-                items.append(review_item(row, choice.why))
+                items.append(review_item(row, choice.why or _why(row)))
         return items
 
     def _wait_for_rows(self, under_way: int) -> None:
@@ -213,3 +219,11 @@ class Review:
 
     def _pile(self) -> Pile:
         return Pile(self._store.rows(), self._job)
+
+
+def _why(row: JobRow) -> str:
+    if row.status == "accepted":
+        return "spot check"
+    if row.outcome is None:
+        return "no answer"
+    return "unsure" if row.outcome in ("agreed", "verified") else row.outcome

@@ -148,6 +148,10 @@ class RowIndex:
         sql = "SELECT status, count(*) FROM rows WHERE ?1 IS NULL OR job = ?1 GROUP BY status"
         return dict(self.tables.select(sql, job))
 
+    def jobs(self) -> set[str]:
+        """Those that have had a batch."""
+        return {job for (job,) in self.tables.select("SELECT DISTINCT job FROM inputs")}
+
     def waiting(self, job: str) -> list[str]:
         """The requests of the rows that wait for a person and are not held, oldest first."""
         sql = f"""SELECT request FROM rows JOIN requests ON requests.id = rows.request

@@ -69,6 +69,4 @@ def review_item(row: JobRow, why: str | None = None) -> ReviewItem:
     """A row of the queue, with the reason that it is there."""
     if why is None:
         why = "spot check" if row.status == "accepted" else row.outcome or row.state
-    if why in ("agreed", "verified") and row.max_error is not None:
-        why = "not audited"
     return ReviewItem(row, row.request or "", why)

@@ -16,6 +16,8 @@ from multidraft.learning.bound.audit import FRACTIONS, Audit, Floats, log_payoff
 # is left is raised to this power.
 LEARNING_GAIN = 1.5
 LEAST_CHOSEN = 8  # fewer are not worth a turn
+TURNS = 5  # no more than this part of a pile is chosen before it is looked at again
+HOPE = 0.4  # times the chances of error
 LEAST_DRAWS_BEFORE_RESTART = 20
 RESTART_SAVING = 0.7  # a new audit must be likely to cost no more than this share of going on
 
@@ -41,9 +43,26 @@ class Move(Enum):
 
 
 def forecast_before_audit(chances: Floats, max_error: float, risk: float, learns: bool) -> Forecast:
-    """For rows that are not frozen. It is time to freeze them once none is `chosen`."""
+    """For rows that are not frozen."""
     gain = LEARNING_GAIN if learns else 1.0
     return forecast(Audit(len(chances), risk), chances, max_error, gain)
+
+
+def rows_before_audit(chances: Floats, max_error: float, risk: float, learns: bool) -> int:
+    """How many of the least sure rows a person should see first. With 0, it is time to freeze.
+
+    Where the bound seems out of reach, every row is to be seen anyway. An audit then costs nothing,
+    so it is planned for the case that the scores are too shy.
+    """
+    count = len(chances)
+    if count < 2 or Audit(count, risk).fewest_checks(max_error, count) == count:
+        return count
+    if not learns:  # an audit can take rows out too, and knows more when it does
+        return 0
+    plan = forecast_before_audit(chances, max_error, risk, learns)
+    if not plan.unseen:
+        plan = forecast_before_audit(HOPE * chances, max_error, risk, learns)
+    return min(plan.chosen, max(LEAST_CHOSEN, count // TURNS))
 
 
 def next_in_audit(

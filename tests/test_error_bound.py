@@ -1,0 +1,184 @@
+"""A job with `[accept] max_error`, from its batch to its export."""
+
+from collections import Counter
+
+import pytest
+
+from tests.command_line import refusal, run, run_json
+from tests.intake import exported
+from tests.learning import TOPICS, batch, give_answers, messages, review_to_the_end, write
+from tests.world import drafter
+
+pytestmark = pytest.mark.usefixtures("processes")
+
+
+def bounded(world, max_error=0.2):
+    """Both voices answer with the row's text, so they are wrong together if the label differs."""
+    voices = drafter("mine:echo") + drafter("mine:echo", tag=2)
+    world.topology(voices, f"[accept]\nmax_error = {max_error}" if max_error else "")
+
+
+def pile(count, wrong_every=None, name="r"):
+    rows = [
+        {"id": f"{name}{n}", "text": f"{name} {n}", "expected": f"{name} {n}"} for n in range(count)
+    ]
+    for row in rows[::wrong_every] if wrong_every else ():
+        row["expected"] = "another"
+    return rows
+
+
+def statuses(prefix=""):
+    return Counter(status for row, status in exported("id", "status") if row.startswith(prefix))
+
+
+@pytest.fixture
+def audited(world, processes):
+    bounded(world)
+    rows = pile(80)
+    batch(rows)
+    return review_to_the_end(rows)
+
+
+def test_agreement_accepts_nothing_before_an_audit(world):
+    bounded(world)
+    (result,) = batch(pile(1)).values()
+    assert (result["outcome"], result["accepted"]) == ("agreed", False)
+    assert "no audit has yet shown" in result["shortfall"]
+
+
+def test_an_audit_accepts_the_rows_that_are_left_and_says_on_what(audited):
+    checks = len(audited)
+    assert {item["why"] for item in audited} == {"audit"}
+    assert statuses() == {"confirmed": checks, "accepted": 80 - checks}
+    report = run_json("report")
+    (audit,) = report["audits"]
+    assert (audit["state"], audit["checked"], audit["wrong"]) == ("certified", checks, 0)
+    assert audit["most_wrong"] <= 0.2 * audit["unseen"]
+    assert (report["accepted"]["audit"], report["checks_needed"]) == (80 - checks, 0)
+    grounds = {row[1:] for row in exported("status", "grounds", "audit") if row[0] == "accepted"}
+    assert grounds == {("audit", audit["id"])}
+    run("audit")
+
+
+def test_asking_again_draws_no_other_rows(world):
+    bounded(world)
+    batch(pile(80))
+    assert run_json("review", "--next", 5) == run_json("review", "--next", 5)
+    assert len(world.rows("input", "drawn")) == 1
+
+
+def test_rows_that_a_person_chose_certify_nothing(world):
+    bounded(world)
+    rows = pile(80)
+    batch(rows)
+    give_answers(rows[:60], rows)
+    assert statuses() == {"confirmed": 60, "to review": 20}
+
+
+def test_voices_that_are_often_wrong_together_get_nothing_accepted(world):
+    bounded(world)
+    rows = pile(60, wrong_every=2)
+    batch(rows)
+    assert len(review_to_the_end(rows)) == 60
+    assert statuses() == {"confirmed": 30, "corrected": 30}
+
+
+def test_a_pile_that_is_too_small_says_so_and_what_could_be_shown(world):
+    bounded(world, 0.01)
+    batch(pile(12))
+    warning = run("review", "--next", 1).stderr
+    assert "no audit is likely to show an error of at most 1%" in warning
+    assert "more random checks, if none of them is wrong" in warning
+
+
+def test_changing_a_label_that_the_audit_rested_on_withdraws_its_rows(audited):
+    give_answers(audited[:4], [item | {"expected": "another"} for item in audited])
+    assert "accepted" not in statuses()
+    assert run_json("report")["audits"][0]["state"] == "withdrawn"
+
+
+def test_a_tighter_bound_withdraws_what_a_looser_one_accepted(audited, processes, world):
+    processes.stop()
+    bounded(world, 0.01)
+    assert "accepted" not in statuses()
+
+
+def test_a_new_bound_withdraws_what_agreement_alone_accepted(processes, world):
+    bounded(world, None)
+    batch(pile(3))
+    assert statuses() == {"accepted": 3}
+    processes.stop()
+    bounded(world)
+    assert statuses() == {"to review": 3}
+
+
+def test_later_rows_are_carried_over_marked_and_spot_checked(audited):
+    later = pile(60, name="later")
+    results = batch(later, "later.jsonl")
+    checks = review_to_the_end(later)
+    assert {item["why"] for item in checks} == {"spot check"}
+    grounds = Counter(result["grounds"] for result in results.values())
+    assert grounds == {"spot check": len(checks), "carried": 60 - len(checks)}
+    assert run_json("report")["accepted"]["carried"] == 60 - len(checks)
+
+
+def test_wrong_spot_checks_withdraw_the_carried_rows_and_stop_the_carrying(audited):
+    later = pile(60, wrong_every=1, name="later")
+    batch(later, "later.jsonl")
+    give_answers(run_json("review", "--next", 20), later)
+    assert "accepted" not in statuses("later")
+    assert statuses("r")["accepted"] == 80 - len(audited)
+    (result,) = batch(pile(1, name="last"), "last.jsonl").values()
+    assert (result["accepted"], result["grounds"]) == (False, None)
+    assert "not carried over any more" in run("report").stdout
+
+
+def test_a_skipped_check_is_not_asked_again_and_the_review_ends(world):
+    bounded(world)
+    batch(pile(30))
+    screen = run("review", input="s\n" * 30).stderr
+    assert "0 reviewed; 30 skipped." in screen
+    assert statuses() == {"to review": 30}
+
+
+def test_the_screen_ends_when_nothing_more_is_needed(world):
+    bounded(world)
+    batch(pile(80))
+    screen = run("review", input="1\n" * 80).stderr
+    assert f"{statuses()['confirmed']} reviewed; nothing more is needed." in screen
+    assert statuses()["accepted"] > 50
+
+
+def test_a_job_with_no_labels_is_taught_first_and_then_audited():
+    run("init", "--labels", ",".join(TOPICS), "--no-model", "--max-error", 0.15)
+    rows = messages(120)
+    assert "120 queued" in run("batch", write("rows.jsonl", rows), "--no-wait").stderr
+    whys = [item["why"] for item in review_to_the_end(rows, at_a_time=15)]
+    assert whys[0] == "no answer"
+    assert whys[-1] == "audit"
+    assert statuses()["accepted"] == 120 - len(whys) > 50
+    assert exported("answer") == [(row["expected"],) for row in rows]
+
+
+def test_eval_plays_the_reviewer(world):
+    bounded(world)
+    review = run_json("eval", write("rows.jsonl", pile(80)), "--review")["review"]
+    assert review["seen"] == review["checks"] == statuses()["confirmed"]
+    assert (review["unseen"], review["wrong_unseen"]) == (statuses()["accepted"], 0)
+
+
+def test_a_bad_row_of_feedback_spoils_no_other(world):
+    bounded(world)
+    batch(pile(2))
+    world.write("labels.csv", "ID;Expected\nr0;yes\nnobody;no\nr1;\n")
+    messages = run("feedback", "--from", "labels.csv", code=1).stderr
+    assert 'line 3: there is no request "nobody"' in messages
+    assert "Recorded 1 answer; 1 failed; 1 had none." in messages
+    assert exported("status") == [("corrected",), ("to review",)]
+
+
+def test_feedback_with_two_answers_for_one_row_takes_neither(world):
+    bounded(world)
+    batch(pile(1))
+    world.write("labels.csv", "id,expected\nr0,yes\nr0,no\nr0,no\n")
+    assert "another answer" in refusal("feedback", "--from", "labels.csv")

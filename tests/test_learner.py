@@ -1,0 +1,163 @@
+"""What the Learner learns from, what it forgets, and what it survives."""
+
+import shutil
+
+import pytest
+
+from tests.command_line import run, run_json
+from tests.intake import exported
+from tests.learning import INVOICE, TOPICS, batch, give_answers, invoices, messages, teach, write
+
+LABELS = ",".join(TOPICS)
+pytestmark = pytest.mark.usefixtures("processes")
+
+
+@pytest.fixture
+def sorting(processes):
+    run("init", "--labels", LABELS, "--no-model")
+
+
+def examples_learned(world):
+    return [row.record.examples for row in world.rows("learner.")]
+
+
+def answers_of(results):
+    return [result["answer"] for result in results.values()]
+
+
+def labels_of(rows):
+    return [row["expected"] for row in rows]
+
+
+def test_with_no_labels_every_row_waits_for_a_person_and_none_fails(sorting):
+    done = run("batch", write("rows.jsonl", messages(3)))
+    assert done.stderr == "3 rows: 3 to review. Next: multidraft review\n"
+
+
+def test_taught_rows_are_learned_and_not_exported(sorting):
+    teach(messages(30))
+    rows = messages(6, seed=1)
+    assert answers_of(batch(rows)) == labels_of(rows)
+    assert exported("id", "status") == [(row["id"], "accepted") for row in rows]
+
+
+def test_a_draft_names_its_version_and_a_new_version_is_the_same_voice(sorting, world):
+    teach(messages(9))
+    batch(messages(1, seed=1))
+    teach(messages(12))
+    batch(messages(1, seed=2), "more.jsonl")
+    versions = [row.record.name for row in world.rows("learner.")]
+    drafts = [row.record for row in world.rows("candidate.classify", "draft")]
+    assert [drafts[0].learned, drafts[-1].learned] == versions
+    assert len({draft.voice for draft in drafts}) == 1
+
+
+def test_the_jobs_own_accepted_answers_teach_nothing(sorting, world):
+    teach(messages(30))
+    batch(messages(9, seed=1))
+    run_json("review", "--next", 5)
+    assert examples_learned(world) == [30]
+
+
+def test_waiting_rows_are_drafted_again_once_with_what_was_learned(sorting, world):
+    rows = messages(40)
+    batch(rows)
+    give_answers(rows[:30], rows)
+    for _ in range(2):
+        assert run_json("review", "--next", 5, "--spot-checks", 0) == []
+    assert exported("status", "answer")[30:] == [("accepted", row["expected"]) for row in rows[30:]]
+    assert len(world.rows("input", "submitted")) == 40 + 10
+
+
+def test_a_forgotten_row_is_unlearned(sorting, world):
+    odd = {"id": "odd", "text": "zebra quartz", "expected": "login"}
+    teach([*messages(9), odd])
+    assert run("ask", "quartz zebra").stdout == "login\n"
+    run("forget", "odd")
+    run_json("review", "--next", 1)
+    assert examples_learned(world) == [10, 9]
+    neighbours = run_json("ask", "zebra zebra quartz")["drafts"][1]
+    assert neighbours["state"] == "passed"
+
+
+def test_what_was_learned_is_rebuilt_from_a_pruned_log(sorting, processes, world):
+    teach(messages(30))
+    run("prune", "--older-than", "0s")
+    processes.stop()
+    for derived in world.home.path.iterdir():
+        if derived.is_dir() and derived.name != "run":
+            shutil.rmtree(derived)
+    processes.restart()
+    rows = messages(3, seed=1)
+    assert answers_of(batch(rows)) == labels_of(rows)
+    assert examples_learned(world) == [30]
+    run("audit")
+
+
+def test_labels_that_came_while_the_learner_was_down_are_learned(sorting, processes):
+    rows = messages(20)
+    batch(rows)
+    processes.stop()
+    give_answers(rows[:18], rows)
+    processes.restart()
+    run_json("review", "--next", 5)
+    assert exported("answer")[18:] == [(row["expected"],) for row in rows[18:]]
+
+
+def test_ten_right_of_ten_cannot_show_a_confidence_of_98_percent(sorting):
+    teach(messages(30))
+    checked = messages(10, seed=1)
+    batch(checked)
+    give_answers(checked, checked)
+    result = run_json("ask", "refund the payment", "--min-confidence", 0.98, code=3)
+    assert (result["answer"], result["accepted"]) == ("billing", False)
+    assert result["confidence"] <= 0.937 < result["score"]  # what 40 of 40 show
+
+
+def test_each_field_has_a_score():
+    run("init", "--fields", INVOICE, "--no-model")
+    teach(invoices(12))
+    (result,) = batch(invoices(1, seed=1)).values()
+    scores = {name: support["score"] for name, support in result["support"].items()}
+    assert list(scores) == ["supplier", "number", "date", "due", "total"]
+    assert min(scores.values()) > 0.9
+
+
+def test_the_model_carries_a_job_with_no_labels_and_is_spared_later(ollama):
+    run("init", "--labels", LABELS)
+    ollama.script = lambda call: {"answer": "login"}
+    first = batch(messages(3, seed=1))
+    assert answers_of(first) == ["login"] * 3
+    teach(messages(30))
+    rows = messages(6, seed=2)
+    assert answers_of(batch(rows, "more.jsonl")) == labels_of(rows)
+    assert len(ollama.calls) == 3
+
+
+def test_embeddings_tell_what_the_words_do_not(ollama):
+    ollama.models["minilm-l6:latest"] = ["embedding"]
+    meanings = {"billing": ["cost", *TOPICS["billing"]], **{k: TOPICS[k] for k in list(TOPICS)[1:]}}
+    ollama.embed = lambda text: [
+        0.1 + sum(word in text for word in words) for words in meanings.values()
+    ]
+    run("init", "--labels", LABELS)
+    teach(messages(12))
+    assert run("ask", "cost").stdout == "billing\n"
+    assert len(ollama.embedded) == 13
+
+
+def test_replay_finds_no_change_in_a_job_that_learns(sorting):
+    teach(messages(9))
+    batch([*messages(5, seed=1), {"id": "mixed", "text": "refund parcel password"}])
+    assert run_json("replay")["changes"] == []
+
+
+def test_eval_learns_as_it_goes_and_draws_the_curve(sorting):
+    report = run_json("eval", write("rows.jsonl", messages(40)))
+    assert [(point["labels"], point["rows"]) for point in report["curve"]] == [
+        (0, 10),
+        (10, 10),
+        (20, 20),
+    ]
+    assert report["curve"][0]["accuracy"] <= 0.6
+    assert report["curve"][2]["accuracy"] == 1
