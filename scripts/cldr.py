@@ -38,8 +38,11 @@ def calendar_names(names: Any) -> Iterator[tuple[int, str]]:
         for width in ("wide", "abbreviated"):
             for number, name in names[context][width].items():
                 word = folded(regex.sub(r"^(de |d’)", "", name))  # noqa: RUF001
-                if ONE_WORD.fullmatch(word) and len(word) > 2:
+                is_long_enough = len(word) > 2 or regex.fullmatch(r"\p{Devanagari}{2}", word)
+                if ONE_WORD.fullmatch(word) and is_long_enough:
                     yield number, word
+                if regex.fullmatch(r"\p{Hebrew}+", word):  # a date joins "in" to its month
+                    yield number, f"\N{HEBREW LETTER BET}{word}"
 
 
 def scale_words(locale: Locale) -> Iterator[tuple[str, int]]:

@@ -83,12 +83,15 @@ def test_voices_that_are_often_wrong_together_get_nothing_accepted(world):
     assert statuses() == {"confirmed": 30, "corrected": 30}
 
 
-def test_a_pile_that_is_too_small_says_so_and_what_could_be_shown(world):
+@pytest.mark.parametrize(
+    ("rows", "what_could_be"), [(12, "too few for any audit"), (150, "With max_error = 0.")]
+)
+def test_a_pile_that_is_too_small_says_so_and_what_could_be_shown(world, rows, what_could_be):
     bounded(world, 0.01)
-    batch(pile(12))
+    batch(pile(rows))
     warning = run("review", "--next", 1).stderr
     assert "no audit is likely to show an error of at most 1%" in warning
-    assert "more random checks, if none of them is wrong" in warning
+    assert what_could_be in warning
 
 
 def test_changing_a_label_that_the_audit_rested_on_withdraws_its_rows(audited):

@@ -41,6 +41,8 @@ class FileReading:
 
     def _value(self, found: Found) -> dict[str, Any]:
         readings = [_plain(value) for value in found.readings]
+        if found.kind == "identifier":  # whose value is only for comparing
+            readings = [found.text]
         return {
             "kind": found.kind,
             "printed": found.printed.strip(),

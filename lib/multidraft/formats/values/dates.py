@@ -24,7 +24,7 @@ _SHORT_YEAR = rf"[0-9]{{2}}(?:(?![0-9]|[.,:][0-9])|(?={TIME}))"
 _YEAR = rf"(?P<year>{_FULL_YEAR}{_END}|{_SHORT_YEAR})"
 _DAY = r"(?P<day>[0-9]{1,2})"
 _ORDINAL = r"(?:st|nd|rd|th|er|[eº°])?"
-_MONTH = rf"(?P<month>{LETTER}{{3,20}})"
+_MONTH = rf"(?P<month>{LETTER}{{2,20}})"
 _GAP = r"[-/,.'\s]{0,4}"
 _MARK = r"(?P<mark>[-/.])"
 
@@ -34,6 +34,7 @@ _NUMERIC = (
 _YEAR_FIRST = (
     rf"{_START}(?P<year>{_FULL_YEAR}){_MARK} ?(?P<month>[0-9]{{1,2}})(?P=mark) ?{_DAY}{_END}"
 )
+_SHORT_YEAR_FIRST = rf"{_START}(?P<year>[0-9]{{2}})\. (?P<month>[0-9]{{1,2}})\. (?P<day>[1-9])\."
 _DAY_MONTH = (
     rf"{_START}(?<![0-9][.,:]){_DAY}{_ORDINAL}{_GAP}(?:(?:day of|of|de|di)\s|d')?{_MONTH}"
     rf"{_GAP}(?:(?:of|del?|พ\.ศ\.)\s?)?{_YEAR}"
@@ -102,6 +103,7 @@ def unread_dates(text: str, conventions: Conventions) -> list[str]:
         text[match.start() : match.end("year")]
         for match in _overlapping(_DAY_MONTH, with_plain_figures(text))
         if re.fullmatch("(19|20)[0-9]{2}", match["year"])
+        and len(match["month"]) > 2
         and re.fullmatch(r"[^\n]+ \S+ [^\n]+", match["whole"])
         and 1 <= int(match["day"]) <= 31
         and not months_named(match["month"], conventions.language, any_language=True)
@@ -128,7 +130,8 @@ def _candidates(text: str, conventions: Conventions) -> Iterator[_Candidate]:
     for match in _overlapping(_NUMERIC, text):
         if not _is_in_a_longer_code(match):
             yield _numeric(match)
-    for pattern in (_YEAR_FIRST, _VIETNAMESE):
+    customary = [_SHORT_YEAR_FIRST] if conventions.year_first else []
+    for pattern in (_YEAR_FIRST, _VIETNAMESE, *customary):
         for match in _overlapping(pattern, text):
             yield _with_months(match, [int(match["month"])])
     for pattern in (_DAY_MONTH, _MONTH_DAY, _YEAR_MONTH, _YEAR_DAY):

@@ -37,6 +37,9 @@ _PLAIN_MARKS = {
     "\N{NARROW NO-BREAK SPACE}": "\N{NO-BREAK SPACE}",
     "\N{THIN SPACE}": "\N{NO-BREAK SPACE}",
     "\N{IDEOGRAPHIC SPACE}": " ",
+    "\N{RIGHT-TO-LEFT MARK}": " ",
+    "\N{DEVANAGARI ABBREVIATION SIGN}": ".",
+    "\N{HEBREW PUNCTUATION GERESH}": ".",
     "\N{FULLWIDTH FULL STOP}": ".",
     "\N{FULLWIDTH SOLIDUS}": "/",
     "\N{FULLWIDTH HYPHEN-MINUS}": "-",
@@ -61,7 +64,7 @@ def with_plain_figures(text: str) -> str:
 
 def folded(word: str) -> str:
     """In lower case, with no final full stop, and no accents on Latin letters."""
-    letters = unicodedata.normalize("NFKD", word.casefold().rstrip("."))
+    letters = unicodedata.normalize("NFKD", with_plain_figures(word).casefold().rstrip("."))
     return re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", letters)
 
 

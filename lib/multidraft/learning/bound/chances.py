@@ -11,17 +11,21 @@ import numpy as np
 
 from multidraft.learning.bound.audit import Floats
 
-HALF_LIFE = 150  # in labels. Older ones were scored by versions that knew less
-MOST_RECALLED = 6 * HALF_LIFE
+HALF_LIFE = 100  # in labels. Older ones were scored by versions that knew less
+MOST_RECALLED = 8 * HALF_LIFE
 SUREST = 1e-4
-PIVOT = -2.0  # log odds. The line turns about this point, which is an error of 12%
+# A score is fitted to the rows that were reviewed, which are the hard ones. So it tends to be shy.
+USUAL_SLOPE = 1.5
 
-# The lines that are tried, and how likely each is beforehand. Taking scores as they are is most so.
+# The lines that are tried, and how likely each is beforehand.
 _SHIFTS, _SLOPES = (
-    grid.ravel() for grid in np.meshgrid(np.linspace(-5, 4, 46), np.linspace(0.05, 2.05, 11))
+    grid.ravel() for grid in np.meshgrid(np.linspace(-6, 4, 34), np.geomspace(0.1, 4, 14))
 )
-_LOG_PRIOR = -0.5 * (_SHIFTS / 1.5) ** 2 - 0.5 * ((_SLOPES - 1) / 0.4) ** 2
+_LOG_PRIOR = -0.5 * (_SHIFTS / 1.5) ** 2 - 0.5 * (np.log(_SLOPES / USUAL_SLOPE) / 0.45) ** 2
 _KNOTS = np.linspace(-10, 10, 41)
+# For each line and each knot, the logarithm of the chance of an error, and of none.
+_LOG_WRONG = -np.logaddexp(0, -(_SHIFTS[:, None] + _SLOPES[:, None] * _KNOTS))
+_LOG_RIGHT = -np.logaddexp(0, _SHIFTS[:, None] + _SLOPES[:, None] * _KNOTS)
 
 
 class Trial(NamedTuple):
@@ -37,15 +41,14 @@ def chances_of_error(scores: Sequence[float], trials: Sequence[Trial]) -> Floats
     weights = 0.5 ** (np.arange(len(recent))[::-1] / HALF_LIFE)
     wrong = np.array([trial.wrong for trial in recent], dtype=bool)
     seen = _log_odds_of_error([trial.score for trial in recent])
-    log_odds = _SHIFTS[:, None] + PIVOT + _SLOPES[:, None] * (_KNOTS - PIVOT)
     log_posterior = (
         _LOG_PRIOR
-        - np.logaddexp(0, -log_odds) @ _at_knots(seen[wrong], weights[wrong])
-        - np.logaddexp(0, log_odds) @ _at_knots(seen[~wrong], weights[~wrong])
+        + _LOG_WRONG @ _at_knots(seen[wrong], weights[wrong])
+        + _LOG_RIGHT @ _at_knots(seen[~wrong], weights[~wrong])
     )
     posterior = np.exp(log_posterior - log_posterior.max())
-    at_knots = posterior @ (1 / (1 + np.exp(-log_odds))) / posterior.sum()
-    return np.asarray(np.exp(np.interp(_log_odds_of_error(scores), _KNOTS, np.log(at_knots))))
+    at_knots = posterior @ _LOG_WRONG / posterior.sum()
+    return np.asarray(np.exp(np.interp(_log_odds_of_error(scores), _KNOTS, at_knots)))
 
 
 def _log_odds_of_error(scores: Sequence[float]) -> Floats:

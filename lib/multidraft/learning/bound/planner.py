@@ -17,6 +17,7 @@ from multidraft.learning.bound.audit import FRACTIONS, Audit, Floats, log_payoff
 LEARNING_GAIN = 1.5
 LEAST_CHOSEN = 8  # fewer are not worth a turn
 TURNS = 5  # no more than this part of a pile is chosen before it is looked at again
+FEW_BESIDE_THE_CHECKS = 0.3
 HOPE = 0.4  # times the chances of error
 LEAST_DRAWS_BEFORE_RESTART = 20
 RESTART_SAVING = 0.7  # a new audit must be likely to cost no more than this share of going on
@@ -34,6 +35,11 @@ class Forecast:
     def seen(self) -> int:
         return self.chosen + self.checks
 
+    @property
+    def checks_come_first(self) -> bool:
+        """They count as much before the choosing as after it, and may show that it is needless."""
+        return self.chosen <= FEW_BESIDE_THE_CHECKS * self.checks
+
 
 class Move(Enum):
     ACCEPT = "accept"
@@ -49,19 +55,15 @@ def forecast_before_audit(chances: Floats, max_error: float, risk: float, learns
 
 
 def rows_before_audit(chances: Floats, max_error: float, risk: float, learns: bool) -> int:
-    """How many of the least sure rows a person should see first. With 0, it is time to freeze.
-
-    Where the bound seems out of reach, every row is to be seen anyway. An audit then costs nothing,
-    so it is planned for the case that the scores are too shy.
-    """
+    """How many of the least sure rows a person should see first. With 0, it is time to freeze."""
     count = len(chances)
     if count < 2 or Audit(count, risk).fewest_checks(max_error, count) == count:
         return count
     if not learns:  # an audit can take rows out too, and knows more when it does
         return 0
-    plan = forecast_before_audit(chances, max_error, risk, learns)
-    if not plan.unseen:
-        plan = forecast_before_audit(HOPE * chances, max_error, risk, learns)
+    plan = _hopeful_forecast(Audit(count, risk), chances, max_error, LEARNING_GAIN)
+    if plan.checks_come_first:
+        return 0
     return min(plan.chosen, max(LEAST_CHOSEN, count // TURNS))
 
 
@@ -74,15 +76,24 @@ def next_in_audit(
     """
     if audit.shows(max_error):
         return Move.ACCEPT, audit.left
-    going_on = forecast(audit, chances, max_error)
+    going_on = _hopeful_forecast(audit, chances, max_error)
     if audit.draws >= LEAST_DRAWS_BEFORE_RESTART:
         anew = forecast_before_audit(chances, max_error, next_risk, learns)
         if anew.seen < RESTART_SAVING * going_on.seen:
             return Move.RESTART, 0
-    if going_on.chosen and going_on.unseen:
+    if going_on.unseen and not going_on.checks_come_first:
         return Move.CHOOSE, min(going_on.chosen, most)
     # Where every row has to be seen, random ones at least show what a looser bound would let by.
     return Move.DRAW, audit.fewest_checks(max_error, most)
+
+
+def _hopeful_forecast(
+    audit: Audit, chances: Floats, max_error: float, gain: float = 1.0
+) -> Forecast:
+    """Where the bound seems out of reach, every row is to be seen anyway. Trying then costs
+    nothing, so it is planned for the case that the chances are too high."""
+    plan = forecast(audit, chances, max_error, gain)
+    return plan if plan.unseen else forecast(audit, HOPE * chances, max_error, gain)
 
 
 def forecast(audit: Audit, chances: Floats, max_error: float, gain: float = 1.0) -> Forecast:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 SHORTLIST = 4  # times the number wanted
 LIKENESS_PENALTY = 1.0
 WORDS_COMPARED = 2000  # characters, from a text's start
-RANDOM_EVERY = 10  # such a row shows errors that the scores do not see
+RANDOM_EVERY = 25  # such a row shows errors that the scores do not see
 
 _WORD = re.compile(r"\w+")
 

@@ -39,10 +39,18 @@ def columns_of(field: Field, examples: Sequence[Example]) -> tuple[Columns, Floa
 
 
 def likeliest(columns: Columns, chances: Floats) -> Filled:
-    """A value that is not among the columns cannot be given, so its chance only lowers the rest."""
+    """A single value's sureness is its chance against its nearest rival alone.
+
+    Rows that lie between two values teach more, and are wrong more often, than rows that are
+    merely far from all. The last column can be a rival, though its value cannot be given.
+    """
     known = chances[:-1]
     if not columns["takes_several"]:
-        return Filled(json.loads(columns["values"][known.argmax()]), float(known.max()))
+        best = int(known.argmax())
+        rival = np.delete(chances, best).max()
+        return Filled(
+            json.loads(columns["values"][best]), float(known[best] / (known[best] + rival))
+        )
     items = [json.loads(columns["values"][column]) for column in np.flatnonzero(known > 0.5)]
     return Filled(items, float(np.maximum(known, 1 - known).prod() * (1 - chances[-1])))
 

@@ -67,10 +67,11 @@ class Neighbours:
             votes = np.maximum(likeness[nearest], 0) ** POWER
             if not votes.any():
                 return None
-            shares = votes / (votes.sum() + STRANGER**POWER)
-            return {
-                name: likeliest(model["columns"], shares @ model["marks"][nearest])
-                for name, model in learned["fields"].items()
-            }
+            filled = {}
+            for name, model in learned["fields"].items():
+                tally = votes @ model["marks"][nearest]
+                tally[-1] += STRANGER**POWER
+                filled[name] = likeliest(model["columns"], tally / (votes.sum() + STRANGER**POWER))
+            return filled
 
         return fill

@@ -1,0 +1,149 @@
+"""Mail, office files, HTML and e-invoices, through `read`; and workbooks as a batch's input."""
+
+import io
+import zipfile
+from datetime import date
+from email.message import EmailMessage
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from multidraft.app.listing import list_requests
+from tests import files
+from tests.command_line import refusal, run, run_json
+from tests.intake import open_store, parse_lines
+from tests.world import drafter
+
+pytestmark = pytest.mark.usefixtures("world")
+CASES = Path(__file__).with_name("cases") / "inbox"
+WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+
+
+def saved(content, name="file"):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def text_of(content):
+    return run_json("read", saved(content))["text"]
+
+
+def mail(body="See attached.", **attachments):
+    message = EmailMessage()
+    message["From"] = "billing@example.com"
+    message["Subject"] = "Your bill"
+    message.set_content(body)
+    for name, content in attachments.items():
+        message.add_attachment(content, "application", "octet-stream", filename=name)
+    return message.as_bytes()
+
+
+def archive(**members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as opened:
+        for name, content in members.items():
+            opened.writestr(name, content)
+    return packed.getvalue()
+
+
+def word_file(body):
+    """The sample .docx, with another body."""
+    with zipfile.ZipFile(CASES / "docx-xlsx--invoice.docx") as sample:
+        members = {name: sample.read(name) for name in sample.namelist()}
+    members["word/document.xml"] = (
+        f'<w:document xmlns:w="{WORD}"><w:body>{body}</w:body></w:document>'
+    )
+    return archive(**members)
+
+
+def workbook(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(written := io.BytesIO())
+    return written.getvalue()
+
+
+def test_read_gives_each_value_with_its_place():
+    read = run_json("read", saved(files.pdf("No. A-17 of 15 March 2024", "Total 1.234,50 EUR")))
+    assert [(value["kind"], value["value"], value["page"]) for value in read["values"]] == [
+        ("identifier", "A-17", 1),
+        ("date", "2024-03-15", 1),
+        ("money", 1234.5, 1),
+    ]
+    assert read["values"][2]["box"] == read["pages"][0]["lines"][1]["words"][1]["box"]
+
+
+def test_read_shows_both_meanings_of_what_is_ambiguous_and_stores_nothing(world):
+    assert "2023-05-04 or 2023-04-05" in run("read", saved("Due 04/05/2023")).stdout
+    assert not world.home.exists()
+
+
+def test_an_attachment_is_read_as_pages_with_its_name():
+    read = run_json("read", saved(mail(bill=files.pdf("Total 9.00"))))
+    assert (
+        read["text"]
+        == "From: billing@example.com\nSubject: Your bill\n\nSee attached.\n\nTotal 9.00"
+    )
+    assert [page["part"] for page in read["pages"]] == [None, "bill"]
+
+
+def test_an_attachment_that_cannot_be_read_is_named_and_spoils_no_other():
+    text = text_of(mail(old=archive(a="1"), bill=b"Total 9.00"))
+    assert "[Not read: old is Zip archive" in text
+    assert text.endswith("Total 9.00")
+
+
+def test_html_is_read_as_a_browser_shows_it():
+    page = """<!DOCTYPE html><html><head><style>p {}</style><script>var x = 1.00</script></head>
+        <body><table><tr><td>Total</td><td>&euro;<b>9</b>.50</td></tr></table></body></html>"""
+    assert text_of(page) == "Total\t€9.50"
+
+
+def test_a_word_file_is_read_with_its_tracked_changes_accepted():
+    deleted = "<w:del><w:r><w:delText>8.00</w:delText></w:r></w:del>"
+    inserted = "<w:ins><w:r><w:t>9.00</w:t></w:r></w:ins>"
+    content = word_file(f"<w:p><w:r><w:t>Total </w:t></w:r>{deleted}{inserted}</w:p>")
+    assert text_of(content) == "Total 9.00"
+
+
+def test_a_small_file_that_unpacks_to_a_vast_one_is_refused(monkeypatch):
+    monkeypatch.setattr("multidraft.documents.limits.MOST_UNPACKED_BYTES", 10_000)
+    assert "unpacks to over 10,000 bytes" in refusal("read", saved(word_file(" " * 20_000)))
+
+
+def test_an_e_invoice_inside_a_pdf_is_a_page_of_its_own():
+    pages = run_json("read", CASES / "e-invoice--hybrid.pdf")["pages"]
+    assert pages[-1]["read_by"] == "e-invoice"
+    assert "Invoice date: 2024-03-15" in [line["text"] for line in pages[-1]["lines"]]
+
+
+def test_xml_cannot_pull_in_another_file(world):
+    secret = world.write("secret", "hunter2")
+    ubl = "urn:oasis:names:specification:ubl:schema:xsd:Invoice-2"
+    xml = f"""<?xml version="1.0"?><!DOCTYPE Invoice [<!ENTITY x SYSTEM "file://{secret}">]>
+        <Invoice xmlns="{ubl}"><ID>7&x;</ID></Invoice>"""
+    assert text_of(xml) == "Invoice\nInvoice number: 7"
+
+
+def test_a_type_that_is_not_supported_is_named():
+    said = refusal("read", saved(archive(a="1"), "bills.pdf"))
+    assert "(application/zip), which is not supported. Unpack it" in said
+
+
+def test_a_workbook_is_a_batchs_input(world, processes):
+    world.topology(drafter("mine:echo"))
+    content = workbook(
+        ["Export of March"], ["ID", "Text"], [7, "Café"], [], ["b", date(2024, 3, 15)]
+    )
+    results = parse_lines(run("batch", saved(content, "rows.xlsx")).stdout)
+    assert [(row["id"], row["answer"]) for row in results] == [("7", "Café"), ("b", "2024-03-15")]
+
+
+def test_search_covers_what_was_read(world, processes):
+    world.topology('[[perception]]\nreader = "document"', drafter("mine:say"))
+    request = run_json("ask", "--file", saved(mail(bill=files.pdf("Quince jam"))))["request"]
+    with open_store() as store:
+        found = list_requests(store, 5, search="QUINCE").requests
+    assert [summary["request"] for summary in found] == [request]
