@@ -128,11 +128,11 @@ def cases(folder: Path, out: Path, fresh: bool) -> None:
 @main.command()
 @folder_argument
 @out_argument
-@click.option("-t", "--topology", type=Path, help="Default: examples/receipts-rules.")
+@click.option("-t", "--topology", type=Path, help="Default: examples/receipts.")
 @click.option("--fresh", is_flag=True, help="Draft again, from the readings that are kept.")
 def receipts(folder: Path, out: Path, topology: Path | None, fresh: bool) -> None:
     """Scanned receipts through a whole topology. MULTIDRAFT_MODEL names its model."""
-    topology = topology or ROOT / "examples" / "receipts-rules" / "multidraft.toml"
+    topology = topology or ROOT / "examples" / "receipts" / "multidraft.toml"
     flags = ["--fresh"] if fresh else []
     show(_through(topology, folder, out, same_receipt, *flags))
 

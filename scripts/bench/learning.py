@@ -15,7 +15,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import baselines
 import click
 import psutil
 from data import Row, letters, read_lines, same_receipt, write_lines
@@ -113,6 +112,11 @@ def _batch(job: Path, given: Path, *flags: object) -> None:
     _run(job, "batch", given, "-o", job / "results.jsonl", "--home", job / ".multidraft", *flags)
 
 
+def _drop_the_models_voice(topology: Path) -> None:
+    tables = topology.read_text().split("\n\n")
+    topology.write_text("\n\n".join(table for table in tables if "tier = 1" not in table))
+
+
 def _scored(results: list[Row], rows: list[Row], kind: Kind) -> Row:
     expected = {row["id"]: row["expected"] for row in rows}
     right = [one for one in results if kind.is_right(one["answer"], expected[one["id"]])]
@@ -167,14 +171,19 @@ def taught(
 @kind_argument
 @click.option("--max-error", default=0.05)
 @click.option("--seeds", default=5, help="Each shuffles the rows. An audit's draws have no seed.")
+@click.option("--no-chat", is_flag=True, help="Keep the embeddings, and drop the model's voice.")
 @no_model_option
-def pile(data: Path, out: Path, name: str, max_error: float, seeds: int, no_model: bool) -> None:
+def pile(
+    data: Path, out: Path, name: str, max_error: float, seeds: int, no_chat: bool, no_model: bool
+) -> None:
     """All rows from no labels, with `eval --review` as the reviewer."""
     kind = KINDS[name]
     flags = ["--max-error", str(max_error), *(["--no-model"] if no_model else [])]
     runs = []
     for seed in range(seeds):
-        job = kind.job(data, out / f"{name}-pile{''.join(flags)}-{seed}", *flags)
+        job = kind.job(data, out / f"{name}-pile{''.join(flags)}-{no_chat}-{seed}", *flags)
+        if no_chat:
+            _drop_the_models_voice(job / "multidraft.toml")
         rows = kind.rows(data)
         random.Random(seed).shuffle(rows)
         if not (job / "eval.json").exists():
@@ -193,18 +202,6 @@ def pile(data: Path, out: Path, name: str, max_error: float, seeds: int, no_mode
             }
         )
     show({"median unseen": statistics.median(run["unseen"] for run in runs), "runs": runs})
-
-
-@main.command()
-@data_argument
-@out_argument
-@click.option("--rows", "most", default=100)
-def plain(data: Path, out: Path, most: int) -> None:
-    """One plain call for each of the reported receipts."""
-    rows = KINDS["receipts"].tried(data, "report")[:most]
-    out.mkdir(parents=True, exist_ok=True)
-    baselines.run(partial(baselines.plain, "receipts", MODEL), rows, out / "plain.jsonl")
-    show(_scored(read_lines(out / "plain.jsonl")[:most], rows, KINDS["receipts"]))
 
 
 @main.command()

@@ -100,6 +100,8 @@ class Offers:
                 return filter(Pattern(schema["pattern"]).search, wordings)
             return wordings
         values = self.source.choices(kind)
+        if kind == "date" and not values:
+            values = self.source.with_loose(kind)
         if kind == "money":
             values = sorted({*values, *self._labelled(path)}, key=lambda value: value.start)
         if self.shortlist:
