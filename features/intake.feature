@@ -1,9 +1,9 @@
 Feature: Intake
   A folder of documents becomes a table. Safe answers are accepted, and a person
-  settles the rest. These are the steps of docs/intake.md.
+  settles the rest.
 
   Scenario: The sample receipts go from a folder to a reviewed CSV
-    Given the receipts example, and a model that takes the first company and date and the last total
+    Given the receipts example with patterns, and a model that takes the first company and date and the last total
     When "batch inbox -o results.jsonl" is run
     Then it says "4 rows: 3 accepted, 1 to review."
     When the reviewer corrects the date of stationers.txt to "3 Mar 2025"

@@ -17,7 +17,10 @@ def first_values_and_last_total(call):
     return {name: values[-1] if name == "total" else values[0] for name, values in offered.items()}
 
 
-@given("the receipts example, and a model that takes the first company and date and the last total")
+@given(
+    "the receipts example with patterns, "
+    "and a model that takes the first company and date and the last total"
+)
 def receipts_example(world, ollama):
     leftovers = shutil.ignore_patterns(".multidraft")
     shutil.copytree(

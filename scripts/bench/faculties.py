@@ -221,7 +221,7 @@ def repairs(model: str) -> None:
                 with multidraft.open(folder / file, Path(scratch, side), model=model) as mind:
                     result = mind.ask("Mend stats.py")
                 (folder / "plans.json").write_text(
-                    json.dumps([each.plan for each in result.drafts])
+                    json.dumps([draft.plan for draft in result.drafts])
                 )
                 changed = (project / "stats.py").read_text() != source
                 counts[side][

@@ -81,7 +81,7 @@ def fits(value: Any, allowed: list[Any]) -> bool:
             )
         return bool(ours == theirs)
 
-    return any(same(value, each) for each in allowed)
+    return any(same(value, option) for option in allowed)
 
 
 def same_calls(made: list[dict[str, Any]], wanted: list[dict[str, Any]]) -> bool:
@@ -129,9 +129,9 @@ def tool_calls(paradigm: str, rows: list[Row], model: str, folder: Path) -> Iter
 
         def right(result: multidraft.Result, row: Row = row) -> bool:
             with RequestStore(home) as store:
-                begun = [each.record for each in store.log.about([result.request], [ToolBegan])]
+                begun = [logged.record for logged in store.log.about([result.request], [ToolBegan])]
             names = [tool["name"] for tool in row["tools"]]
-            made = [{each.tool: each.args} for each in begun if each.tool in names]
+            made = [{call.tool: call.args} for call in begun if call.tool in names]
             declined = result.state == "done" or "no tool that fits" in (result.error or "")
             return same_calls(made, row["calls"]) and bool(made or declined)
 
@@ -151,7 +151,7 @@ def main(data: Path, out: Path, model: str, most: int, tune: bool, only: tuple[s
     out.mkdir(parents=True, exist_ok=True)
     print("| Set | Paradigm | Rows | Right | Model calls | Tokens | Seconds |\n" + "|---" * 7 + "|")
     runs = [("word-problems", word_problems, name) for name in ("direct", *CONTRACTS)]
-    for name, run, paradigm in [*runs, *(("tool-calls", tool_calls, each) for each in CALLING)]:
+    for name, run, paradigm in [*runs, *(("tool-calls", tool_calls, caller) for caller in CALLING)]:
         if only and not {name, paradigm} & set(only):
             continue
         rows = read_lines(data / f"{name}.jsonl")[slice(most) if tune else slice(-most, None)]

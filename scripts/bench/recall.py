@@ -77,7 +77,7 @@ def main(data: Path, episodes: int, embeddings: str | None) -> None:
         fill(home, [text for texts in sets.values() for text in texts], episodes, embeddings)
         started = time.monotonic()
         with multidraft.open(folder / "multidraft.toml", home.path) as mind:
-            while any(each["state"] != "idle" for each in mind.status()):
+            while any(process["state"] != "idle" for process in mind.status()):
                 time.sleep(0.5)
             report: dict[str, object] = {
                 "episodes": episodes,
