@@ -135,7 +135,8 @@ def _support(offer: Offer, field: str) -> Iterator[Term]:
     voice = offer.voice
     yield Term(f"for {field} {voice}", 1, prior=0, spread=0.5)
     if field not in offer.sureness:
-        yield Term(f"for {voice}", 1, prior=1, spread=0.7)
+        # Until labels have tried it, such a voice breaks ties and overrules no learned one.
+        yield Term(f"for {voice}", 1, prior=0.2, spread=1.2)
         return
     yield Term(f"for {voice}", 1, prior=0.3, spread=0.7)
     yield Term(f"sure for {voice}", _log_odds(offer.sureness[field]), prior=0.6, spread=0.3)
@@ -146,10 +147,12 @@ def _opposition(offer: Offer, field: str) -> Iterator[Term]:
     if offer.judged.objection:
         yield Term(f"rejected {voice}", -1, prior=0.2, spread=0.5)
         return
+    if field not in offer.sureness:
+        yield Term(f"against {voice}", -1, prior=0.1, spread=1)
+        return
     yield Term(f"against {voice}", -1, prior=0.4, spread=0.7)
-    if field in offer.sureness:
-        unsureness = 1 - min(offer.sureness[field], SUREST)
-        yield Term(f"sure against {voice}", log(unsureness), prior=0.3, spread=0.3)
+    unsureness = 1 - min(offer.sureness[field], SUREST)
+    yield Term(f"sure against {voice}", log(unsureness), prior=0.3, spread=0.3)
 
 
 def _chance(terms: Sequence[Term], weights: Mapping[str, float]) -> float:

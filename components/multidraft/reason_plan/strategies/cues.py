@@ -52,7 +52,7 @@ def as_the_total(amounts: Sequence[Found], labelled: Collection[Found]) -> list[
 
 def as_the_sender(name: Found, distance: int, line: str) -> float:
     """`distance` is the number of lines with names in them above its own `line`."""
-    score = 0.5 * name.text.startswith(line) - 0.3 * distance
+    score = 0.5 * name.text.startswith(line) - 0.5 * distance
     last_line = name.text.rpartition("\n")[2]
     own_words = _words_before_a_legal_form(last_line)
     if "\n" in name.text:  # only the end of a name is left over for a second line
