@@ -1,6 +1,7 @@
-"""PDFs and images for tests, made from lines of text."""
+"""PDFs, images and mail for tests, made from lines of text."""
 
 import io
+from email.message import EmailMessage
 
 import pypdf
 from PIL import Image, ImageDraw, ImageFont
@@ -32,3 +33,13 @@ def image(*lines, form="PNG"):
     ImageDraw.Draw(picture).multiline_text((30, 30), "\n".join(lines), "black", font, spacing=14)
     picture.save(out, form)
     return out.getvalue()
+
+
+def mail(body="See attached.", **attachments):
+    message = EmailMessage()
+    message["From"] = "billing@example.com"
+    message["Subject"] = "Your bill"
+    message.set_content(body)
+    for name, content in attachments.items():
+        message.add_attachment(content, "application", "octet-stream", filename=name)
+    return message.as_bytes()

@@ -99,6 +99,9 @@ class _Session:
     def __exit__(self, *_):
         self.store.close()
 
+    def wait_until_learned(self):
+        pass
+
     def progress(self, topics, kinds):
         while True:
             yield

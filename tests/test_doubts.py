@@ -93,3 +93,25 @@ def test_select_fills_an_optional_object_as_if_it_were_not_optional(world, ollam
     assert ask_once(world, "Due 15 March 2024").answer == {"bill": {"due": "15 March 2024"}}
     offered, _null = ollama.calls[0]["format"]["properties"]["bill"]["anyOf"]
     assert offered["properties"]["due"]["enum"] == ["15 March 2024", "none of these"]
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        *("12€50", "1250 руб. 50 коп.", "50¢", "£12·50", "$12. 50", "$12⁵⁰", "$1, 234.50"),  # noqa: RUF001
+        *("$1,\u200b234.50", "1.250$00", "Rp 150rb", "- 45.00 EUR"),
+    ],
+)
+@pytest.mark.parametrize(
+    "rules", [RULES, RULES.replace('last = ["total"]', "")], ids=["last", "first"]
+)
+def test_a_piece_of_an_amount_is_not_accepted_as_the_whole(world, printed, rules):
+    world.topology(TASK, rules, ONE_IS_ENOUGH)
+    assert list(causes(ask_once(world, f"15 March 2024\nTotal: {printed}"))) == ["total"]
+
+
+def test_an_attachment_that_could_not_be_read_puts_the_answer_in_doubt(world):
+    world.topology(TASK, READER, RULES, ONE_IS_ENOUGH)
+    content = files.mail("Since 15 March 2024 the late fee is $5.00", bill=files.pdf("x")[:200])
+    result = ask_once(world, "", file=file(world, content))
+    assert causes(result) == {"": "the attachment bill could not be read"}

@@ -6,7 +6,7 @@ import pytest
 
 from tests.command_line import refusal, run, run_json
 from tests.intake import exported
-from tests.learning import TOPICS, batch, give_answers, messages, review_to_the_end, write
+from tests.learning import TOPICS, batch, give_answers, messages, review_to_the_end, teach, write
 from tests.world import drafter
 
 pytestmark = pytest.mark.usefixtures("processes")
@@ -148,7 +148,7 @@ def test_the_screen_ends_when_nothing_more_is_needed(world):
     bounded(world)
     batch(pile(80))
     screen = run("review", input="1\n" * 80).stderr
-    assert f"{statuses()['confirmed']} reviewed; nothing more is needed." in screen
+    assert f"{statuses()['confirmed']} reviewed. Nothing more is needed." in screen
     assert statuses()["accepted"] > 50
 
 
@@ -185,3 +185,59 @@ def test_feedback_with_two_answers_for_one_row_takes_neither(world):
     batch(pile(1))
     world.write("labels.csv", "id,expected\nr0,yes\nr0,no\nr0,no\n")
     assert "another answer" in refusal("feedback", "--from", "labels.csv")
+
+
+def test_prune_spares_the_rows_that_a_person_may_be_asked_about(audited):
+    later = pile(60, name="later")
+    batch(later, "later.jsonl")
+    checks = run_json("review", "--next", 20)
+    run("prune", "--older-than", "0s")
+    assert run_json("review", "--next", 20) == checks != []
+
+
+def test_pruned_rows_are_withdrawn_on_drift_too_and_a_batch_reads_them_again(audited):
+    later = pile(60, wrong_every=1, name="later")
+    batch(later, "later.jsonl")
+    run("prune", "--older-than", "0s")
+    review_to_the_end(later)
+    assert "accepted" not in statuses("later")
+    assert "are pruned and cannot be shown" in run("review", "--next", 5).stderr
+    batch(later, "later.jsonl")
+    review_to_the_end(later)
+    assert statuses("later") == {"corrected": 60}
+    run("audit")
+
+
+def test_a_tighter_bound_withdraws_pruned_rows(audited, processes, world):
+    run("prune", "--older-than", "0s")
+    processes.stop()
+    bounded(world, 0.01)
+    assert "accepted" not in statuses()
+
+
+def test_errors_that_a_person_finds_among_carried_rows_stop_the_carrying(audited):
+    later = pile(30, wrong_every=1, name="later")
+    results = batch(later, "later.jsonl").values()
+    carried = [result for result in results if result["grounds"] == "carried"]
+    give_answers(carried[:8], later)
+    assert "accepted" not in statuses("later")
+
+
+def test_an_export_that_is_fed_back_confirms_no_untouched_row(world):
+    run("init", "--fields", "id:id, total:money", "--no-model")
+    rows = [
+        {
+            "id": n,
+            "text": f"No. A-{n}\nTotal {n}.50",
+            "expected": {"id": f"A-{n}", "total": n + 0.5},
+        }
+        for n in range(10, 20)
+    ]
+    teach(rows[:8])
+    batch(rows[8:])
+    world.write("edited.csv", run("export").stdout.replace("18.5,", "81.5,", 1))
+    assert "Recorded 1 answer; 1 are as exported" in run("feedback", "--from", "edited.csv").stderr
+    assert exported("answer")[0] == ({"id": "A-18", "total": 81.5},)
+    assert exported("status")[1] != ("confirmed",)
+    world.write("bare.csv", "id,total\n19,1.00\n")
+    assert 'Add "expected.id"' in refusal("feedback", "--from", "bare.csv")

@@ -3,14 +3,13 @@
 import io
 import zipfile
 from datetime import date
-from email.message import EmailMessage
 from pathlib import Path
 
 import openpyxl
 import pytest
 
 from multidraft.app.listing import list_requests
-from tests import files
+from tests import files, pages
 from tests.command_line import refusal, run, run_json
 from tests.intake import open_store, parse_lines
 from tests.world import drafter
@@ -27,16 +26,6 @@ def saved(content, name="file"):
 
 def text_of(content):
     return run_json("read", saved(content))["text"]
-
-
-def mail(body="See attached.", **attachments):
-    message = EmailMessage()
-    message["From"] = "billing@example.com"
-    message["Subject"] = "Your bill"
-    message.set_content(body)
-    for name, content in attachments.items():
-        message.add_attachment(content, "application", "octet-stream", filename=name)
-    return message.as_bytes()
 
 
 def archive(**members):
@@ -81,7 +70,7 @@ def test_read_shows_both_meanings_of_what_is_ambiguous_and_stores_nothing(world)
 
 
 def test_an_attachment_is_read_as_pages_with_its_name():
-    read = run_json("read", saved(mail(bill=files.pdf("Total 9.00"))))
+    read = run_json("read", saved(files.mail(bill=files.pdf("Total 9.00"))))
     assert (
         read["text"]
         == "From: billing@example.com\nSubject: Your bill\n\nSee attached.\n\nTotal 9.00"
@@ -90,7 +79,7 @@ def test_an_attachment_is_read_as_pages_with_its_name():
 
 
 def test_an_attachment_that_cannot_be_read_is_named_and_spoils_no_other():
-    text = text_of(mail(old=archive(a="1"), bill=b"Total 9.00"))
+    text = text_of(files.mail(old=archive(a="1"), bill=b"Total 9.00"))
     assert "[Not read: old is Zip archive" in text
     assert text.endswith("Total 9.00")
 
@@ -114,9 +103,9 @@ def test_a_small_file_that_unpacks_to_a_vast_one_is_refused(monkeypatch):
 
 
 def test_an_e_invoice_inside_a_pdf_is_a_page_of_its_own():
-    pages = run_json("read", CASES / "e-invoice--hybrid.pdf")["pages"]
-    assert pages[-1]["read_by"] == "e-invoice"
-    assert "Invoice date: 2024-03-15" in [line["text"] for line in pages[-1]["lines"]]
+    read = run_json("read", CASES / "e-invoice--hybrid.pdf")["pages"]
+    assert read[-1]["read_by"] == "e-invoice"
+    assert "Invoice date: 2024-03-15" in [line["text"] for line in read[-1]["lines"]]
 
 
 def test_xml_cannot_pull_in_another_file(world):
@@ -143,7 +132,61 @@ def test_a_workbook_is_a_batchs_input(world, processes):
 
 def test_search_covers_what_was_read(world, processes):
     world.topology('[[perception]]\nreader = "document"', drafter("mine:say"))
-    request = run_json("ask", "--file", saved(mail(bill=files.pdf("Quince jam"))))["request"]
+    request = run_json("ask", "--file", saved(files.mail(bill=files.pdf("Quince jam"))))["request"]
     with open_store() as store:
         found = list_requests(store, 5, search="QUINCE").requests
     assert [summary["request"] for summary in found] == [request]
+
+
+def test_mail_is_read_whichever_header_comes_first():
+    content = b"X-Mozilla-Status: 0001\n" + files.mail(bill=files.pdf("Total 9.00"))
+    assert run_json("read", saved(content, "a.eml"))["text"].endswith("\nTotal 9.00")
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<p>Total 45</p><p hidden>Total 99</p>",
+        "<style>.x { display: none }</style><p>Total 45</p><p class='y x'>Total 0</p>",
+        "<style>@media print { .x { display: none } }</style><p class=x>Total 45</p>",
+        "Total <input value=45>",
+        "<div>Total <del>60</del> 4&#53;</div>",
+    ],
+)
+def test_html_gives_only_what_is_on_the_screen(markup):
+    assert run_json("read", saved(markup, "a.html"))["text"].split() == ["Total", "45"]
+
+
+def test_html_is_read_in_the_code_page_that_it_declares():
+    page = '<html><head><meta charset="windows-1250"></head><body>Zakład Łódź</body></html>'
+    assert run_json("read", saved(page.encode("cp1250"), "a.html"))["text"] == "Zakład Łódź"
+
+
+def test_the_locale_says_which_latin_code_page_a_text_is_in(world):
+    world.topology('[task]\nlocale = "pl_PL"', drafter("mine:echo"))
+    assert text_of("Zakład Usług Łódź".encode("cp1250")) == "Zakład Usług Łódź"
+
+
+def test_raised_digits_do_not_join_the_number_before_them():
+    raised = '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>99</w:t></w:r>'
+    contents = [
+        "<html><body>$49<sup>99</sup></body></html>",
+        word_file(f"<w:p><w:r><w:t>$49</w:t></w:r>{raised}</w:p>"),
+        pages.pdf(pages.text("$49") + "BT /F1 7 Tf 38.4 274 Td (99) Tj ET"),
+    ]
+    assert [text_of(content) for content in contents] == ["$49⁹⁹"] * 3
+
+
+def test_an_e_invoice_is_read_without_its_declaration_and_refused_if_it_is_cut():
+    xml = (CASES / "e-invoice--ubl.xml").read_text()
+    whole = run_json("read", saved(xml.partition("?>")[2].strip(), "a.xml"))
+    assert whole["text"] == text_of(xml)
+    assert "is damaged XML" in refusal("read", saved(xml[:-50], "a.xml"))
+
+
+def test_a_workbook_whose_formulas_have_no_results_is_refused():
+    assert "no stored result" in refusal("read", saved(workbook(["Net", 40], ["Total", "=B1*2"])))
+
+
+def test_rich_text_is_named_and_not_read_as_its_source():
+    assert "(text/rtf), which is not supported" in refusal("read", saved(r"{\rtf1\ansi \'a345}"))

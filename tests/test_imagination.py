@@ -146,14 +146,14 @@ def test_an_absolute_path_into_the_workspace_leads_into_the_copy(world, imaginat
 def test_a_check_in_the_copy_sees_the_same_request_as_a_real_one(world):
     world.mine("""
         def is_named(answer, request):
-            return request.name == "note.txt" and (request.workspace / "made").exists()
+            return request.text == "Make it" and (request.workspace / "made").exists()
     """)
     world.topology(
         '[[imagination]]\nsandbox = "off"',
         tool(name="make", command=["touch", "made"], simulate="copy"),
         '[[check]]\nuse = "mine:is_named"',
     )
-    (draft,) = run_once(world, plan(step("a", "make")), name="note.txt").drafts
+    (draft,) = run_once(world, plan(step("a", "make")) | {"objective": "Make it"}).drafts
     assert [check.passed for check in draft.checks] == [True]
     assert not (world.path / "made").exists()
 

@@ -161,3 +161,20 @@ def test_eval_learns_as_it_goes_and_draws_the_curve(sorting):
     ]
     assert report["curve"][0]["accuracy"] <= 0.6
     assert report["curve"][2]["accuracy"] == 1
+
+
+def test_a_forgotten_row_can_be_taught_again(sorting, world):
+    teach(messages(9))
+    run("forget", "m0-0")
+    run_json("review", "--next", 1)
+    teach(messages(9))
+    assert examples_learned(world) == [9, 8, 9]
+
+
+def test_a_label_that_was_added_since_a_row_was_decided_can_be_given(sorting, processes, world):
+    batch(messages(1))
+    processes.stop()
+    topology = world.path / "multidraft.toml"
+    topology.write_text(topology.read_text().replace('"login"', '"login", "other"'))
+    run("feedback", "m0-0", "other")
+    assert exported("answer") == [("other",)]

@@ -30,6 +30,8 @@ def losses(now, then, path=""):
     elif isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
         for number, (item_now, item_then) in enumerate(zip(now, then, strict=True)):
             yield from losses(item_now, item_then, f"{path}/{number}")
+    elif path.endswith("/required") and not now:
+        return  # what was required may become optional
     elif now != then:
         yield f"{path} was {then!r} and is {now!r}"
 

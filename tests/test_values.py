@@ -163,3 +163,37 @@ def test_items_are_the_same_in_any_order_only_where_the_schema_says_so():
 def test_an_unusual_schema_is_taken(schema):
     check_schema(schema, "the schema")
     assert violation("Zoë", schema) is None
+
+
+@pytest.mark.parametrize(
+    ("printed", "amount"),
+    [
+        ("▲1,200円", -1200),
+        ("( 45.00 )", -45),
+        ("45.00 cr", -45),
+        ("-\u200e45.00 ₪", -45),
+        ("3万5千元", 35000),
+        ("1 250:-", 1250),
+    ],
+)
+def test_an_amount_has_its_sign_and_scale(printed, amount):
+    assert [found.readings for found in source(f"Total {printed}").amounts] == [(amount,)]
+
+
+@pytest.mark.parametrize(
+    ("text", "readings"),
+    [
+        ("04/05/2024, due 04/25/24", [date(2024, 4, 5), date(2024, 5, 4)]),
+        ("24/03/15 合計 4,500円", [date(2024, 3, 15), date(2015, 3, 24)]),
+        ("R06.03.15", [date(2024, 3, 15)]),
+        ("วันที่ 15/03/67", [date(2024, 3, 15)]),
+    ],
+    ids=["a short date the other way round", "japanese", "an era's initial", "thai"],
+)
+def test_day_first_does_not_silence_what_the_document_hints_at(text, readings):
+    assert list(source(text, day_first=True).dates[0].readings) == readings
+
+
+@pytest.mark.parametrize("printed", ["1403/01/15", "15/09/1445"])
+def test_a_persian_or_islamic_year_is_not_taken_for_a_gregorian_one(printed):
+    assert source(printed).dates == []

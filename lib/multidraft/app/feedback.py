@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from multidraft.app.bounding.settling import settle
 from multidraft.app.inputs import read_answer
+from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError, choices
 from multidraft.base.values import storable, within
@@ -56,7 +57,21 @@ def give_answer(store: RequestStore, story: Story, answer: Any, via: str) -> r.F
 
 
 def label_for(store: RequestStore, story: Story, answer: Any, via: str) -> Label:
-    topology = deciding_topology(store, story)
+    """The answer may fit the task as it was or as it is now, since a label may have been added."""
+    then = deciding_topology(store, story)
+    try:
+        return _label_under(then, store, story, answer, via)
+    except InputError:
+        for job in jobs_at_hand(store, None):
+            if job.topology.name == then.name and job.topology.task.schema != then.task.schema:
+                now = job.topology.for_request(story.submitted)
+                return _label_under(now, store, story, answer, via)
+        raise
+
+
+def _label_under(
+    topology: Topology, store: RequestStore, story: Story, answer: Any, via: str
+) -> Label:
     compare = _comparer_now(store, topology)
     feedback = label(topology, compare, _as_meant(story, topology, answer), via)
     if problem := misfit(feedback.answer, topology.task.schema or {}, topology.task.conventions):

@@ -21,6 +21,7 @@ VIA = "feedback"
 class TableOutcome:
     recorded: int = 0
     unanswered: int = 0
+    as_exported: int = 0
     problems: list[str] = field(default_factory=list)
 
 
@@ -38,6 +39,9 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
             if label is None:
                 outcome.unanswered += 1
                 continue
+            if _is_as_exported(line, label):
+                outcome.as_exported += 1
+                continue
             earlier, number = labels.setdefault(label.story.id, (label, line.number))
             if earlier.feedback.key != label.feedback.key:
                 contested.add(label.story.id)
@@ -45,7 +49,7 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
         except InputError as error:
             outcome.problems.append(f"line {line.number}: {error}")
     sound = [label for request, (label, _) in labels.items() if request not in contested]
-    if not sound:
+    if not sound and not outcome.as_exported:
         cause = outcome.problems[0] if outcome.problems else "no row has `expected`. Fill some in."
         raise InputError(f"{path}: {cause}")
     feedback.record_labels(store, sound)
@@ -58,12 +62,19 @@ def _label_in(store: RequestStore, table: tables.Table, line: tables.Line) -> fe
         raise InputError(line.problem)
     story = _story_of(store, line)
     schema = feedback.deciding_topology(store, story).task.schema
-    columns = AnswerColumns.of(table, schema)
+    columns = AnswerColumns.of(table, schema, taken=(ID, REQUEST))
     missing = [name for name in fields_of(schema or {}) if name not in columns.fields]
     if columns.fields and missing and not columns.whole:
-        raise InputError(f'there is no column for the field "{missing[0]}". Add one.')
+        raise InputError(f'the field "{missing[0]}" has no column. Add "expected.{missing[0]}".')
     answer = columns.answer_in(line)
     return None if answer is None else feedback.label_for(store, story, answer, VIA)
+
+
+def _is_as_exported(line: tables.Line, label: feedback.Label) -> bool:
+    """An export that is fed back has the job's own answers in it, which nobody need have seen."""
+    is_unseen = line.cells.get("status") in ("accepted", "to review")
+    is_edited = EXPECTED in line.cells or label.feedback.key != label.story.decision.winning_key
+    return is_unseen and not is_edited
 
 
 def _story_of(store: RequestStore, line: tables.Line) -> Story:

@@ -54,10 +54,10 @@ def make_input(text: str, file: Path | None, topology: Topology) -> Input:
 def _with_file(question: str, file: Path, topology: Topology) -> Input:
     name = file_name(file.name)
     content = read_bytes(file, topology.limits.file_bytes)
-    file_type = type_of(content).media
+    file_type = type_of(content, name).media
     if _is_left_to_perception(file_type, topology):
         return Input(question, name, file_type, content)
-    material = plain_text(content, str(file)).strip()
+    material = plain_text(content, str(file), topology.task.conventions.language).strip()
     if not material:
         raise InputError(f"{file} is empty. Give a file with some text in it.")
     if question.strip():

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -33,12 +33,13 @@ class Migration(NamedTuple):
     place: str  # where they now are
 
 
-def count_prunable(log: Log, before: float) -> int:
-    """How many requests `prune` would take."""
-    return sum(len(page) for page in _prunable_pages(log, before))
+def count_prunable(store: RequestStore, before: float) -> int:
+    """How many requests `prune_and_compact` would take."""
+    pages = _prunable_pages(store.log, before, store.rows().needed_for_a_bound())
+    return sum(map(len, pages))
 
 
-def prune(log: Log, before: float) -> int:
+def prune(log: Log, before: float, spared: Container[str] = ()) -> int:
     """Remove the bodies of the finished requests with no row since `before` (rule 4).
 
     Each request is pruned whole or not at all. Returns how many were.
@@ -46,7 +47,7 @@ def prune(log: Log, before: float) -> int:
     count = 0
     jobs = DeclaredTopologies(log).by_job()
     learning_jobs = {job for job, history in jobs.items() if any(one.learner for one in history)}
-    for page in _prunable_pages(log, before):
+    for page in _prunable_pages(log, before, spared):
         with log.transaction(sync=True) as transaction:
             for story in stories(log, page if learning_jobs else (), WITHOUT_CALLS).values():
                 if story.submitted.job in learning_jobs:
@@ -61,7 +62,7 @@ def prune_and_compact(store: RequestStore, before: float) -> PruneReport:
     """Prune the log and the index of its rows, and give the space back to the disk."""
     log = store.log
     bytes_before = log.size()
-    count = prune(log, before)
+    count = prune(log, before, store.rows().needed_for_a_bound())
     store.rows().drop_pruned_text()
     try:
         log.compact()
@@ -72,10 +73,10 @@ def prune_and_compact(store: RequestStore, before: float) -> PruneReport:
     return PruneReport(count, bytes_before, log.size())
 
 
-def _prunable_pages(log: Log, before: float) -> Iterator[list[str]]:
+def _prunable_pages(log: Log, before: float, spared: Container[str]) -> Iterator[list[str]]:
     after = ""
     while page := log.prunable(before, after, PAGE):
-        yield page
+        yield [request for request in page if request not in spared]
         after = page[-1]
 
 

@@ -11,16 +11,22 @@ ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "gb18030", "big5", "cp932", "cp949"),
 )
+# So it takes the place of 1252 where the task's locale has one of these languages.
+_OTHER_LATIN = {
+    **dict.fromkeys(["bs", "cs", "hr", "hu", "pl", "ro", "sk", "sl", "sq"], "cp1250"),
+    **dict.fromkeys(["az", "tr"], "cp1254"),
+    **dict.fromkeys(["et", "lt", "lv"], "cp1257"),
+}
 
 
 class NotText(InputError):
     """The bytes are not text in any encoding that is read."""
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str, language: str | None = None) -> str:
     """In whichever of ENCODINGS it is, with any line ends, as text with plain newlines."""
     try:
-        text = data.decode(_encoding_of(data))
+        text = data.decode(_encoding_of(data, language))
     except (UnicodeDecodeError, LookupError):
         raise NotText(
             f"{name} is not text in UTF-8 or a known code page. Save it as UTF-8."
@@ -29,13 +35,15 @@ def decode(data: bytes, name: str) -> str:
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding_of(data: bytes) -> str:
+def _encoding_of(data: bytes, language: str | None) -> str:
     """Empty for what is not text."""
     if data.isascii() and b"\0" not in data:
         return "ascii"  # as most topologies are, which spares each process the library's 0.15 s
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)
+    latin = _OTHER_LATIN.get(language or "", "cp1252")
+    encodings = [latin if encoding == "cp1252" else encoding for encoding in ENCODINGS]
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=encodings)
     return found["encoding"] or ""
 
 

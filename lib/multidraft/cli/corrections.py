@@ -78,6 +78,8 @@ def _give_table(home: Home, table: Path) -> None:
         parts.append(f"{len(outcome.problems)} failed")
     if outcome.unanswered:
         parts.append(f"{outcome.unanswered} had none")
+    if outcome.as_exported:
+        parts.append(f'{outcome.as_exported} are as exported: to confirm one, clear its "status"')
     show.say(f"{'; '.join(parts)}.")
     sys.exit(exit_codes.PROBLEM_FOUND if outcome.problems else exit_codes.SUCCESS)
 

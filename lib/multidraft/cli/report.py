@@ -63,10 +63,17 @@ def out_of_reach(report: Report) -> str | None:
         )
     if possible := next((rate for rate in (own, *looser) if rate.fewest_checks), None):
         return (
-            f"{words} With max_error = {possible.max_error:g} it takes "
-            f"{possible.fewest_checks} more random checks, if none of them is wrong."
+            f"{words} At best, {_percent(possible.max_error)} is shown if the next "
+            f"{possible.fewest_checks} random checks are all right."
         )
     return f"{words} They are too few for any audit."
+
+
+def pruned_in_words(rows: int) -> str:
+    return (
+        f"Of the rows that need a person, {rows} are pruned and cannot be shown. "
+        "Run their `multidraft batch` again, with --fresh if the job has no bound."
+    )
 
 
 def _percent(share: float) -> str:
@@ -129,7 +136,9 @@ def _audit_in_words(audit: AuditSummary) -> str:
 def _what_remains(report: Report) -> Iterator[str]:
     if warning := out_of_reach(report):
         yield warning[0].upper() + warning[1:]
-    if report.checks_needed:
+    if report.pruned_and_waiting:
+        yield pruned_in_words(report.pruned_and_waiting)
+    elif report.checks_needed:
         yield f"A person has about {report.checks_needed} more to see. Next: multidraft review"
     elif report.checks_needed == 0 and not report.rows.get("unfinished"):
         yield "No more checks are needed."

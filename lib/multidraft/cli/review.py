@@ -16,7 +16,7 @@ from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.values import preview
 from multidraft.cli import options, show
-from multidraft.cli.report import out_of_reach
+from multidraft.cli.report import out_of_reach, pruned_in_words
 from multidraft.cli.review_screen import review_one
 from multidraft.formats import records as r
 
@@ -111,8 +111,16 @@ def _ask_in_turns(store: RequestStore, review: HomeReview) -> None:
     except click.Abort:
         show.say(f"\n{reviewed} reviewed. `multidraft report` says how many are left.")
         return
-    ending = f"{len(review.skipped)} skipped" if review.skipped else "nothing more is needed"
-    show.say(f"\n{reviewed} reviewed; {ending}. {NEXT_STEPS}")
+    if review.skipped:
+        show.say(f"\n{reviewed} reviewed; {len(review.skipped)} skipped. {NEXT_STEPS}")
+    else:
+        show.say(f"\n{reviewed} reviewed. {_ending(review)}")
+
+
+def _ending(review: HomeReview) -> str:
+    if pruned := review.count_pruned_and_waiting():
+        return pruned_in_words(pruned)
+    return f"Nothing more is needed. {NEXT_STEPS}"
 
 
 def _size_of_a_turn(examples: int) -> int:
@@ -132,7 +140,7 @@ def _list_next(store: RequestStore, review: HomeReview, count: int, as_json: boo
         ]
         show.print_table(("ID", "WHY", "ANSWER", "TEXT"), lines)
     if not items:
-        show.say(f"Nothing more is needed. {NEXT_STEPS}")
+        show.say(_ending(review))
 
 
 def _previewed(answer: Any) -> str | None:

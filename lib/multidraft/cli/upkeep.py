@@ -33,7 +33,7 @@ def prune_command(age: str, dry_run: bool, home: Home) -> None:
     before = time.time() - seconds_in(age)
     with RequestStore.existing(home) as store:
         if dry_run:
-            count = upkeep.count_prunable(store.log, before)
+            count = upkeep.count_prunable(store, before)
             show.say(f"{show.counted(count, 'request')} would be pruned.")
             return
         report = upkeep.prune_and_compact(store, before)

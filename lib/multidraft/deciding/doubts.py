@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from multidraft.base.values import preview
 from multidraft.formats import records as r
 from multidraft.formats.answers import Leaf, leaves_of
-from multidraft.formats.document import E_INVOICE, Document
+from multidraft.formats.document import E_INVOICE, UNREAD, Document
 from multidraft.formats.values import Found, Source, read_date, source_of
-from multidraft.formats.values.blind_spots import trace_of, unread_value
+from multidraft.formats.values.blind_spots import may_be_a_piece, trace_of, unread_value
 from multidraft.formats.values.found import Value
 from multidraft.story.round import Round
 from multidraft.topology import Task
@@ -47,6 +47,8 @@ def doubts_about(
     rival_leaves = [leaf for rival in rivals for leaf in leaves_of(rival, task.schema)]
     has_pages = any(reading.source.document.layout for reading in readings) or len(readings) > 1
     causes: dict[str, str] = {}
+    if part := _unread_part(readings):
+        causes[""] = f"the attachment {part} could not be read"
     for leaf in leaves_of(answer, task.schema):
         is_figure = leaf.kind in TYPED or (leaf.kind == "number" and bool(leaf.path))
         is_label = "enum" in leaf.schema  # that its word is printed somewhere is chance
@@ -56,6 +58,11 @@ def doubts_about(
         if cause := _Inquiry(leaf, same_field, readings).cause():
             causes[leaf.path] = cause
     return tuple(r.Doubt(field, cause) for field, cause in causes.items())
+
+
+def _unread_part(readings: Sequence[Reading]) -> str | None:
+    pages = [page for reading in readings for page in reading.source.document.layout]
+    return next((page.part for page in pages if page.read_by == UNREAD), None)
 
 
 def ocr_scores(answer: Any, readings: Sequence[Reading], task: Task) -> dict[str, float]:
@@ -105,6 +112,7 @@ class _Inquiry:
     def cause(self) -> str | None:
         return (
             self._two_fair_readings()
+            or self._only_a_piece()
             or self._readers_disagree()
             or self._e_invoice_disagrees()
             or self._ocr_is_unsure()
@@ -132,6 +140,13 @@ class _Inquiry:
 
     def _is_plain(self, found: Found) -> bool:
         return not found.is_ambiguous and not (found.is_loose and self.leaf.kind == "money")
+
+    def _only_a_piece(self) -> str | None:
+        sightings = self._sightings() if self.leaf.kind == "money" else []
+        if not sightings or not all(may_be_a_piece(found, source) for source, found in sightings):
+            return None
+        source, found = sightings[0]
+        return f'it may be only a part of the amount in "{preview(source.line_at(found.start))}"'
 
     def _readers_disagree(self) -> str | None:
         having = [reading for reading in self.readings if self._places[reading.by]]

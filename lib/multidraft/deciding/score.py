@@ -84,7 +84,10 @@ def evidence_for_each(
 
 
 def confidence_of(score: float, scorer: r.Scorer) -> float | None:
-    """The score, but no more than held-out answers that scored no higher can show."""
+    """The score, but no more than held-out answers that scored no higher can show.
+
+    None while there are too few of them.
+    """
     if sum(band.count for band in scorer.bands) < EARNED_AFTER:
         return None
     shown = 0.0
@@ -95,7 +98,7 @@ def confidence_of(score: float, scorer: r.Scorer) -> float | None:
             right += band.right
             count += band.count
             shown = max(shown, least_share(right, count))
-    return round(min(score, shown), 3)
+    return round(min(score, shown), 3) if count else None
 
 
 def _evidence(
@@ -117,7 +120,7 @@ def _evidence(
 
 
 def _is_within(path: str, field: str) -> bool:
-    return field == WHOLE or path == field or path.startswith(f"{field}.")
+    return field == WHOLE or path in ("", field) or path.startswith(f"{field}.")
 
 
 def _votes(field: str, key: str, offers: Sequence[Offer]) -> Iterator[Term]:

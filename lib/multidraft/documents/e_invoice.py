@@ -66,6 +66,10 @@ class _Value(NamedTuple):
     text: str
 
 
+def names_an_e_invoice(xml: str) -> bool:
+    return any(namespace in xml for namespace in _NAMESPACES)
+
+
 def e_invoice_text(data: bytes) -> str | None:
     """None if this is not an e-invoice. Raises etree.XMLSyntaxError if it is not XML."""
     root = parse_xml(data)
@@ -111,6 +115,8 @@ def _spelled(element: Element, text: str, currency: str | None) -> str:
         return text
     whole = number[1] if number[1].strip("-") else f"{number[1]}0"
     decimals = (number[2] or "").rstrip("0")
+    if len(decimals) == 3:  # 119.125 could be taken for thousands
+        decimals += "0"
     if tag.endswith("Amount"):
         return f"{whole}.{decimals:0<2} {element.get('currencyID') or currency or ''}".strip()
     figure = f"{whole}.{decimals}".rstrip(".")

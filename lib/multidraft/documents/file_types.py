@@ -1,8 +1,10 @@
 """Telling a file's type from its content, and naming one that cannot be read."""
 
 import codecs
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import PurePath
 
 from pure_magic_rs import MagicDb
 
@@ -12,7 +14,10 @@ from multidraft.formats import media
 
 # The library knows these for mail, and says so only in its description of them.
 _MAIL_DESCRIPTIONS = ("MIME entity", "multipart/", "Mailbox text")
+_TEXTS_BY_SUFFIX = {".eml": media.MAIL, ".xml": media.XML, ".html": media.HTML, ".htm": media.HTML}
+_RICH_TEXT = "text/rtf"
 _ADVICE = {
+    _RICH_TEXT: "Save it as .docx or PDF.",
     "application/zip": "Unpack it, and give the files in it.",
     "application/gzip": "Unpack it, and give the files in it.",
     "application/x-7z-compressed": "Unpack it, and give the files in it.",
@@ -34,24 +39,27 @@ class FileType:
     description: str  # such as "Zip archive data"
 
 
-def type_of(data: bytes) -> FileType:
-    """The name plays no part: a scan that was saved with no suffix is still a scan."""
+def type_of(data: bytes, name: str = "") -> FileType:
+    """A scan that was saved with no suffix is still a scan. The name only tells texts apart."""
     found = _signatures().best_magic_buffer(data.removeprefix(codecs.BOM_UTF8))
     if found.message.startswith(_MAIL_DESCRIPTIONS):
         return FileType(media.MAIL, "mail")
+    by_name = _TEXTS_BY_SUFFIX.get(PurePath(name).suffix.lower())
+    if by_name and found.mime_type.startswith(("text/", "application/octet-stream")):
+        return FileType(by_name, "text")
     return FileType(found.mime_type, found.message.split(",")[0][:60])
 
 
-def plain_text(data: bytes, name: str) -> str:
+def plain_text(data: bytes, name: str, language: str | None = None) -> str:
     """The text of a file whose type has no reader. If it is not text, the error names its type."""
-    try:
-        return decode(data, name)
-    except NotText:
-        found = type_of(data)
-        advice = _ADVICE.get(found.media, _GENERAL_ADVICE)
-        raise InputError(
-            f"{name} is {found.description} ({found.media}), which is not supported. {advice}"
-        ) from None
+    found = type_of(data)
+    if found.media != _RICH_TEXT:
+        with suppress(NotText):
+            return decode(data, name, language)
+    advice = _ADVICE.get(found.media, _GENERAL_ADVICE)
+    raise InputError(
+        f"{name} is {found.description} ({found.media}), which is not supported. {advice}"
+    )
 
 
 @cache

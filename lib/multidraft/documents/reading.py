@@ -6,12 +6,12 @@ from lxml import etree
 
 from multidraft.base.errors import InputError, describe
 from multidraft.base.text import decode
-from multidraft.documents.e_invoice import e_invoice_text
+from multidraft.documents.e_invoice import e_invoice_text, names_an_e_invoice
 from multidraft.documents.file_types import plain_text, type_of
 from multidraft.documents.images import read_image
 from multidraft.documents.limits import DEEPEST_MAIL, OverLimit
 from multidraft.documents.mail import Attachment, Mail, read_mail
-from multidraft.documents.markup import html_text
+from multidraft.documents.markup import decode_html, html_text
 from multidraft.documents.options import ReadOptions
 from multidraft.documents.pdf import attachments_of, read_pdf
 from multidraft.documents.word import word_pictures, word_text
@@ -38,7 +38,7 @@ def _read(data: bytes, name: str, media: str, options: ReadOptions, depth: int) 
         case types.WORKBOOK:
             return _workbook(data, name)
         case types.HTML | types.XHTML:
-            return Document.of_text(html_text(decode(data, name)))
+            return Document.of_text(html_text(decode_html(data, name)))
         case types.XML:
             return _xml(data, name)
         case types.MAIL if mail := read_mail(data, name):
@@ -67,7 +67,9 @@ def _embedded_invoices(data: bytes, name: str) -> Iterator[Document]:
 def _xml(data: bytes, name: str) -> Document:
     try:
         text = e_invoice_text(data)
-    except etree.XMLSyntaxError:
+    except etree.XMLSyntaxError as error:
+        if names_an_e_invoice(decode(data, name)):
+            raise _damaged_xml(name, error) from None
         text = None  # its text is still there to be read, as that of any other XML is
     if text is None:
         return Document.of_text(decode(data, name).strip())
@@ -113,7 +115,7 @@ def _attachment(attachment: Attachment, options: ReadOptions, depth: int) -> Doc
     try:
         if isinstance(content, Mail):
             return _mail(content, name, options, depth).as_part(name)
-        return _read(content, name, type_of(content).media, options, depth).as_part(name)
+        return _read(content, name, type_of(content, name).media, options, depth).as_part(name)
     except OverLimit:
         raise
     except InputError as error:

@@ -14,6 +14,7 @@ from lxml import etree
 from multidraft.base.errors import InputError, describe
 from multidraft.documents.limits import open_archive
 from multidraft.documents.markup import Element, local_name, parse_xml
+from multidraft.formats.values.words import raised
 
 _PARTS_IN_ORDER = ("header", "document", "footnotes", "endnotes", "footer")
 # Deleted text, settings such as tab stops, and a second copy of a text box for older programs.
@@ -63,6 +64,8 @@ def _text(element: Element) -> str:
     if tag == "tr":
         return _row(element)
     inside = "".join(map(_text, element))
+    if tag == "r" and _is_superscript(element):
+        return raised(inside)
     if tag == "p":
         return f"{inside}\n"
     if tag == "txbxContent":
@@ -80,6 +83,11 @@ def _row(row: Element) -> str:
 def _is_hidden(run: Element) -> bool:
     mark = run.find("{*}rPr/{*}vanish")
     return mark is not None and not any(value in _OFF for value in mark.attrib.values())
+
+
+def _is_superscript(run: Element) -> bool:
+    mark = run.find("{*}rPr/{*}vertAlign")
+    return mark is not None and "superscript" in mark.attrib.values()
 
 
 def _tidy(text: str) -> str:

@@ -19,6 +19,7 @@ from multidraft.documents.limits import MOST_CELLS, OverLimit, open_archive
 _SIGNIFICANT_DIGITS = 15  # all that a spreadsheet shows, which hides the noise of binary sums
 _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)  # room for the largest float
 _NOT_DIGITS = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')  # literals, colours and padding
+_NEVER_WORKED_OUT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(</f>)?(<v ?/>|<v></v>)?</c>')
 _CURRENCY = re.compile(r'\[\$([^\]-]+)|"\s*([A-Z]{3})\s*"|(?<!\[)([$€£¥₹])')
 
 
@@ -35,7 +36,13 @@ def read_sheets(data: bytes, name: str, as_shown: bool) -> list[Sheet]:
     keeps all its digits.
     """
     try:
-        open_archive(data, name).close()
+        with open_archive(data, name) as archive:
+            sheets = [path for path in archive.namelist() if path.startswith("xl/worksheets/")]
+            if as_shown and any(_NEVER_WORKED_OUT.search(archive.read(path)) for path in sheets):
+                raise InputError(
+                    f"{name} has formulas with no stored result. "
+                    "Open it in a spreadsheet program, and save it."
+                )
         with warnings.catch_warnings(action="ignore"):  # about styles and such, which are not read
             return list(_sheets(data, name, as_shown))
     except InputError:

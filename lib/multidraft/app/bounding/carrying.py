@@ -16,6 +16,7 @@ from multidraft.log import Entry
 from multidraft.story.story import Story
 from multidraft.topology import Topology
 
+FEWEST_ERRORS = 3  # among carried rows, before their share of them counts
 LOTS: random.Random = random.SystemRandom()  # nobody can know or choose what it draws
 
 
@@ -24,7 +25,7 @@ def carry_over(store: RequestStore, job: str, max_error: float | None = None) ->
 
     `max_error` is the job's bound now, if that is known. A looser audit carries nothing over.
     """
-    drifted = record(store, job, _stop_on_drift)
+    drifted = record(store, job, lambda pile: _stop_on_drift(pile) or _stop_on_errors(pile))
     carried = record(store, job, lambda pile: _carry(pile, max_error))
     return drifted or carried
 
@@ -111,3 +112,20 @@ def _stop_on_drift(pile: Pile) -> list[Entry]:
     unseen = [answer for answer in suspects if answer.is_unseen]
     reason = f"{drifted.wrong} of the last {drifted.checked} spot checks were wrong"
     return [Entry(r.INPUT, drifted), *withdrawing(unseen, max_error, reason)]
+
+
+def _stop_on_errors(pile: Pile) -> list[Entry]:
+    """Rows that a person chose certify nothing (rule 23), but their errors are there to count."""
+    drift = pile.last_drift()
+    start = drift.position if drift else 0
+    if pile.count_carried_and_wrong(start) < FEWEST_ERRORS:
+        return []
+    carried = pile.carried_since(start)
+    max_error = carried[-1].max_error or 0.0
+    wrong = sum(answer.wrong is True for answer in carried)
+    if wrong < FEWEST_ERRORS or wrong <= max_error * len(carried):
+        return []
+    unseen = [answer for answer in (*carried, *pile.spot_checks()) if answer.is_unseen]
+    reason = f"{wrong} of the {len(carried)} rows that were carried over were found wrong"
+    stop = r.Drifted(pile.job, len(carried), wrong)
+    return [Entry(r.INPUT, stop), *withdrawing(unseen, max_error, reason)]

@@ -31,7 +31,7 @@ _WRONG = """(
 )"""
 _ANSWER = f"""requests.id, rows.id, rows.name, outcome, score, panel, doubted, auditable,
     asked_outcome, required_confidence, max_error, reassessed, {_WRONG},
-    rows.request IS requests.id AND reviewable"""
+    rows.request IS requests.id"""
 _CURRENT = "FROM rows JOIN requests ON requests.id = rows.request WHERE rows.job = ?1"
 _ANY = "FROM requests JOIN rows ON rows.id = requests.row"
 
@@ -52,7 +52,7 @@ class Answer(NamedTuple):
     max_error: float | None
     reassessed: int | None
     label: int | None  # 1 if a person found it wrong, and 0 if right
-    current: bool  # it is its row's answer, and can be shown to a person
+    current: bool  # it is its row's answer
 
     @property
     def score(self) -> float:
@@ -127,18 +127,24 @@ class Pile:
 
     def accepted_by(self, audit: str) -> list[Answer]:
         """The unseen rows that rest on an audit: its own, and those that were carried over."""
-        where = "status = 'accepted' AND reviewable AND audit = ?2"
+        where = "status = 'accepted' AND audit = ?2"
         return self._answers(f"{_CURRENT} AND {where}", audit)
 
     def accepted_beyond(self, max_error: float) -> list[Answer]:
         """The unseen rows that were accepted under a looser bound, or under none."""
-        where = "status = 'accepted' AND reviewable AND coalesce(max_error, 1) > ?2"
+        where = "status = 'accepted' AND coalesce(max_error, 1) > ?2"
         return self._answers(f"{_CURRENT} AND {where}", max_error)
 
     def carried_since(self, position: int) -> list[Answer]:
         """The rows that were carried over after a position, seen or not, oldest first."""
         where = "grounds = 'carried' AND requests.job = ?1 AND reassessed > ?2"
         return self._answers(f"{_ANY} WHERE {where} ORDER BY reassessed", position)
+
+    def count_carried_and_wrong(self, position: int) -> int:
+        """How many of `carried_since` a person has called wrong, or corrected."""
+        where = "status IN ('wrong', 'corrected') AND grounds = 'carried' AND reassessed > ?2"
+        sql = f"SELECT count(*) {_CURRENT} AND {where}"
+        return int(self.index.tables.select(sql, self.job, position)[0][0])
 
     def position_of_carried(self, before: int, count: int) -> int:
         """A position after which `count` rows were carried over before that one, or all were."""
@@ -212,6 +218,11 @@ class Pile:
     def count_accepted_by_grounds(self) -> dict[r.Grounds | None, int]:
         sql = f"SELECT grounds, count(*) {_CURRENT} AND status = 'accepted' GROUP BY grounds"
         return dict(self.index.tables.select(sql, self.job))
+
+    def count_pruned_and_waiting(self) -> int:
+        """How many rows need a person, but cannot be shown until a batch has read them again."""
+        sql = f"SELECT count(*) {_CURRENT} AND status = 'to review' AND pruned"
+        return int(self.index.tables.select(sql, self.job)[0][0])
 
     def count_under_way(self) -> int:
         """How many rows are being drafted, or are queued for that."""

@@ -1,7 +1,7 @@
 """The columns of a table that hold known answers, and a row's answer from them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,11 +34,13 @@ class AnswerColumns:
         schema: Schema | None,
         whole: str = EXPECTED,
         prefixes: Sequence[str] = ANY_PREFIX,
+        taken: Collection[str] = (),
     ) -> "AnswerColumns":
-        """The column "Due date" stands for the field `due_date`."""
+        """The column "Due date" stands for the field `due_date`. `taken` ones stand for none."""
         fields = {}
         for name in fields_of(schema or {}):
-            if found := _column_for([prefix + name for prefix in prefixes], table):
+            found = _column_for([prefix + name for prefix in prefixes], table)
+            if found and found not in taken:
                 fields[name] = found
         key = tables.column(whole)
         return cls(schema or {}, table.is_json, key if key in table.names else None, fields)

@@ -108,6 +108,12 @@ class Placer:
             return True
         if options.retry_failed and state == "failed":
             return True
+        if options.taught:  # an answer is learned only with its input
+            return story.told_to_forget or story.pruned
+        verdict = story.verdict
+        is_withdrawn = verdict and verdict.max_error is not None and not verdict.accepted
+        if story.pruned and is_withdrawn and story.feedback is None:
+            return True
         return options.scoring and (outdated or story.pruned)
 
     def _new_request_id(self, item: Item, content: str, last: LastRequest | None) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from multidraft.app.bounding.pile import Pile
 from multidraft.app.jobs import JobAtHand
 from multidraft.app.request_store import RequestStore
 from multidraft.app.reviewing.report import Report, report_on
@@ -34,6 +35,7 @@ class HomeReview:
         self.skipped: set[str] = set()  # the requests that are not to be offered again
         self._store = store
         self._jobs = list(jobs)  # those that may still need a person
+        self._names = [job.topology.name for job in jobs]
         self._options = options
         self._on_waiting = on_waiting
         self._running = ExitStack()
@@ -54,6 +56,10 @@ class HomeReview:
             self.close()
             del self._jobs[0]
         return []
+
+    def count_pruned_and_waiting(self) -> int:
+        index = self._store.rows()
+        return sum(Pile(index, job).count_pruned_and_waiting() for job in self._names)
 
     def report_if_out_of_reach(self) -> Report | None:
         """The report on the job in hand, if no audit is likely to show its bound."""

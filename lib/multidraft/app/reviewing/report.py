@@ -8,7 +8,7 @@ from multidraft.app.bounding.auditing import AuditState, chances_in
 from multidraft.app.bounding.carrying import carrying_audit
 from multidraft.app.bounding.pile import AuditEntry, Pile
 from multidraft.app.request_store import RequestStore
-from multidraft.app.reviewing.prospects import Prospect, prospects_of
+from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of
 from multidraft.app.rows.row import Status
 from multidraft.formats import records as r
 from multidraft.learning.bound.audit import Audit, risk_of_attempt
@@ -75,6 +75,7 @@ class Report(Struct, kw_only=True):
     audits: list[AuditSummary]
     spot_checks: SpotChecks
     checks_needed: int | None  # an estimate of the rows that a person has yet to see
+    pruned_and_waiting: int
     rates: list[Rate]
     learning: Learning | None
 
@@ -105,6 +106,7 @@ def report_on(store: RequestStore, topology: Topology) -> Report:
         audits=[_summary(AuditState(pile, entry)) for entry in pile.audits()],
         spot_checks=spot_checks,
         checks_needed=own.to_review + own.checks if own else None,
+        pruned_and_waiting=pile.count_pruned_and_waiting(),
         rates=list(rates.values()),
         learning=Learning(latest.record.examples, latest.record.methods) if latest else None,
     )
@@ -141,7 +143,7 @@ def _spot_checks(pile: Pile) -> SpotChecks:
         checked=sum(check.wrong is not None for check in checks),
         wrong=sum(bool(check.wrong) for check in checks),
         waiting=sum(check.is_unseen for check in checks),
-        drift=f"{drift.wrong} of {drift.checked} spot checks were wrong" if drift else None,
+        drift=f"{drift.wrong} of {drift.checked} later rows were found wrong" if drift else None,
     )
 
 
@@ -158,7 +160,7 @@ class _Estimator:
 
     def at(self, max_error: float) -> Rate:
         withdrawn = self._pile.accepted_beyond(max_error)
-        prospects = self._waiting + [Prospect(one, one.score, one.auditable) for one in withdrawn]
+        prospects = self._waiting + [on_record(answer) for answer in withdrawn]
         parts = [self._of_a_new_audit(prospects, max_error), self._of_the_open_audit(max_error)]
         return Rate(
             max_error,

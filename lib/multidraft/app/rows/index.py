@@ -159,6 +159,12 @@ class RowIndex:
             ORDER BY rows.position"""
         return [request for (request,) in self.tables.select(sql, job)]
 
+    def needed_for_a_bound(self) -> set[str]:
+        """The requests that a person may yet be asked about, in jobs with an error bound."""
+        sql = """SELECT request FROM rows JOIN requests ON requests.id = rows.request
+            WHERE status = 'to review' AND max_error IS NOT NULL"""
+        return {request for (request,) in self.tables.select(sql)}
+
     def labelled_requests(self, job: str | None) -> list[str]:
         """The requests on which feedback was given, oldest first."""
         sql = """SELECT id FROM requests

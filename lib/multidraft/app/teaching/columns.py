@@ -59,13 +59,13 @@ def text_column(table: tables.Table, named: NamedColumns, taken: Collection[str]
 
 
 def answer_columns(
-    table: tables.Table, schema: Schema | None, named: NamedColumns
+    table: tables.Table, schema: Schema | None, named: NamedColumns, taken: Collection[str]
 ) -> AnswerColumns:
     """The one that is named, else `expected` or the fields' own, else the one that fits."""
     if named.expected:
         whole = named_column(named.expected, table, "--expected-column")
         return _whole_or_only_field(table, schema, whole)
-    found = AnswerColumns.of(table, schema)
+    found = AnswerColumns.of(table, schema, taken=taken)
     if found.columns:
         return found
     not_answers = {tables.column(named.text or TEXT), tables.column(named.id)}

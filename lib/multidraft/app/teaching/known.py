@@ -71,7 +71,7 @@ class _Reader:
     def read_sheet(self, path: Path) -> None:
         table = self._table(path)
         with _naming(path):
-            answers = self._answer_columns(table)
+            answers = self._answer_columns(table, [])
             self._take_inputs(table, answers.columns)
         for item, line in zip(self.known.inputs, table.lines, strict=True):
             self._take(item, line, answers, item.place)
@@ -86,7 +86,7 @@ class _Reader:
         table = self._table(expected)
         with _naming(expected):
             id_column = named_column(self._named.id, table, "--id-column")
-            answers = self._answer_columns(table)
+            answers = self._answer_columns(table, [id_column])
         finder = _ItemFinder(self.known.inputs, source.path)
         lines_by_id = defaultdict(list)
         for line in table.lines:
@@ -110,8 +110,8 @@ class _Reader:
     def _field_names(self) -> list[str]:
         return list(fields_of(self._task.schema or {}))
 
-    def _answer_columns(self, table: tables.Table) -> AnswerColumns:
-        answers = answer_columns(table, self._task.schema, self._named)
+    def _answer_columns(self, table: tables.Table, taken: list[str]) -> AnswerColumns:
+        answers = answer_columns(table, self._task.schema, self._named, taken)
         if answers.whole:
             if answers.whole != tables.column(self._named.expected or EXPECTED):
                 self.known.notes.append(f'The answers are in "{table.names[answers.whole]}".')
@@ -121,7 +121,7 @@ class _Reader:
                 # To pass over it would teach that no input has a value for it.
                 raise InputError(
                     f'it has no column for the field "{wanted.name}". '
-                    "Add one, and leave it empty only where an input has no such value."
+                    f'Add "expected.{wanted.name}", empty only where an input has no such value.'
                 )
         return answers
 

@@ -16,12 +16,14 @@ from multidraft.documents.pdf.drawing import Drawing, is_invisible, survey
 from multidraft.documents.pdf.fields import fields_of, laid_out
 from multidraft.documents.reading_order import Size, as_page, in_lines, turn, turn_size
 from multidraft.formats.document import COLUMN_GAP, Box, Document, Word
+from multidraft.formats.values.words import raised
 
 NAME = "text layer"
-METHOD = f"{NAME} r1 {pdfium.PDFIUM_INFO}"  # raise r when a page is read differently
+METHOD = f"{NAME} r2 {pdfium.PDFIUM_INFO}"  # raise r when a page is read differently
 LARGE_PICTURES = 0.1  # of the page: more than a logo
 SEGMENTS_PER_CHARACTER = 20
 WORD_GAP = 0.4  # in heights of a character. PDFium puts in the spaces of narrower gaps itself
+SUPERSCRIPT = 0.8  # of the height of the type on the line, at most
 CROOKED = 10  # degrees
 DAMAGED_WORDS = 0.05
 UNKNOWN = "\ufffd"
@@ -137,6 +139,8 @@ def _runs(characters: list[_Character], sheet: _Sheet) -> list[list[Word]]:
                 box=turn(character.box, sheet.size, character.needs_turn)
             )
         gap = _gap(before, character.box) if before else math.inf
+        if before and gap <= COLUMN_GAP and _is_raised(character, runs[-1][-1][-1]):
+            character = _Character(raised(character.text), _lowered(character.box, before), 0)
         if gap > COLUMN_GAP:
             runs.append([[]])
         elif is_spaced or gap > WORD_GAP:
@@ -146,6 +150,18 @@ def _runs(characters: list[_Character], sheet: _Sheet) -> list[list[Word]]:
         is_spaced = False
     words = ([_word(letters) for letters in run] for run in runs)
     return [[word for word in run if not _BLANK_TO_FILL.fullmatch(word.text)] for run in words]
+
+
+def _is_raised(character: _Character, before: _Character) -> bool:
+    """Whether it is a small, high digit behind a digit, as cents and footnote marks are."""
+    height = before.box.bottom - before.box.top
+    is_small = character.box.bottom - character.box.top < SUPERSCRIPT * height
+    is_high = before.box.bottom - character.box.bottom > (1 - SUPERSCRIPT) * height
+    return character.text.isdigit() and before.text.isdigit() and is_small and is_high
+
+
+def _lowered(box: Box, before: Box) -> Box:
+    return Box(box.left, before.top, box.right, before.bottom)
 
 
 def _gap(before: Box, after: Box) -> float:

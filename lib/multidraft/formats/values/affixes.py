@@ -14,9 +14,9 @@ _CURRENCY_BEFORE = (
     rf"(?:(?<!{LETTER})|(?=[{_SIGNS}]))(?P<mark>{_CURRENCY})\.?[ \xa0]{{0,2}}(?P<minus>-)?\Z"
 )
 _CURRENCY_AFTER = rf"[ \xa0]?(?:de |d')?(?P<mark>{_CURRENCY})"
-_SCALE_WORD = rf"[ \xa0]?(?P<word>[万萬亿億兆만억]|{LETTER}{{2,12}}(?!{LETTER}))(?:\.(?= \S))?"
+_SCALE_WORD = rf"[ \xa0]?(?P<word>[千万萬亿億兆천만억]|{LETTER}{{2,12}}(?!{LETTER}))(?:\.(?= \S))?"
 _SCALE_LETTERS = {"k": 3, "K": 3, "m": 6, "M": 6, "MM": 6, "mm": 6, "b": 9, "B": 9}
-_NO_CENTS = r"[.,]-{1,2}|/[-=]"  # as in CHF 12.- and Rs. 640/-
+_NO_CENTS = r"[.,:]-{1,2}|/[-=]"  # as in CHF 12.-, 250:- and Rs. 640/-
 _RUPEES = ("₹", "Rs", "INR")
 CRORE = 7
 
@@ -110,19 +110,21 @@ def _take_scale(text: str, affixes: Affixes, has_cents: bool, language: str | No
 
 def _take_sign(text: str, affixes: Affixes, is_amount: bool) -> None:
     """Any number may be written -5 or -$5. An amount may also be 5.00-, (5.00) or 5.00 CR."""
-    if _before(r"(?<![\w-])-\Z", text, affixes):
+    if minus := _before(r"(?:(?<![\w-])-\u200e?|[▲△])\Z", text, affixes):
         affixes.is_negative = True
-        affixes.start -= 1
+        affixes.start = minus.start()
     elif not is_amount:
         return
-    elif _before(r"\(\Z", text, affixes) and _after(r"\)", text, affixes):
+    elif (opens := _before(r"\( ?\Z", text, affixes)) and (
+        closes := _after(r" ?\)", text, affixes)
+    ):
         affixes.is_negative = True
-        affixes.start -= 1
-        affixes.end += 1
+        affixes.start = opens.start()
+        affixes.end = closes.end()
     elif _after(rf"-(?![\w{_SIGNS}-])", text, affixes):
         affixes.is_negative = True
         affixes.end += 1
-    elif side := _after(r" ?(?P<side>CR|Cr|DR|Dr)\b", text, affixes):
-        affixes.is_negative = side["side"] in ("CR", "Cr")
-        affixes.may_be_crores = side["side"] == "Cr" and affixes.currency in _RUPEES
+    elif side := _after(r" ?(?P<side>CR|Cr|cr|DR|Dr|dr)\b", text, affixes):
+        affixes.is_negative = side["side"].upper() == "CR"
+        affixes.may_be_crores = side["side"] in ("Cr", "cr") and affixes.currency in _RUPEES
         affixes.end = side.end()

@@ -15,6 +15,34 @@ _NUMBER_WORD = (
 )
 LONGEST_GAP = 12  # between the units and the cents, as in "86 dollars 40"
 
+# What follows or comes before a figure, where that may be only a piece of an amount.
+_BREAK = r"[.,] |[.,]?[\u200b-\u200d\u2060]|[·$£€]"
+_GOES_ON = (
+    rf"(?:{_BREAK})[0-9]{{2,3}}(?![0-9]|[.,:/-][0-9])|,[ \u200b][0-9]{{3}}\.[0-9]| ?[⁰¹²³⁴-⁹]"
+)
+_SUBUNIT = r"(?:¢|(?:cents?|cts?|centimes|paise|коп|gr)\b)"
+_CAME_BEFORE = rf"[0-9](?:{_BREAK})\Z"
+_DASH_OR_MINUS = r"[:=] *- \Z"
+
+
+def may_be_a_piece(amount: Found, source: Source) -> bool:
+    """As the 12 or the 50 of "12€50", "$12. 50" or "$12⁵⁰", or the 45.00 of "Total: - 45.00"."""
+    text = source.text_without_dates
+    start = amount.start - len(amount.before)
+    figure_on = text[amount.end : amount.end + LONGEST_GAP]
+    after = text[amount.end + len(amount.after) :][:LONGEST_GAP]
+    before = text[max(0, amount.start - LONGEST_GAP) : amount.start]
+    has_cents = re.search(r"[.,][0-9]{2}\Z", amount.text) is not None
+    if re.search(_DASH_OR_MINUS, text[max(0, start - LONGEST_GAP) : start]):
+        return True
+    if re.match("[0-9]{2}$|[0-9]{3}(?![0-9])", amount.text) and re.search(_CAME_BEFORE, before):
+        return True
+    if has_cents:  # a letter behind it is a tax code
+        return False
+    has_unknown_scale = bool(amount.before.strip("-( ")) and re.match("[a-z]", after) is not None
+    has_subunit = re.match(rf" ?{_SUBUNIT}", figure_on) or re.match(rf"\.? \d\d ?{_SUBUNIT}", after)
+    return has_unknown_scale or bool(has_subunit or re.match(_GOES_ON, figure_on))
+
 
 def unread_value(source: Source, kind: Kind, field: str, places: list[Found]) -> str | None:
     """Something that may be the field's value and was not read. `places` print the chosen one."""

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from multidraft.formats.values.conventions import Conventions, clear_winner
@@ -14,12 +14,13 @@ LAST_CENTURY_FROM = 50  # 58 is 1958. It is fixed, so that a stored answer keeps
 BUDDHIST_YEARS = range(2400, 2700)
 BUDDHIST_OFFSET = 543
 YEAR_BEFORE_ERA = {"令和": 2018, "平成": 1988, "昭和": 1925, "民國": 1911, "民国": 1911}
+ERA_INITIALS = {"R": "令和", "H": "平成", "S": "昭和"}
 LONGEST_DATE = 80
 
 TIME = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?"
 _START = r"(?<![0-9])"
 _END = rf"(?:(?![0-9])|(?={TIME}))"  # OCR often loses the space before a time
-_FULL_YEAR = r"(?:1[0-9]|2[0145])[0-9]{2}"
+_FULL_YEAR = r"(?:1[5-9]|2[0145])[0-9]{2}"  # 1403 and 1445 are Persian and Islamic years
 _SHORT_YEAR = rf"[0-9]{{2}}(?:(?![0-9]|[.,:][0-9])|(?={TIME}))"
 _YEAR = rf"(?P<year>{_FULL_YEAR}{_END}|{_SHORT_YEAR})"
 _DAY = r"(?P<day>[0-9]{1,2})"
@@ -48,6 +49,12 @@ _EAST_ASIAN = (
     rf"(?P<era>{'|'.join(YEAR_BEFORE_ERA)})? ?{_START}(?P<year>[0-9]{{1,4}}|元) ?[年년] ?"
     rf"(?P<month>[0-9]{{1,2}}) ?[月월] ?{_DAY}(?: ?[日일号])?"
 )
+_BY_ERA_INITIAL = (
+    rf"(?<![A-Za-z])(?P<era>[RHS])(?P<year>[0-9]{{1,2}}){_MARK}(?P<month>[0-9]{{1,2}})(?P=mark)"
+    rf"{_DAY}{_END}"
+)
+_YEAR_FIRST_WRITING = "[\u3041-\u30fa\uac00-\ud7a3円元]"  # kana, hangul, or those currencies
+_THAI_WRITING = "[\u0e01-\u0e3f]"
 _VIETNAMESE = rf"{_START}{_DAY} (?:tháng|thg) (?P<month>[0-9]{{1,2}}),? (?:năm )?{_YEAR}"
 _RUN_TOGETHER = r"(?<![0-9])(?:[0-9]{8}|[0-9]{1,2} [0-9]{1,2} [0-9]{4})(?![0-9])"
 
@@ -70,7 +77,10 @@ def find_dates(
 ) -> list[Found]:
     """In the order in which they are printed."""
     candidates = _without_overlaps(list(_candidates(with_plain_figures(text), conventions)))
-    order = _DateOrder(candidates, conventions, has_decimal_comma)
+    if conventions.language == "th" or re.search(_THAI_WRITING, text):
+        candidates = [_in_buddhist_years(candidate) for candidate in candidates]
+    writes_year_first = re.search(_YEAR_FIRST_WRITING, text) is not None
+    order = _DateOrder(candidates, conventions, has_decimal_comma, writes_year_first)
     return [
         Found(
             "date",
@@ -139,6 +149,8 @@ def _candidates(text: str, conventions: Conventions) -> Iterator[_Candidate]:
             yield _with_months(match, _named_months(match, conventions))
     for match in re.finditer(_EAST_ASIAN, text):
         yield _east_asian(match)
+    for match in re.finditer(_BY_ERA_INITIAL, text):
+        yield _east_asian(match)
     for match in re.finditer(_RUN_TOGETHER, text):
         yield _run_together(match)
 
@@ -199,10 +211,25 @@ def _with_months(match: re.Match[str], months: list[int]) -> _Candidate:
 def _east_asian(match: re.Match[str]) -> _Candidate:
     year = match["year"].replace("元", "1")
     if match["era"]:
-        year = str(YEAR_BEFORE_ERA[match["era"]] + int(year))
+        era = ERA_INITIALS.get(match["era"], match["era"])
+        year = str(YEAR_BEFORE_ERA[era] + int(year))
     day = _date(year, match["month"], match["day"]) if len(year) in (2, 4) else None
     start = match.start("era" if match["era"] else "year")
     return _Candidate(start, match.end(), [day] if day else [])
+
+
+def _in_buddhist_years(candidate: _Candidate) -> _Candidate:
+    """In Thai, the short year 67 is 2567, which is 2024."""
+    if not candidate.has_short_year:
+        return candidate
+
+    def moved(day: date) -> date | None:
+        year = day.year + 600 if day.year < 2000 else day.year
+        return _date(str(year), day.month, str(day.day))
+
+    by_order = {order: new for order, day in candidate.by_order.items() if (new := moved(day))}
+    dates = [new for day in candidate.dates if (new := moved(day))]
+    return replace(candidate, dates=dates, by_order=by_order) if dates else candidate
 
 
 def _date(year: str, month: str | int, day: str) -> date | None:
@@ -239,7 +266,9 @@ class _DateOrder:
         candidates: list[_Candidate],
         conventions: Conventions,
         has_decimal_comma: Callable[[], bool],
+        writes_year_first: bool,
     ) -> None:
+        self._writes_year_first = writes_year_first
         self._conventions = conventions
         self._has_decimal_comma = has_decimal_comma
         self._certain: set[date] = set()
@@ -263,7 +292,7 @@ class _DateOrder:
     def _fair_orders(self, candidate: _Candidate) -> dict[str, date]:
         """A short year comes first only where that is the custom, or nothing else is possible."""
         orders = dict(candidate.by_order)
-        if len(orders) > 1 and not self._conventions.year_first:
+        if len(orders) > 1 and not (self._conventions.year_first or self._writes_year_first):
             orders.pop("ymd", None)
         return orders
 
@@ -278,9 +307,17 @@ class _DateOrder:
         spelled_out = [day for day in fair if day in self._certain]
         if own_form is None and len(spelled_out) == 1:
             return spelled_out
-        for order in (own_form, clear_winner(self._votes_of_full_years), *self._tasks_orders()):
+        for order in (own_form, clear_winner(self._votes_of_full_years)):
             if order is not None and order in orders:
                 return [orders[order]]
+        hint = clear_winner(self._votes_by_form[candidate.mark, True])
+        if self._writes_year_first and "ymd" in orders:
+            hint = "ymd"
+        for order in self._tasks_orders():
+            if order in orders:
+                # A hint is too weak to overrule the task, and too strong to pass over.
+                hinted = orders.get(hint or order, orders[order])
+                return list(dict.fromkeys([hinted, orders[order]]))
         # Nobody who writes a decimal comma puts the month first.
         if "dmy" in orders and self._has_decimal_comma():
             return [orders["dmy"]]

@@ -16,7 +16,17 @@ LONG_ENOUGH = 5  # for a foreign word in Latin letters not to be an English one 
 
 # What people write, and CLDR does not have. A currency comes with its numbers of decimals.
 _MORE_MONTHS = {"mrz": 3, "maerz": 3, "marzo": 3, "setiembre": 9, "fevr": 2, "sept": 9}
-_MORE_SCALES = {"mn": 6, "bn": 9, "mio": 6, "mrd": 9, "mln": 6, "mld": 9, "lakhs": 5, "crores": 7}
+_MORE_SCALES = {
+    "mn": 6,
+    "bn": 9,
+    "mio": 6,
+    "mrd": 9,
+    "mln": 6,
+    "mld": 9,
+    "lakhs": 5,
+    "crores": 7,
+    "千": 3,
+}
 _MORE_CURRENCIES = {
     **dict.fromkeys(["円", "원", "đ", "yen", "Yen"], (0,)),
     **dict.fromkeys(["元", "RMB", "Fr", "SFr", "Kr", "TL", "lei", "руб", "грн", "บาท", "RS"], (2,)),  # noqa: RUF001
@@ -60,6 +70,11 @@ def with_plain_figures(text: str) -> str:
             table[ord(character)] = str(unicodedata.decimal(character))
     # Between anything but digits, this comma parts clauses.
     return re.sub("(?<=[0-9])\N{FULLWIDTH COMMA}(?=[0-9]{3})", ",", text.translate(table))
+
+
+def raised(text: str) -> str:
+    """For what is printed as a superscript, whose digits must not join the number before."""
+    return text.translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 
 def folded(word: str) -> str:
