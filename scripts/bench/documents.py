@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from data import Row, last_number, letters, read_lines, same_day, same_receipt
+from data import Row, last_number, letters, read_lines, same_receipt
 from runtime import ROOT, show
 from workload import COMMAND
 
@@ -76,19 +76,28 @@ def _scans(folder: Path, out: Path, engine: EngineName | None) -> Iterator[tuple
         yield name, _read(folder / "inbox" / name, options)
 
 
-def _through(
-    topology: Path, folder: Path, out: Path, is_right: Callable[[Any, Row], bool], *flags: str
-) -> dict[str, Any]:
-    """Runs `batch`, which is given no label."""
+def _batch(topology: Path, folder: Path, out: Path, fresh: bool) -> dict[str, Row]:
+    """Each file's result. `batch` is given no label."""
     out.mkdir(parents=True, exist_ok=True)
     written = out / "results.jsonl"
+    flags = ["--fresh"] if fresh else []
     batch = ["batch", str(folder / "inbox"), "-t", str(topology), "-o", str(written), *flags]
     subprocess.run([COMMAND, "--home", out / "home", *batch], stdout=subprocess.DEVNULL)
     results = {result["id"]: result for result in read_lines(written)}
     if not results:
         raise SystemExit("The batch failed; the cause is above.")
-    labels = _labels(folder)
-    right = {name for name in results if is_right(results[name]["answer"], labels[name])}
+    return results
+
+
+def _exported_answers(out: Path) -> dict[str, Any]:
+    """With each date as the day that the product takes it for."""
+    written = out / "export.jsonl"
+    export = ["export", "--iso-dates", "-o", str(written)]
+    subprocess.run([COMMAND, "--home", out / "home", *export], check=True)
+    return {row["id"]: row["answer"] for row in read_lines(written)}
+
+
+def _scored(results: dict[str, Row], labels: dict[str, Row], right: set[str]) -> dict[str, Any]:
     accepted = {name for name in results if results[name].get("accepted")}
     doubted = {name for name in results if results[name].get("doubts")}
     return {
@@ -103,11 +112,7 @@ def _through(
 
 
 def _same_case(answer: Any, expected: Row) -> bool:
-    if not isinstance(answer, dict):
-        return False
-    if "company" in expected:
-        return bool(answer["company"] == expected["company"])
-    return answer["total"] == expected["total"] and same_day(answer["date"], expected["date"])
+    return isinstance(answer, dict) and all(answer[field] == expected[field] for field in expected)
 
 
 @click.group(help=__doc__)
@@ -121,8 +126,11 @@ def main() -> None:
 @click.option("--fresh", is_flag=True, help="Draft again, from the readings that are kept.")
 def cases(folder: Path, out: Path, fresh: bool) -> None:
     """Files of many kinds, through the plain {date} and {money} patterns."""
-    flags = ["--fresh"] if fresh else []
-    show(_through(HERE / "cases" / "multidraft.toml", folder, out, _same_case, *flags))
+    labels = _labels(folder)
+    results = _batch(HERE / "cases" / "multidraft.toml", folder, out, fresh)
+    answers = _exported_answers(out)
+    right = {name for name in answers if _same_case(answers[name], labels[name])}
+    show(_scored(results, labels, right))
 
 
 @main.command()
@@ -133,8 +141,10 @@ def cases(folder: Path, out: Path, fresh: bool) -> None:
 def receipts(folder: Path, out: Path, topology: Path | None, fresh: bool) -> None:
     """Scanned receipts through a whole topology. MULTIDRAFT_MODEL names its model."""
     topology = topology or ROOT / "examples" / "receipts" / "multidraft.toml"
-    flags = ["--fresh"] if fresh else []
-    show(_through(topology, folder, out, same_receipt, *flags))
+    labels = _labels(folder)
+    results = _batch(topology, folder, out, fresh)
+    right = {name for name in results if same_receipt(results[name]["answer"], labels[name])}
+    show(_scored(results, labels, right))
 
 
 @main.command()
