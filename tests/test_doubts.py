@@ -99,7 +99,8 @@ def test_select_fills_an_optional_object_as_if_it_were_not_optional(world, ollam
     "printed",
     [
         *("12€50", "1250 руб. 50 коп.", "50¢", "£12·50", "$12. 50", "$12⁵⁰", "$1, 234.50"),  # noqa: RUF001
-        *("$1,\u200b234.50", "1.250$00", "Rp 150rb", "- 45.00 EUR"),
+        *("$1,\u200b234.50", "1.250$00", "Rp 150rb", "- 45.00 EUR", "$ - 45.00", "45.00 -"),
+        *("$49.⁹⁹", "49€⁹⁹", "$49 99", "12 € 50", "12€ 50", "12 EUR 50", "12 Fr. 50"),
     ],
 )
 @pytest.mark.parametrize(
@@ -110,8 +111,18 @@ def test_a_piece_of_an_amount_is_not_accepted_as_the_whole(world, printed, rules
     assert list(causes(ask_once(world, f"15 March 2024\nTotal: {printed}"))) == ["total"]
 
 
-def test_an_attachment_that_could_not_be_read_puts_the_answer_in_doubt(world):
+@pytest.mark.parametrize(
+    "line", ["Total:- 45.00", "Total - 45.00", "Total for 2 $45", "TAX - 45.00"]
+)
+def test_ordinary_punctuation_and_quantities_raise_no_doubt(world, line):
+    world.topology(TASK, RULES, ONE_IS_ENOUGH)
+    result = ask_once(world, f"15 March 2024\n{line}")
+    assert (result.answer["total"], causes(result)) == (45, {})
+
+
+@pytest.mark.parametrize("kept", [200, 0])
+def test_an_attachment_that_could_not_be_read_puts_the_answer_in_doubt(world, kept):
     world.topology(TASK, READER, RULES, ONE_IS_ENOUGH)
-    content = files.mail("Since 15 March 2024 the late fee is $5.00", bill=files.pdf("x")[:200])
+    content = files.mail("Since 15 March 2024 the late fee is $5.00", bill=files.pdf("x")[:kept])
     result = ask_once(world, "", file=file(world, content))
     assert causes(result) == {"": "the attachment bill could not be read"}

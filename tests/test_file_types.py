@@ -149,12 +149,25 @@ def test_mail_is_read_whichever_header_comes_first():
         "<p>Total 45</p><p hidden>Total 99</p>",
         "<style>.x { display: none }</style><p>Total 45</p><p class='y x'>Total 0</p>",
         "<style>@media print { .x { display: none } }</style><p class=x>Total 45</p>",
+        "<p>Total 45</p><p style='display:none !important'>99</p><template>98</template>",
+        "<style>#a, div.b { display: none }</style><p id=a>1</p><div class=b>2</div>Total 45",
+        "<style>.x { display: none } .x.on { display: block }</style><p class='x on'>Total 45",
+        "<style>.x { display: none }</style><p class=x style='display:block'>Total 45</p>",
+        "<div style='font-size:0'>99<p style='font-size:12px'>Total 45</p>98</div>",
+        "<p style='visibility:hidden'>9</p><p style='max-height:0;overflow:hidden'>8</p>Total 45",
+        "Total <span style='text-decoration: line-through'>60</span> 45",
         "Total <input value=45>",
+        "<html><body>Total</body></html><html><body><p>45</p></body></html>",
         "<div>Total <del>60</del> 4&#53;</div>",
     ],
 )
 def test_html_gives_only_what_is_on_the_screen(markup):
     assert run_json("read", saved(markup, "a.html"))["text"].split() == ["Total", "45"]
+
+
+def test_html_that_is_nested_too_deeply_is_refused_and_not_cut_short():
+    page = "<p>Net 40</p>" + "<div>" * 3000 + "Total 45"
+    assert "cannot be read whole" in refusal("read", saved(page, "a.html"))
 
 
 def test_html_is_read_in_the_code_page_that_it_declares():
@@ -169,12 +182,17 @@ def test_the_locale_says_which_latin_code_page_a_text_is_in(world):
 
 def test_raised_digits_do_not_join_the_number_before_them():
     raised = '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>99</w:t></w:r>'
+    moved_up = '<w:r><w:rPr><w:position w:val="8"/></w:rPr><w:t>99</w:t></w:r>'
     contents = [
         "<html><body>$49<sup>99</sup></body></html>",
+        "<html><body>$49<sup><span>99</span></sup></body></html>",
+        "<html><body>$49<small>99</small></body></html>",
+        "<html><style>.c { font-size: 60% }</style>$<b>49</b><span class=c>99</span></html>",
+        word_file(f"<w:p><w:r><w:t>$49</w:t></w:r>{moved_up}</w:p>"),
         word_file(f"<w:p><w:r><w:t>$49</w:t></w:r>{raised}</w:p>"),
         pages.pdf(pages.text("$49") + "BT /F1 7 Tf 38.4 274 Td (99) Tj ET"),
     ]
-    assert [text_of(content) for content in contents] == ["$49⁹⁹"] * 3
+    assert [text_of(content) for content in contents] == ["$49⁹⁹"] * len(contents)
 
 
 def test_an_e_invoice_is_read_without_its_declaration_and_refused_if_it_is_cut():

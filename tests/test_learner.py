@@ -1,10 +1,11 @@
 """What the Learner learns from, what it forgets, and what it survives."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
-from tests.command_line import run, run_json
+from tests.command_line import refusal, run, run_json
 from tests.intake import exported
 from tests.learning import INVOICE, TOPICS, batch, give_answers, invoices, messages, teach, write
 
@@ -178,3 +179,48 @@ def test_a_label_that_was_added_since_a_row_was_decided_can_be_given(sorting, pr
     topology.write_text(topology.read_text().replace('"login"', '"login", "other"'))
     run("feedback", "m0-0", "other")
     assert exported("answer") == [("other",)]
+
+
+@pytest.mark.parametrize(
+    ("form", "header"), [("csv", "answer"), ("csv", "expected"), ("jsonl", "answer")]
+)
+def test_of_an_edited_export_only_the_changed_row_is_recorded(sorting, world, form, header):
+    teach(messages(30))
+    rows = messages(3, seed=1)
+    batch(rows)
+    right = rows[0]["expected"]
+    other = next(label for label in TOPICS if label != right)
+    edited = run("export", "--format", form).stdout.replace(f'"{right}"', f'"{other}"', 1)
+    edited = edited.replace('"answer"', f'"{header}"').replace('"accepted"', '"Accepted"')
+    world.write(f"edited.{form}", edited)
+    run("feedback", "--from", f"edited.{form}")
+    assert exported("status") == [("corrected",), ("accepted",), ("accepted",)]
+
+
+def test_an_export_teaches_only_what_a_person_has_seen(sorting):
+    teach(messages(30))
+    rows = messages(3, seed=1)
+    batch(rows)
+    run("export", "-o", "unseen.csv")
+    assert "nobody has confirmed" in refusal("teach", "unseen.csv")
+    give_answers(rows[:1], rows)
+    run("export", "-o", "one-seen.csv")
+    said = run("teach", "one-seen.csv").stderr
+    assert "passed over 2 exported rows" in said
+    assert "Taught 1 row" in said
+
+
+def test_an_exports_guard_against_formulas_is_not_taken_for_an_edit(world):
+    run("init", "--labels", "+plus, -minus", "--no-model")
+    labels = {"good fine": "+plus", "bad poor": "-minus"}
+    teach([{"text": f"{text} {n}", "expected": labels[text]} for text in labels for n in range(5)])
+    batch([{"id": "a", "text": "good fine"}])
+    run("export", "-o", "out.csv")
+    assert "Recorded 0 answers; 1 are as exported" in run("feedback", "--from", "out.csv").stderr
+
+
+def test_a_sheet_is_read_in_the_code_page_of_the_locale(world):
+    run("init", "--labels", LABELS, "--no-model", "--locale", "pl_PL")
+    Path("rows.csv").write_bytes("text\nŚląska Książka\n".encode("cp1250"))
+    run("batch", "rows.csv")
+    assert exported("text") == [("Śląska Książka",)]

@@ -194,6 +194,6 @@ def test_day_first_does_not_silence_what_the_document_hints_at(text, readings):
     assert list(source(text, day_first=True).dates[0].readings) == readings
 
 
-@pytest.mark.parametrize("printed", ["1403/01/15", "15/09/1445"])
+@pytest.mark.parametrize("printed", ["1403/01/15", "15/09/1445", "۰۳/۰۱/۱۵"])  # noqa: RUF001
 def test_a_persian_or_islamic_year_is_not_taken_for_a_gregorian_one(printed):
     assert source(printed).dates == []

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from multidraft.app import feedback
-from multidraft.app.intake import tables
+from multidraft.app.intake import exported, tables
 from multidraft.app.intake.answers import EXPECTED, AnswerColumns
+from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
@@ -27,7 +28,8 @@ class TableOutcome:
 
 def give_table(store: RequestStore, path: Path) -> TableOutcome:
     """A bad row spoils no other. Raises InputError for a table of which no row can be taken."""
-    table = tables.read_table(path, known={ID, REQUEST, EXPECTED})
+    table = tables.read_table(path, known={ID, REQUEST, EXPECTED}, language=_language(store))
+    table = exported.as_written(table)
     if not table.lines:
         raise InputError(f"{path} has no rows. Give it some, each with `id` and `expected`.")
     outcome = TableOutcome()
@@ -39,7 +41,7 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
             if label is None:
                 outcome.unanswered += 1
                 continue
-            if _is_as_exported(line, label):
+            if _is_as_exported(store, line, label):
                 outcome.as_exported += 1
                 continue
             earlier, number = labels.setdefault(label.story.id, (label, line.number))
@@ -57,12 +59,19 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
     return outcome
 
 
+def _language(store: RequestStore) -> str | None:
+    """That of the home's jobs, if they have only one."""
+    languages = {job.topology.task.conventions.language for job in jobs_at_hand(store, None)}
+    return languages.pop() if len(languages) == 1 else None
+
+
 def _label_in(store: RequestStore, table: tables.Table, line: tables.Line) -> feedback.Label | None:
     if line.problem:
         raise InputError(line.problem)
     story = _story_of(store, line)
     schema = feedback.deciding_topology(store, story).task.schema
-    columns = AnswerColumns.of(table, schema, taken=(ID, REQUEST))
+    columns = exported.whole_answer_column(table, line, schema)
+    columns = columns or AnswerColumns.of(table, schema, taken=(ID, REQUEST))
     missing = [name for name in fields_of(schema or {}) if name not in columns.fields]
     if columns.fields and missing and not columns.whole:
         raise InputError(f'the field "{missing[0]}" has no column. Add "expected.{missing[0]}".')
@@ -70,11 +79,11 @@ def _label_in(store: RequestStore, table: tables.Table, line: tables.Line) -> fe
     return None if answer is None else feedback.label_for(store, story, answer, VIA)
 
 
-def _is_as_exported(line: tables.Line, label: feedback.Label) -> bool:
+def _is_as_exported(store: RequestStore, line: tables.Line, label: feedback.Label) -> bool:
     """An export that is fed back has the job's own answers in it, which nobody need have seen."""
-    is_unseen = line.cells.get("status") in ("accepted", "to review")
-    is_edited = EXPECTED in line.cells or label.feedback.key != label.story.decision.winning_key
-    return is_unseen and not is_edited
+    schema = feedback.deciding_topology(store, label.story).task.schema
+    is_edited = label.feedback.key != label.story.decision.winning_key
+    return exported.is_unseen(line, schema) and not is_edited
 
 
 def _story_of(store: RequestStore, line: tables.Line) -> Story:

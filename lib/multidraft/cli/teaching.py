@@ -11,7 +11,7 @@ from multidraft.app.intake.sources import Source
 from multidraft.app.processes import topology_for
 from multidraft.app.session import Session
 from multidraft.app.teaching.columns import NamedColumns
-from multidraft.app.teaching.known import Known, read_known
+from multidraft.app.teaching.known import UNSEEN_ADVICE, Known, read_known
 from multidraft.app.teaching.lesson import learned_so_far, teach
 from multidraft.base.home import Home
 from multidraft.cli import exit_codes, options, show
@@ -65,6 +65,9 @@ def teach_command(
 def _tell_of(known: Known, source: Source, topology: Topology) -> None:
     for note in known.notes:
         show.say(note)
+    if known.unseen:
+        rows = show.counted(known.unseen, "exported row")
+        show.say(f"passed over {rows} that nobody has confirmed. {UNSEEN_ADVICE}", "warning")
     for warning in source.warnings:
         show.say(warning, "warning")
     if not topology.learner and not topology.episodic:

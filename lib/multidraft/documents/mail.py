@@ -109,7 +109,7 @@ def _body_text(part: MIMEPart, name: str) -> str:
         text = decode(_content(part), name)
     else:
         text = "\n".join(part.get_content().splitlines())
-    return html_text(text) if part.get_content_type() == media.HTML else text.strip()
+    return html_text(text, name) if part.get_content_type() == media.HTML else text.strip()
 
 
 def _attachment(part: MIMEPart, number: int, mail_name: str) -> Attachment:

@@ -1,6 +1,7 @@
 """Parsing XML that anyone may have written, and HTML as the text that a browser shows."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 from inscriptis.css_profiles import CSS_PROFILES
@@ -8,7 +9,9 @@ from inscriptis.html_engine import Inscriptis
 from inscriptis.model.config import ParserConfig
 from lxml import etree
 
+from multidraft.base.errors import InputError
 from multidraft.base.text import decode
+from multidraft.documents.styles import Style, styles_in
 from multidraft.formats.values.words import raised
 
 Element = etree._Element
@@ -16,7 +19,9 @@ Element = etree._Element
 _STYLE = ParserConfig(css=CSS_PROFILES["strict"])  # which puts no spaces around a <span>
 _PADDING = re.compile(r" {2,}")
 _CODE_PAGE = re.compile(rb"""charset=["']?(windows-125\d|iso-8859-[2-9]|koi8-r)\b""", re.IGNORECASE)
-_AT_RULE = re.compile(r"@[^{}@]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}")  # such as for print, or a phone
+_END_OF_PAGE = re.compile(r"</(body|html)\s*>", re.IGNORECASE)  # a browser reads on past it
+_ZERO = re.compile(r"0[a-z%]*")
+_INHERITED = ("visibility", "font-size")  # which an element inside can undo
 _STRUCK_OUT = ("del", "s", "strike")
 _TYPED_IN = ("text", "number", "date", "email", "tel")
 
@@ -43,33 +48,77 @@ def decode_html(data: bytes, name: str) -> str:
     return decode(data, name)
 
 
-def html_text(html: str) -> str:
+def html_text(html: str, name: str) -> str:
     """A table's row is a line, with a tab between its cells."""
-    tree = etree.HTML(html.encode(), etree.HTMLParser(encoding="utf-8"))
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    tree = etree.HTML(_END_OF_PAGE.sub("", html).encode(), parser)
+    if fatal := parser.error_log.filter_from_fatals():  # the parser has dropped all that follows
+        cause = fatal[0].message.partition(",")[0][:200]
+        raise InputError(f"{name} cannot be read whole ({cause}). Save it as PDF.")
     if tree is None:
         return ""
-    _as_a_browser_shows_it(tree)
+    _leave_what_shows(tree, styles_in(tree), {})
     lines = (line.strip() for line in Inscriptis(tree, _STYLE).get_text().split("\n"))
     return "\n".join(_PADDING.sub("\t", line) for line in lines if line)
 
 
-def _as_a_browser_shows_it(tree: Element) -> None:
-    sheets = _AT_RULE.sub("", " ".join(style.text or "" for style in tree.iter("style")))
-    hidden_classes = {
-        selector.strip()[1:]
-        for selectors, rules in (rule.partition("{")[::2] for rule in sheets.split("}"))
-        if re.search(r"display\s*:\s*none", rules)
-        for selector in selectors.split(",")
-        if selector.strip().startswith(".")
-    }
-    for element in list(tree.iter(etree.Element)):
-        is_hidden = "hidden" in element.attrib or element.get("type") == "hidden"
-        has_hidden_class = not hidden_classes.isdisjoint(element.get("class", "").split())
-        if is_hidden or has_hidden_class or element.tag in _STRUCK_OUT:
-            tail = element.tail
-            element.clear()
-            element.tail = tail
-        elif element.tag == "sup":
-            element.text = raised(element.text or "")
-        elif element.tag == "input" and element.get("type", "text") in _TYPED_IN:
-            element.text = element.get("value")
+def _leave_what_shows(element: Element, styles: dict[Element, Style], inherited: Style) -> None:
+    own = styles[element]
+    if _is_left_out(element, own):
+        tail = element.tail
+        element.clear()
+        element.tail = tail
+        return
+    inherited = inherited | {name: own[name] for name in _INHERITED if name in own}
+    if element.tag == "input" and element.get("type", "text") in _TYPED_IN:
+        element.text = element.get("value")
+    if _is_invisible(inherited):
+        _change_own_text(element, lambda text: "")
+    if _is_raised(element, own):
+        for part in element.iter():
+            _change_own_text(part, raised)
+    for child in element:
+        _leave_what_shows(child, styles, inherited)
+
+
+def _change_own_text(element: Element, change: Callable[[str], str]) -> None:
+    element.text = change(element.text or "")
+    for child in element:
+        child.tail = change(child.tail or "")
+
+
+def _is_left_out(element: Element, style: Style) -> bool:
+    is_hidden = "hidden" in element.attrib or element.get("type") == "hidden"
+    has_no_height = any(_ZERO.fullmatch(style.get(name, "")) for name in ("height", "max-height"))
+    is_folded = has_no_height and style.get("overflow") == "hidden"
+    lines = style.get("text-decoration-line") or style.get("text-decoration", "")
+    is_struck_out = element.tag in _STRUCK_OUT or "line-through" in lines
+    is_not_displayed = element.tag == "template" or style.get("display") == "none"
+    return is_hidden or is_folded or is_struck_out or is_not_displayed
+
+
+def _is_invisible(style: Style) -> bool:
+    has_no_size = _ZERO.fullmatch(style.get("font-size", "")) is not None
+    return has_no_size or style.get("visibility") in ("hidden", "collapse")
+
+
+def _is_raised(element: Element, style: Style) -> bool:
+    """A superscript; or two digits that are set apart from the number before, as cents are."""
+    if element.tag == "sup" or style.get("vertical-align") == "super":
+        return True
+    is_styled = not style.keys().isdisjoint(["font-size", "vertical-align", "position"])
+    if not (element.tag in ("small", "sub") or (element.tag == "span" and is_styled)):
+        return False
+    is_two_digits = re.fullmatch("[0-9]{2}", _all_text(element).rstrip()) is not None
+    return is_two_digits and _text_before(element)[-1:].isdigit()
+
+
+def _text_before(element: Element) -> str:
+    if (sibling := element.getprevious()) is not None:
+        return sibling.tail or _all_text(sibling)
+    parent = element.getparent()
+    return "" if parent is None else parent.text or ""
+
+
+def _all_text(element: Element) -> str:
+    return etree.tostring(element, encoding=str, method="text", with_tail=False)

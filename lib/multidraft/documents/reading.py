@@ -38,7 +38,7 @@ def _read(data: bytes, name: str, media: str, options: ReadOptions, depth: int) 
         case types.WORKBOOK:
             return _workbook(data, name)
         case types.HTML | types.XHTML:
-            return Document.of_text(html_text(decode_html(data, name)))
+            return Document.of_text(html_text(decode_html(data, name), name))
         case types.XML:
             return _xml(data, name)
         case types.MAIL if mail := read_mail(data, name):
@@ -112,6 +112,8 @@ def _mail(mail: Mail, name: str, options: ReadOptions, depth: int) -> Document:
 def _attachment(attachment: Attachment, options: ReadOptions, depth: int) -> Document:
     """One that cannot be read spoils no other, and leaves a page that says so."""
     name, content = attachment.name, attachment.content
+    if not content:
+        return _unread(name, InputError(f"{name} is empty. Ask for it again."))
     try:
         if isinstance(content, Mail):
             return _mail(content, name, options, depth).as_part(name)

@@ -64,7 +64,7 @@ def _text(element: Element) -> str:
     if tag == "tr":
         return _row(element)
     inside = "".join(map(_text, element))
-    if tag == "r" and _is_superscript(element):
+    if tag == "r" and (_is_superscript(element) or _is_raised_cents(element, inside)):
         return raised(inside)
     if tag == "p":
         return f"{inside}\n"
@@ -88,6 +88,19 @@ def _is_hidden(run: Element) -> bool:
 def _is_superscript(run: Element) -> bool:
     mark = run.find("{*}rPr/{*}vertAlign")
     return mark is not None and "superscript" in mark.attrib.values()
+
+
+def _is_raised_cents(run: Element, text: str) -> bool:
+    """Two digits that were moved off the line of the run before."""
+    if not re.fullmatch("[0-9]{2}", text.strip()):
+        return False
+    before = next(run.itersiblings("{*}r", preceding=True), None)
+    return before is not None and _height(run) not in ("0", _height(before))
+
+
+def _height(run: Element) -> str:
+    mark = run.find("{*}rPr/{*}position")
+    return "0" if mark is None else "".join(map(str, mark.attrib.values()))
 
 
 def _tidy(text: str) -> str:

@@ -26,7 +26,8 @@ class Columns:
 def read_records(path: Path, topology: Topology, columns: Columns) -> list[Item]:
     """Every row of the file. A bad row is an Item too, whose `load` says what is wrong."""
     fix = "Rename the column with the inputs, or name it with --text-column."
-    table = tables.read_table(path, columns.text, {columns.id, EXPECTED}, fix)
+    language = topology.task.conventions.language
+    table = tables.read_table(path, columns.text, {columns.id, EXPECTED}, fix, language)
     return items_of(table, topology, columns)
 
 

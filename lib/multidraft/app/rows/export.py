@@ -148,3 +148,9 @@ def _cell(value: Any) -> object:
         return value
     text = as_text(value)
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def without_formula_guard(cell: Any) -> Any:
+    """A cell as it was before `_cell` wrote it."""
+    is_guarded = isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell, 1)
+    return cell[1:] if is_guarded else cell

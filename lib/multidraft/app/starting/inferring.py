@@ -39,7 +39,7 @@ class Inferred:
 
 
 def infer(path: Path, named: NamedColumns, conventions: Conventions) -> Inferred:
-    table = tables.read_table(path, known=named.hints)
+    table = tables.read_table(path, known=named.hints, language=conventions.language)
     lines = [line for line in table.lines if not line.problem]
     if not lines:
         raise InputError(f"{path} has no rows that can be read. Name a table of answers.")

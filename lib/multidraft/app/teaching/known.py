@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from multidraft.app.intake import tables
+from multidraft.app.intake import exported, tables
 from multidraft.app.intake.answers import EXPECTED, AnswerColumns
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.records import Columns, items_of
@@ -28,6 +28,8 @@ from multidraft.formats.schemas import fields_of
 from multidraft.topology import Topology
 from multidraft.topology.fields import answer_fields
 
+UNSEEN_ADVICE = 'To teach one, clear its "status". For edits to an export, use `feedback --from`.'
+
 
 @dataclass
 class Known:
@@ -38,6 +40,7 @@ class Known:
     problems: list[str] = field(default_factory=list)  # one for each answer that is left out
     notes: list[str] = field(default_factory=list)  # on how the columns were taken
     unanswered: int = 0
+    unseen: int = 0  # rows of an export that nobody has confirmed
 
 
 def read_known(
@@ -57,6 +60,8 @@ def read_known(
     known = reader.known
     if not known.items:
         cause = known.problems[0] if known.problems else "No row has an answer. Fill some in."
+        if known.unseen:
+            cause = f"It is an export, and nobody has confirmed its answers. {UNSEEN_ADVICE}"
         raise InputError(f"{expected or source.path} has nothing to teach. {cause}")
     return known
 
@@ -66,6 +71,7 @@ class _Reader:
         self._topology = topology
         self._task = topology.task
         self._named = named
+        self._answers_are_an_export = False
         self.known = Known()
 
     def read_sheet(self, path: Path) -> None:
@@ -98,19 +104,21 @@ class _Reader:
             self._take_one_of(item, lines_by_id[item.id], answers, expected.name)
 
     def _table(self, path: Path) -> tables.Table:
-        table = tables.read_table(path, known={*self._named.hints, *self._field_names})
+        hints = {*self._named.hints, *self._field_names}
+        table = tables.read_table(path, known=hints, language=self._task.conventions.language)
         if not table.lines:
             raise InputError(f"{path} has no rows. Put some in it, or name another file.")
         if not table.names:
             first = table.lines[0]
             raise InputError(f"{path}, line {first.number}: {first.problem or 'it is empty.'}")
-        return table
+        return exported.as_written(table)
 
     @property
     def _field_names(self) -> list[str]:
         return list(fields_of(self._task.schema or {}))
 
     def _answer_columns(self, table: tables.Table, taken: list[str]) -> AnswerColumns:
+        self._answers_are_an_export = exported.is_export(table)
         answers = answer_columns(table, self._task.schema, self._named, taken)
         if answers.whole:
             if answers.whole != tables.column(self._named.expected or EXPECTED):
@@ -149,6 +157,9 @@ class _Reader:
         self._take(item, first, answers, f"{file}, line {first.number}")
 
     def _take(self, item: Item, line: tables.Line, answers: AnswerColumns, place: str) -> None:
+        if self._answers_are_an_export and exported.is_unseen(line, self._task.schema):
+            self.known.unseen += 1
+            return
         try:
             answer = self._fitting_answer(line, answers)
         except InputError as error:

@@ -9,6 +9,7 @@ from multidraft.formats.values.amounts import read_number
 from multidraft.formats.values.dates import read_date
 from multidraft.formats.values.found import Found, Kind
 from multidraft.formats.values.source import Source
+from multidraft.formats.values.words import LETTER, currency_decimals
 
 _NUMBER_WORD = (
     r"(?:one|two|three|four|five|six|seven|eigh|nine|ten|eleven|twe|thir|fif|for?ty|first|second)"
@@ -17,12 +18,14 @@ LONGEST_GAP = 12  # between the units and the cents, as in "86 dollars 40"
 
 # What follows or comes before a figure, where that may be only a piece of an amount.
 _BREAK = r"[.,] |[.,]?[\u200b-\u200d\u2060]|[·$£€]"
-_GOES_ON = (
-    rf"(?:{_BREAK})[0-9]{{2,3}}(?![0-9]|[.,:/-][0-9])|,[ \u200b][0-9]{{3}}\.[0-9]| ?[⁰¹²³⁴-⁹]"
-)
+_NO_MORE = r"(?![0-9]|[.,:/-][0-9])"
+_RAISED = r" ?[.,$£€]?[⁰¹²³⁴-⁹]"
+_GOES_ON = rf"(?:{_BREAK})[0-9]{{2,3}}{_NO_MORE}|,[ \u200b][0-9]{{3}}\.[0-9]|{_RAISED}"
+_AROUND_A_UNIT = rf"(?<![0-9.,])[0-9]+ ?(?P<unit>[$£€]|{LETTER}{{2,7}})\.? [0-9]{{2}}{_NO_MORE}"
+_UNIT_WORDS = r"(?:dollar|euro|pound|franc|rupee)s?"
 _SUBUNIT = r"(?:¢|(?:cents?|cts?|centimes|paise|коп|gr)\b)"
 _CAME_BEFORE = rf"[0-9](?:{_BREAK})\Z"
-_DASH_OR_MINUS = r"[:=] *- \Z"
+_DASH_OR_MINUS = rf"(?:[:=] +|(?P<unit>[$£€]|(?<!{LETTER})[A-Z]{{3}}) *)- \Z"
 
 
 def may_be_a_piece(amount: Found, source: Source) -> bool:
@@ -33,15 +36,39 @@ def may_be_a_piece(amount: Found, source: Source) -> bool:
     after = text[amount.end + len(amount.after) :][:LONGEST_GAP]
     before = text[max(0, amount.start - LONGEST_GAP) : amount.start]
     has_cents = re.search(r"[.,][0-9]{2}\Z", amount.text) is not None
-    if re.search(_DASH_OR_MINUS, text[max(0, start - LONGEST_GAP) : start]):
+    if _may_have_a_minus(text[max(0, start - LONGEST_GAP) : start], after):
         return True
     if re.match("[0-9]{2}$|[0-9]{3}(?![0-9])", amount.text) and re.search(_CAME_BEFORE, before):
         return True
     if has_cents:  # a letter behind it is a tax code
         return False
-    has_unknown_scale = bool(amount.before.strip("-( ")) and re.match("[a-z]", after) is not None
+    if _stands_around_a_unit(amount, text):
+        return True
+    has_currency = bool(amount.before.strip("-( "))
+    has_unknown_end = has_currency and re.match(r"[a-z]| [0-9]{2} *(\n|$)", after) is not None
     has_subunit = re.match(rf" ?{_SUBUNIT}", figure_on) or re.match(rf"\.? \d\d ?{_SUBUNIT}", after)
-    return has_unknown_scale or bool(has_subunit or re.match(_GOES_ON, figure_on))
+    return has_unknown_end or bool(has_subunit or re.match(_GOES_ON, figure_on))
+
+
+def _may_have_a_minus(before: str, after: str) -> bool:
+    """As in "Total: - 45.00", "EUR - 45,00" or "45.00 -"."""
+    dash = re.search(_DASH_OR_MINUS, before)
+    if dash and (not dash["unit"] or _is_unit(dash["unit"])):
+        return True
+    return re.match(r" - *(\n|$)", after) is not None
+
+
+def _stands_around_a_unit(amount: Found, text: str) -> bool:
+    """As the 12 and the 50 of "12 EUR 50" do."""
+    reach = 2 * LONGEST_GAP
+    near = re.compile(_AROUND_A_UNIT).finditer(
+        text, max(0, amount.start - reach), amount.end + reach
+    )
+    return any(one.start() <= amount.start < one.end() and _is_unit(one["unit"]) for one in near)
+
+
+def _is_unit(mark: str) -> bool:
+    return currency_decimals(mark) is not None or bool(re.fullmatch(_UNIT_WORDS, mark, re.I))
 
 
 def unread_value(source: Source, kind: Kind, field: str, places: list[Found]) -> str | None:

@@ -55,6 +55,7 @@ _BY_ERA_INITIAL = (
 )
 _YEAR_FIRST_WRITING = "[\u3041-\u30fa\uac00-\ud7a3円元]"  # kana, hangul, or those currencies
 _THAI_WRITING = "[\u0e01-\u0e3f]"
+_PERSIAN_DIGITS = "[\u06f0-\u06f9]"
 _VIETNAMESE = rf"{_START}{_DAY} (?:tháng|thg) (?P<month>[0-9]{{1,2}}),? (?:năm )?{_YEAR}"
 _RUN_TOGETHER = r"(?<![0-9])(?:[0-9]{8}|[0-9]{1,2} [0-9]{1,2} [0-9]{4})(?![0-9])"
 
@@ -79,6 +80,8 @@ def find_dates(
     candidates = _without_overlaps(list(_candidates(with_plain_figures(text), conventions)))
     if conventions.language == "th" or re.search(_THAI_WRITING, text):
         candidates = [_in_buddhist_years(candidate) for candidate in candidates]
+    if conventions.language == "fa" or re.search(_PERSIAN_DIGITS, text):  # 03 may be 1403
+        candidates = [candidate for candidate in candidates if not candidate.has_short_year]
     writes_year_first = re.search(_YEAR_FIRST_WRITING, text) is not None
     order = _DateOrder(candidates, conventions, has_decimal_comma, writes_year_first)
     return [

@@ -28,11 +28,13 @@ def read_table(
     wanted: str | None = None,
     known: Set[str] = frozenset(),
     fix: str = "Rename the column.",
+    language: str | None = None,
 ) -> Table:
     """The rows of a file, or of standard input for "-".
 
     A header must have the column `wanted`; if it has not, the error ends with `fix`. Columns that
     are `known` help to tell it from a title. JSON has no header, so none of this applies to it.
+    `language` is the task's, which tells some code pages apart.
     """
     sought = Sought(wanted and column(wanted), {column(name) for name in known}, fix)
     data = sys.stdin.buffer.read() if path == STANDARD_INPUT else read_bytes(path)
@@ -41,7 +43,7 @@ def read_table(
         return _workbook_table(data, path, sought)
     if file_type in media.FILES - media.MARKED_UP:
         raise InputError(f"{path} is one document. Name its folder, or use `ask --file`.")
-    text = plain_text(data, str(path))
+    text = plain_text(data, str(path), language)
     suffix = path.suffix.lower()
     if not text.strip():
         return Table([], {})

@@ -1,0 +1,58 @@
+"""An export that comes back as a table of answers. Most of its answers are the job's own."""
+
+from dataclasses import replace
+
+from multidraft.app.intake import tables
+from multidraft.app.intake.answers import EXPECTED, AnswerColumns
+from multidraft.app.rows.export import without_formula_guard
+from multidraft.base.values import as_text
+from multidraft.formats.schemas import Schema, fields_of
+
+ANSWER = "answer"
+STATUS = "status"
+_UNSEEN = ("accepted", "to review")
+
+
+def is_export(table: tables.Table) -> bool:
+    return STATUS in table.names and not table.names.keys().isdisjoint(["request", "outcome"])
+
+
+def is_unseen(line: tables.Line, schema: Schema | None) -> bool:
+    """Whether the row's status says that nobody has looked, and nobody has added an answer."""
+    status = as_text(line.cells.get(STATUS)).strip().casefold()
+    return status in _UNSEEN and not _has_an_added_answer(line, schema)
+
+
+def _has_an_added_answer(line: tables.Line, schema: Schema | None) -> bool:
+    """An `expected` beside the job's answer was added. One in its place was only renamed."""
+    own_columns = {ANSWER, *map(tables.column, fields_of(schema or {}))}
+    return not own_columns.isdisjoint(line.cells) and _fills_in_expected(line)
+
+
+def _fills_in_expected(line: tables.Line) -> bool:
+    return any(
+        column.partition(".")[0] == EXPECTED and cell is not None and as_text(cell).strip()
+        for column, cell in line.cells.items()
+    )
+
+
+def whole_answer_column(
+    table: tables.Table, line: tables.Line, schema: Schema | None
+) -> AnswerColumns | None:
+    """For a row of an export that has its answer in one cell, and no `expected`."""
+    is_a_field = ANSWER in fields_of(schema or {}) and not table.is_json
+    if not {STATUS, ANSWER} <= table.names.keys() or is_a_field or _fills_in_expected(line):
+        return None
+    return AnswerColumns(schema or {}, table.is_json, ANSWER, {})
+
+
+def as_written(table: tables.Table) -> tables.Table:
+    """Without the apostrophes that a CSV export puts before what looks like a formula."""
+    if table.is_json or not is_export(table):
+        return table
+    return replace(table, lines=list(map(_unguarded, table.lines)))
+
+
+def _unguarded(line: tables.Line) -> tables.Line:
+    cells = {column: without_formula_guard(cell) for column, cell in line.cells.items()}
+    return replace(line, cells=cells)
