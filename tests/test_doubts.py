@@ -101,6 +101,7 @@ def test_select_fills_an_optional_object_as_if_it_were_not_optional(world, ollam
         *("12€50", "1250 руб. 50 коп.", "50¢", "£12·50", "$12. 50", "$12⁵⁰", "$1, 234.50"),  # noqa: RUF001
         *("$1,\u200b234.50", "1.250$00", "Rp 150rb", "- 45.00 EUR", "$ - 45.00", "45.00 -"),
         *("$49.⁹⁹", "49€⁹⁹", "$49 99", "12 € 50", "12€ 50", "12 EUR 50", "12 Fr. 50"),
+        *("£86 40p", "$86 40c", "£86 40 pence"),
     ],
 )
 @pytest.mark.parametrize(

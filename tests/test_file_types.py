@@ -188,11 +188,29 @@ def test_raised_digits_do_not_join_the_number_before_them():
         "<html><body>$49<sup><span>99</span></sup></body></html>",
         "<html><body>$49<small>99</small></body></html>",
         "<html><style>.c { font-size: 60% }</style>$<b>49</b><span class=c>99</span></html>",
+        "<html><span style='font-size:40px'>$49</span><span>99</span></html>",
+        "<html><font size=6>$49</font><font size=2>99</font></html>",
+        "<html>$49<span style='font:10px Arial'>99</span></html>",
+        "<html><big>$49</big>99</html>",
+        "<html><span class=whole>$49</span><span class=fraction>99</span></html>",
         word_file(f"<w:p><w:r><w:t>$49</w:t></w:r>{moved_up}</w:p>"),
         word_file(f"<w:p><w:r><w:t>$49</w:t></w:r>{raised}</w:p>"),
         pages.pdf(pages.text("$49") + "BT /F1 7 Tf 38.4 274 Td (99) Tj ET"),
     ]
     assert [text_of(content) for content in contents] == ["$49⁹⁹"] * len(contents)
+
+
+@pytest.mark.parametrize(
+    ("markup", "words"),
+    [
+        ("<p style='font-size:11pt'>£5<span style='font-size:11pt'>00</span></p>", ["£500"]),
+        ("<span lang=en>20</span><span lang=de>24</span>", ["2024"]),
+        ("<table><tr><td class=a>49</td><td class=b>99</td></tr></table>", ["49", "99"]),
+        ("<big>49</big><br>99", ["49", "99"]),
+    ],
+)
+def test_digits_that_look_alike_or_stand_apart_are_not_taken_for_cents(markup, words):
+    assert run_json("read", saved(markup, "a.html"))["text"].split() == words
 
 
 def test_an_e_invoice_is_read_without_its_declaration_and_refused_if_it_is_cut():

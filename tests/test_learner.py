@@ -210,6 +210,16 @@ def test_an_export_teaches_only_what_a_person_has_seen(sorting):
     assert "Taught 1 row" in said
 
 
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_an_export_of_fields_teaches_in_either_form(form):
+    run("init", "--fields", INVOICE, "--no-model")
+    rows = invoices(3)
+    batch(rows)
+    give_answers(rows[:2], rows)
+    run("export", "-o", f"out.{form}")
+    assert "Taught 2 rows" in run("teach", f"out.{form}").stderr
+
+
 def test_an_exports_guard_against_formulas_is_not_taken_for_an_edit(world):
     run("init", "--labels", "+plus, -minus", "--no-model")
     labels = {"good fine": "+plus", "bad poor": "-minus"}

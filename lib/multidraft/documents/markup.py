@@ -11,6 +11,7 @@ from lxml import etree
 
 from multidraft.base.errors import InputError
 from multidraft.base.text import decode
+from multidraft.documents.cents import raise_cents
 from multidraft.documents.styles import Style, styles_in
 from multidraft.formats.values.words import raised
 
@@ -57,7 +58,9 @@ def html_text(html: str, name: str) -> str:
         raise InputError(f"{name} cannot be read whole ({cause}). Save it as PDF.")
     if tree is None:
         return ""
-    _leave_what_shows(tree, styles_in(tree), {})
+    styles = styles_in(tree)
+    _leave_what_shows(tree, styles, {})
+    raise_cents(tree, styles)
     lines = (line.strip() for line in Inscriptis(tree, _STYLE).get_text().split("\n"))
     return "\n".join(_PADDING.sub("\t", line) for line in lines if line)
 
@@ -74,7 +77,7 @@ def _leave_what_shows(element: Element, styles: dict[Element, Style], inherited:
         element.text = element.get("value")
     if _is_invisible(inherited):
         _change_own_text(element, lambda text: "")
-    if _is_raised(element, own):
+    if element.tag == "sup" or own.get("vertical-align") == "super":
         for part in element.iter():
             _change_own_text(part, raised)
     for child in element:
@@ -100,25 +103,3 @@ def _is_left_out(element: Element, style: Style) -> bool:
 def _is_invisible(style: Style) -> bool:
     has_no_size = _ZERO.fullmatch(style.get("font-size", "")) is not None
     return has_no_size or style.get("visibility") in ("hidden", "collapse")
-
-
-def _is_raised(element: Element, style: Style) -> bool:
-    """A superscript; or two digits that are set apart from the number before, as cents are."""
-    if element.tag == "sup" or style.get("vertical-align") == "super":
-        return True
-    is_styled = not style.keys().isdisjoint(["font-size", "vertical-align", "position"])
-    if not (element.tag in ("small", "sub") or (element.tag == "span" and is_styled)):
-        return False
-    is_two_digits = re.fullmatch("[0-9]{2}", _all_text(element).rstrip()) is not None
-    return is_two_digits and _text_before(element)[-1:].isdigit()
-
-
-def _text_before(element: Element) -> str:
-    if (sibling := element.getprevious()) is not None:
-        return sibling.tail or _all_text(sibling)
-    parent = element.getparent()
-    return "" if parent is None else parent.text or ""
-
-
-def _all_text(element: Element) -> str:
-    return etree.tostring(element, encoding=str, method="text", with_tail=False)

@@ -12,7 +12,8 @@ Style = dict[str, str]
 _PROPERTIES = frozenset(
     {
         *("display", "visibility", "overflow", "height", "max-height"),
-        *("font-size", "vertical-align", "position", "text-decoration", "text-decoration-line"),
+        *("font", "font-size", "vertical-align", "position"),
+        *("text-decoration", "text-decoration-line"),
     }
 )
 

@@ -17,6 +17,12 @@ def is_export(table: tables.Table) -> bool:
     return STATUS in table.names and not table.names.keys().isdisjoint(["request", "outcome"])
 
 
+def has_only_nested_answers(table: tables.Table) -> bool:
+    """Whether it is an export in JSON, to which nobody has added `expected`."""
+    is_added_to = any(map(_fills_in_expected, table.lines))
+    return table.is_json and is_export(table) and ANSWER in table.names and not is_added_to
+
+
 def is_unseen(line: tables.Line, schema: Schema | None) -> bool:
     """Whether the row's status says that nobody has looked, and nobody has added an answer."""
     status = as_text(line.cells.get(STATUS)).strip().casefold()

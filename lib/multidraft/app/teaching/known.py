@@ -119,7 +119,10 @@ class _Reader:
 
     def _answer_columns(self, table: tables.Table, taken: list[str]) -> AnswerColumns:
         self._answers_are_an_export = exported.is_export(table)
-        answers = answer_columns(table, self._task.schema, self._named, taken)
+        named = self._named
+        if not named.expected and exported.has_only_nested_answers(table):
+            named = replace(named, expected=exported.ANSWER)
+        answers = answer_columns(table, self._task.schema, named, taken)
         if answers.whole:
             if answers.whole != tables.column(self._named.expected or EXPECTED):
                 self.known.notes.append(f'The answers are in "{table.names[answers.whole]}".')

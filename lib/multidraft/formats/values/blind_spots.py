@@ -23,7 +23,8 @@ _RAISED = r" ?[.,$£€]?[⁰¹²³⁴-⁹]"
 _GOES_ON = rf"(?:{_BREAK})[0-9]{{2,3}}{_NO_MORE}|,[ \u200b][0-9]{{3}}\.[0-9]|{_RAISED}"
 _AROUND_A_UNIT = rf"(?<![0-9.,])[0-9]+ ?(?P<unit>[$£€]|{LETTER}{{2,7}})\.? [0-9]{{2}}{_NO_MORE}"
 _UNIT_WORDS = r"(?:dollar|euro|pound|franc|rupee)s?"
-_SUBUNIT = r"(?:¢|(?:cents?|cts?|centimes|paise|коп|gr)\b)"
+_SUBUNIT = r"(?:¢|(?:cents?|cts?|centimes|p|pence|paise|sen|øre|öre|коп|gr)\b)"
+_UNKNOWN_END = rf"[a-z]| [0-9]{{2}}{LETTER}* *(\n|$)"
 _CAME_BEFORE = rf"[0-9](?:{_BREAK})\Z"
 _DASH_OR_MINUS = rf"(?:[:=] +|(?P<unit>[$£€]|(?<!{LETTER})[A-Z]{{3}}) *)- \Z"
 
@@ -45,7 +46,7 @@ def may_be_a_piece(amount: Found, source: Source) -> bool:
     if _stands_around_a_unit(amount, text):
         return True
     has_currency = bool(amount.before.strip("-( "))
-    has_unknown_end = has_currency and re.match(r"[a-z]| [0-9]{2} *(\n|$)", after) is not None
+    has_unknown_end = has_currency and re.match(_UNKNOWN_END, after) is not None
     has_subunit = re.match(rf" ?{_SUBUNIT}", figure_on) or re.match(rf"\.? \d\d ?{_SUBUNIT}", after)
     return has_unknown_end or bool(has_subunit or re.match(_GOES_ON, figure_on))
 
