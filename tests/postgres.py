@@ -40,6 +40,8 @@ class Postgres:
         self.port = _free_port()
         self._listen = listen
         self._prefix = list(within)
+        # Else a restart inside a later World would give it that world's mark, and get it killed.
+        self._environment = dict(os.environ)
         if within or os.geteuid() == 0:  # the server refuses to run as root
             self._prefix += ["unshare", "--map-user=1000", "--map-group=1000"]
         self._create_data()
@@ -54,7 +56,9 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [*self._prefix, programs() / program, "-D", "data", *arguments]
-        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            command, cwd=self.folder, env=self._environment, check=True, stdout=subprocess.DEVNULL
+        )
 
     def url(self, host="127.0.0.1"):
         return f"postgresql://tests:{PASSWORD}@{host}:{self.port}/postgres"
