@@ -60,12 +60,14 @@ def test_an_mcp_client_can_ask_but_not_approve(world):
 
 
 @pytest.mark.slow
-def test_sigterm_ends_the_server_at_once_although_its_input_is_open(world):
+@pytest.mark.parametrize("pings", [1, 300], ids=["idle", "busy"])
+def test_sigterm_ends_the_server_at_once_although_its_input_is_open(world, pings):
     world.topology(tool("calculator"))
     server = world.start("multidraft", "mcp", stdin=subprocess.PIPE)
-    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
-    print(json.dumps(ping), file=server.stdin, flush=True)
-    assert json.loads(server.stdout.readline())["id"] == 1
+    for number in range(pings):
+        print(json.dumps({"jsonrpc": "2.0", "id": number, "method": "ping"}), file=server.stdin)
+    server.stdin.flush()
+    assert json.loads(server.stdout.readline())["result"] == {}
     server.terminate()
     assert server.wait(timeout=10) == -signal.SIGTERM
     until(lambda: not world.processes())

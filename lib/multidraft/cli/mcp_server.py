@@ -1,7 +1,10 @@
 """The tools that `multidraft mcp` offers. None replies to a question: a caller cannot approve."""
 
+import asyncio
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 import anyio
@@ -14,6 +17,7 @@ from multidraft.app.inputs import make_input
 from multidraft.app.session import Session
 from multidraft.app.terms import Terms
 from multidraft.base.errors import Error
+from multidraft.cli.signals import ENDING_SIGNALS
 from multidraft.runtime.status import collect
 from multidraft.story.result import result_of
 from multidraft.story.story import Story
@@ -32,6 +36,35 @@ ASK_KEYS = (
     "error",
 )
 ONLY_READS = ToolAnnotations(read_only_hint=True)
+
+
+def serve(server: MCPServer) -> None:
+    """On standard input and output, until the input ends or a signal does."""
+
+    async def run() -> None:
+        with _ending_only_between_tasks():
+            await server.run_stdio_async()
+
+    asyncio.run(run())
+
+
+@contextmanager
+def _ending_only_between_tasks() -> Iterator[None]:
+    """A handler that raised inside a task would leave its group waiting for the input to end."""
+    loop = asyncio.get_running_loop()
+    current = {number: signal.getsignal(number) for number in ENDING_SIGNALS}
+    handlers = {number: handler for number, handler in current.items() if callable(handler)}
+
+    def put_off(number: int, frame: FrameType | None) -> None:
+        loop.call_soon_threadsafe(handlers[signal.Signals(number)], number, frame)
+
+    for number in handlers:
+        signal.signal(number, put_off)
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def make_server(session: Session, read_only: bool) -> MCPServer:

@@ -52,10 +52,10 @@ def serve_command(
 def mcp_command(read_only: bool, topology_file: Path | None, model: str | None, home: Home) -> None:
     """Be an MCP server on standard input and output, with the tools ask, explain and status."""
     # Imported here, since MCP's library would slow the start of the other commands.
-    from multidraft.cli.mcp_server import make_server
+    from multidraft.cli.mcp_server import make_server, serve
 
     with Session(home, topology_file, model) as session:
-        make_server(session, read_only).run()
+        serve(make_server(session, read_only))
 
 
 @click.command("trace")
