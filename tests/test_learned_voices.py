@@ -5,6 +5,7 @@ import pytest
 from multidraft.app.starting.names import schema_of_fields, schema_of_labels
 from multidraft.formats.document import Document
 from multidraft.formats.values import Source
+from multidraft.learning.methods import tag
 from multidraft.learning.methods.catalogue import make_method
 from multidraft.learning.methods.protocol import Case, Example
 from multidraft.topology import Task
@@ -40,6 +41,30 @@ def assert_learns(method, schema, known, new):
 @extractors
 def test_names_identifiers_dates_amounts_and_optional_fields_are_learned(method):
     assert_learns(method, schema_of_fields(INVOICE), invoices(15), invoices(6, seed=1))
+
+
+def test_the_taggers_work_has_a_limit_which_keeps_new_and_old_examples(monkeypatch):
+    rows = [{"text": f"Order {n:04} is late", "expected": {"order": f"{n:04}"}} for n in range(400)]
+    seen = []
+
+    def note_the_orders(sequences):
+        seen.extend(int(features[1][1].removeprefix("w=")) for features, _ in sequences)
+        return b"weights"
+
+    monkeypatch.setattr(tag, "STUDIED_CHARACTERS", 40 * len(rows[0]["text"]))
+    monkeypatch.setattr(tag.crf, "train", note_the_orders)
+    learned_from("tag", schema_of_fields("order:identifier"), rows)
+    assert len(seen) == 40
+    assert set(range(380, 400)) <= set(seen)
+    assert min(seen) < 200
+
+
+def test_the_tagger_lets_other_threads_run_at_each_step_of_its_training(monkeypatch):
+    pauses = []
+    monkeypatch.setattr(tag.crf, "SECONDS_BETWEEN_PAUSES", 0)
+    monkeypatch.setattr(tag.crf.time, "sleep", pauses.append)
+    learned_from("tag", schema_of_fields(INVOICE), invoices(5))
+    assert len(pauses) > 20
 
 
 @extractors

@@ -1,10 +1,13 @@
 """What the Learner learns from, what it forgets, and what it survives."""
 
+import itertools
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from multidraft.app import learner_watch
 from tests.command_line import refusal, run, run_json
 from tests.intake import exported
 from tests.learning import INVOICE, TOPICS, batch, give_answers, invoices, messages, teach, write
@@ -218,6 +221,19 @@ def test_an_export_of_fields_teaches_in_either_form(form):
     give_answers(rows[:2], rows)
     run("export", "-o", f"out.{form}")
     assert "Taught 2 rows" in run("teach", f"out.{form}").stderr
+
+
+def test_teach_stops_waiting_for_a_learner_that_is_started_again_and_again(sorting, monkeypatch):
+    pids = itertools.count(1)
+
+    def a_new_process(_home, _name):
+        return [SimpleNamespace(pid=next(pids), error=None)]
+
+    monkeypatch.setattr(learner_watch.LearnerWatch, "is_learned", lambda _watch: False)
+    monkeypatch.setattr(learner_watch.Peers, "alive", lambda _peers, _name: True)
+    monkeypatch.setattr(learner_watch, "status", SimpleNamespace(collect=a_new_process))
+    done = run("teach", write("known.jsonl", messages(9)), code=1)
+    assert "learner_1 keeps dying" in done.stderr
 
 
 def test_an_exports_guard_against_formulas_is_not_taken_for_an_edit(world):

@@ -10,6 +10,8 @@ from multidraft.runtime.peers import Peers
 from multidraft.runtime.snapshot import IDLE, WORKING
 from multidraft.topology import Topology
 
+MOST_RESTARTS = 3  # within one wait. Its supervisor never gives up one that dies late each time
+
 
 class LearnerStuck(Error):
     """No Learner of the job is running, or none can train."""
@@ -22,6 +24,7 @@ class LearnerWatch:
         self._home = store.home
         self._names = [learner.name for learner in topology.learner]
         self._peers = Peers(store.home)
+        self._pids_seen: dict[str, set[int]] = {name: set() for name in self._names}
         self._versions = Versions(store.log, topology)
         self._weights = WeightStore(store.home, topology.name)
         self._examples = Examples(store.home, store.log, topology.name)
@@ -60,4 +63,8 @@ class LearnerWatch:
         for snapshot in status.collect(self._home, name):
             if snapshot.error and snapshot.state in (IDLE, WORKING):
                 return f"{name} cannot learn: {snapshot.error.rstrip('.')}"
+            if snapshot.pid:
+                self._pids_seen[name].add(snapshot.pid)
+        if len(self._pids_seen[name]) > MOST_RESTARTS:
+            return f"{name} keeps dying as it trains, perhaps for lack of memory"
         return None

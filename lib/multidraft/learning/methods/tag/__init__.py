@@ -1,6 +1,8 @@
 """Tagging: a conditional random field says of each token which field it belongs to, if any."""
 
+import random
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from multidraft.learning.methods.aligning import Located, align
@@ -16,6 +18,8 @@ from multidraft.topology.fields import Field
 from multidraft.topology.settings import Task
 
 FEWEST = 3  # examples with a value that is printed
+STUDIED_CHARACTERS = 250_000
+STUDIED_AT_LEAST = 12
 
 
 class Tagger:
@@ -25,7 +29,7 @@ class Tagger:
     def train(self, fields: Sequence[Field], examples: Sequence[Example]) -> Any | None:
         slots = slots_of(fields, self._task)
         kinds = {slot.leaf.kind for slot in slots}
-        located = [Located.of(example, slots) for example in examples]
+        located = [Located.of(example, slots) for example in _studied(examples)]
         places = align(located)
         if sum(map(bool, places)) < FEWEST:
             return None
@@ -47,6 +51,20 @@ class Tagger:
 
     def load(self, fields: Sequence[Field], learned: Any) -> Fill:
         return _Reader(slots_of(fields, self._task), learned).fill
+
+
+def _studied(examples: Sequence[Example]) -> list[Example]:
+    """As many as the limit allows: in turn the newest, and one from anywhere among them."""
+    newest_first = range(len(examples) - 1, -1, -1)
+    scattered = random.Random(0).sample(newest_first, len(examples))
+    chosen: list[int] = []
+    spent = 0
+    for index in dict.fromkeys(chain.from_iterable(zip(newest_first, scattered, strict=True))):
+        if spent >= STUDIED_CHARACTERS and len(chosen) >= STUDIED_AT_LEAST:
+            break
+        chosen.append(index)
+        spent += len(examples[index].case.source.text)
+    return [examples[index] for index in sorted(chosen)]
 
 
 class _Reader:

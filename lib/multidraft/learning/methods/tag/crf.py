@@ -1,6 +1,7 @@
 """CRFsuite: training it on tagged tokens, and how likely it finds each run of tokens."""
 
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,8 @@ import pycrfsuite
 
 SETTINGS = {"c1": 0.0, "c2": 0.3, "max_iterations": 60, "feature.possible_transitions": True}
 UNLIKELY = 0.002  # a run with a smaller chance is not listed
+SECONDS_BETWEEN_PAUSES = 0.2
+PAUSE_SECONDS = 0.005
 Features = list[list[str]]
 
 
@@ -28,8 +31,21 @@ def tags_of(count: int, slots: Mapping[range, int]) -> list[str]:
     return tags
 
 
+class _PausingTrainer(pycrfsuite.Trainer):  # type: ignore[misc]
+    """CRFsuite holds the GIL while it trains. With no pauses, its process would answer no status,
+    and the supervisor would end it as hung."""
+
+    _paused_at = 0.0
+
+    def message(self, _message: str) -> None:
+        """Called at every step of the training."""
+        if time.monotonic() - self._paused_at >= SECONDS_BETWEEN_PAUSES:
+            time.sleep(PAUSE_SECONDS)
+            self._paused_at = time.monotonic()
+
+
 def train(sequences: Iterable[tuple[Features, list[str]]]) -> bytes:
-    trainer = pycrfsuite.Trainer("lbfgs", SETTINGS, verbose=False)
+    trainer = _PausingTrainer("lbfgs", SETTINGS)
     for features, tags in sequences:
         trainer.append(features, tags)
     with tempfile.TemporaryDirectory(prefix="multidraft-") as folder:
