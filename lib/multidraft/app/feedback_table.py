@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from multidraft.app import feedback
 from multidraft.app.intake import exported, tables
@@ -10,7 +11,7 @@ from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
-from multidraft.formats.schemas import fields_of
+from multidraft.formats.schemas import Schema, fields_of
 from multidraft.story.story import Story
 
 ID = "id"
@@ -37,11 +38,14 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
     contested = set()
     for line in table.lines:
         try:
-            label = _label_in(store, table, line)
-            if label is None:
+            story = _story_of(store, line)
+            schema = feedback.deciding_topology(store, story).task.schema
+            answer = _answer_in(table, line, schema)
+            if answer is None:
                 outcome.unanswered += 1
                 continue
-            if _is_as_exported(store, line, label):
+            label = feedback.label_for(store, story, answer, VIA)
+            if _is_as_exported(line, label, schema):
                 outcome.as_exported += 1
                 continue
             earlier, number = labels.setdefault(label.story.id, (label, line.number))
@@ -65,29 +69,25 @@ def _language(store: RequestStore) -> str | None:
     return languages.pop() if len(languages) == 1 else None
 
 
-def _label_in(store: RequestStore, table: tables.Table, line: tables.Line) -> feedback.Label | None:
-    if line.problem:
-        raise InputError(line.problem)
-    story = _story_of(store, line)
-    schema = feedback.deciding_topology(store, story).task.schema
+def _answer_in(table: tables.Table, line: tables.Line, schema: Schema | None) -> Any:
     columns = exported.whole_answer_column(table, line, schema)
     columns = columns or AnswerColumns.of(table, schema, taken=(ID, REQUEST))
     missing = [name for name in fields_of(schema or {}) if name not in columns.fields]
     if columns.fields and missing and not columns.whole:
         raise InputError(f'the field "{missing[0]}" has no column. Add "expected.{missing[0]}".')
-    answer = columns.answer_in(line)
-    return None if answer is None else feedback.label_for(store, story, answer, VIA)
+    return columns.answer_in(line)
 
 
-def _is_as_exported(store: RequestStore, line: tables.Line, label: feedback.Label) -> bool:
+def _is_as_exported(line: tables.Line, label: feedback.Label, schema: Schema | None) -> bool:
     """An export that is fed back has the job's own answers in it, which nobody need have seen."""
-    schema = feedback.deciding_topology(store, label.story).task.schema
     is_edited = label.feedback.key != label.story.decision.winning_key
     return exported.is_unseen(line, schema) and not is_edited
 
 
 def _story_of(store: RequestStore, line: tables.Line) -> Story:
     """A mistyped id such as 1042 must not be taken for the start of some request's."""
+    if line.problem:
+        raise InputError(line.problem)
     for column in (REQUEST, ID):
         cell = line.cells.get(column)
         reference = "" if cell is None else as_text(cell).strip()

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from lxml import etree
 
 from multidraft.documents.styles import Style
-from multidraft.formats.values.words import raised
+from multidraft.formats.values.words import FIGURE_ENDS, raised
 
 Element = etree._Element
 
@@ -15,7 +15,7 @@ _INLINE = frozenset(
     {"a", "b", "bdi", "big", "em", "font", "i", "ins", "small", "span", "strong", "sub", "u"}
 )
 _FIXED_SIZE = re.compile(r"[0-9.]+p[tx]")
-_TWO_DIGITS = re.compile(r"[0-9]{2}(?![0-9]|[.,:/-][0-9])")
+_TWO_DIGITS = re.compile(rf"[0-9]{{2}}{FIGURE_ENDS}")
 
 
 class _Look(NamedTuple):

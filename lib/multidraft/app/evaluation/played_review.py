@@ -9,7 +9,7 @@ from multidraft.app.evaluation.scoring import CurvePoint, Scores, share
 from multidraft.app.forecasting import Forecaster
 from multidraft.app.intake.item import Item
 from multidraft.app.reviewing.review import Review
-from multidraft.app.rows.row import JobRow
+from multidraft.app.rows.row import UNSEEN, JobRow
 from multidraft.app.session import Session
 from multidraft.base.errors import InputError
 from multidraft.log.base import PAGE
@@ -89,7 +89,7 @@ class Player:
         keys = {
             story.id: label.feedback.key
             for row, story in self._rows()
-            if row.status in ("to review", "accepted") and (label := self._label(row, story))
+            if row.status in UNSEEN and (label := self._label(row, story))
         }
         outlooks = Forecaster(self._store, self._session.topology).outlooks(list(keys))
         decisions = {request: outlook.decision for request, outlook in outlooks.items()}

@@ -5,12 +5,12 @@ from dataclasses import replace
 from multidraft.app.intake import tables
 from multidraft.app.intake.answers import EXPECTED, AnswerColumns
 from multidraft.app.rows.export import without_formula_guard
+from multidraft.app.rows.row import UNSEEN
 from multidraft.base.values import as_text
 from multidraft.formats.schemas import Schema, fields_of
 
 ANSWER = "answer"
 STATUS = "status"
-_UNSEEN = ("accepted", "to review")
 
 
 def is_export(table: tables.Table) -> bool:
@@ -19,14 +19,14 @@ def is_export(table: tables.Table) -> bool:
 
 def has_only_nested_answers(table: tables.Table) -> bool:
     """Whether it is an export in JSON, to which nobody has added `expected`."""
-    is_added_to = any(map(_fills_in_expected, table.lines))
-    return table.is_json and is_export(table) and ANSWER in table.names and not is_added_to
+    has_nested_answers = table.is_json and is_export(table) and ANSWER in table.names
+    return has_nested_answers and not any(map(_fills_in_expected, table.lines))
 
 
 def is_unseen(line: tables.Line, schema: Schema | None) -> bool:
     """Whether the row's status says that nobody has looked, and nobody has added an answer."""
     status = as_text(line.cells.get(STATUS)).strip().casefold()
-    return status in _UNSEEN and not _has_an_added_answer(line, schema)
+    return status in UNSEEN and not _has_an_added_answer(line, schema)
 
 
 def _has_an_added_answer(line: tables.Line, schema: Schema | None) -> bool:

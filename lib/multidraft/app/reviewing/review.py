@@ -13,7 +13,7 @@ from multidraft.app.redrafting import Redrafter
 from multidraft.app.reviewing.choosing import least_sure, most_instructive
 from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of
 from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, review_item, rows_to_review
-from multidraft.app.rows.row import NO_DEMANDS, Demands, JobRow
+from multidraft.app.rows.row import NO_DEMANDS, UNSEEN, Demands, JobRow
 from multidraft.app.session import DECISION_TOPICS, RESTS, Session
 from multidraft.base.errors import ModelUnavailable
 from multidraft.learning.bound.audit import risk_of_attempt
@@ -194,7 +194,7 @@ class Review:
         items = []
         for prospect in choice.rows:
             (row,) = index.with_ids([prospect.answer.row_id], self._demands)
-            if row.status in ("to review", "accepted"):
+            if row.status in UNSEEN:
                 items.append(review_item(row, choice.why or _why(row)))
         return items
 

@@ -12,6 +12,7 @@ Status = Literal[
     "accepted", "confirmed", "corrected", "wrong", "to review", "unfinished", "unreadable", "taught"
 ]
 SETTLED: tuple[Status, ...] = ("accepted", "confirmed", "corrected")
+UNSEEN: tuple[Status, ...] = ("accepted", "to review")  # decided, and no person has judged it
 
 
 class JobRow(Struct, frozen=True):

@@ -9,7 +9,7 @@ from multidraft.formats.values.amounts import read_number
 from multidraft.formats.values.dates import read_date
 from multidraft.formats.values.found import Found, Kind
 from multidraft.formats.values.source import Source
-from multidraft.formats.values.words import LETTER, currency_decimals
+from multidraft.formats.values.words import FIGURE_ENDS, LETTER, currency_decimals
 
 _NUMBER_WORD = (
     r"(?:one|two|three|four|five|six|seven|eigh|nine|ten|eleven|twe|thir|fif|for?ty|first|second)"
@@ -18,10 +18,9 @@ LONGEST_GAP = 12  # between the units and the cents, as in "86 dollars 40"
 
 # What follows or comes before a figure, where that may be only a piece of an amount.
 _BREAK = r"[.,] |[.,]?[\u200b-\u200d\u2060]|[·$£€]"
-_NO_MORE = r"(?![0-9]|[.,:/-][0-9])"
 _RAISED = r" ?[.,$£€]?[⁰¹²³⁴-⁹]"
-_GOES_ON = rf"(?:{_BREAK})[0-9]{{2,3}}{_NO_MORE}|,[ \u200b][0-9]{{3}}\.[0-9]|{_RAISED}"
-_AROUND_A_UNIT = rf"(?<![0-9.,])[0-9]+ ?(?P<unit>[$£€]|{LETTER}{{2,7}})\.? [0-9]{{2}}{_NO_MORE}"
+_GOES_ON = rf"(?:{_BREAK})[0-9]{{2,3}}{FIGURE_ENDS}|,[ \u200b][0-9]{{3}}\.[0-9]|{_RAISED}"
+_AROUND_A_UNIT = rf"(?<![0-9.,])[0-9]+ ?(?P<unit>[$£€]|{LETTER}{{2,7}})\.? [0-9]{{2}}{FIGURE_ENDS}"
 _UNIT_WORDS = r"(?:dollar|euro|pound|franc|rupee)s?"
 _SUBUNIT = r"(?:¢|(?:cents?|cts?|centimes|p|pence|paise|sen|øre|öre|коп|gr)\b)"
 _UNKNOWN_END = rf"[a-z]| [0-9]{{2}}{LETTER}* *(\n|$)"

@@ -11,6 +11,7 @@ from typing import Any
 LETTER = (
     r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u17b6-\u17d3])"
 )
+FIGURE_ENDS = r"(?![0-9]|[.,:/-][0-9])"  # no more digits follow, even after a mark
 ENGLISH = "en"
 LONG_ENOUGH = 5  # for a foreign word in Latin letters not to be an English one too, such as "bill"
 
