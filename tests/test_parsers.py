@@ -25,7 +25,7 @@ from multidraft.app.intake.tables.json_rows import json_table
 from multidraft.base.errors import Error
 from multidraft.base.text import decode
 from multidraft.checks import relations
-from multidraft.cli.upkeep import seconds_in
+from multidraft.cli.options import seconds_in
 from multidraft.formats import records as r
 from multidraft.formats.answers import normalise
 from multidraft.formats.document import Document

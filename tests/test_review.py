@@ -121,7 +121,7 @@ class TestTheScreen:
         assert exported("answer")[0] == (receipt(20, "Inn"),)
 
     def test_a_field_that_does_not_fit_is_asked_again(self):
-        assert "'lots' is not of type 'number'" in review("e", "", "lots", "4")
+        assert 'total "lots" is not a number' in review("e", "", "lots", "4")
         assert totals()[0] == ("corrected", 4)
 
     def test_a_skipped_row_comes_up_again(self):

@@ -129,7 +129,8 @@ def routes():
         for method, operation in operations.items():
             replies = operation["responses"].items()
             success = next(reply for status, reply in replies if status.startswith("2"))
-            parameters = [f"{given['in']} {given['name']}" for given in operation["parameters"]]
+            given_ones = operation.get("parameters", ())
+            parameters = [f"{given['in']} {given['name']}" for given in given_ones]
             found[f"{method.upper()} {path}"] = {
                 "parameters": dict.fromkeys(parameters, True),
                 "body": keys_in(operation.get("requestBody", {})),

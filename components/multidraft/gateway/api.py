@@ -2,36 +2,46 @@
 
 import time
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import UNSET, Meta
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from litestar import Response, get, post
+from litestar.concurrency import sync_to_thread
+from litestar.params import FromPath, FromQuery, QueryParameter
+from litestar.response import Stream
+from msgspec import UNSET
 
 from multidraft.app import questions
-from multidraft.app.feedback import confirm_draft, give_answer, mark_wrong
+from multidraft.app.feedback import (
+    confirm_draft,
+    feedback_in_force,
+    give_answer,
+    mark_wrong,
+    objections_to,
+)
 from multidraft.app.listing import list_requests
+from multidraft.app.request_store import RequestStore
 from multidraft.app.terms import Confidence, Terms
+from multidraft.app.users import SHARED_TOKEN
 from multidraft.base.errors import InputError
 from multidraft.formats import records as r
-from multidraft.gateway.responses import EVENT_STREAM, json_response, server_sent_event
-from multidraft.gateway.routing import Parameters, Route
+from multidraft.gateway.guards import FOR_REVIEWERS
+from multidraft.gateway.parameters import Before, Body, IdempotencyKey, Limit, Store, TheService
+from multidraft.gateway.responses import EVENT_STREAM, REFUSALS, Refusal, server_sent_event
 from multidraft.gateway.service import Service
 from multidraft.runtime.snapshot import Snapshot
 from multidraft.runtime.status import collect
 from multidraft.story.plan_view import Question
 from multidraft.story.result import Result, State, result_of
+from multidraft.story.story import Story
 
 VIA = "gateway"
-IDEMPOTENCY_KEY = "Idempotency-Key"
-IDEMPOTENCY_HEADERS = {
-    IDEMPOTENCY_KEY: "The same key gives the same request, and with another body a 409."
-}
+Wait = Annotated[float, QueryParameter(ge=0, le=300)]
+# To the framework, an argument that is called `state` is the application's own.
+StateOrOutcome = Annotated[Literal[State, r.Outcome] | None, QueryParameter(name="state")]
 
 
-class Submission(Parameters):
+class Submission(Body):
     text: str
     conversation: str | None = None
     require: r.Outcome | None = None
@@ -53,69 +63,20 @@ class Submission(Parameters):
         )
 
 
-class Wait(Parameters):
-    wait: Annotated[float, Meta(ge=0, le=300)] = 0
-
-
-class Search(Parameters):
-    search: str = ""
-    state: State | r.Outcome | None = None
-    before: Annotated[int, Meta(ge=1, le=2**62)] | None = None
-    limit: Annotated[int, Meta(ge=1, le=200)] = 50
-
-
 class Page(msgspec.Struct):
     requests: list[dict[str, Any]]
     before: int | None
 
 
-class Correction(Parameters):
+class Correction(Body):
     answer: Any = UNSET
     right: bool = False
     wrong: bool = False
     pick: str | None = None
 
 
-class Reply(Parameters):
+class Reply(Body):
     value: Any
-
-
-async def submit(service: Service, request: Request, body: Submission, query: Wait) -> Response:
-    """Submit a request.
-
-    It is on disk when this returns: 201 if it is new, else 200. `wait` is as for its result.
-    """
-    if query.wait:
-        service.waiters.require_room()  # first, so that a refused call leaves no request behind
-    key = request.headers.get(IDEMPOTENCY_KEY)
-    admission = await run_in_threadpool(service.submit, body.text, body.terms(), key)
-    return json_response(
-        await _result_within(service, admission.request, query.wait),
-        status=201 if admission.is_new else 200,
-        headers={"Location": f"/api/requests/{admission.request}"},
-    )
-
-
-def requests(service: Service, _: Request, query: Search) -> Page:
-    """List the requests, newest first.
-
-    `search` is words of the input, the answer or an id, and `state` is a state or an outcome.
-    Give a page's `before` to get the next, until it is null.
-    """
-    page = list_requests(
-        service.store, query.limit, before=query.before, search=query.search, state=query.state
-    )
-    return Page(page.requests, page.before)
-
-
-async def result(service: Service, request: Request, query: Wait) -> Result:
-    """A request's result.
-
-    With `wait`, once it has finished or waits for the operator, or after so many seconds.
-    """
-    if query.wait:
-        service.waiters.require_room()
-    return await _result_within(service, request.path_params["id"], query.wait)
 
 
 async def _result_within(service: Service, request_id: str, seconds: float) -> Result:
@@ -124,25 +85,72 @@ async def _result_within(service: Service, request_id: str, seconds: float) -> R
         async for story in updates:
             if story.waiting or time.monotonic() >= deadline:
                 break
-    return await run_in_threadpool(result_of, story)
+    return await sync_to_thread(result_of, story)
 
 
-async def events(service: Service, request: Request) -> Response:
-    """Follow a request.
+@post("/api/requests", summary="Submit a request.", responses=REFUSALS)
+async def submit(
+    service: TheService, store: Store, data: Submission, key: IdempotencyKey = None, wait: Wait = 0
+) -> Response[Result]:
+    """It is on disk when this returns: 201 if it is new, else 200. `wait` is as for its result."""
+    if wait:
+        service.waiters.require_room()  # first, so that a refused call leaves no request behind
+    admission = await sync_to_thread(service.submit, store, data.text, data.terms(), key)
+    return Response(
+        await _result_within(service, admission.request, wait),
+        status_code=201 if admission.is_new else 200,
+        headers={"Location": f"/api/requests/{admission.request}"},
+    )
 
-    Each `progress` event is its result so far. The last event is `result`.
+
+@get(
+    "/api/requests",
+    summary="List the requests, newest first.",
+    responses=REFUSALS,
+    sync_to_thread=True,
+)
+def requests(
+    store: Store,
+    search: FromQuery[str] = "",
+    wanted_state: StateOrOutcome = None,
+    before: Before = None,
+    limit: Limit = 50,
+) -> Page:
+    """`search` is words of the input, the answer or an id, and `state` is a state or an outcome.
+
+    Give a page's `before` to get the next, until it is null.
     """
+    page = list_requests(store, limit, before=before, search=search, state=wanted_state)
+    return Page(page.requests, page.before)
+
+
+@get("/api/requests/{id:str}", summary="A request's result.", responses=REFUSALS)
+async def result(service: TheService, id: FromPath[str], wait: Wait = 0) -> Result:
+    """With `wait`, once it has finished or waits for the operator, or after so many seconds."""
+    if wait:
+        service.waiters.require_room()
+    return await _result_within(service, id, wait)
+
+
+@get(
+    "/api/requests/{id:str}/events",
+    summary="Follow a request.",
+    responses=REFUSALS,
+    media_type=EVENT_STREAM,
+)
+async def events(service: TheService, id: FromPath[str]) -> Stream:
+    """Each `progress` event is its result so far. The last event is `result`."""
     # Once the stream has begun, it is too late for a 404.
-    story = await run_in_threadpool(service.story, request.path_params["id"])
+    story = await sync_to_thread(service.story, id)
     service.waiters.require_room()
-    return StreamingResponse(_result_events(service, story.id), media_type=EVENT_STREAM)
+    return Stream(_result_events(service, story.id), media_type=EVENT_STREAM)
 
 
 async def _result_events(service: Service, request_id: str) -> AsyncIterator[bytes]:
     previous = None
     async with service.follow(request_id) as updates:
         async for story in updates:
-            current = await run_in_threadpool(result_of, story)
+            current = await sync_to_thread(result_of, story)
             if current == previous:
                 yield b": waiting\n\n"
             else:
@@ -150,63 +158,91 @@ async def _result_events(service: Service, request_id: str) -> AsyncIterator[byt
             previous = current
 
 
-def cancel(service: Service, request: Request) -> Result:
-    """Stop a request. One that has finished is left as it is."""
-    story = service.story(request.path_params["id"])
-    service.store.cancel(story.id)
+@post(
+    "/api/requests/{id:str}/cancel",
+    summary="Stop a request.",
+    responses=REFUSALS,
+    status_code=200,
+    sync_to_thread=True,
+)
+def cancel(service: TheService, store: Store, id: FromPath[str]) -> Result:
+    """One that has finished is left as it is."""
+    story = service.story(id)
+    store.cancel(story.id)
     return result_of(service.story(story.id))
 
 
-def feedback(service: Service, request: Request, body: Correction) -> dict[str, Any]:
-    """Record the right answer.
+@post(
+    "/api/requests/{id:str}/feedback",
+    summary="Record the right answer.",
+    responses=REFUSALS,
+    status_code=200,
+    opt=FOR_REVIEWERS,
+    sync_to_thread=True,
+)
+def feedback(
+    service: TheService, store: Store, id: FromPath[str], data: Correction
+) -> dict[str, Any]:
+    """Give one of: the `answer`; `right` or `wrong`, of the one given; the draft to `pick`.
 
-    Give one of: the `answer`; `right` or `wrong`, of the one that was given; the draft to `pick`.
+    If the answer breaks one of the job's checks, the reply has `warnings`.
     """
-    has_answer = body.answer is not UNSET
-    if [has_answer, body.right, body.wrong, bool(body.pick)].count(True) != 1:
+    has_answer = data.answer is not UNSET
+    if [has_answer, data.right, data.wrong, bool(data.pick)].count(True) != 1:
         raise InputError("give one of answer, right, wrong and pick.")
-    story = service.story(request.path_params["id"])
+    story = service.story(id)
     if has_answer:
-        recorded = give_answer(service.store, story, body.answer, VIA)
-    elif body.wrong:
-        recorded = mark_wrong(service.store, story, VIA)
+        recorded = give_answer(store, story, data.answer, VIA)
+    elif data.wrong:
+        recorded = mark_wrong(store, story, VIA)
     else:
-        recorded = confirm_draft(service.store, story, body.pick, VIA)
-    return {"request": story.id, "answer": recorded.answer, "wrong": body.wrong}
+        if data.right and store.user != SHARED_TOKEN:
+            _refuse_to_erase_a_correction(store, story)
+        recorded = confirm_draft(store, story, data.pick, VIA)
+    reply = {"request": story.id, "answer": recorded.answer, "wrong": data.wrong}
+    if warnings := objections_to(store, story, recorded):
+        reply["warnings"] = warnings
+    return reply
 
 
-def open_questions(service: Service, _: Request) -> list[Question]:
-    """What waits for the operator, oldest first."""
-    return questions.open_questions(service.store.log)
+def _refuse_to_erase_a_correction(store: RequestStore, story: Story) -> None:
+    earlier = feedback_in_force(store, story)
+    if earlier is None or earlier.key in (None, story.decision.winning_key):
+        return
+    raise Refusal(
+        409,
+        "row_changed",
+        f"{earlier.user or 'someone'} has corrected this answer, and `right` would erase that. "
+        "To overrule it, give the `answer`.",
+    )
 
 
-def respond(service: Service, request: Request, body: Reply) -> dict[str, Any]:
-    """Reply to a question. "yes" approves, and "no" refuses."""
-    reply = questions.respond(service.store, request.path_params["id"], body.value, VIA)
+@get(
+    "/api/questions",
+    summary="What waits for the operator, oldest first.",
+    responses=REFUSALS,
+    sync_to_thread=True,
+)
+def open_questions(store: Store) -> list[Question]:
+    return questions.open_questions(store.log)
+
+
+@post(
+    "/api/questions/{id:str}",
+    summary="Reply to a question.",
+    responses=REFUSALS,
+    status_code=200,
+    sync_to_thread=True,
+)
+def respond(store: Store, id: FromPath[str], data: Reply) -> dict[str, Any]:
+    """The value "yes" approves, and "no" refuses."""
+    reply = questions.respond(store, id, data.value, VIA)
     return {"question": reply.question, "request": reply.request, "value": reply.value}
 
 
-def status(service: Service, _: Request) -> list[Snapshot]:
-    """Every component's snapshot."""
-    return collect(service.home)
+@get("/api/status", summary="Every component's snapshot.", responses=REFUSALS, sync_to_thread=True)
+def status(store: Store) -> list[Snapshot]:
+    return collect(store.home)
 
 
-ROUTES = (
-    Route(
-        "POST",
-        "/api/requests",
-        submit,
-        body=Submission,
-        query=Wait,
-        reply=Result,
-        headers=IDEMPOTENCY_HEADERS,
-    ),
-    Route("GET", "/api/requests", requests, query=Search, reply=Page),
-    Route("GET", "/api/requests/{id}", result, query=Wait, reply=Result),
-    Route("GET", "/api/requests/{id}/events", events, media=EVENT_STREAM),
-    Route("POST", "/api/requests/{id}/cancel", cancel, reply=Result),
-    Route("POST", "/api/requests/{id}/feedback", feedback, body=Correction),
-    Route("GET", "/api/questions", open_questions, reply=list[Question]),
-    Route("POST", "/api/questions/{id}", respond, body=Reply),
-    Route("GET", "/api/status", status, reply=list[Snapshot]),
-)
+ROUTES = (submit, requests, result, events, cancel, feedback, open_questions, respond, status)

@@ -1,50 +1,86 @@
 """The ASGI application: every route, behind its guards."""
 
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from starlette import routing
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import FileResponse, Response
-from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from litestar import Litestar, MediaType, Router, get
+from litestar.di import Provide
+from litestar.handlers import HTTPRouteHandler
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
+from litestar.response import File
+from litestar.static_files import create_static_files_router
+from litestar.types import ASGIApp
 
 from multidraft.gateway import api, chat, metrics, pages
-from multidraft.gateway.guards import BrowserGuard, TokenGuard
-from multidraft.gateway.openapi_document import describe_routes
-from multidraft.gateway.responses import Refusal, error_response, json_response
-from multidraft.gateway.routing import bind
+from multidraft.gateway.guards import (
+    BrowserGuard,
+    admit,
+    provide_service,
+    provide_store,
+    refuse_unknown_query,
+)
+from multidraft.gateway.responses import respond_to_error
 from multidraft.gateway.service import Service
 
-CONSOLE = Path(__file__).with_name("console")
+STATIC = Path(__file__).with_name("static")
 PUBLIC_ROUTES = (*api.ROUTES, *chat.ROUTES, *metrics.ROUTES)
 DATA_ROUTES = (*PUBLIC_ROUTES, *pages.ROUTES)
+ENVELOPE_BYTES = 100_000  # what a body may have beyond its input
+ESCAPED_GROWTH = 3  # JSON's \u escapes make text up to this many times longer
 
 
 def application(service: Service) -> ASGIApp:
-    token_guard = TokenGuard(service.home)
-    document = openapi()
-    with_token = [bind(route, service, token_guard) for route in DATA_ROUTES]
-    # These hold no data.
-    without_token = [
-        routing.Route("/openapi.json", lambda _: json_response(document)),
-        routing.Route("/", lambda _: FileResponse(CONSOLE / "index.html")),
-        routing.Mount("/console", StaticFiles(directory=CONSOLE)),
-    ]
-    app = Starlette(
-        routes=[*with_token, *without_token], exception_handlers={HTTPException: _unsupported}
-    )
+    limits = service.topology.limits
+    app = _litestar(ESCAPED_GROWTH * limits.input_bytes + ENVELOPE_BYTES, limits.file_bytes)
+    app.state.service = service
     return BrowserGuard(app, service.instance.hosts)
 
 
 def openapi() -> dict[str, Any]:
     """The OpenAPI document of the public routes."""
-    return describe_routes(PUBLIC_ROUTES)
+    return _litestar(ENVELOPE_BYTES, ENVELOPE_BYTES).openapi_schema.to_schema()
 
 
-def _unsupported(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    message = f"{request.method} {request.url.path} is not supported. See /openapi.json."
-    return error_response(Refusal(error.status_code, "unsupported", message))
+def _litestar(most_body_bytes: int, most_file_bytes: int) -> Litestar:
+    uploads = Router("", route_handlers=[pages.UPLOAD], request_max_body_size=most_file_bytes)
+    private = Router("", route_handlers=[*pages.ROUTES, uploads], include_in_schema=False)
+    with_token = Router(
+        "",
+        route_handlers=[*PUBLIC_ROUTES, private],
+        guards=[admit, refuse_unknown_query],
+        dependencies={
+            "service": Provide(provide_service, sync_to_thread=False),
+            "store": Provide(provide_store, sync_to_thread=False),
+        },
+    )
+    static = create_static_files_router("/console", [STATIC])
+    return Litestar(
+        [with_token, console, static],  # the last two hold no data
+        exception_handlers={Exception: respond_to_error},
+        request_max_body_size=most_body_bytes,
+        logging_config=None,
+        openapi_config=OpenAPIConfig(
+            "multidraft",
+            version("multidraft"),
+            path="/openapi.json",
+            render_plugins=[JsonRenderPlugin(path="/", media_type=MediaType.JSON)],
+            operation_id_creator=_name_of_handler,
+            use_handler_docstrings=True,
+            security=[{"token": []}],
+            components=Components(
+                security_schemes={"token": SecurityScheme("http", scheme="bearer")}
+            ),
+        ),
+    )
+
+
+@get("/", include_in_schema=False)
+async def console() -> File:
+    return File(STATIC / "index.html", content_disposition_type="inline", media_type="text/html")
+
+
+def _name_of_handler(handler: HTTPRouteHandler, *_: object) -> str:
+    return handler.handler_name

@@ -5,44 +5,55 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import anyio
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
-from starlette.types import Receive, Scope, Send
+from litestar import Request, Response, get, post
+from litestar.concurrency import sync_to_thread
+from litestar.params import FromPath
+from litestar.response.streaming import ASGIStreamingResponse
+from litestar.types import Receive, Scope, Send
 
-from multidraft.gateway.api import IDEMPOTENCY_HEADERS, IDEMPOTENCY_KEY
+from multidraft.app.request_store import RequestStore
+from multidraft.base.values import storable
 from multidraft.gateway.chat_call import ChatCall, read_chat_call, require_model
 from multidraft.gateway.chat_reply import closing_events, completion, opening_event
-from multidraft.gateway.responses import CALLER_LEFT, EVENT_STREAM, json_response
-from multidraft.gateway.routing import Route
+from multidraft.gateway.logins import Caller
+from multidraft.gateway.parameters import IdempotencyKey, Store, TheService
+from multidraft.gateway.responses import CALLER_LEFT, EVENT_STREAM, REFUSALS
 from multidraft.gateway.service import Service
 from multidraft.story.story import Story
 
 
-async def chat_completions(service: Service, request: Request, body: dict[str, Any]) -> Response:
-    """OpenAI's chat completions.
-
-    The field `multidraft` has the request's id, outcome and confidence. Hanging up cancels it.
-    """
-    call = await run_in_threadpool(read_chat_call, body, service.topology)
+@post(
+    "/v1/chat/completions",
+    summary="OpenAI's chat completions.",
+    responses=REFUSALS,
+    status_code=200,
+)
+async def chat_completions(
+    service: TheService,
+    store: Store,
+    request: Request[Caller, Any, Any],
+    data: dict[str, Any],
+    key: IdempotencyKey = None,
+) -> Response[Any]:
+    """`multidraft` has the request's id, outcome and confidence. Hanging up cancels it."""
+    call = await sync_to_thread(read_chat_call, storable(data, "the body"), service.topology)
     service.waiters.require_room()
-    key = request.headers.get(IDEMPOTENCY_KEY)
-    request_id = await run_in_threadpool(_submit, service, call, key)
+    request_id = await sync_to_thread(_submit, service, store, call, key)
     if call.wants_stream:
-        return _ChatStream(service, call, request_id)
+        return _ChatStream(service, store, call, request_id)
     try:
         story = await _finished_unless_hung_up(service, request_id, request.receive)
     finally:
-        await _cancel_if_unfinished(service, request_id)
+        await _cancel_if_unfinished(store, request_id)
     if story is None:
-        return Response(status_code=CALLER_LEFT)
-    return json_response(completion(call, story), headers={"x-request-id": request_id})
+        return Response(None, status_code=CALLER_LEFT)
+    return Response(completion(call, story), headers={"x-request-id": request_id})
 
 
-def _submit(service: Service, call: ChatCall, key: str | None) -> str:
+def _submit(service: Service, store: RequestStore, call: ChatCall, key: str | None) -> str:
     if key:
         key = service.submitter.key_after_cancels(key)
-    return service.submit(call.text, call.terms, key).request
+    return service.submit(store, call.text, call.terms, key).request
 
 
 async def _finished_unless_hung_up(
@@ -66,19 +77,30 @@ async def _finished(service: Service, request_id: str) -> Story:
     return story
 
 
-class _ChatStream(StreamingResponse):
+class _ChatStream(Response[Any]):
     """However the stream ends, its request does too."""
 
-    def __init__(self, service: Service, call: ChatCall, request_id: str) -> None:
-        super().__init__(_events(service, call, request_id), media_type=EVENT_STREAM)
-        self._service = service
+    def __init__(
+        self, service: Service, store: RequestStore, call: ChatCall, request_id: str
+    ) -> None:
+        super().__init__(None)
+        self._stream = _CancellingStream(store, request_id, _events(service, call, request_id))
+
+    def to_asgi_response(self, *_: Any, **__: Any) -> ASGIStreamingResponse:
+        return self._stream
+
+
+class _CancellingStream(ASGIStreamingResponse):
+    def __init__(self, store: RequestStore, request_id: str, events: AsyncIterator[bytes]) -> None:
+        super().__init__(iterator=events, media_type=EVENT_STREAM)
+        self._store = store
         self._request_id = request_id
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await super().__call__(scope, receive, send)
         finally:
-            await _cancel_if_unfinished(self._service, self._request_id)
+            await _cancel_if_unfinished(self._store, self._request_id)
 
 
 async def _events(service: Service, call: ChatCall, request_id: str) -> AsyncIterator[bytes]:
@@ -93,21 +115,21 @@ async def _events(service: Service, call: ChatCall, request_id: str) -> AsyncIte
         yield event
 
 
-async def _cancel_if_unfinished(service: Service, request_id: str) -> None:
+async def _cancel_if_unfinished(store: RequestStore, request_id: str) -> None:
     with anyio.CancelScope(shield=True):
         # Looking first spares a finished request the write lock.
-        if await run_in_threadpool(service.store.log.queued, [request_id]):
-            await run_in_threadpool(service.store.cancel, request_id)
+        if await sync_to_thread(store.log.queued, [request_id]):
+            await sync_to_thread(store.cancel, request_id)
 
 
-def models(service: Service, _: Request) -> dict[str, Any]:
-    """The one model, which is the topology."""
+@get("/v1/models", summary="The one model, which is the topology.", responses=REFUSALS)
+async def models(service: TheService) -> dict[str, Any]:
     return {"object": "list", "data": [_describe_model(service.topology.name)]}
 
 
-def model(service: Service, request: Request) -> dict[str, Any]:
-    """That model, by its name."""
-    require_model(request.path_params["name"], service.topology)
+@get("/v1/models/{name:path}", summary="That model, by its name.", responses=REFUSALS)
+async def model(service: TheService, name: FromPath[str]) -> dict[str, Any]:
+    require_model(name.removeprefix("/"), service.topology)
     return _describe_model(service.topology.name)
 
 
@@ -115,14 +137,4 @@ def _describe_model(name: str) -> dict[str, Any]:
     return {"id": name, "object": "model", "created": 0, "owned_by": "multidraft"}
 
 
-ROUTES = (
-    Route(
-        "POST",
-        "/v1/chat/completions",
-        chat_completions,
-        body=dict[str, Any],
-        headers=IDEMPOTENCY_HEADERS,
-    ),
-    Route("GET", "/v1/models", models),
-    Route("GET", "/v1/models/{name:path}", model),
-)
+ROUTES = (chat_completions, models, model)

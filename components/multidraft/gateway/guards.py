@@ -1,56 +1,81 @@
 """Who may call: the checks of a call's Host, Origin and token."""
 
-import hmac
-from typing import Literal
+from typing import Any
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.requests import Request
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from litestar import Request
+from litestar.concurrency import sync_to_thread
+from litestar.connection import ASGIConnection
+from litestar.datastructures import Headers, MutableScopeHeaders
+from litestar.handlers import BaseRouteHandler
+from litestar.response.base import ASGIResponse
+from litestar.serialization import encode_json
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from multidraft.base import tokens
-from multidraft.base.errors import InputError
-from multidraft.base.home import Home
-from multidraft.gateway.responses import Refusal, error_response
+from multidraft.app.request_store import RequestStore
+from multidraft.base.errors import InputError, choices
+from multidraft.formats import records as r
+from multidraft.gateway.logins import Caller
+from multidraft.gateway.responses import Refusal, error_body, query_keys
+from multidraft.gateway.service import Service
 
-Role = Literal["read", "full"]
+Connection = ASGIConnection[Any, Any, Any, Any]
+
+# A route's `opt`. Without it, a viewer may call GET, and only an operator anything else.
+FOR_REVIEWERS = {"role": "reviewer"}
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 SECURITY_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob:; object-src 'none'; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
 
 
-class TokenGuard:
-    """Tells a caller's role by its bearer token."""
-
-    def __init__(self, home: Home) -> None:
-        self._full = tokens.FULL.value(home)
-        self._read_only = tokens.READ_ONLY.value(home)
-        if self._full == self._read_only:
-            raise InputError(
-                f"{tokens.FULL.variable} and {tokens.READ_ONLY.variable} are the same. Change one."
-            )
-
-    def admit(self, request: Request, needed: Role) -> Role:
-        """The caller's role. Raises a Refusal if that is less than the one needed."""
-        given = _bearer_token(request)
-        if hmac.compare_digest(given, self._full.encode()):
-            return "full"
-        if not hmac.compare_digest(given, self._read_only.encode()):
-            message = 'the token is missing or wrong. Send "Authorization: Bearer TOKEN".'
-            raise Refusal(401, "invalid_api_key", message)
-        if needed == "full":
-            raise Refusal(403, "read_only_token", "this token may only read.")
-        return "read"
+async def admit(connection: Connection, handler: BaseRouteHandler) -> None:
+    """Tell who calls, by the bearer token, and refuse one whose role is not enough."""
+    service: Service = connection.app.state.service
+    service.counters["calls"] += 1
+    caller = await sync_to_thread(service.logins.caller, _bearer_token(connection))
+    if caller is None:
+        message = 'the token is missing or wrong. Send "Authorization: Bearer TOKEN".'
+        raise Refusal(401, "invalid_api_key", message)
+    is_reading = connection.scope.get("method") == "GET"
+    needed: r.Role = handler.opt.get("role", "viewer" if is_reading else "operator")
+    if caller.role == "viewer" and needed != "viewer":
+        raise Refusal(403, "read_only_token", "this token may only read.")
+    if not caller.may(needed):
+        raise Refusal(403, "wrong_role", f"{caller.name} is a reviewer. This takes an operator.")
+    connection.scope["user"] = caller
 
 
-def _bearer_token(request: Request) -> bytes:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+def _bearer_token(connection: Connection) -> bytes:
+    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     return token.strip().encode() if scheme.lower() == "bearer" else b""
+
+
+async def refuse_unknown_query(connection: Connection, handler: BaseRouteHandler) -> None:
+    """The framework ignores a misspelt key, and the caller would get something else unawares."""
+    known = query_keys(handler).values()
+    unknown = [key for key in connection.query_params if key not in known]
+    if known and unknown:
+        raise InputError(
+            f'the query has the unknown key "{unknown[0]}". {choices(unknown[0], known)}'
+        )
+
+
+def provide_service(request: Request[Caller, Any, Any]) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def provide_store(request: Request[Caller, Any, Any]) -> RequestStore:
+    """What is written through it carries the caller's name (rule 24)."""
+    return provide_service(request).store.acting_for(request.user.name)
 
 
 class BrowserGuard:
@@ -66,11 +91,12 @@ class BrowserGuard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(SECURITY_HEADERS)
+                MutableScopeHeaders.from_message(message).update(SECURITY_HEADERS)
             await send(message)
 
-        refusal = self._refusal(Headers(scope=scope))
-        app = error_response(refusal) if refusal else self._app
+        app = self._app
+        if refusal := self._refusal(Headers.from_scope(scope)):
+            app = ASGIResponse(body=encode_json(error_body(refusal)), status_code=refusal.status)
         await app(scope, receive, send_with_headers)
 
     def _refusal(self, headers: Headers) -> Refusal | None:

@@ -1,13 +1,13 @@
 """The snapshots, for Prometheus."""
 
+from litestar import Response, get
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from starlette.requests import Request
-from starlette.responses import Response
 
 from multidraft.app.questions import open_questions
-from multidraft.gateway.routing import Route
+from multidraft.gateway.parameters import TheService
+from multidraft.gateway.responses import REFUSALS
 from multidraft.gateway.service import Service
 from multidraft.runtime.snapshot import IDLE, WORKING, Snapshot
 from multidraft.runtime.status import collect
@@ -15,8 +15,14 @@ from multidraft.runtime.status import collect
 FALLING_COUNTERS = ("episodes", "flags")  # Prometheus wants gauges for these
 
 
-def metrics(service: Service, _: Request) -> Response:
-    """The snapshots, in Prometheus' text format."""
+@get(
+    "/metrics",
+    summary="The snapshots, in Prometheus' text format.",
+    responses=REFUSALS,
+    media_type="text/plain",
+    sync_to_thread=True,
+)
+def metrics(service: TheService) -> Response[bytes]:
     return Response(generate_latest(_Metrics(service)), media_type=CONTENT_TYPE_LATEST)
 
 
@@ -79,4 +85,4 @@ def _gauge(name: str, meaning: str, *more_labels: str) -> GaugeMetricFamily:
     return GaugeMetricFamily(f"multidraft_{name}", meaning, labels=["name", "kind", *more_labels])
 
 
-ROUTES = (Route("GET", "/metrics", metrics, media="text/plain"),)
+ROUTES = (metrics,)

@@ -2,16 +2,21 @@
 
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
-from starlette.types import ASGIApp
+from litestar.concurrency import set_asyncio_executor
+from litestar.types import ASGIApp
 
 from multidraft.base.errors import InputError
+
+THREADS = 40  # by default there are so few that some slow calls would hold up all the rest
 
 
 def serve_in_background(app: ASGIApp, port: int) -> str:
     """Serve until the process ends, and return the URL. Port 0 is any free one."""
     listener = _listen(port)
+    set_asyncio_executor(ThreadPoolExecutor(THREADS))
     config = uvicorn.Config(
         app,
         log_level="warning",

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
+from litestar.concurrency import sync_to_thread
 from msgspec.structs import replace
-from starlette.concurrency import run_in_threadpool
 
 from multidraft.app.bounding.carrying import with_verdict
 from multidraft.app.inputs import Input, make_input
@@ -15,8 +15,10 @@ from multidraft.app.submitter import Admission, Submitter
 from multidraft.app.terms import Terms
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
+from multidraft.gateway.logins import Logins
 from multidraft.gateway.responses import Refusal
 from multidraft.gateway.waiters import Waiters
+from multidraft.gateway.workbench import Workbench
 from multidraft.runtime.wake import SLOW_POLL
 from multidraft.story.story import Story, stories
 from multidraft.topology import Topology, spec
@@ -33,10 +35,17 @@ class Service:
         self.store = RequestStore(home)
         self.submitter = Submitter(self.store, topology)
         self.waiters = Waiters()
+        self.logins = Logins(home, self.store.log)
+        self.workbench = Workbench(self.store, topology)
 
-    def submit(self, text: str, terms: Terms, idempotency_key: str | None) -> Admission:
-        """Submit a caller's text, which is untrusted. The same key gives the same request."""
-        admission = self.submitter.admit(
+    def submit(
+        self, store: RequestStore, text: str, terms: Terms, idempotency_key: str | None
+    ) -> Admission:
+        """Submit a caller's text, which is untrusted. The same key gives the same request.
+
+        `store` is the one that acts for the caller.
+        """
+        admission = Submitter(store, self.topology).admit(
             self._read_input(text),
             replace(terms, via="a caller of the gateway"),
             idempotency_key,
@@ -79,7 +88,7 @@ class Service:
         with self.waiters.waiting_for(request) as new_row:
             while True:
                 new_row.clear()
-                story = await run_in_threadpool(self._story_with_verdict, request)
+                story = await sync_to_thread(self._story_with_verdict, request)
                 yield story
                 if story.finished:
                     return

@@ -16,21 +16,22 @@ from multidraft.app.bounding.settling import settle
 from multidraft.app.inputs import read_answer
 from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
+from multidraft.app.rows.act_tables import EVAL
 from multidraft.base.errors import InputError, choices
 from multidraft.base.values import storable, within
-from multidraft.checks import comparer, label
+from multidraft.checks import Judge, comparer, label
+from multidraft.checks.request import check_request
 from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
-from multidraft.formats.answers import as_the_source_means_it, misfit
-from multidraft.formats.schemas import fields_of, violation
+from multidraft.formats.answers import as_the_source_means_it, leaves_of, misfit
+from multidraft.formats.schemas import Schema, fields_of, violation
 from multidraft.formats.values import source_of
 from multidraft.log import Entry
 from multidraft.story.job_identity import folder_now
 from multidraft.story.result import answer_of, result_of, state_of
 from multidraft.story.story import Story
+from multidraft.tools.toolbox import workspace_of
 from multidraft.topology import Topology
-
-EVAL = "eval"  # the `via` of a label that came with the input, and not from a person
 
 
 class Label(NamedTuple):
@@ -42,13 +43,23 @@ class Label(NamedTuple):
 
 def record_labels(store: RequestStore, labels: Sequence[Label]) -> None:
     """Write them at once, and then any verdict that they earn or undo (rule 22)."""
-    new = [given for given in labels if not _is_repeated(store, given)]
+    signed = [_signed(store, given) for given in labels]
+    new = [given for given in signed if not _is_repeated(store, given)]
     with store.log.transaction(sync=True) as transaction:
         for story, feedback in new:
-            cause = story.reply.id if story.reply else None
-            story.add(transaction.append(Entry(r.INPUT, feedback, story.id, cause=cause)))
+            story.add(transaction.append(entry_for(story, feedback)))
     for job in {story.submitted.job for story, feedback in new if feedback.via != EVAL}:
         settle(store, job)
+
+
+def _signed(store: RequestStore, given: Label) -> Label:
+    if given.feedback.via == EVAL:
+        return given
+    return Label(given.story, replace(given.feedback, user=store.user))
+
+
+def entry_for(story: Story, feedback: r.Feedback) -> Entry:
+    return Entry(r.INPUT, feedback, story.id, cause=story.reply.id if story.reply else None)
 
 
 def give_answer(store: RequestStore, story: Story, answer: Any, via: str) -> r.Feedback:
@@ -73,11 +84,50 @@ def _label_under(
     topology: Topology, store: RequestStore, story: Story, answer: Any, via: str
 ) -> Label:
     compare = _comparer_now(store, topology)
-    feedback = label(topology, compare, _as_meant(story, topology, answer), via)
-    if problem := misfit(feedback.answer, topology.task.schema or {}, topology.task.conventions):
+    feedback = fitted(topology, _as_meant(story, topology, answer), via, compare)
+    return Label(story, _with_stored_key(story, feedback, compare))
+
+
+def fitted(
+    topology: Topology, answer: Any, via: str, compare: Comparer | None = None
+) -> r.Feedback:
+    """A right answer as feedback, or InputError if it does not fit the task."""
+    task = topology.task
+    feedback = label(topology, compare or comparer(topology), answer, via)
+    problem = misfit(feedback.answer, task.schema or {}, task.conventions)
+    if problem := problem or _empty_name(feedback.answer, task.schema):
         raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
     within(feedback.answer, "the answer", topology.limits.input_bytes)
-    return Label(story, _with_stored_key(story, feedback, compare))
+    return feedback
+
+
+def _empty_name(answer: Any, schema: Schema | None) -> str | None:
+    for leaf in leaves_of(answer, schema):
+        if leaf.kind in ("name", "identifier") and not str(leaf.value).strip():
+            return f"{leaf.path or 'the answer'} is empty"
+    return None
+
+
+def objections_to(store: RequestStore, story: Story, given: r.Feedback) -> list[str]:
+    """What the job's checks say against a right answer. A person may overrule them.
+
+    A plan's checks, and commands, look at the world as it was then, so they are not run again.
+    """
+    topology = deciding_topology(store, story)
+    checks = tuple(check for check in topology.check if check.use != "command")
+    if given.key is None or not checks or story.pruned or story.committed():
+        return []
+    if story.submitted.media and not story.round.percepts:  # there is no text to check it against
+        return []
+    folder = folder_now(topology.name, store.home, store.topologies)
+    topology = replace(topology, folder=str(folder), check=checks)
+    request = check_request(story, None, workspace_of(topology, store.home).root)
+    try:
+        findings = Judge(topology).judge(given.answer, request).checks
+    except InputError as error:
+        return [f"the checks cannot be run: {error}"]
+    failed = [finding for finding in findings if finding.passed is False]
+    return [f"{finding.name}: {finding.reason}" for finding in failed if finding.name != "schema"]
 
 
 def give_typed_answer(store: RequestStore, story: Story, text: str, via: str) -> r.Feedback:
@@ -106,13 +156,13 @@ def correct_fields(
 
 def confirm_draft(store: RequestStore, story: Story, draft: str | None, via: str) -> r.Feedback:
     """Record that the named draft is right; or with no name, the answer that was given."""
-    _require_decided(story)
+    require_decided(story)
     return give_answer(store, story, answer_of(result_of(story), draft), via)
 
 
 def mark_wrong(store: RequestStore, story: Story, via: str) -> r.Feedback:
     """Record that the answer that was given is wrong, and that the right one is not known."""
-    _require_decided(story)
+    require_decided(story)
     return _record(store, story, r.Feedback(via))
 
 
@@ -139,14 +189,14 @@ def feedback_in_force(store: RequestStore, story: Story) -> r.Feedback | None:
     return correction.feedback_for(story.decision.winning_key) if correction else None
 
 
-def _require_decided(story: Story) -> None:
+def require_decided(story: Story) -> None:
     if story.reply is None:
         state = state_of(story)
         raise InputError(f"request {story.id} is {state}. Give feedback on a decided request.")
 
 
 def deciding_topology(store: RequestStore, story: Story) -> Topology:
-    _require_decided(story)
+    require_decided(story)
     return store.topology_of(story)
 
 

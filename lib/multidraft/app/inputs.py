@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from multidraft.base.errors import InputError
@@ -10,8 +10,7 @@ from multidraft.base.text import read_bytes
 from multidraft.base.values import storable
 from multidraft.documents.file_types import plain_text, type_of
 from multidraft.formats import media
-from multidraft.formats.answers import coerce
-from multidraft.formats.schemas import Schema, definitions, fields_of, resolve, types_of, violation
+from multidraft.formats.schemas import Schema, resolve, types_of
 from multidraft.topology import Topology
 from multidraft.topology.extensions import installed_traits
 
@@ -29,7 +28,7 @@ class Input:
     data: bytes | None = None
 
 
-def file_name(path: Path | str) -> str:
+def file_name(path: PurePath | str) -> str:
     """A name that can be stored, whatever bytes the file system allows in it."""
     return str(path).encode(errors="backslashreplace").decode()
 
@@ -38,8 +37,18 @@ def make_input(text: str, file: Path | None, topology: Topology) -> Input:
     """Text, a file, or both. With both, the text is the question about the file."""
     if not isinstance(text, str):
         raise InputError(f"the input is a {type(text).__name__}. Give it as text.")
+    if file is None:
+        return _checked(Input(text), topology)
+    return input_of_file(read_bytes(file, topology.limits.file_bytes), file, topology, text)
+
+
+def input_of_file(content: bytes, file: PurePath, topology: Topology, question: str = "") -> Input:
+    """A file whose content is at hand. `file` only names it."""
+    return _checked(_with_file(question, content, file, topology), topology)
+
+
+def _checked(given: Input, topology: Topology) -> Input:
     limits = topology.limits
-    given = Input(text) if file is None else _with_file(text, file, topology)
     size = len(storable(given.text, "the input").encode())
     if not given.text.strip() and given.data is None:
         raise InputError("the input is empty. Give some text, or a file with --file.")
@@ -51,9 +60,8 @@ def make_input(text: str, file: Path | None, topology: Topology) -> Input:
     return given
 
 
-def _with_file(question: str, file: Path, topology: Topology) -> Input:
+def _with_file(question: str, content: bytes, file: PurePath, topology: Topology) -> Input:
     name = file_name(file.name)
-    content = read_bytes(file, topology.limits.file_bytes)
     file_type = type_of(content, name).media
     if _is_left_to_perception(file_type, topology):
         return Input(question, name, file_type, content)
@@ -86,16 +94,6 @@ def read_answer(text: str, schema: Schema | None) -> Any:
         return value
     wants_text = types - {"null"} == {"string"}
     return text if wants_text else value
-
-
-def read_field(text: str, name: str, schema: Schema | None) -> Any:
-    """One field of an answer as a person typed it. Raises InputError if it does not fit."""
-    schema = schema or {}
-    field_schema = fields_of(schema).get(name, {})
-    value = coerce(read_answer(text, field_schema), field_schema)
-    if problem := violation(value, field_schema | definitions(schema)):
-        raise InputError(problem.removeprefix("$: "))
-    return value
 
 
 def read_setting(text: str) -> Any:

@@ -4,25 +4,27 @@ import json
 from typing import Any, NamedTuple
 
 from multidraft.app.request_store import RequestStore
-from multidraft.app.rows.tables import preview_of
-from multidraft.story.projection import as_json
-from multidraft.story.result import state_of
-from multidraft.story.story import Story
+from multidraft.app.rows.row import search_words
 
 Summary = dict[str, Any]
 
 _LARGEST_INTEGER = 2**63 - 1
 _KEYS = ("request", "id", "job", "at", "state", "outcome", "answer", "confidence", "text")
+# A right answer holds for each request of its row that had the same content.
 _NEWEST_MATCHES = """
-    SELECT position, id, row_name, job, at, state, outcome, answer, confidence, preview
+    SELECT requests.position, requests.id, row_name, requests.job, at, state, outcome,
+        requests.answer, confidence, preview, feedback.answer
     FROM requests
-    WHERE position < ?1
-        AND (?2 IS NULL OR ?2 IN (state, outcome))
-        AND NOT EXISTS (
-            SELECT 1 FROM json_each(?3) word
-            WHERE NOT instr(casefold(other_words || ' ' || text), word.value)
+    LEFT JOIN feedback ON feedback.key IS NOT requests.winning_key AND feedback.key IS NOT NULL
+        AND feedback.position = (
+            SELECT max(given.position)
+            FROM requests judged JOIN feedback given ON given.request = judged.id
+            WHERE judged.row = requests.row AND judged.content = requests.content
         )
-    ORDER BY position DESC LIMIT ?4
+    WHERE requests.position < ?1
+        AND (?2 IS NULL OR ?2 IN (state, outcome))
+        AND (?3 = '' OR has_words(?3, other_words, feedback.answer, text))
+    ORDER BY requests.position DESC LIMIT ?4
 """
 
 
@@ -41,12 +43,13 @@ def list_requests(
 ) -> RequestPage:
     """The newest requests that have every word of `search`, and that state or outcome.
 
-    A search covers the ids, the file's name, the input as Perception read it, and the answer.
+    A search covers the ids, the file's name, the input as Perception read it, the answer and
+    its correction. A summary has the correction as its `answer`, if there is one.
     """
     end = _LARGEST_INTEGER if before is None else min(before, _LARGEST_INTEGER)
-    words = search.encode(errors="replace").decode().casefold().split()
+    words = search_words(search)
     one_more = min(limit + 1, _LARGEST_INTEGER)
-    found = store.rows().tables.select(_NEWEST_MATCHES, end, state, as_json(words), one_more)
+    found = store.rows().tables.select(_NEWEST_MATCHES, end, state, words, one_more)
     page = found[:limit]
     summaries = [_summary(columns) for _position, *columns in page]
     has_more = len(found) > limit
@@ -54,21 +57,8 @@ def list_requests(
 
 
 def _summary(columns: list[Any]) -> Summary:
-    summary = dict(zip(_KEYS, columns, strict=True))
-    summary["answer"] = json.loads(summary["answer"])
+    *own, correction = columns
+    summary = dict(zip(_KEYS, own, strict=True))
+    summary["answer"] = json.loads(correction or summary["answer"])
+    summary["corrected"] = correction is not None
     return summary
-
-
-def summary_of(story: Story) -> Summary:
-    """One request, as `list_requests` gives it."""
-    return {
-        "request": story.id,
-        "id": story.submitted.row,
-        "job": story.submitted.job,
-        "at": story.submission.at,
-        "state": state_of(story),
-        "outcome": story.decision.outcome,
-        "answer": story.reply.record.answer if story.reply else None,
-        "confidence": story.decision.confidence,
-        "text": preview_of(story.submitted),
-    }

@@ -5,7 +5,7 @@ A client reads the faculties' tables itself, so none of this needs a faculty to 
 
 import secrets
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -97,9 +97,10 @@ def tell(store: RequestStore, topology: Topology, name: str, value: Any) -> None
         raise InputError(
             f"a fact's name is text of up to {LONGEST_FACT_NAME} characters. Give it one."
         )
-    told = r.Told(topology.name, storable(name.strip(), "the name"), storable(value, "the value"))
+    name = storable(name.strip(), "the name")
+    told = r.Told(topology.name, name, storable(value, "the value"), store.user)
     within(told.value, "the value")
-    _append(store, [Entry(r.INPUT, told)])
+    store.append(told)
 
 
 def facts(store: RequestStore, topology: Topology, query: str = "") -> list[r.Fact]:
@@ -117,7 +118,7 @@ def facts(store: RequestStore, topology: Topology, query: str = "") -> list[r.Fa
 
 def forget_request(store: RequestStore, story: Story) -> None:
     """Take a request, and the facts that came of it, out of memory. The log keeps it."""
-    _append(store, [Entry(r.INPUT, r.Forgotten(story.submitted.job, None), story.id)])
+    store.append(r.Forgotten(story.submitted.job, None, store.user), story.id)
 
 
 def forget_fact(store: RequestStore, topology: Topology, name: str) -> None:
@@ -125,7 +126,7 @@ def forget_fact(store: RequestStore, topology: Topology, name: str) -> None:
     known_keys = {key_of(fact.name) for fact in facts(store, topology, name)}
     if key_of(name) not in known_keys:
         raise InputError(f'nothing is known of "{name}". `multidraft facts` shows the names.')
-    _append(store, [Entry(r.INPUT, r.Forgotten(topology.name, name))])
+    store.append(r.Forgotten(topology.name, name, store.user))
 
 
 def forget_conversation(store: RequestStore, topology: Topology, conversation: str) -> int:
@@ -134,11 +135,7 @@ def forget_conversation(store: RequestStore, topology: Topology, conversation: s
     turns = store.rows().requests_in_conversation(job, conversation)
     if not turns:
         raise InputError(f'"{job}" has had no conversation "{conversation}". Check the name.')
-    _append(store, [Entry(r.INPUT, r.Forgotten(job, None), request) for request in turns])
-    return len(turns)
-
-
-def _append(store: RequestStore, entries: Iterable[Entry]) -> None:
     with store.log.transaction(sync=True) as transaction:
-        for entry in entries:
-            transaction.append(entry)
+        for request in turns:
+            transaction.append(Entry(r.INPUT, r.Forgotten(job, None, store.user), request))
+    return len(turns)

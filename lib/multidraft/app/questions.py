@@ -1,6 +1,5 @@
 """The operator's side of a question: finding those that are open, and replying to one."""
 
-import getpass
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -58,8 +57,13 @@ def respond(
     story = _find_story(store, reference)
     question = _find_question(story, reference)
     value = read_reply(question.record, given, from_keyboard=from_keyboard)
-    _record(store.log, story.id, question, r.Responded(value, via, _login_name()))
+    _record(store.log, story.id, question, r.Responded(value, via, store.user))
     return RecordedReply(question.id, story.id, story.submitted.job, value)
+
+
+def question_named(store: RequestStore, reference: str) -> r.Asked:
+    """Open or not. `reference` is as for `respond`."""
+    return _find_question(_find_story(store, reference), reference).record
 
 
 def _find_story(store: RequestStore, reference: str) -> Story:
@@ -116,7 +120,7 @@ def _record(log: Log, request: str, question: Row[r.Asked], reply: r.Responded) 
                 return
             raise QuestionClosed(
                 f'question {question.id} has its reply already, "{preview(ending.value)}", '
-                "which stands."
+                f"which stands. {ending.user or 'Someone'} gave it."
             )
         if ending is not None or _has_expired(question.record):
             raise QuestionClosed(f"question {question.id} has expired. Submit the request again.")
@@ -135,10 +139,3 @@ def _ending(log: Log, request: str, question: Row[r.Asked]) -> r.Responded | r.L
 
 def _has_expired(question: r.Asked) -> bool:
     return question.expires is not None and question.expires <= time.time()
-
-
-def _login_name() -> str | None:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return None

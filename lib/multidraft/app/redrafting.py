@@ -8,7 +8,7 @@ from multidraft.app.forecasting import Forecaster, Outlook
 from multidraft.app.request_store import RequestStore
 from multidraft.base.values import digest
 from multidraft.formats import records as r
-from multidraft.log.base import PAGE
+from multidraft.log.base import PAGE, Kinds
 from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
 
@@ -48,7 +48,8 @@ class Redrafter:
         wanted = [request for request in requests if request in waiting]
         submitted: list[str] = []
         for start in range(0, len(wanted), PAGE):
-            page = stories(self._store.log, wanted[start : start + PAGE], [r.Submitted])
+            kinds: Kinds = [r.Submitted, r.ColumnsChanged]
+            page = stories(self._store.log, wanted[start : start + PAGE], kinds)
             # Whoever redrafts a request comes to the same id, so it is done only once.
             again = {digest(["redraft", story.id]): _again(story) for story in page.values()}
             self._store.submit(again, ahead=ahead)
@@ -70,6 +71,7 @@ def _again(story: Story) -> r.Submitted:
         earlier,
         batch=True,
         read_only=True,
+        columns=story.columns,
         retry_of=story.id,
         redraft_of=(story.id, *earlier.redraft_of),
     )

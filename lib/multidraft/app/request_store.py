@@ -1,16 +1,20 @@
 """What a client writes to the log, or reads of it, whether or not a topology is running."""
 
+import copy
 import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
+
+from msgspec.structs import replace
 
 from multidraft.app.rows.index import RowIndex
 from multidraft.base.errors import Backlog, InputError
 from multidraft.base.home import Home
+from multidraft.base.people import login_name
 from multidraft.formats import records as r
 from multidraft.log import Entry, Row, open_log
 from multidraft.log.base import Kinds
@@ -24,28 +28,54 @@ SERVER_PATIENCE = 60.0
 IDLE_LISTENERS = 2  # kept for each interest, since every writer has to connect to a new one
 
 
+class _LazyIndex:
+    """Opened when it is first needed, since many clients never look a row up."""
+
+    def __init__(self, open_index: Callable[[], RowIndex]) -> None:
+        self._open_index = open_index
+        self._index: RowIndex | None = None
+        self._opening = threading.Lock()
+
+    def get(self) -> RowIndex:
+        with self._opening:
+            if self._index is None:
+                self._index = self._open_index()
+            return self._index
+
+    def close(self) -> None:
+        if self._index:
+            self._index.close()
+
+
 class RequestStore:
     """A home's log, with the row index over it. Safe to share between threads."""
 
     backlog: int | None = None  # with so many requests unfinished, an ask is refused
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, user: str | None = None) -> None:
+        """`user` is the person whose acts it records (rule 24). Default: the login name."""
         self.home = home
+        self.user = user or login_name()
         self._idle_listeners: dict[Interest, list[Listener]] = defaultdict(list)
         self._waker = Waker(home)
-        self._index: RowIndex | None = None
-        self._opening_index = threading.Lock()
         self.log = open_log(home, self._waker, SERVER_PATIENCE)
         self.topologies = DeclaredTopologies(self.log)
+        self._index = _LazyIndex(lambda: RowIndex(home, self.log, self.topologies))
 
     @classmethod
-    def existing(cls, home: Home) -> Self:
+    def existing(cls, home: Home, user: str | None = None) -> Self:
         """The store of a home that has been used. Any other is refused, and is not created."""
         if not home.has_log():
             raise InputError(
                 f"there is no log in {home.path}. Ask something first, or name a home with --home."
             )
-        return cls(home)
+        return cls(home, user)
+
+    def acting_for(self, user: str) -> Self:
+        """The same store, for another person's acts. It is not to be closed itself."""
+        shared = copy.copy(self)
+        shared.user = user
+        return shared
 
     def __enter__(self) -> Self:
         return self
@@ -58,18 +88,15 @@ class RequestStore:
             _interest, listeners = self._idle_listeners.popitem()
             for listener in listeners:
                 listener.close()
-        if self._index:
-            self._index.close()
+        self._index.close()
         self._waker.close()
         self.log.close()
 
     def rows(self) -> RowIndex:
         """The row index, caught up with the log."""
-        with self._opening_index:
-            if self._index is None:
-                self._index = RowIndex(self.home, self.log, self.topologies)
-        self._index.catch_up()
-        return self._index
+        index = self._index.get()
+        index.catch_up()
+        return index
 
     def submit(
         self, requests: dict[str, r.Submitted], backlog: int | None = None, ahead: bool = False
@@ -85,7 +112,8 @@ class RequestStore:
             if not all(given.batch for given in new.values()):
                 self._require_room(backlog or self.backlog)
             for request, given in new.items():
-                transaction.append(Entry(r.INPUT, given, request))
+                signed = replace(given, user=None if given.redraft_of else self.user)
+                transaction.append(Entry(r.INPUT, signed, request))
                 transaction.enqueue(request, given.job, given.batch and not ahead)
 
     def _require_room(self, backlog: int | None) -> None:
@@ -100,7 +128,7 @@ class RequestStore:
         with self.log.transaction(sync=True) as transaction:
             was_unfinished = transaction.finish(request)
             if was_unfinished:
-                transaction.append(Entry(r.INPUT, r.Cancelled(), request))
+                transaction.append(Entry(r.INPUT, r.Cancelled(self.user), request))
         return was_unfinished
 
     def append(
@@ -109,6 +137,22 @@ class RequestStore:
         """Write one row on the topic `input`. It is on disk on return."""
         with self.log.transaction(sync=True) as transaction:
             return transaction.append(Entry(r.INPUT, record, request, cause=cause))
+
+    def append_checked(self, step: Callable[[], list[Entry]], outdated_by: Kinds) -> bool:
+        """Write the rows that `step` finds due on `input`, all or none. False if there are none.
+
+        If a row of the kinds `outdated_by` was written meanwhile, `step` is asked again.
+        """
+        while True:
+            head = self.log.heads().get(r.INPUT, 0)
+            entries = step()
+            if not entries:
+                return False
+            with self.log.transaction(sync=True) as transaction:
+                if not self.log.read(r.INPUT, head, 1, outdated_by):
+                    for entry in entries:
+                        transaction.append(entry)
+                    return True
 
     def find(self, reference: str, unique: bool = False) -> Story:
         """The story named by a request's id or its start, a log row's id, or a batch row's id.

@@ -18,6 +18,7 @@ from multidraft.learning.versions import TOPIC_PREFIX
 from multidraft.log.base import Kinds, Stage
 from multidraft.runtime.attachment import Attachment
 from multidraft.story.story import Story, stories
+from multidraft.topology import Topology
 
 logger = logging.getLogger(__name__)
 
@@ -30,32 +31,15 @@ DECISION_TOPICS = (r.INPUT, "action.")
 ALL_TOPICS = (*DECISION_TOPICS, "percept.", "candidate.")
 
 
-class Session:
-    """Joins the topology that runs in a home, and starts it if none does."""
+class RunningJob:
+    """A topology that something else keeps running. `absence` says why it does not, if so."""
 
-    def __init__(self, home: Home, file: StrPath | None, model: str | None) -> None:
-        with ExitStack() as on_failure:
-            self.attachment = Attachment(home, file, model)
-            on_failure.callback(self.attachment.close)
-            self.store = RequestStore(home)
-            on_failure.callback(self.store.close)
-            self.topology = self.attachment.topology
-            if self.attachment.has_started:  # else it might stop again before it had learned
-                self._learn_if_possible()
-            if self.topology.accept.max_error is not None:  # it may be new, or tighter
-                settle(self.store, self.topology.name, self.topology.accept)
-            on_failure.pop_all()
-        self.submitter = Submitter(self.store, self.topology)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.store.close()
-        self.attachment.close()
+    def __init__(
+        self, store: RequestStore, topology: Topology, absence: Callable[[], str | None]
+    ) -> None:
+        self.store = store
+        self.topology = topology
+        self._absence = absence
 
     def progress(
         self, topics: Sequence[str], timeout: float | None = None, kinds: Kinds = None
@@ -66,7 +50,7 @@ class Session:
             yield
             if time.monotonic() - present_at < ABSENCE_CHECK_INTERVAL:
                 continue
-            absence = self.attachment.absence()
+            absence = self._absence()
             if absence is None:
                 present_at = time.monotonic()
             elif time.monotonic() - present_at > ABSENCE_PATIENCE:
@@ -115,12 +99,42 @@ class Session:
                     return
                 watch.require_progress()
 
+    def _is_under_way(self, request: str) -> bool:
+        stage = self.store.log.queued([request]).get(request)
+        return stage is not None and stage != Stage.WAITING
+
+
+class Session(RunningJob):
+    """Joins the topology that runs in a home, and starts it if none does."""
+
+    def __init__(
+        self, home: Home, file: StrPath | None, model: str | None, user: str | None = None
+    ) -> None:
+        with ExitStack() as on_failure:
+            self.attachment = Attachment(home, file, model)
+            on_failure.callback(self.attachment.close)
+            store = RequestStore(home, user)
+            on_failure.callback(store.close)
+            super().__init__(store, self.attachment.topology, self.attachment.absence)
+            if self.attachment.has_started:  # else it might stop again before it had learned
+                self._learn_if_possible()
+            if self.topology.accept.max_error is not None:  # it may be new, or tighter
+                settle(self.store, self.topology.name, self.topology.accept)
+            on_failure.pop_all()
+        self.submitter = Submitter(self.store, self.topology)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.store.close()
+        self.attachment.close()
+
     def _learn_if_possible(self) -> None:
         try:
             self.wait_until_learned()
         except LearnerStuck as error:
             logger.warning("%s", error)
-
-    def _is_under_way(self, request: str) -> bool:
-        stage = self.store.log.queued([request]).get(request)
-        return stage is not None and stage != Stage.WAITING

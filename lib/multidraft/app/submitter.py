@@ -18,6 +18,8 @@ from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
 from multidraft.topology.extensions import installed_traits
 
+_admitting = threading.Lock()  # one for all the Submitters of a process
+
 
 class KeyReused(InputError):
     """An idempotency key came again, with another input or other terms."""
@@ -35,7 +37,6 @@ class Submitter:
     def __init__(self, store: RequestStore, topology: Topology) -> None:
         self._store = store
         self._topology = topology
-        self._admitting = threading.Lock()
         store.backlog = topology.limits.backlog
 
     def ask(self, given: Input, terms: Terms) -> str:
@@ -64,6 +65,7 @@ class Submitter:
             family=None if recipe else earlier.family,
             retry_of=story.id,
             redraft_of=(),
+            columns=story.columns,
             retries=earlier.retries + 1,
             made=tuple(sorted({*earlier.made, *_writes_begun(story)})),
         )
@@ -78,7 +80,7 @@ class Submitter:
         """
         submitted = self._submitted(given, terms)
         request = self._request_for_key(key) if key else _new_id()
-        with self._admitting:
+        with _admitting:
             if key and self._was_submitted(request, submitted):
                 return Admission(request, is_new=False)
             if self._store.log.unfinished(self._topology.name) >= most_open:
@@ -111,7 +113,7 @@ class Submitter:
         if earlier.pruned:
             is_same = earlier.content == submitted.content
         else:
-            is_same = earlier == submitted.as_stored()
+            is_same = msgspec.structs.replace(earlier, user=None) == submitted.as_stored()
         if not is_same:
             raise KeyReused("that Idempotency-Key was used for another request.")
         return True

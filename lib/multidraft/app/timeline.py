@@ -123,6 +123,7 @@ def _tool_call_spans(story: Story, end: float) -> Iterator[Span]:
                 "gen_ai.operation.name": "execute_tool",
                 "gen_ai.tool.name": call.record.tool,
                 "multidraft.effect": call.record.effect,
+                "multidraft.purpose": call.record.purpose,
             },
             failed=bool(ending and ending.record.error),
         )

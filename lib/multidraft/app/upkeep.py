@@ -119,6 +119,7 @@ def _without_content(submitted: r.Submitted) -> r.Submitted:
         read_only=submitted.read_only,
         retry_of=submitted.retry_of,
         retries=submitted.retries,
+        user=submitted.user,
     )
 
 

@@ -45,6 +45,8 @@ COMMANDS = {
     "feedback": Listing("corrections", "Record the right answer to a request."),
     "report": Listing("report", "Say what is accepted, and on what evidence."),
     "export": Listing("corrections", "Write the answers, with their corrections."),
+    "history": Listing("people", "Say who changed or approved what."),
+    "user": Listing("people", "Add, list or remove a login."),
     "eval": Listing("evaluation", "Run a batch, and score it."),
     "replay": Listing("figures", "Judge the stored drafts anew."),
     "stats": Listing("figures", "Show each voice's record and cost."),

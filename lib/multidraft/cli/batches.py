@@ -33,6 +33,7 @@ SUMMARY_ORDER: tuple[Ending, ...] = (
     "confirmed",
     "corrected",
     "wrong",
+    "dismissed",
     "waiting",
     "failed",
     "unreadable",
@@ -51,12 +52,14 @@ class SharedArguments:
     id_column: str
     topology_file: Path | None
     model: str | None
+    by: str | None
     home: Home
 
 
 def shared_options(command: options.CommandFunction) -> options.CommandFunction:
     for option in (
         options.home,
+        options.by,
         options.model,
         options.topology,
         options.id_column,
@@ -129,7 +132,7 @@ def source_of(arguments: SharedArguments) -> Source:
 def running(
     arguments: SharedArguments, source: Source, batch_options: BatchOptions, stream: TextIO | None
 ) -> Iterator[BatchRun]:
-    with Session(arguments.home, arguments.topology_file, arguments.model) as session:
+    with Session(arguments.home, arguments.topology_file, arguments.model, arguments.by) as session:
         run = BatchRun(session, source, batch_options, Messages(), arguments.output, stream)
         try:
             yield run

@@ -7,10 +7,13 @@ from pathlib import Path
 import click
 
 from multidraft.app import feedback
+from multidraft.app.bounding.settling import settle
 from multidraft.app.feedback_table import VIA, give_table
+from multidraft.app.history import row_named
 from multidraft.app.intake.tables import JSON_SUFFIXES
 from multidraft.app.jobs import jobs_at_hand, settle_verdicts
 from multidraft.app.request_store import RequestStore
+from multidraft.app.reviewing import rulings
 from multidraft.app.rows import export
 from multidraft.app.rows.row import Demands
 from multidraft.base.errors import InputError
@@ -25,36 +28,47 @@ from multidraft.formats import records as r
 @click.argument("answer", required=False)
 @click.option("--right", is_flag=True, help="The answer that was given is right.")
 @click.option("--wrong", is_flag=True, help="It is wrong, and the right one is not known.")
+@click.option("--dismiss", is_flag=True, help="The row has no right answer, and leaves the job.")
+@click.option("--undo", is_flag=True, help="Take back your feedback on the row.")
 @click.option("--pick", metavar="DRAFT", help="This draft is right, such as candidate.2:7.")
 @click.option("--set", "fields", metavar="FIELD=VALUE", multiple=True, help="Correct one field.")
 @click.option(
     "--from", "table", type=Path, metavar="FILE", help="Many answers: rows of `id` and `expected`."
 )
+@options.by
 @options.home
 def feedback_command(
     reference: str | None,
     answer: str | None,
     right: bool,
     wrong: bool,
+    dismiss: bool,
+    undo: bool,
     pick: str | None,
     fields: tuple[str, ...],
     table: Path | None,
+    by: str | None,
     home: Home,
 ) -> None:
     """Record the right ANSWER to a request, as text or JSON. The latest feedback counts."""
     if answer and answer.startswith("--"):  # unknown options get here, so that -5 can
         raise InputError(f"there is no option {answer}. See `multidraft feedback --help`.")
-    forms_given = [answer is not None, right, wrong, bool(pick), bool(fields)]
+    forms_given = [answer is not None, right, wrong, bool(pick), bool(fields), dismiss, undo]
     if table and (reference is not None or any(forms_given)):
         raise InputError("--from has the ids and the answers. Give nothing else with it.")
     if table:
-        _give_table(home, table)
+        _give_table(home, table, by)
         return
     if reference is None:
         raise InputError("give the ID of a row or a request, or a table with --from.")
     if forms_given.count(True) != 1:
-        raise InputError("give one of ANSWER, --right, --wrong, --pick and --set.")
-    with RequestStore.existing(home) as store:
+        raise InputError(
+            "give one of ANSWER, --right, --wrong, --pick, --set, --dismiss and --undo."
+        )
+    with RequestStore.existing(home, by) as store:
+        if dismiss or undo:
+            _dismiss_or_undo(store, reference, dismiss)
+            return
         story = store.find(reference, unique=True)
         if answer is not None:
             recorded = feedback.give_typed_answer(store, story, answer, VIA)
@@ -64,12 +78,24 @@ def feedback_command(
             recorded = feedback.mark_wrong(store, story, VIA)
         else:
             recorded = feedback.confirm_draft(store, story, pick, VIA)
+        for objection in feedback.objections_to(store, story, recorded):
+            show.say(f"it breaks the check {objection}", "warning")
     shown = preview(recorded.answer, 200) if recorded.key else "wrong"
     show.say(f"Recorded for {story.id}: {shown}")
 
 
-def _give_table(home: Home, table: Path) -> None:
-    with RequestStore.existing(home) as store:
+def _dismiss_or_undo(store: RequestStore, reference: str, dismiss: bool) -> None:
+    now = rulings.row_now(store, row_named(store, reference))
+    if dismiss:
+        rulings.rule(store, now.seen, r.Feedback(VIA, dismissed=True))
+    else:
+        rulings.undo(store, now.seen, VIA)
+    settle(store, now.job)
+    show.say(f"{now.row.id} is now {rulings.row_now(store, now.id).row.status}.")
+
+
+def _give_table(home: Home, table: Path, by: str | None) -> None:
+    with RequestStore.existing(home, by) as store:
         outcome = give_table(store, table)
     for problem in outcome.problems:
         show.say(problem, "failed")
@@ -99,7 +125,7 @@ def _parse_fields(fields: tuple[str, ...]) -> dict[str, str]:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["csv", "jsonl"]),
+    type=click.Choice(["csv", "jsonl", "xlsx"]),
     help="Default: by the file's name, else CSV.",
 )
 @click.option("--delimiter", type=click.Choice([",", ";"]), default=",", help="For CSV.")
@@ -111,7 +137,7 @@ def _parse_fields(fields: tuple[str, ...]) -> dict[str, str]:
 @options.home
 def export_command(
     output: Path | None,
-    form: str | None,
+    form: export.Format | None,
     delimiter: str,
     settled: bool,
     iso_dates: bool,
@@ -120,28 +146,35 @@ def export_command(
     topology_file: Path | None,
     home: Home,
 ) -> None:
-    """Write the answers, with corrections applied, as CSV or JSON Lines."""
+    """Write the answers, with corrections applied, as CSV, JSON Lines or a workbook."""
+    form = form or _format_by_name(output)
     if output:
-        options.checked_output(output, home)
+        options.checked_output(output, home, may_be_xlsx=form == "xlsx")
+    elif form == "xlsx":
+        raise InputError("a workbook is a file. Name it with -o.")
     with RequestStore.existing(home) as store:
         job = options.job_of(topology_file, store)
-        settle_verdicts(store, jobs_at_hand(store, topology_file))
-        rows = export.Export(store, job, Demands(require, min_confidence), settled, iso_dates)
-        if output and (warning := rows.check_destination(output)):
-            show.say(warning, "warning")
-        if (form or _format_by_name(output)) == "jsonl":
-            lines = export.json_lines(rows)
-        else:
-            lines = export.csv_lines(rows, delimiter, for_excel=output is not None)
+        jobs = jobs_at_hand(store, topology_file)
+        settle_verdicts(store, jobs)
+        tasks = [one.topology.task for one in jobs]
+        demands = Demands(require, min_confidence)
+        rows = export.Export(store, job, demands, settled, iso_dates or form == "xlsx")
         if output:
-            export.save(lines, output)
+            if warning := rows.check_destination(output):
+                show.say(warning, "warning")
+            export.save(rows, tasks, output, form, delimiter)
+        elif form == "jsonl":
+            _print_lines(export.json_lines(rows))
         else:
-            _print_lines(lines)
+            _print_lines(export.csv_lines(rows, tasks, delimiter))
     show.say(_export_summary(rows))
 
 
-def _format_by_name(output: Path | None) -> str:
-    return "jsonl" if output and output.suffix.lower() in JSON_SUFFIXES else "csv"
+def _format_by_name(output: Path | None) -> export.Format:
+    suffix = output.suffix.lower() if output else ""
+    if suffix == ".xlsx":
+        return "xlsx"
+    return "jsonl" if suffix in JSON_SUFFIXES else "csv"
 
 
 def _print_lines(lines: Iterable[str]) -> None:

@@ -29,7 +29,7 @@ def print_explanation(story: Story, verdict: r.Verdict | None, feedback: r.Feedb
     overview = [*_input_lines(story), *_ending_lines(story, result, verdict)]
     if feedback:
         correction = feedback.answer if feedback.key else "the answer is wrong"
-        overview.append(show.field("feedback", correction))
+        overview.append(show.field("feedback", "dismissed" if feedback.dismissed else correction))
     overview.append(_usage_line(result))
 
     text = "\n\n".join(["\n".join(overview), *_detail_paragraphs(story, result)])

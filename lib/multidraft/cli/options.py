@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ import click
 
 from multidraft.base.errors import InputError, choices
 from multidraft.base.home import Home
+from multidraft.base.people import checked_name
 from multidraft.formats.records import OUTCOMES
 from multidraft.story.job_identity import load_job
 
@@ -35,6 +37,8 @@ class FiniteRange(click.FloatRange):
 
 SHARE = FiniteRange(0, 1)
 STANDARD_INPUT = "standard input"  # the `via` of text that is piped in
+SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_AGE = re.compile(r"(?P<number>[0-9]{1,12}(?:\.[0-9]+)?) ?(?P<unit>[smhdw])")
 
 
 def _find_home(_context: click.Context, _option: click.Parameter, folder: str | None) -> Home:
@@ -46,6 +50,12 @@ home = click.option(
     metavar="DIR",
     callback=_find_home,
     help="The folder with the log. Default: MULTIDRAFT_HOME, else ./.multidraft.",
+)
+by = click.option(
+    "--by",
+    metavar="NAME",
+    callback=lambda _context, _option, name: None if name is None else checked_name(name),
+    help="Whose act this is, for `history`. Default: the login name.",
 )
 topology = click.option(
     "-t",
@@ -136,13 +146,25 @@ def job_of(file: Path | None, store: "RequestStore") -> str | None:
     return name
 
 
-def checked_output(path: Path, home: Home) -> Path:
+def checked_output(path: Path, home: Home, may_be_xlsx: bool = False) -> Path:
     """Refuse a value of -o that could not be written, before any work is done for it."""
     if path.resolve().is_relative_to(home.path):
         raise InputError(f"{path} is inside the home. Name another file with -o.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path} would not be a workbook. End its name in .csv or .jsonl.")
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods") or (suffix == ".xlsx" and not may_be_xlsx):
+        raise InputError(
+            f"{path} would not be a workbook. End its name in .csv or .jsonl, "
+            "or use `export -o FILE.xlsx`."
+        )
     must_be_writable = path if path.exists() else path.resolve().parent
     if path.is_dir() or not os.access(must_be_writable, os.W_OK):
         raise InputError(f"cannot write {path}. With -o, name a file in a folder that exists.")
     return path
+
+
+def seconds_in(age: str) -> float:
+    """An age such as "30d" or "1.5h", in seconds."""
+    match = _AGE.fullmatch(age.strip().lower())
+    if match is None:
+        raise InputError(f'"{age}" is no age. Write a number and one of s, m, h, d, w, like 30d.')
+    return float(match["number"]) * SECONDS_PER_UNIT[match["unit"]]

@@ -39,6 +39,7 @@ from multidraft.story.story import Story
 @options.as_json
 @options.topology
 @options.model
+@options.by
 @options.home
 def run_command(
     file: Path,
@@ -51,6 +52,7 @@ def run_command(
     as_json: bool,
     topology_file: Path | None,
     model: str | None,
+    by: str | None,
     home: Home,
 ) -> None:
     """Have Action carry out a written plan, and print its answer."""
@@ -61,7 +63,7 @@ def run_command(
         _print_dry_run(dry_run(plan, topology, home, read_only), as_json)
         return
 
-    with Session(home, topology_file, model) as session:
+    with Session(home, topology_file, model, by) as session:
         request = session.submitter.run_plan(plan, Terms(read_only=read_only, require=require))
         if no_wait:
             following.leave_running(session, request, as_json)
@@ -121,6 +123,7 @@ def questions_command(as_json: bool, home: Home) -> None:
 @click.option("--no-wait", is_flag=True, help="Leave a topology running, and return at once.")
 @options.topology
 @options.model
+@options.by
 @options.home
 def respond_command(
     reference: str,
@@ -128,6 +131,7 @@ def respond_command(
     no_wait: bool,
     topology_file: Path | None,
     model: str | None,
+    by: str | None,
     home: Home,
 ) -> None:
     """Reply to a question, as text or JSON. "yes" approves, and "no" refuses.
@@ -136,7 +140,7 @@ def respond_command(
     """
     if value.startswith("--"):  # unknown options get here, so that -5 can
         raise InputError(f"there is no option {value}. See `multidraft respond --help`.")
-    with RequestStore.existing(home) as store:
+    with RequestStore.existing(home, by) as store:
         topology = processes.topology_for(home, topology_file, model)  # a wrong -t records nothing
         reply = questions.respond(store, reference, value, "respond", from_keyboard=True)
     show.say(f"Recorded for {reply.question}: {preview(reply.value)}")
@@ -146,7 +150,7 @@ def respond_command(
         return
     if processes.runs_unattended(home):
         return
-    with Session(home, topology_file, model) as session:
+    with Session(home, topology_file, model, by) as session:
         if no_wait:
             session.attachment.keep()
             return

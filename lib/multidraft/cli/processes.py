@@ -113,6 +113,10 @@ def _print_flags(snapshots: list[Snapshot]) -> None:
     for snapshot in snapshots:
         for flag in snapshot.flags:
             click.echo(f"{show.coloured('flag')}: {snapshot.name}: {show.harmless(flag)}")
+        if restarts := snapshot.restarts:
+            times = show.counted(restarts.count, "time")
+            last = f"last at {show.when(restarts.at)}: {show.harmless(restarts.cause)}"
+            click.echo(f"{show.coloured('restarted')}: {snapshot.name}: {times}, {last}")
 
 
 @click.command("quit")

@@ -25,9 +25,15 @@ from multidraft.memory.episode import Episode
 @options.read_only
 @options.topology
 @options.model
+@options.by
 @options.home
 def chat_command(
-    name: str | None, read_only: bool, topology_file: Path | None, model: str | None, home: Home
+    name: str | None,
+    read_only: bool,
+    topology_file: Path | None,
+    model: str | None,
+    by: str | None,
+    home: Home,
 ) -> None:
     """Hold the conversation NAME, or a new one: each line is a request. Ctrl-D ends it."""
     name = name or memory.new_conversation_name()
@@ -35,7 +41,7 @@ def chat_command(
     terms = Terms(conversation=name, read_only=read_only, via=via)
     check_terms(terms, processes.topology_for(home, topology_file, model))
 
-    with Session(home, topology_file, model) as session:
+    with Session(home, topology_file, model, by) as session:
         show.say(f"This is the conversation {name}. Take it up again with: multidraft chat {name}")
         for line in _typed_lines():
             _take_turn(session, line, terms)
@@ -111,13 +117,16 @@ def _confirmation(episode: Episode) -> str:
 @click.argument("name")
 @click.argument("value")
 @options.topology
+@options.by
 @options.home
-def tell_command(name: str, value: str, topology_file: Path | None, home: Home) -> None:
+def tell_command(
+    name: str, value: str, topology_file: Path | None, by: str | None, home: Home
+) -> None:
     """Give Representation a fact, such as: tell service.port 8080."""
     topology = processes.topology_for(home, topology_file)
     memory.require_representation(topology)  # before a home is made
     fact = read_setting(value)
-    with RequestStore(home) as store:
+    with RequestStore(home, by) as store:
         memory.tell(store, topology, name, fact)
     show.say(f"Recorded: {name} = {preview(fact)}")
 
@@ -158,19 +167,21 @@ def _fact_row(fact: r.Fact) -> list[object]:
 @click.option("--fact", metavar="NAME", help="All that is known of this name.")
 @options.conversation
 @options.topology
+@options.by
 @options.home
 def forget_command(
     reference: str | None,
     fact: str | None,
     conversation: str | None,
     topology_file: Path | None,
+    by: str | None,
     home: Home,
 ) -> None:
     """Take a request, a fact or a conversation out of memory. The log keeps it."""
     named = [name for name in (reference, fact, conversation) if name]
     if len(named) != 1:
         raise InputError("give one of ID, --fact and --conversation.")
-    with RequestStore.existing(home) as store:
+    with RequestStore.existing(home, by) as store:
         if reference:
             story = store.find(reference, unique=True)
             memory.forget_request(store, story)

@@ -47,6 +47,7 @@ MOST_LISTED = 10**9
 @options.as_json
 @options.topology
 @options.model
+@options.by
 @options.home
 def ask_command(
     text: str,
@@ -65,6 +66,7 @@ def ask_command(
     as_json: bool,
     topology_file: Path | None,
     model: str | None,
+    by: str | None,
     home: Home,
 ) -> None:
     """Send one request, and print its answer. With "-" as TEXT, read standard input."""
@@ -88,7 +90,7 @@ def ask_command(
     check_terms(terms, topology)
     given = make_input(text, file, topology)
 
-    with Session(home, topology_file, model) as session:
+    with Session(home, topology_file, model, by) as session:
         _warn_if_started_beside_others(session)
         request = session.submitter.ask(given, terms)
         if no_wait:
@@ -205,7 +207,7 @@ def _summary_row(summary: Summary) -> list[object]:
         summary["state"],
         summary["outcome"],
         preview(summary["id"] or summary["text"], 40),
-        preview(summary["answer"], 40) if summary["state"] == "done" else None,
+        preview(summary["answer"], 40) if summary["answer"] is not None else None,
     ]
 
 
@@ -224,6 +226,7 @@ def _say_which_jobs_stand_still(summaries: list[Summary], home: Home) -> None:
 @options.as_json
 @options.topology
 @options.model
+@options.by
 @options.home
 def retry_command(
     reference: str,
@@ -233,12 +236,13 @@ def retry_command(
     as_json: bool,
     topology_file: Path | None,
     model: str | None,
+    by: str | None,
     home: Home,
 ) -> None:
     """Draft a finished request again, as a new request with other random numbers."""
-    with RequestStore.existing(home) as store:
+    with RequestStore.existing(home, by) as store:
         story = store.find(reference, unique=True)
-    with Session(home, topology_file, model) as session:
+    with Session(home, topology_file, model, by) as session:
         request = session.submitter.retry(story, recipe)
         if no_wait:
             following.leave_running(session, request, as_json)
@@ -248,9 +252,10 @@ def retry_command(
 
 @click.command("cancel")
 @click.argument("reference", metavar="ID")
+@options.by
 @options.home
-def cancel_command(reference: str, home: Home) -> None:
+def cancel_command(reference: str, by: str | None, home: Home) -> None:
     """Stop a request. Its drafts so far stay on record."""
-    with RequestStore.existing(home) as store:
+    with RequestStore.existing(home, by) as store:
         request = cancel(store, reference)
     show.say(f"cancelled request {request}")

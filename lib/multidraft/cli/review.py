@@ -1,5 +1,6 @@
 """The command `review`."""
 
+import secrets
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,12 @@ import msgspec
 
 from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
+from multidraft.app.reviewing.claims import Claim, Claims
 from multidraft.app.reviewing.home_review import HomeReview, ReviewOptions
-from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, review_item, rows_to_review
-from multidraft.app.rows.row import Demands
+from multidraft.app.reviewing.rulings import row_now
+from multidraft.app.reviewing.turns import size_of_a_turn
+from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, review_items, rows_to_review
+from multidraft.app.rows.row import UNSEEN, Demands
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.values import preview
@@ -20,8 +24,7 @@ from multidraft.cli.report import out_of_reach, pruned_in_words
 from multidraft.cli.review_screen import review_one
 from multidraft.formats import records as r
 
-FEWEST_IN_A_TURN = 5  # on the screen, between which the job learns
-MOST_IN_A_TURN = 25
+CLAIM_SECONDS = 600.0  # a terminal cannot renew its claim while it waits for a key
 SHOWN_TEXT = 2000  # characters, in JSON
 NEXT_STEPS = "Next: multidraft report, and multidraft export -o answers.csv"
 
@@ -46,6 +49,7 @@ NEXT_STEPS = "Next: multidraft report, and multidraft export -o answers.csv"
 @options.accept_no_less_confident
 @options.job
 @options.model
+@options.by
 @options.home
 def review_command(
     count: int | None,
@@ -55,6 +59,7 @@ def review_command(
     min_confidence: float | None,
     topology_file: Path | None,
     model: str | None,
+    by: str | None,
     home: Home,
 ) -> None:
     """Go through the rows that need a person: pick a draft, or correct it.
@@ -64,7 +69,7 @@ def review_command(
     if as_json and count is None:
         raise InputError("--json is for a list. Add --next N.")
     demands = Demands(require, min_confidence)
-    with RequestStore.existing(home) as store:
+    with RequestStore.existing(home, by) as store:
         only_job = options.job_of(topology_file, store)
         jobs = jobs_at_hand(store, topology_file)
         if count is None and not any(job.plans_its_review for job in jobs):
@@ -78,41 +83,63 @@ def review_command(
                 _list_next(store, review, count, as_json)
 
 
+class _Seat:
+    """This terminal, as one of the home's reviewers."""
+
+    def __init__(self, store: RequestStore) -> None:
+        self._store = store
+        self._claims = Claims(store.home, CLAIM_SECONDS)
+        self._claim = Claim(secrets.token_hex(8), store.user)
+
+    def review(self, item: ReviewItem, title: str) -> bool:
+        """False for a row that is skipped, or that someone else has open or has dealt with."""
+        if not self._claims.take(item.row_id, self._claim):
+            return False
+        try:
+            now = row_now(self._store, item.row_id)
+            return now.row.status in UNSEEN and review_one(self._store, now, title)
+        finally:
+            self._claims.release(self._claim.seat)
+
+
 def _ask_about_the_queue(
     store: RequestStore, job: str | None, spot_checks: float, demands: Demands
 ) -> None:
     """No answer here changes what else is asked, so nothing has to run."""
     index = store.rows()
     queue = rows_to_review(index, job, spot_checks, demands)
-    items = map(review_item, index.with_ids(queue, demands))
+    items = review_items(index, queue, demands)
+    seat = _Seat(store)
     reviewed = 0
     with suppress(click.Abort):  # q, Ctrl-C or the end of input; each choice is saved already
         for number, item in enumerate(items, 1):
             title = f"{number} of {len(queue)}: {item.row.id} ({item.why})"
-            if review_one(store, store.find(item.request), title):
+            if seat.review(item, title):
                 reviewed += 1
-    left = len(queue) - reviewed
+    left = sum(status in UNSEEN for status in store.rows().statuses(queue).values())
     outcome = f"\n{reviewed} reviewed, {left} left." if queue else "Nothing needs review."
     show.say(f"{outcome} Next: multidraft export -o answers.csv")
 
 
 def _ask_in_turns(store: RequestStore, review: HomeReview) -> None:
+    seat = _Seat(store)
     reviewed = 0
     has_warned = False
     try:
-        while items := review.next(_size_of_a_turn(review.examples)):
+        while items := review.next(size_of_a_turn(review.examples)):
             has_warned = has_warned or _warn_if_out_of_reach(review)
             for item in items:
                 title = f"{reviewed + 1}: {item.row.id} ({item.why})"
-                if review_one(store, store.find(item.request), title):
+                if seat.review(item, title):
                     reviewed += 1
                 else:
-                    review.skipped.add(item.request)
+                    review.skipped.add(item.row_id)
     except click.Abort:
         show.say(f"\n{reviewed} reviewed. `multidraft report` says how many are left.")
         return
-    if review.skipped:
-        show.say(f"\n{reviewed} reviewed; {len(review.skipped)} skipped. {NEXT_STEPS}")
+    statuses = store.rows().statuses(list(review.skipped)).values()
+    if skipped := sum(status in UNSEEN for status in statuses):
+        show.say(f"\n{reviewed} reviewed; {skipped} skipped. {NEXT_STEPS}")
     else:
         show.say(f"\n{reviewed} reviewed. {_ending(review)}")
 
@@ -121,11 +148,6 @@ def _ending(review: HomeReview) -> str:
     if pruned := review.count_pruned_and_waiting():
         return pruned_in_words(pruned)
     return f"Nothing more is needed. {NEXT_STEPS}"
-
-
-def _size_of_a_turn(examples: int) -> int:
-    """A label teaches more, the fewer there are."""
-    return max(FEWEST_IN_A_TURN, min(MOST_IN_A_TURN, examples // 5))
 
 
 def _list_next(store: RequestStore, review: HomeReview, count: int, as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """One request on the review screen: the source beside the drafts, and the reviewer's choice."""
 
-import sys
 from typing import Any
 
 import click
@@ -8,14 +7,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from multidraft.app import feedback
-from multidraft.app.inputs import read_answer, read_field
+from multidraft.app.bounding.settling import settle
 from multidraft.app.request_store import RequestStore
+from multidraft.app.reviewing import rulings
 from multidraft.app.rows.alternatives import Alternative, alternatives_of
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
 from multidraft.cli import narrate, show
-from multidraft.formats.schemas import Schema, fields_of
+from multidraft.cli.review_editing import Editor, fields_named, prompt
+from multidraft.formats import records as r
 from multidraft.story.result import result_of
 from multidraft.story.story import Story
 
@@ -23,42 +23,69 @@ VIA = "review"
 SHOWN = 4000  # characters of the source, until all of it is asked for
 
 
-def review_one(store: RequestStore, story: Story, title: str) -> bool:
-    """True if feedback was recorded. Raises click.Abort when the reviewer leaves."""
+def review_one(store: RequestStore, now: rulings.RowNow, title: str) -> bool:
+    """True if the row has been ruled on. Raises click.Abort when the reviewer leaves."""
+    story = store.find(now.row.request or "")
     screen = _Screen(story, title)
     screen.display(whole_source=False)
+    reviewer = _Reviewer(store, now, story, screen.answers)
     while True:
-        choice = _prompt(screen.menu()).lower()
-        if choice == "q":
+        choice = prompt(screen.menu())
+        if choice.lower() == "q":
             raise click.Abort
-        if choice == "s":
+        if choice.lower() == "s":
             return False
-        if choice == "a":
+        if choice.lower() == "a":
             screen.display(whole_source=True)
             continue
         try:
-            if _record_choice(store, story, choice, screen.answers):
-                return True
+            reviewer.act(choice)
+        except rulings.RowChanged as error:
+            show.say(str(error), "warning")
+            return False
         except InputError as error:
             show.say(str(error), "warning")
+        else:
+            settle(store, now.job)
+            return True
 
 
-def _record_choice(store: RequestStore, story: Story, choice: str, answers: dict[str, Any]) -> bool:
-    """False if the reviewer began a correction and typed nothing."""
-    if choice == "w":
-        feedback.mark_wrong(store, story, VIA)
-        return True
-    if choice in answers:
-        feedback.give_answer(store, story, answers[choice], VIA)
-        return True
-    number = choice.removeprefix("e").strip()
-    if choice != "e" and number not in answers:
-        raise InputError(f'"{choice}" is not one of the choices.')
-    typed = _edit(answers.get(number or "1"), store.topology_of(story).task.schema)
-    if typed is None:
-        return False
-    feedback.give_answer(store, story, typed, VIA)
-    return True
+class _Reviewer:
+    """What was typed for an answer that is then refused is the start of the next try."""
+
+    def __init__(
+        self, store: RequestStore, now: rulings.RowNow, story: Story, drafts: dict[str, Any]
+    ) -> None:
+        self._store = store
+        self._seen = now.seen
+        self._topology = store.topology_of(story)
+        self._drafts = drafts
+        self._typed = drafts.get("1")
+        self._form = rulings.form_for(self._topology, story, now.row.answer)
+        self._editor = Editor(self._topology.task.conventions)
+
+    def act(self, choice: str) -> None:
+        key = choice[:1].lower()
+        rest = choice[1:].strip()
+        if choice in self._drafts:
+            self._save(self._drafts[choice])
+        elif key in ("w", "d") and not rest:
+            rulings.rule(self._store, self._seen, r.Feedback(VIA, dismissed=key == "d"))
+        elif key == "e" and (not rest or rest in self._drafts):
+            self._typed = self._editor.edit(self._drafts.get(rest, self._typed), self._form)
+            self._save(self._typed)
+        elif key == "f":
+            names = fields_named(rest, self._form)
+            self._typed = self._editor.edit_fields(self._typed, self._form, names)
+            self._save(self._typed)
+        else:
+            raise InputError(f'"{choice}" is not one of the choices.')
+
+    def _save(self, answer: Any) -> None:
+        proposal = rulings.propose(self._store, self._topology, self._seen, answer, VIA)
+        rulings.rule(self._store, self._seen, proposal.feedback)
+        for warning in proposal.warnings:
+            show.say(f"saved, though {warning}", "warning")
 
 
 class _Screen:
@@ -71,7 +98,9 @@ class _Screen:
         self.answers = {number: offer.answer for number, offer in self._numbered.items()}
 
     def menu(self) -> str:
-        others = "e to correct, w for wrong, s to skip, q to quit"
+        others = (
+            "e to correct, f FIELD for one field, w for wrong, d to dismiss, s to skip, q to quit"
+        )
         if not self.answers:
             return others
         return f"{' or '.join(self.answers)} to take that draft, {others}"
@@ -123,38 +152,3 @@ class _Screen:
         if support and support.others:
             return Text(f"  * {line}", "yellow")
         return Text(f"    {line}")
-
-
-def _edit(start: Any, schema: Schema | None) -> Any:
-    """The answer as the reviewer types it. Enter keeps what is there."""
-    start_fields = start if isinstance(start, dict) else {}
-    names = list(fields_of(schema or {}) or start_fields)
-    if not names:
-        text = _prompt("answer", "" if start is None else as_text(start))
-        return read_answer(text, schema) if text else start
-    answer = {name: value for name, value in start_fields.items() if name in names}
-    for name in names:
-        _edit_field(answer, name, schema)
-    return answer
-
-
-def _edit_field(answer: dict[str, Any], name: str, schema: Schema | None) -> None:
-    while text := _prompt(name, as_text(answer.get(name, ""))):
-        try:
-            answer[name] = read_field(text, name, schema)
-        except InputError as error:
-            show.say(str(error), "warning")
-        else:
-            return
-
-
-def _prompt(words: str, default: str = "") -> str:
-    shown = f"{words} [{default}]" if default else words
-    show.prompt(f"{shown}: ")
-    try:
-        line = sys.stdin.readline()
-    except KeyboardInterrupt:
-        raise click.Abort from None
-    if not line:
-        raise click.Abort
-    return line.strip()

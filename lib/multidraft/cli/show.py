@@ -17,7 +17,7 @@ from multidraft.base.values import as_text
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 COLOURS = {
     **dict.fromkeys(("verified", "agreed", "accepted", "done", "won", "idle", "ok"), "green"),
-    **dict.fromkeys(("unconfirmed", "disputed", "not accepted", "warning"), "yellow"),
+    **dict.fromkeys(("unconfirmed", "disputed", "not accepted", "warning", "restarted"), "yellow"),
     **dict.fromkeys(("starting", "stopping", "paused", "waiting"), "yellow"),
     **dict.fromkeys(("blocked", "unknown", "revised", "ask"), "yellow"),
     **dict.fromkeys(("failed", "dead", "unresponsive", "problem", "deny", "flag"), "red"),

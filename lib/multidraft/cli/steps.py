@@ -86,6 +86,9 @@ def _step_fields(step: StepView) -> Iterator[tuple[str, object]]:
     for ruling in step.gate:
         if not ruling.routine:
             yield "gate", f"{ruling.verdict}: {ruling.reason}"
+    for response in step.responses:
+        who = f"{response.user or 'someone'} at {show.when(response.at)}"
+        yield "reply", f"{preview(response.value)}, from {who}"
     went_wrong = step.state in ("revised", "failed")
     if step.result is not None:
         yield "observed" if went_wrong else "result", step.result

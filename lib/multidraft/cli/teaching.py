@@ -28,6 +28,7 @@ from multidraft.topology import Topology
 @options.id_column
 @options.topology
 @options.model
+@options.by
 @options.home
 def teach_command(
     path: Path,
@@ -37,6 +38,7 @@ def teach_command(
     id_column: str,
     topology_file: Path | None,
     model: str | None,
+    by: str | None,
     home: Home,
 ) -> None:
     """Take rows whose answers are known, and return once they are learned.
@@ -49,7 +51,7 @@ def teach_command(
     known = read_known(source, expected, topology, named)
     _tell_of(known, source, topology)
     taught = 0
-    with Session(home, topology_file, model) as session:
+    with Session(home, topology_file, model, by) as session:
         rows = teach(session, source, known, Messages())
         with progress(len(known.items)) as advance, closing(rows):
             for was_taught in rows:

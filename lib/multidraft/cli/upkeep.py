@@ -1,6 +1,5 @@
 """The commands prune, backup and migrate."""
 
-import re
 import time
 from pathlib import Path
 
@@ -8,20 +7,8 @@ import click
 
 from multidraft.app import upkeep
 from multidraft.app.request_store import RequestStore
-from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.cli import options, show
-
-SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_AGE = re.compile(r"(?P<number>[0-9]{1,12}(?:\.[0-9]+)?) ?(?P<unit>[smhdw])")
-
-
-def seconds_in(age: str) -> float:
-    """An age such as "30d" or "1.5h", in seconds."""
-    match = _AGE.fullmatch(age.strip().lower())
-    if match is None:
-        raise InputError(f'"{age}" is no age. Write a number and one of s, m, h, d, w, like 30d.')
-    return float(match["number"]) * SECONDS_PER_UNIT[match["unit"]]
 
 
 @click.command("prune")
@@ -30,7 +17,7 @@ def seconds_in(age: str) -> float:
 @options.home
 def prune_command(age: str, dry_run: bool, home: Home) -> None:
     """Remove the inputs, drafts and calls of old finished requests. Their answers stay."""
-    before = time.time() - seconds_in(age)
+    before = time.time() - options.seconds_in(age)
     with RequestStore.existing(home) as store:
         if dry_run:
             count = upkeep.count_prunable(store, before)

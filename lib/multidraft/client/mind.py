@@ -15,6 +15,7 @@ from multidraft.app.session import Session
 from multidraft.app.terms import Terms
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home, StrPath
+from multidraft.base.people import checked_name
 from multidraft.formats import records as r
 from multidraft.formats.plan.shape import Plan
 from multidraft.formats.validation import convert
@@ -28,10 +29,18 @@ VIA = "client"
 
 
 def open(
-    topology: StrPath | None = None, home: StrPath | None = None, *, model: str | None = None
+    topology: StrPath | None = None,
+    home: StrPath | None = None,
+    *,
+    model: str | None = None,
+    by: str | None = None,
 ) -> "Mind":
-    """Join the topology that runs in `home`, starting it if none does."""
-    return Mind(Session(Home.find(home), topology, model))
+    """Join the topology that runs in `home`, starting it if none does.
+
+    `by` is the name that `history` gives for what is done through it. Default: the login name.
+    """
+    user = None if by is None else checked_name(convert(by, str, "by"))
+    return Mind(Session(Home.find(home), topology, model, user))
 
 
 class Mind:

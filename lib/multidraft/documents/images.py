@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
@@ -42,6 +42,25 @@ def read_image(data: bytes, name: str, options: ReadOptions) -> Document:
         return Document.joined(read(number) for number, _ in enumerate(_pages(image, name), 1))
 
 
+def page_pictures(data: bytes, name: str) -> Iterator[Callable[[int], Image.Image]]:
+    """For each page, what draws it at about some width. That works until the next is asked for."""
+    with _explained(name):
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+
+    def draw(width: int) -> Image.Image:
+        with _explained(name):
+            return _as_seen(image, min(MOST_PIXELS, _pixels_at(width, image.size)))
+
+    with image:
+        for _ in _pages(image, name):
+            yield draw
+
+
+def _pixels_at(width: int, size: tuple[int, int]) -> int:
+    """Enough for that width, whichever way the page is turned."""
+    return width * width * max(size) // max(1, min(size))
+
+
 def _pages(image: Image.Image, name: str) -> Iterator[None]:
     """Moves the image to each page in turn. Only in a TIFF are more frames more pages."""
     if not isinstance(image, TiffImagePlugin.TiffImageFile):
@@ -58,11 +77,11 @@ def _pages(image: Image.Image, name: str) -> Iterator[None]:
             yield
 
 
-def _as_seen(image: Image.Image) -> Image.Image:
+def _as_seen(image: Image.Image, most_pixels: int = MOST_PIXELS) -> Image.Image:
     """In RGB, as a viewer shows it, and no larger than OCR has use for."""
     across, down = (float(dots) for dots in image.info.get("dpi", (1, 1)))
     stretch = across / down if down and 0.2 < across / down < 5 else 1.0  # a fax's dots are tall
-    shrink = min(1.0, (MOST_PIXELS / (image.width * image.height * stretch)) ** 0.5)
+    shrink = min(1.0, (most_pixels / (image.width * image.height * stretch)) ** 0.5)
     size = (max(1, round(image.width * shrink)), max(1, round(image.height * shrink * stretch)))
     is_wide = image.width > image.height
     image.draft(None, size)

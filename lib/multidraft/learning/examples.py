@@ -94,7 +94,7 @@ class Examples(LogProjection):
         "forgets": "CREATE TABLE forgets (content PRIMARY KEY, position)",
     }
     topics = (r.INPUT, "action.")
-    kinds = (r.Feedback, r.Forgotten, r.Pruned, r.Decided, r.Replied)
+    kinds = (r.Feedback, r.Retracted, r.Forgotten, r.Pruned, r.Decided, r.Replied)
 
     def __init__(self, home: Home, log: Log, job: str) -> None:
         self._job = job
@@ -139,6 +139,8 @@ class Examples(LogProjection):
         self.db.execute("DELETE FROM confirmed WHERE request = ?", [story.id])
         if story.told_to_forget or not story.stands_alone:
             return
+        if story.feedback is None and story.decision.outcome != "verified":
+            return  # its feedback was taken back
         confirmed = confirmed_in(story)
         self.db.execute(
             "INSERT INTO rulings VALUES (?, ?, ?, ?, ?, ?, ?)", _ruling(story, confirmed)

@@ -25,7 +25,8 @@ from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
 from multidraft.topology.voices import Voices
 
-_OUTLINE = (r.Submitted, r.Opened, r.Decided, r.Replied, r.Feedback)  # `prune` leaves them all
+# `prune` leaves all of these.
+_OUTLINE = (r.Submitted, r.Opened, r.Decided, r.Replied, r.Feedback, r.Retracted)
 
 
 class Forecast(NamedTuple):
@@ -39,7 +40,7 @@ def teaches(row: Row[Any]) -> bool:
     """Whether a row may change a track record."""
     if isinstance(row.record, r.Decided):
         return row.record.outcome == "verified"
-    return isinstance(row.record, r.Feedback)
+    return isinstance(row.record, r.Feedback | r.Retracted)
 
 
 class TrackRecords(LogProjection):
@@ -47,11 +48,11 @@ class TrackRecords(LogProjection):
         "lessons": "CREATE TABLE lessons (job, case_, request, lesson,"
         " PRIMARY KEY (job, case_, request)) WITHOUT ROWID",
         "scores": "CREATE TABLE scores (job, name, right_, wrong, PRIMARY KEY (job, name))",
-        "forecasts": "CREATE TABLE forecasts (job, case_, offset_, confidence, right_,"
-        " PRIMARY KEY (job, case_))",
+        "forecasts": "CREATE TABLE forecasts (request PRIMARY KEY, job, case_, offset_,"
+        " confidence, right_)",
     }
     topics = (r.INPUT, "action.")
-    kinds = (r.Feedback, r.Decided)
+    kinds = (r.Feedback, r.Retracted, r.Decided)
 
     def __init__(self, home: Home, log: Log, renamed: Mapping[str, str] = {}) -> None:
         """`renamed` is for Renaming. It changes the scores, so they get a file of their own."""
@@ -67,16 +68,16 @@ class TrackRecords(LogProjection):
     def forecasts(self, job: str) -> list[Forecast]:
         """One for each case whose latest feedback is on a decision that had a confidence."""
         self.catch_up()
-        rows = self.select(
-            "SELECT confidence, right_ FROM forecasts WHERE job = ? AND confidence IS NOT NULL", job
-        )
+        latest = """SELECT max(offset_), confidence, right_ FROM forecasts
+            WHERE job = ? GROUP BY case_"""
+        sql = f"SELECT confidence, right_ FROM ({latest}) WHERE confidence IS NOT NULL"
+        rows = self.select(sql, job)
         return [Forecast(confidence, bool(right)) for confidence, right in rows]
 
     def take(self, rows: Sequence[Row[Any]]) -> None:
         requests = {row.request for row in rows if row.request and teaches(row)}
         for story in stories(self.log, requests, _OUTLINE).values():
-            if lesson := self._lesson(story):
-                self._learn(story, lesson)
+            self._learn(story, self._lesson(story))
             self._note_forecast(story)
 
     def _lesson(self, story: Story) -> Lesson | None:
@@ -89,12 +90,15 @@ class TrackRecords(LogProjection):
                 return lesson
         return None
 
-    def _learn(self, story: Story, lesson: Lesson) -> None:
+    def _learn(self, story: Story, lesson: Lesson | None) -> None:
+        """In place of whatever the request taught before."""
         job = story.submitted.job
         case = case_of(story.id, story.submitted)
         self._count(job, self._marks(job, case), times=-1)
-        values = (job, case, story.id, as_json(lesson))
-        self.db.execute("REPLACE INTO lessons VALUES (?, ?, ?, ?)", values)
+        place = (job, case, story.id)
+        self.db.execute("DELETE FROM lessons WHERE (job, case_, request) = (?, ?, ?)", place)
+        if lesson:
+            self.db.execute("INSERT INTO lessons VALUES (?, ?, ?, ?)", (*place, as_json(lesson)))
         self._count(job, self._marks(job, case), times=1)
 
     def _marks(self, job: str, case: str) -> Marks:
@@ -111,16 +115,16 @@ class TrackRecords(LogProjection):
             self.db.execute("REPLACE INTO scores VALUES (?, ?, ?, ?)", values)
 
     def _note_forecast(self, story: Story) -> None:
+        self.db.execute("DELETE FROM forecasts WHERE request = ?", [story.id])
         if story.feedback is None:
             return
         decision = story.decision
         is_right = story.feedback.record.key == decision.winning_key
         case = case_of(story.id, story.submitted)
+        place = (story.id, story.submitted.job, case, story.feedback.offset)
         self.db.execute(
-            "INSERT INTO forecasts VALUES (?, ?, ?, ?, ?) ON CONFLICT (job, case_) DO UPDATE"
-            " SET offset_ = excluded.offset_, confidence = excluded.confidence,"
-            " right_ = excluded.right_ WHERE excluded.offset_ >= offset_",
-            (story.submitted.job, case, story.feedback.offset, decision.confidence, is_right),
+            "INSERT INTO forecasts VALUES (?, ?, ?, ?, ?, ?)",
+            (*place, decision.confidence, is_right),
         )
 
 

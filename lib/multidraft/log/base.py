@@ -25,6 +25,7 @@ KEPT = (
     r.Replied,
     r.Cancelled,
     r.Feedback,
+    r.Retracted,
     r.Reassessed,
     r.Forgotten,
     r.Pruned,

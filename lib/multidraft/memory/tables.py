@@ -12,7 +12,7 @@ from multidraft.story.story import Story, stories
 from multidraft.topology import Instance, Topology
 
 # The rows that change what is remembered of a request.
-OUTCOME_KINDS = (r.Replied, r.Feedback, r.Forgotten, r.Pruned)
+OUTCOME_KINDS = (r.Replied, r.Feedback, r.Retracted, r.Forgotten, r.Pruned)
 _OUTLINE_KINDS = (r.Submitted, r.Opened, r.Perceived, r.Drafted, r.Decided, *OUTCOME_KINDS)
 
 

@@ -121,6 +121,8 @@ class Children:
                 down = self._note_end(child, self._ending_of(child, exit_), exit_, now)
                 with suppress(OSError):
                     self._registry.mark_down(child.name, down)
+                    if not down.final:
+                        self._registry.count_restart(child.name, exit_.reason)
             elif child.state is State.DUE and self._registry.down(child.name) == QUIT:
                 child.lifecycle.ended(Ending.QUIT, now)  # told while it waited to be started again
 

@@ -1,9 +1,10 @@
 """Who is running in a home. One process at a time holds a name.
 
-In the home's run state, NAME.lock is held by the live process, NAME.card has its ProcessInfo, and
-NAME.down says why the supervisor is not running it.
+In the home's run state, NAME.lock is held by the live process, NAME.card has its ProcessInfo,
+NAME.down says why the supervisor is not running it, and NAME.restarts how often it has died.
 """
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -44,6 +45,14 @@ class Down(msgspec.Struct, frozen=True):
     reason: str
     final: bool  # it will not be started again
     asked: bool = False  # it was told to quit
+
+
+class Restarts(msgspec.Struct, frozen=True):
+    """How often an instance has been started again under this supervisor, and why last."""
+
+    count: int
+    at: float
+    cause: str
 
 
 QUIT = Down("it was told to quit", final=True, asked=True)
@@ -115,6 +124,17 @@ class Registry:
         for name in (*self.names(), SUPERVISOR):
             if not self.alive(name):
                 self.withdraw(name)
+        for file in self.home.run.glob("[!.]*.restarts"):
+            if not self.alive(file.stem):
+                file.unlink(missing_ok=True)
+
+    def count_restart(self, name: str, cause: str) -> None:
+        earlier = self.restarts(name)
+        restarts = Restarts(earlier.count + 1 if earlier else 1, time.time(), cause)
+        replace_file(self._file(name, "restarts"), msgspec.json.encode(restarts))
+
+    def restarts(self, name: str) -> Restarts | None:
+        return _read(self._file(name, "restarts"), Restarts)
 
     def mark_down(self, name: str, down: Down) -> None:
         replace_file(self._file(name, "down"), msgspec.json.encode(down))

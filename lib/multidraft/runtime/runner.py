@@ -18,6 +18,7 @@ from multidraft.base.errors import LogBusy, StorageError
 from multidraft.log import Entry, Row, Transaction
 from multidraft.log.base import PAGE, follows, reached
 from multidraft.runtime.component import Checkpoint, Component, Stopping, Subscription, Write
+from multidraft.runtime.registry import Registry
 from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.snapshot import (
     IDLE,
@@ -220,6 +221,7 @@ class Runner:
             last=services.last,
             error=self._storage_failure or services.error,
             flags=list(services.flags),
+            restarts=Registry(services.home).restarts(services.name),
         )
         quiet = services.activity.quiet_for()
         if quiet > services.topology.limits.stall:

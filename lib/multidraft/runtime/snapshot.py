@@ -8,6 +8,7 @@ import msgspec
 from multidraft.base.errors import StorageError
 from multidraft.log import Log
 from multidraft.log.base import follows
+from multidraft.runtime.registry import Restarts
 
 # What a component reports of itself.
 IDLE = "idle"
@@ -37,6 +38,7 @@ class Snapshot(msgspec.Struct, kw_only=True):
     flags: list[str] = []
     stall: str | None = None  # why it counts as stalled, if it does
     given_up: bool = False  # it kept dying, so the supervisor no longer starts it
+    restarts: Restarts | None = None
 
     @property
     def lag(self) -> int:

@@ -129,6 +129,7 @@ def _made_up(home: Home, name: str, process: ProcessInfo | None = None, host: st
         host=process.host if process else host,
         state=STARTING,
         cursors=_cursors_in_the_log(home, name, process),
+        restarts=Registry(home).restarts(name),
     )
 
 

@@ -1,5 +1,6 @@
 """A plan and its questions as others see them: in a result, and in a strategy's context."""
 
+from contextlib import suppress
 from typing import Any
 
 from multidraft.base.values import preview
@@ -25,6 +26,16 @@ class Ruled(Item, frozen=True, kw_only=True):
     routine: bool = False
 
 
+class Response(Item, frozen=True, kw_only=True):
+    """The operator's reply to a question about a step."""
+
+    question: str
+    kind: str
+    value: Any
+    user: str | None
+    at: float
+
+
 class StepView(Item, frozen=True, kw_only=True):
     id: str
     goal: str
@@ -41,6 +52,7 @@ class StepView(Item, frozen=True, kw_only=True):
     reason: str | None
     replaced_by: list[str]
     gate: list[Ruled]
+    responses: list[Response] = []
 
 
 class PlanView(Item, frozen=True, kw_only=True):
@@ -119,7 +131,7 @@ def step_view(plan_state: PlanState, plan_step: PlanStep) -> StepView:
         task=step.task,
         tool=step.tool,
         delegate=step.delegate,
-        args=_arguments_used(history, plan_step),
+        args=_arguments_used(plan_state, plan_step),
         after=[name for name in plan_step.needs if name not in plan_state.inputs],
         expect=step.expect,
         round=plan_step.round,
@@ -128,17 +140,43 @@ def step_view(plan_state: PlanState, plan_step: PlanStep) -> StepView:
         reason=_reason(plan_state, plan_step),
         replaced_by=list(plan_step.successors),
         gate=[_ruled(row) for row in history.at(plan_step.place, r.Gated)],
+        responses=_responses(history, plan_step),
     )
 
 
-def _arguments_used(history: StepHistory, plan_step: PlanStep) -> dict[str, Any]:
-    """Those of its last call, if they are on record. Else they are as written."""
-    if plan_step.step.tool:
-        for row in reversed(history.at(plan_step.place, r.ToolBegan)):
-            intent: r.ToolBegan = row.record
-            if intent.purpose == "step" and intent.args is not None:
-                return intent.args
-    return plan_step.step.args
+def _arguments_used(plan_state: PlanState, plan_step: PlanStep) -> dict[str, Any]:
+    """Those of its last call, or those that the gate ruled on. Else they are as written."""
+    history = plan_state.step_history
+    written = plan_step.step.args
+    if not plan_step.step.tool:
+        return written
+    calls: list[r.ToolBegan] = [row.record for row in history.at(plan_step.place, r.ToolBegan)]
+    for intent in reversed(calls):
+        if intent.purpose == "step" and intent.args is not None:
+            return intent.args
+    for row in reversed(history.at(plan_step.place, r.Asked)):
+        question: r.Asked = row.record
+        if question.tool == plan_step.step.tool and question.args is not None:
+            return question.args
+    if history.at(plan_step.place, r.Gated) and not calls:
+        with suppress(references.Unresolved):
+            return dict(references.filled(written, plan_state))
+    return written
+
+
+def _responses(history: StepHistory, plan_step: PlanStep) -> list[Response]:
+    responses = []
+    for question in history.at(plan_step.place, r.Asked):
+        if reply := history.replies.get(question.id):
+            response = Response(
+                question=question.id,
+                kind=question.record.about,
+                value=reply.record.value,
+                user=reply.record.user,
+                at=reply.at,
+            )
+            responses.append(response)
+    return responses
 
 
 def _reason(plan_state: PlanState, plan_step: PlanStep) -> str | None:

@@ -19,8 +19,6 @@ from multidraft.formats import records as r
 from multidraft.log import Log, Row
 from multidraft.log.base import PAGE, follows, reached
 from multidraft.log.write_lock import write_lock
-from multidraft.story.story import Story, stories
-from multidraft.topology import Instance, Topology
 
 logger = logging.getLogger(__name__)
 
@@ -206,28 +204,3 @@ def projection_file(home: Home, name: str) -> Path:
 def as_json(value: Any) -> str:
     """A value as JSON text, such as a list for SQL's `json_each`."""
     return msgspec.json.encode(value).decode()
-
-
-ENDINGS = (r.Replied, r.Feedback, r.Forgotten, r.Pruned)
-_OUTLINE = (r.Submitted, r.Opened, r.Perceived, r.Drafted, r.Decided, *ENDINGS)
-
-
-class Projection(LogProjection):
-    """A memory faculty's tables, for one job."""
-
-    topics: ClassVar[tuple[str, ...]] = (r.INPUT, "action.")
-    kinds: ClassVar[tuple[type[r.Record], ...]] = ENDINGS
-
-    def __init__(self, home: Home, log: Log, topology: Topology, instance: Instance) -> None:
-        self._log = log
-        self._topology = topology
-        path = home.path / "memory" / f"{instance.name}-{digest(topology.name, 8)}.db"
-        super().__init__(path, log, self.settings(instance))
-
-    def settings(self, instance: Instance) -> Any:
-        """What the tables' content depends on, beside the log."""
-
-    def outlines(self, rows: Sequence[Row[Any]]) -> list[Story]:
-        """This job's stories that the rows are about, as they are now, without their steps."""
-        found = stories(self._log, {row.request for row in rows if row.request}, _OUTLINE)
-        return [story for story in found.values() if story.submitted.job == self._topology.name]

@@ -56,7 +56,10 @@ class Story:
         self.told_to_forget = False  # a pruned request is out of memory, but is still learned from
         self.retained: r.Retained | None = None
         self.cancelled = False
-        self.feedback: Row[r.Feedback] | None = None  # the latest
+        self.feedback: Row[r.Feedback] | None = None  # the latest that is not retracted
+        self._all_feedback: dict[str, Row[r.Feedback]] = {}
+        self._retracted: set[str | None] = set()
+        self._changed_columns: Row[r.ColumnsChanged] | None = None  # the latest
         self.reassessment: Row[r.Reassessed] | None = None  # the latest
         self.calls: dict[str, Row[r.CallBegan]] = {}
         self.call_endings: dict[str, r.CallEnded] = {}  # by call
@@ -88,8 +91,14 @@ class Story:
             case r.Retained():
                 self.retained = row.record
             case r.Feedback():
-                if self.feedback is None or self.feedback.offset < row.offset:
-                    self.feedback = row
+                self._all_feedback[row.id] = row
+                self._choose_feedback()
+            case r.Retracted():
+                self._retracted.add(row.cause)
+                self._choose_feedback()
+            case r.ColumnsChanged():
+                if self._changed_columns is None or self._changed_columns.offset < row.offset:
+                    self._changed_columns = row
             case r.Reassessed():
                 if self.reassessment is None or self.reassessment.offset < row.offset:
                     self.reassessment = row
@@ -101,6 +110,15 @@ class Story:
                 self.concluded[row.cause or ""] = judged
             case _ if isinstance(row.record, OF_A_PLAN):
                 self.step_history.add(row)
+
+    def _choose_feedback(self) -> None:
+        standing = [row for row in self._all_feedback.values() if row.id not in self._retracted]
+        self.feedback = max(standing, key=lambda row: row.offset, default=None)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The other cells of its line of a table, as the last batch found them."""
+        return (self._changed_columns or self.submission).record.columns
 
     @property
     def round(self) -> Round:

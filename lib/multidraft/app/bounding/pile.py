@@ -23,7 +23,7 @@ MOST_SPOT_CHECKS = 2000  # older ones have no say on drift
 _WRONG = """(
     SELECT CASE
         WHEN key IS NOT NULL THEN key IS NOT requests.winning_key
-        WHEN judged.winning_key IS requests.winning_key THEN 1
+        WHEN dismissed OR judged.winning_key IS requests.winning_key THEN 1
     END
     FROM requests judged JOIN feedback ON feedback.request = judged.id
     WHERE judged.row = requests.row AND judged.content = requests.content
@@ -142,7 +142,8 @@ class Pile:
 
     def count_carried_and_wrong(self, position: int) -> int:
         """How many of `carried_since` a person has called wrong, or corrected."""
-        where = "status IN ('wrong', 'corrected') AND grounds = 'carried' AND reassessed > ?2"
+        where = """status IN ('wrong', 'corrected', 'dismissed')
+            AND grounds = 'carried' AND reassessed > ?2"""
         sql = f"SELECT count(*) {_CURRENT} AND {where}"
         return int(self.index.tables.select(sql, self.job, position)[0][0])
 

@@ -14,17 +14,8 @@ def record(store: RequestStore, job: str, step: Callable[[Pile], list[Entry]]) -
 
     If another client wrote such rows meanwhile, `step` is asked again. So no row is drawn twice.
     """
-    log = store.log
-    while True:
-        head = log.heads().get(r.INPUT, 0)
-        entries = step(Pile(store.rows(), job))
-        if not entries:
-            return False
-        with log.transaction(sync=True) as transaction:
-            if not log.read(r.INPUT, head, 1, (*audit_tables.KINDS, r.Reassessed)):
-                for entry in entries:
-                    transaction.append(entry)
-                return True
+    outdated_by = (*audit_tables.KINDS, r.Reassessed, r.Retracted)
+    return store.append_checked(lambda: step(Pile(store.rows(), job)), outdated_by)
 
 
 def vouching(answer: Answer, grounds: r.Grounds, certificate: r.Certified) -> Entry:

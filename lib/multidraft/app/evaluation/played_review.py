@@ -9,6 +9,7 @@ from multidraft.app.evaluation.scoring import CurvePoint, Scores, share
 from multidraft.app.forecasting import Forecaster
 from multidraft.app.intake.item import Item
 from multidraft.app.reviewing.review import Review
+from multidraft.app.rows.act_tables import EVAL
 from multidraft.app.rows.row import UNSEEN, JobRow
 from multidraft.app.session import Session
 from multidraft.base.errors import InputError
@@ -54,7 +55,7 @@ class Player:
         """`on_turn` is told how many rows have been seen."""
         played = self._played
         review = Review(self._session)
-        skipped: set[str] = set()
+        skipped: set[int] = set()
         while items := review.next(at_a_time, skipped):
             self._extend_curve(review.examples)
             labels = []
@@ -63,7 +64,7 @@ class Player:
                     labels.append(label)
                     played.checks += item.why in ("audit", "spot check")
                 else:
-                    skipped.add(item.request)
+                    skipped.add(item.row_id)
             feedback.record_labels(self._store, labels)
             played.seen += len(labels)
             on_turn(played.seen)
@@ -75,7 +76,7 @@ class Player:
         if expected is None or story.reply is None:
             return None
         try:
-            return feedback.label_for(self._store, story, expected, feedback.EVAL)
+            return feedback.label_for(self._store, story, expected, EVAL)
         except InputError:
             return None
 

@@ -53,11 +53,11 @@ def list_documents(root: Path, ignored: Set[Path]) -> Listing:
 
 
 def _wanted(folder: str, names: list[str], ignored: Set[Path]) -> list[Path]:
-    paths = [Path(folder, name) for name in sorted(names) if not _is_clutter(name)]
+    paths = [Path(folder, name) for name in sorted(names) if not is_clutter(name)]
     return [path for path in paths if not _is_within(_real(path), ignored)]
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     name = name.lower()
     return name in CLUTTER or name.startswith(HIDDEN_PREFIXES) or name.endswith(PARTIAL_SUFFIXES)
 

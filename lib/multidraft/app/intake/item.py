@@ -15,3 +15,4 @@ class Item:
     version: object = None  # changes when the row does
     expected: Any = None
     note: str | None = None  # a warning about it
+    columns: dict[str, Any] | None = None  # the other cells of its line of a table

@@ -47,7 +47,7 @@ def record_moves(
     """Put on record where the input was before, if anywhere. Returns those paths."""
     job = topology.name
     index = store.rows()
-    known = index.inputs(job)
+    known = [earlier for earlier in index.inputs(job) if os.path.isabs(earlier.origin)]  # no upload
     others = [earlier for earlier in known if earlier.origin != source.origin]
     if not others:
         return []

@@ -1,17 +1,19 @@
 """Giving each row of a batch its request: one from an earlier run, or a new one."""
 
+import json
 from dataclasses import dataclass
+from typing import Protocol
 
 from multidraft.app.inputs import Input
 from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.item import Item
-from multidraft.app.intake.sources import Source
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.index import LastRequest
 from multidraft.app.rows.row import NO_DEMANDS, Demands
 from multidraft.base.errors import InputError
 from multidraft.base.values import digest
 from multidraft.formats import records as r
+from multidraft.log import Entry
 from multidraft.story.result import state_of
 from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
@@ -29,11 +31,21 @@ class BatchOptions:
     taught: bool = False  # a new row is only read, since its answer is known
 
 
+class Origin(Protocol):
+    """Where some rows come from."""
+
+    @property
+    def origin(self) -> str: ...
+
+    @property
+    def inode(self) -> str | None: ...
+
+
 class Placer:
     """Places rows one at a time, and submits the new requests together."""
 
     def __init__(
-        self, store: RequestStore, topology: Topology, source: Source, options: BatchOptions
+        self, store: RequestStore, topology: Topology, source: Origin, options: BatchOptions
     ) -> None:
         self._store = store
         self._index = store.rows()
@@ -44,6 +56,7 @@ class Placer:
         self._earlier_inputs_here = self._index.count_moves_from(self._job, source.origin)
         self._unsubmitted: dict[str, r.Submitted] = {}
         self._unsubmitted_bytes = 0
+        self._changed_columns: list[Entry] = []
 
     def place(self, item: Item) -> Handled:
         """The row with its request. If that had finished before, it has its story too."""
@@ -56,6 +69,9 @@ class Placer:
         if last and last.content == content:
             resumed = self._resume(item, last)
             if resumed:
+                if submitted.columns != json.loads(last.columns) and not self._options.taught:
+                    changed = r.ColumnsChanged(submitted.columns)
+                    self._changed_columns.append(Entry(r.INPUT, changed, last.request))
                 return resumed
         request = self._new_request_id(item, content, last)
         self._unsubmitted[request] = submitted
@@ -70,6 +86,11 @@ class Placer:
             self._store.submit(self._unsubmitted)
             self._unsubmitted = {}
             self._unsubmitted_bytes = 0
+        if self._changed_columns:
+            with self._store.log.transaction() as transaction:
+                for entry in self._changed_columns:
+                    transaction.append(entry)
+            self._changed_columns = []
 
     def _submitted(self, item: Item, given: Input) -> r.Submitted:
         return r.Submitted(
@@ -86,6 +107,7 @@ class Placer:
             require=self._options.demands.require,
             min_confidence=self._options.demands.min_confidence,
             read_only=self._options.read_only,
+            columns={} if self._options.taught else item.columns or {},
         )
 
     def _resume(self, item: Item, last: LastRequest) -> Handled | None:

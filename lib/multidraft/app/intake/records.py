@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from multidraft.app.inputs import file_name, make_input
 from multidraft.app.intake import tables
 from multidraft.app.intake.answers import EXPECTED, AnswerColumns
 from multidraft.app.intake.item import Item
 from multidraft.base.errors import InputError
-from multidraft.base.values import as_text, digest
+from multidraft.base.values import as_text, digest, storable, within
 from multidraft.topology import Topology
 
 
@@ -34,18 +34,26 @@ def read_records(path: Path, topology: Topology, columns: Columns) -> list[Item]
 def items_of(table: tables.Table, topology: Topology, columns: Columns) -> list[Item]:
     """One for each line. Its label is in `expected`, or in columns such as `expected.total`."""
     labels = AnswerColumns.of(table, topology.task.schema, prefixes=[f"{EXPECTED}."])
-    maker = _ItemMaker(topology, columns, labels)
+    maker = _ItemMaker(topology, columns, labels, table.names)
     return [maker.item(line) for line in table.lines]
 
 
 class _ItemMaker:
     """Turns the lines of one file into items, each with an id of its own."""
 
-    def __init__(self, topology: Topology, columns: Columns, labels: AnswerColumns) -> None:
+    def __init__(
+        self, topology: Topology, columns: Columns, labels: AnswerColumns, names: dict[str, str]
+    ) -> None:
         self.text_column = tables.column(columns.text)
         self.id_column = tables.column(columns.id)
         self._topology = topology
         self._labels = labels
+        self._other_names = {
+            column: file_name(name)
+            for column, name in names.items()
+            if column and column not in (self.text_column, self.id_column)
+            if column.partition(".")[0] != EXPECTED
+        }
         self._uses_of_id: Counter[str] = Counter()
 
     def item(self, line: tables.Line) -> Item:
@@ -54,10 +62,23 @@ class _ItemMaker:
         try:
             text = self._text(line)
             expected = self._labels.answer_in(line)
+            others = self._other_cells(line)
         except InputError as error:
             return Item(row_id, place, partial(_refuse, str(error)), version=str(error))
         load = partial(make_input, text, None, self._topology)
-        return Item(row_id, place, load, digest(text), expected, note)
+        return Item(row_id, place, load, digest([text, others]), expected, note, others)
+
+    def _other_cells(self, line: tables.Line) -> dict[str, Any]:
+        """A cell that cannot be stored, such as NaN, is carried as text: no voice reads it."""
+        cells = {}
+        for column, name in self._other_names.items():
+            if column in line.cells:
+                try:
+                    cells[name] = storable(line.cells[column])
+                except InputError:
+                    cells[name] = file_name(as_text(line.cells[column]))
+        within(cells, "the rest of its line", self._topology.limits.input_bytes)
+        return cells
 
     def _unique_id(self, line: tables.Line, place: str) -> tuple[str, str | None]:
         """The row's id, and a warning if that is not the one that it was given."""

@@ -9,6 +9,7 @@ from multidraft.app.request_store import RequestStore
 from multidraft.app.rows import export
 from multidraft.app.rows.output_file import OutputFile
 from multidraft.app.rows.row import Demands
+from multidraft.topology import Topology
 
 
 class Results(Protocol):
@@ -62,11 +63,11 @@ class TableFile:
     """The export's table, for just the rows of this batch."""
 
     def __init__(
-        self, path: Path, store: RequestStore, job: str, origin: str, demands: Demands
+        self, path: Path, store: RequestStore, topology: Topology, origin: str, demands: Demands
     ) -> None:
         self._path = path
         self._store = store
-        self._job = job
+        self._topology = topology
         self._origin = origin
         self._demands = demands
         self._row_ids: dict[str, None] = {}  # in the order of the input, each once
@@ -75,8 +76,9 @@ class TableFile:
         self._row_ids[handled.item.id] = None
 
     def end_pass(self) -> None:
-        rows = self._store.rows().named(self._job, self._origin, list(self._row_ids), self._demands)
-        export.save(export.csv_lines(rows, for_excel=True), self._path)
+        job = self._topology.name
+        rows = self._store.rows().named(job, self._origin, list(self._row_ids), self._demands)
+        export.save(rows, [self._topology.task], self._path, "csv")
 
     def close(self) -> None:
         if self._row_ids and not self._path.exists():  # some rows are better than none

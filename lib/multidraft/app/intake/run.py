@@ -137,8 +137,8 @@ class BatchRun:
         if output.suffix.lower() != ".csv":
             return LinesFile(output)
         store = self.session.store
-        job = self.session.topology.name
-        return TableFile(output, store, job, self._source.origin, self._options.demands)
+        topology = self.session.topology
+        return TableFile(output, store, topology, self._source.origin, self._options.demands)
 
     def _note_pause(self, reason: str | None) -> None:
         if reason and reason != self._pause_reason:

@@ -32,7 +32,7 @@ class HomeReview:
         options: ReviewOptions,
         on_waiting: Callable[[int], None],
     ) -> None:
-        self.skipped: set[str] = set()  # the requests that are not to be offered again
+        self.skipped: set[int] = set()  # the ids of the rows that are not to be offered again
         self._store = store
         self._jobs = list(jobs)  # those that may still need a person
         self._names = [job.topology.name for job in jobs]
@@ -83,7 +83,7 @@ class HomeReview:
             min_confidence=self._options.demands.min_confidence,
             limit=most + len(self.skipped),
         )
-        return [item for item in queue.items if item.request not in self.skipped][:most]
+        return [item for item in queue.items if item.row_id not in self.skipped][:most]
 
     def _start(self, job: JobAtHand) -> Review:
         if job.file is None and not job.is_default:
@@ -91,5 +91,6 @@ class HomeReview:
                 f'the topology of "{job.topology.name}" cannot be found or read. Name it with -t.'
             )
         options = self._options
-        session = self._running.enter_context(Session(self._store.home, job.file, options.model))
+        session = Session(self._store.home, job.file, options.model, self._store.user)
+        self._running.enter_context(session)
         return Review(session, options.demands, options.spot_checks, self._on_waiting)

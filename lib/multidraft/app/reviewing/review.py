@@ -12,9 +12,9 @@ from multidraft.app.bounding.verdicts import record
 from multidraft.app.redrafting import Redrafter
 from multidraft.app.reviewing.choosing import least_sure, most_instructive
 from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of
-from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, review_item, rows_to_review
+from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, rows_to_review
 from multidraft.app.rows.row import NO_DEMANDS, UNSEEN, Demands, JobRow
-from multidraft.app.session import DECISION_TOPICS, RESTS, Session
+from multidraft.app.session import DECISION_TOPICS, RESTS, RunningJob
 from multidraft.base.errors import ModelUnavailable
 from multidraft.learning.bound.audit import risk_of_attempt
 from multidraft.learning.bound.planner import (
@@ -42,13 +42,15 @@ class Review:
 
     def __init__(
         self,
-        session: Session,
+        session: RunningJob,
         demands: Demands = NO_DEMANDS,
         spot_checks: float = SPOT_CHECKS,
         on_waiting: Callable[[int], None] = lambda _rows: None,
     ) -> None:
         """`on_waiting` is told how many rows are being drafted, when it has to wait for them."""
-        self._skipped: Container[str] = ()
+        self._skipped: Container[int] = ()
+        self._is_early = False
+        self.seconds_waited = 0.0  # for rows that were being drafted
         self.is_out_of_reach = False  # at the last look, no audit was likely to show the bound
         self._session = session
         self._store = session.store
@@ -65,12 +67,16 @@ class Review:
         latest = self._versions.latest()
         return latest.record.examples if latest else 0
 
-    def next(self, most: int, skipped: Container[str] = ()) -> list[ReviewItem]:
+    def next(
+        self, most: int, skipped: Container[int] = (), is_early: bool = False
+    ) -> list[ReviewItem]:
         """Up to so many rows that need a person now. It is empty only if none is left.
 
-        `skipped` are the requests that are not to be offered.
+        `skipped` are the ids of rows that are not to be offered. With `is_early`, people are
+        about to judge those. No audit is then begun or given up, so the list may be empty too soon.
         """
         self._skipped = skipped
+        self._is_early = is_early
         self.is_out_of_reach = False
         while True:
             self._session.wait_until_learned()
@@ -148,6 +154,8 @@ class Review:
         if barred or unsure or not auditable:
             count = min(count, len(barred) + unsure)
             return _Choice(self._instructive(pile, prospects if unsure else barred, count))
+        if self._is_early:
+            return _Choice([])
         learning.redraft(self._session, [one.answer.request for one in auditable if one.is_stale])
         row_ids = {one.answer.row_id for one in auditable}
         record(self._store, self._job, lambda now: freezing(now, row_ids, max_error, assurance))
@@ -164,9 +172,11 @@ class Review:
             return _Choice([])
         chances = chances_in(pile, [answer.score for answer in audit.unseen])
         next_risk = risk_of_attempt(entry.assurance, entry.attempt + 1)
-        move, rows = next_in_audit(
-            audit.evidence, chances, max_error, next_risk, self._learns, count
-        )
+        evidence = audit.evidence_if_awaited_are_right if self._is_early else audit.evidence
+        move, rows = next_in_audit(evidence, chances, max_error, next_risk, self._learns, count)
+        has_chosen_rows_out = len(offered) < len(audit.unseen)
+        if self._is_early and (has_chosen_rows_out or move in (Move.ACCEPT, Move.RESTART)):
+            return _Choice([])
         if move is Move.CHOOSE:
             return _Choice(least_sure(offered, rows))
 
@@ -195,15 +205,18 @@ class Review:
         for prospect in choice.rows:
             (row,) = index.with_ids([prospect.answer.row_id], self._demands)
             if row.status in UNSEEN:
-                items.append(review_item(row, choice.why or _why(row)))
+                why = choice.why or _why(row)
+                items.append(ReviewItem(prospect.answer.row_id, row, row.request or "", why))
         return items
 
     def _wait_for_rows(self, under_way: int) -> None:
         """Until a good part of them has ended, since each look at the pile takes time."""
         self._on_waiting(under_way)
         enough = max(0, under_way - max(WORTH_WAITING_FOR, under_way // 20))
+        started = time.monotonic()
         for _ in self._session.progress(DECISION_TOPICS, kinds=RESTS):
             if self._pile().count_under_way() <= enough:
+                self.seconds_waited += time.monotonic() - started
                 return
             self._refuse_to_wait_for_the_model()
             time.sleep(LOOK_INTERVAL)
@@ -215,7 +228,7 @@ class Review:
                 raise ModelUnavailable(f"the rows that are queued are paused: {decision.reason}")
 
     def _unskipped(self, answers: Sequence[Answer]) -> list[Answer]:
-        return [answer for answer in answers if answer.request not in self._skipped]
+        return [answer for answer in answers if answer.row_id not in self._skipped]
 
     def _pile(self) -> Pile:
         return Pile(self._store.rows(), self._job)

@@ -1,38 +1,38 @@
-"""Rows as CSV or JSON Lines. Both are written a row at a time."""
+"""Rows as CSV, JSON Lines or a workbook. Each is written a row at a time."""
 
 import csv
 import io
 import json
 import re
-import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from multidraft.app.request_store import RequestStore
+from multidraft.app.rows import columns
 from multidraft.app.rows.index import KnownInput
 from multidraft.app.rows.output_file import OutputFile
-from multidraft.app.rows.row import NO_DEMANDS, SETTLED, Demands, JobRow, Status
+from multidraft.app.rows.row import (
+    EVERY_ROW,
+    NO_DEMANDS,
+    SETTLED,
+    Demands,
+    JobRow,
+    RowFilter,
+    Status,
+)
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
+from multidraft.formats.schemas import fields_of
+from multidraft.topology import Task
+
+Format = Literal["csv", "jsonl", "xlsx"]
 
 _FORMULA = re.compile(r"\s*[-+=@＝＋－＠]|[\t\r]")  # noqa: RUF001
-_FIRST_COLUMNS = ("id", "status")
-_LAST_COLUMNS = (
-    "outcome",
-    "confidence",
-    "state",
-    "error",
-    "duplicate_of",
-    "origin",
-    "request",
-    "text",
-)
-_BOUND_COLUMNS = ("accept.grounds", "accept.audit", "accept.max_error")
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -45,11 +45,12 @@ class Export:
     demands: Demands = NO_DEMANDS
     settled_only: bool = False
     iso_dates: bool = False
+    wanted: RowFilter = EVERY_ROW
     statuses: Counter[Status] = field(default_factory=Counter, init=False)
     duplicates: int = field(default=0, init=False)
 
     def __iter__(self) -> Iterator[JobRow]:
-        for row in self.store.rows().all(self.job, self.demands, self.iso_dates):
+        for row in self.store.rows().all(self.job, self.demands, self.iso_dates, self.wanted):
             if self.settled_only and row.status not in SETTLED:
                 continue
             self.statuses[row.status] += 1
@@ -76,10 +77,18 @@ def _is_input(path: Path, known: KnownInput) -> bool:
     return path.name == origin.name and path.exists() and str(path.stat().st_ino) == known.inode
 
 
-def save(lines: Iterable[str], path: Path) -> None:
-    """Write a file whole, or leave the old one."""
+def save(
+    rows: Iterable[JobRow], tasks: Sequence[Task], path: Path, form: Format, delimiter: str = ","
+) -> None:
+    """Write a file whole, or leave the old one. `tasks` are those of the rows' jobs."""
     with OutputFile(path) as file:
-        file.stream.writelines(line.encode() for line in lines)
+        if form == "xlsx":
+            from multidraft.app.rows.workbook import write_workbook  # openpyxl is slow to import
+
+            write_workbook(rows, tasks, file.stream)
+        else:
+            lines = json_lines(rows) if form == "jsonl" else csv_lines(rows, tasks, delimiter, True)
+            file.stream.writelines(line.encode() for line in lines)
         file.publish()
 
 
@@ -89,37 +98,38 @@ def json_lines(rows: Iterable[JobRow]) -> Iterator[str]:
 
 
 def csv_lines(
-    rows: Iterable[JobRow], delimiter: str = ",", for_excel: bool = False
+    rows: Iterable[JobRow],
+    tasks: Sequence[Task] = (),
+    delimiter: str = ",",
+    for_excel: bool = False,
 ) -> Iterator[str]:
-    """A header and the rows. Each field of an answer gets a column.
+    """A header and the rows. Each field of an answer gets a column, in the order of the schema.
 
     Excel takes UTF-8 for Windows-1252 unless it starts with a mark. Plain ASCII is spared it.
     """
-    # The header depends on every row, so they wait on disk.
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as spool:
-        answer_columns: dict[str, None] = {}
-        is_ascii = True
-        has_a_bound = False
+    fields = [name for task in tasks for name in fields_of(task.schema or {})]
+    answer_columns = dict.fromkeys(map(columns.answer_column, fields))
+    other_columns: dict[str, None] = {}
+    has_a_bound = False
+    with columns.Spools() as spools:
+        spool = spools.new()
         for row in rows:
             answer_cells = _answer_cells(row.answer)
             answer_columns |= dict.fromkeys(answer_cells)
-            cells = msgspec.structs.asdict(row) | {"answer": None} | answer_cells
-            if row.max_error is not None:
-                has_a_bound = True
-                cells |= zip(_BOUND_COLUMNS, (row.grounds, row.audit, row.max_error), strict=True)
-            spooled = json.dumps(cells, ensure_ascii=False)
-            is_ascii = is_ascii and spooled.isascii()
-            spool.write(spooled + "\n")
-        columns = [*_FIRST_COLUMNS, *(answer_columns or ["answer"]), *_LAST_COLUMNS]
+            other_columns |= dict.fromkeys(row.columns)
+            has_a_bound |= row.max_error is not None
+            spool.add(columns.own_cells(row) | answer_cells)
+        names = [*columns.FIRST_COLUMNS, *(answer_columns or ["answer"]), *columns.LAST_COLUMNS]
         if has_a_bound:
-            columns += _BOUND_COLUMNS
-        if for_excel and not is_ascii:
+            names += columns.BOUND_COLUMNS
+        headings = {name: name for name in names}
+        headings |= columns.other_headings(other_columns, answer_columns)
+        header = _csv_line(list(headings.values()), delimiter)
+        if for_excel and not (spool.is_ascii and header.isascii()):
             yield _BYTE_ORDER_MARK
-        yield _csv_line(columns, delimiter)
-        spool.seek(0)
-        for spooled in spool:
-            cells = json.loads(spooled)
-            yield _csv_line([cells.get(column) for column in columns], delimiter)
+        yield header
+        for cells in spool:
+            yield _csv_line([cells.get(key) for key in headings], delimiter)
 
 
 def _answer_cells(answer: Any) -> dict[str, Any]:
@@ -127,12 +137,7 @@ def _answer_cells(answer: Any) -> dict[str, Any]:
         return {}
     if not isinstance(answer, dict):
         return {"answer": answer}
-    return {_column_of(name): value for name, value in answer.items()}
-
-
-def _column_of(field_name: str) -> str:
-    is_taken = field_name.lower() in (*_FIRST_COLUMNS, *_LAST_COLUMNS)
-    return f"answer.{field_name}" if is_taken else field_name
+    return {columns.answer_column(name): value for name, value in answer.items()}
 
 
 def _csv_line(values: list[Any], delimiter: str) -> str:

@@ -5,7 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from multidraft.app.rows.row import NO_DEMANDS, Correction, Demands, JobRow, Status
+from multidraft.app.rows.row import (
+    EVERY_ROW,
+    NO_DEMANDS,
+    Correction,
+    Demands,
+    JobRow,
+    RowFilter,
+    Status,
+)
 from multidraft.app.rows.tables import RowTables
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
@@ -41,13 +49,22 @@ _DUPLICATE_OF = """(
         AND twin.status != 'taught'
     ORDER BY twin.position LIMIT 1
 )"""
+_JOINS = """
+    LEFT JOIN requests ON requests.id = rows.request
+    LEFT JOIN feedback ON feedback.position = rows.feedback
+"""
+# ?4 is the job, and from ?5 on come a RowFilter's parameters.
+_MATCHES = """
+    status != 'taught' AND (?4 IS NULL OR rows.job = ?4)
+    AND (?5 IS NULL OR status = ?5)
+    AND (?6 IS NULL OR origin = ?6)
+    AND (?7 = '' OR has_words(?7, name, unreadable, other_words, feedback.answer, text))
+"""
 _SELECT_ROWS = f"""
     SELECT rows.position, name, origin, {_STATUS}, unreadable, {_DUPLICATE_OF}, rows.request,
         state, outcome, confidence, error, text, requests.answer, feedback.answer, declared,
-        own_schema, max_error, grounds, audit
-    FROM rows
-    LEFT JOIN requests ON requests.id = rows.request
-    LEFT JOIN feedback ON feedback.position = rows.feedback
+        own_schema, max_error, grounds, audit, feedback.user, columns
+    FROM rows {_JOINS}
 """
 
 
@@ -73,6 +90,8 @@ class _Selected(NamedTuple):
     max_error: float | None
     grounds: r.Grounds | None
     audit: str | None
+    reviewed_by: str | None
+    columns: str
 
 
 class LastRequest(NamedTuple):
@@ -82,6 +101,7 @@ class LastRequest(NamedTuple):
     content: str
     submitted_at: float
     row_id: int
+    columns: str  # as JSON
 
 
 @dataclass(frozen=True)
@@ -112,15 +132,25 @@ class RowIndex:
         self.tables.close()
 
     def all(
-        self, job: str | None, demands: Demands = NO_DEMANDS, iso_dates: bool = False
+        self,
+        job: str | None,
+        demands: Demands = NO_DEMANDS,
+        iso_dates: bool = False,
+        wanted: RowFilter = EVERY_ROW,
     ) -> Iterator[JobRow]:
         """The rows of one job, or of every job, oldest first. Taught rows are left out."""
-        where = "rows.position > ?3 AND status != 'taught' AND (?4 IS NULL OR rows.job = ?4)"
+        where = f"rows.position > ?3 AND {_MATCHES}"
         after = 0
-        while page := self._select(where, demands, after, job):
+        while page := self._select(where, demands, after, job, *wanted.parameters):
             for selected in page:
                 yield self._row(selected, iso_dates)
             after = page[-1].position
+
+    def matching(self, job: str, wanted: RowFilter) -> list[int]:
+        """The ids of the rows that `all` gives, oldest first."""
+        sql = f"SELECT rows.id FROM rows {_JOINS} WHERE {_MATCHES} ORDER BY rows.position"
+        found = self.tables.select(sql, None, None, None, job, *wanted.parameters)
+        return [row_id for (row_id,) in found]
 
     def named(
         self, job: str, origin: str, names: Sequence[str], demands: Demands = NO_DEMANDS
@@ -136,12 +166,39 @@ class RowIndex:
             by_name = {selected.name: selected for selected in page}
             yield from (self._row(by_name[name]) for name in wanted if name in by_name)
 
-    def with_ids(self, row_ids: Sequence[int], demands: Demands = NO_DEMANDS) -> Iterator[JobRow]:
+    def with_ids(
+        self, row_ids: Sequence[int], demands: Demands = NO_DEMANDS, iso_dates: bool = False
+    ) -> Iterator[JobRow]:
         """The rows with these ids of the table `rows`, which must come oldest first."""
         where = "rows.id IN (SELECT value FROM json_each(?3))"
         for start in range(0, len(row_ids), PAGE):
             page = self._select(where, demands, as_json(row_ids[start : start + PAGE]))
-            yield from map(self._row, page)
+            yield from (self._row(selected, iso_dates) for selected in page)
+
+    def statuses(self, row_ids: Sequence[int]) -> dict[int, Status]:
+        sql = "SELECT id, status FROM rows WHERE id IN (SELECT value FROM json_each(?))"
+        return dict(self.tables.select(sql, as_json(row_ids)))
+
+    def reading_errors(self, row_ids: Sequence[int]) -> dict[int, str]:
+        """For those of the rows that wait with no text, why none could be read."""
+        sql = """SELECT rows.id, coalesce(unreadable, error)
+            FROM rows LEFT JOIN requests ON requests.id = rows.request
+            WHERE rows.id IN (SELECT value FROM json_each(?))
+                AND (status = 'unreadable' OR status = 'to review' AND text = '')"""
+        return dict(self.tables.select(sql, as_json(row_ids)))
+
+    def row_id(self, job: str, origin: str, name: str) -> int | None:
+        sql = "SELECT id FROM rows WHERE job = ? AND origin = ? AND name = ?"
+        found = self.tables.select(sql, job, origin, name)
+        return int(found[0][0]) if found else None
+
+    def row_of_request(self, request: str) -> int:
+        return int(self.tables.select("SELECT row FROM requests WHERE id = ?", request)[0][0])
+
+    def unread_rows(self, name: str) -> list[int]:
+        """The ids of the rows of this name that have no request, since they could not be read."""
+        sql = "SELECT id FROM rows WHERE name = ? AND request IS NULL"
+        return [row_id for (row_id,) in self.tables.select(sql, name)]
 
     def counts(self, job: str | None) -> dict[Status, int]:
         """How many rows have each status."""
@@ -197,7 +254,7 @@ class RowIndex:
         return self.tables.correction(found[0][0], story.submitted.content) if found else None
 
     def last_request(self, job: str, origin: str, name: str) -> LastRequest | None:
-        sql = """SELECT requests.id, requests.content, at, rows.id
+        sql = """SELECT requests.id, requests.content, at, rows.id, columns
             FROM rows JOIN requests ON requests.row = rows.id
             WHERE rows.job = ? AND origin = ? AND name = ?
             ORDER BY requests.position DESC LIMIT 1"""
@@ -222,8 +279,8 @@ class RowIndex:
 
     def unreadable(self, job: str, origin: str) -> dict[str, str]:
         """The rows that the last batch on an input could not read, each with why."""
-        sql = """SELECT name, unreadable FROM rows INDEXED BY rows_by_status
-            WHERE status = 'unreadable' AND job = ? AND origin = ? ORDER BY position"""
+        sql = """SELECT name, unreadable FROM rows INDEXED BY unreadable_rows
+            WHERE unreadable IS NOT NULL AND job = ? AND origin = ? ORDER BY position"""
         return dict(self.tables.select(sql, job, origin))
 
     def _select(self, where: str, demands: Demands, *parameters: object) -> list[_Selected]:
@@ -235,7 +292,12 @@ class RowIndex:
     def _row(self, selected: _Selected, iso_dates: bool = False) -> JobRow:
         if selected.request is None:
             return JobRow(
-                selected.name, "unreadable", error=selected.unreadable, origin=selected.origin
+                selected.name,
+                selected.status,
+                answer=json.loads(selected.correction or "null"),
+                error=selected.unreadable,
+                origin=selected.origin,
+                reviewed_by=selected.reviewed_by,
             )
         is_accepted = selected.status == "accepted"
         return JobRow(
@@ -253,6 +315,8 @@ class RowIndex:
             max_error=selected.max_error,
             grounds=selected.grounds if is_accepted else None,
             audit=selected.audit if is_accepted else None,
+            reviewed_by=selected.reviewed_by,
+            columns=json.loads(selected.columns),
         )
 
     def _answer(self, selected: _Selected, iso_dates: bool) -> Any:

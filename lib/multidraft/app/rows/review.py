@@ -1,6 +1,7 @@
 """The review queue: the rows that a person should look at."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from multidraft.app.request_store import RequestStore
@@ -14,6 +15,7 @@ SPOT_CHECKS = 0.1
 
 @dataclass(frozen=True)
 class ReviewItem:
+    row_id: int  # in the row index
     row: JobRow
     request: str
     why: str
@@ -38,8 +40,7 @@ def review_queue(
     demands = Demands(require, min_confidence)
     index = store.rows()
     row_ids = rows_to_review(index, job, spot_checks, demands)
-    items = [review_item(row) for row in index.with_ids(row_ids[:limit], demands)]
-    return ReviewQueue(len(row_ids), items)
+    return ReviewQueue(len(row_ids), list(review_items(index, row_ids[:limit], demands)))
 
 
 def rows_to_review(
@@ -65,8 +66,9 @@ def rows_to_review(
         return [row_id for (row_id,) in index.tables.select(queue, *parameters, drawn_count)]
 
 
-def review_item(row: JobRow, why: str | None = None) -> ReviewItem:
-    """A row of the queue, with the reason that it is there."""
-    if why is None:
-        why = "spot check" if row.status == "accepted" else row.outcome or row.state
-    return ReviewItem(row, row.request or "", why)
+def review_items(index: RowIndex, row_ids: list[int], demands: Demands) -> Iterator[ReviewItem]:
+    """Each row as it is when its turn comes, with the reason that it is in the queue."""
+    for row_id in row_ids:
+        for row in index.with_ids([row_id], demands):
+            why = "spot check" if row.status == "accepted" else row.outcome or row.state
+            yield ReviewItem(row_id, row, row.request or "", why)

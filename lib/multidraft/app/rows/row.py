@@ -1,5 +1,6 @@
 """What a row is, and the rules that give it its status."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +10,15 @@ from multidraft.formats import records as r
 from multidraft.story.result import State
 
 Status = Literal[
-    "accepted", "confirmed", "corrected", "wrong", "to review", "unfinished", "unreadable", "taught"
+    "accepted",
+    "confirmed",
+    "corrected",
+    "wrong",
+    "to review",
+    "unfinished",
+    "unreadable",
+    "taught",
+    "dismissed",
 ]
 SETTLED: tuple[Status, ...] = ("accepted", "confirmed", "corrected")
 UNSEEN: tuple[Status, ...] = ("accepted", "to review")  # decided, and no person has judged it
@@ -32,6 +41,8 @@ class JobRow(Struct, frozen=True):
     max_error: float | None = None  # the bound that it is held to, if its job has one
     grounds: r.Grounds | None = None  # how `audit` speaks for it, if it is accepted under that
     audit: str | None = None
+    reviewed_by: str | None = None
+    columns: dict[str, Any] = {}  # the other cells of its line of a table
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,37 @@ NO_DEMANDS = Demands()
 
 
 @dataclass(frozen=True)
+class RowFilter:
+    """`search` covers a row's id, its input as it was read, its other cells and its answers."""
+
+    search: str = ""
+    status: Status | None = None
+    origin: str | None = None
+
+    @property
+    def parameters(self) -> tuple[str | None, str | None, str]:
+        return self.status, self.origin, search_words(self.search)
+
+
+EVERY_ROW = RowFilter()
+
+
+def search_words(search: str) -> str:
+    """A search as `has_words` takes it."""
+    return " ".join(_folded(search.encode(errors="replace").decode()).split())
+
+
+def has_words(words: str, *texts: str | None) -> bool:
+    """Whether each of the words is in one of the texts, in any case."""
+    whole = _folded(" ".join(filter(None, texts)))
+    return all(word in whole for word in words.split())
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+@dataclass(frozen=True)
 class Correction:
     """The latest feedback on a row's content, on whichever of its requests it was given."""
 
@@ -55,7 +97,8 @@ class Correction:
 
     def feedback_for(self, winning_key: str | None) -> r.Feedback | None:
         """A right answer holds for every request. "Wrong" holds only for the same answer."""
-        if self.feedback.key is None and self.judged_key != winning_key:
+        is_only_wrong = self.feedback.key is None and not self.feedback.dismissed
+        if is_only_wrong and self.judged_key != winning_key:
             return None
         return self.feedback
 
@@ -65,6 +108,8 @@ def status_of(
 ) -> Status:
     """`accepted` is the acceptance rule's verdict (rule 22), or None while there is no reply."""
     if feedback is not None:
+        if feedback.dismissed:
+            return "dismissed"
         if feedback.key is None:
             return "wrong"
         return "confirmed" if feedback.key == winning_key else "corrected"

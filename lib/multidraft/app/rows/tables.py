@@ -4,12 +4,11 @@ Which row a request belongs to is settled by the topic `input` alone, whose rows
 What came of a request is copied from its story, so the order between topics does not matter.
 """
 
-import json
 from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
-from multidraft.app.rows import audit_tables
-from multidraft.app.rows.row import Correction, status_of
+from multidraft.app.rows import act_tables, audit_tables, feedback_tables
+from multidraft.app.rows.row import Correction, has_words, status_of
 from multidraft.base.home import Home
 from multidraft.base.values import as_text, digest, preview
 from multidraft.deciding.acceptance import AcceptanceRule, may_be_audited, verdict_of
@@ -45,6 +44,7 @@ ROWS = """
     CREATE INDEX rows_by_position ON rows (position);
     CREATE INDEX rows_by_content ON rows (content, job, position);
     CREATE INDEX rows_by_status ON rows (status, job, reviewable, position);
+    CREATE INDEX unreadable_rows ON rows (job, origin, position) WHERE unreadable IS NOT NULL;
     CREATE INDEX rows_by_lot ON rows (accepted, lot, job, reviewable)
 """
 REQUESTS = """
@@ -78,6 +78,7 @@ REQUESTS = """
         reassessed INTEGER,            -- the position of a verdict that came after the reply
         declared TEXT,                 -- the log row with its topology, once it has a reply
         own_schema TEXT,
+        columns TEXT,
         answer TEXT,
         error TEXT,
         preview TEXT,
@@ -88,10 +89,6 @@ REQUESTS = """
     CREATE INDEX requests_by_grounds ON requests (grounds, job, reassessed)
         WHERE grounds IS NOT NULL;
     CREATE INDEX requests_by_conversation ON requests (conversation) WHERE conversation IS NOT NULL
-"""
-FEEDBACK = """
-    CREATE TABLE feedback (position INTEGER PRIMARY KEY, request TEXT, via, answer TEXT, key TEXT);
-    CREATE INDEX feedback_by_request ON feedback (request)
 """
 INPUTS = "CREATE TABLE inputs (job TEXT, origin TEXT, inode TEXT, PRIMARY KEY (job, origin))"
 MOVES = "CREATE TABLE moves (job TEXT, old_origin TEXT, origin TEXT)"
@@ -106,28 +103,37 @@ _CHANGES_OF_STATE = (
     r.Responded,
     r.Lapsed,
     r.Reassessed,
+    r.ColumnsChanged,
 )
-_AMENDMENTS = (r.Pruned, r.Reassessed)  # these change a request that has finished
+_AMENDMENTS = (r.Pruned, r.Reassessed, r.ColumnsChanged)  # these change a request that has finished
 
 
 class RowTables(LogProjection):
     tables: ClassVar[dict[str, str]] = {
         "rows": ROWS,
         "requests": REQUESTS,
-        "feedback": FEEDBACK,
+        "feedback": feedback_tables.FEEDBACK,
         "inputs": INPUTS,
         "moves": MOVES,
+        **act_tables.TABLES,
         **audit_tables.TABLES,
     }
     topics = (r.INPUT, "action.")
-    kinds = (*_CHANGES_OF_STATE, r.Pruned, r.Feedback, r.Unreadable, r.Moved, *audit_tables.KINDS)
+    kinds = (
+        *_CHANGES_OF_STATE,
+        r.Pruned,
+        r.Unreadable,
+        r.Moved,
+        *act_tables.KINDS,
+        *audit_tables.KINDS,
+    )
 
     def __init__(self, home: Home, log: Log, declared: DeclaredTopologies) -> None:
         self._declared = declared
         super().__init__(projection_file(home, "rows"), log)
 
     def connected(self) -> None:
-        self.db.create_function("casefold", 1, str.casefold, deterministic=True)
+        self.db.create_function("has_words", -1, has_words, deterministic=True)
         self.db.create_function("accepts", 4, _accepts, deterministic=True)
 
     def take(self, rows: Sequence[Row[Any]]) -> None:
@@ -136,33 +142,39 @@ class RowTables(LogProjection):
         self._copy_stories(self._unfinished_among(requests) | amended)
         changed: set[int] = set()
         for row in rows:
-            match row.record:
-                case r.Submitted():
-                    self._assign_row(row)
-                case r.Feedback():
-                    self._add_feedback(row)
-                case r.Unreadable():
-                    changed |= self._replace_unreadable(row.record)
-                case r.Moved():
-                    changed |= self._move_input(row.record)
-                case _:
-                    audit_tables.take(self.db, row)
+            changed |= self._take_one(row)
         for row_id in changed | self._rows_of(requests):
             self._settle(row_id)
 
-    def correction(self, row_id: int, content: str) -> Correction | None:
+    def _take_one(self, row: Row[Any]) -> set[int]:
+        """Returns the rows that it changes, beside that of its request."""
+        match row.record:
+            case r.Submitted():
+                self._assign_row(row)
+                act_tables.note(self.db, row)
+            case r.Feedback():
+                feedback_tables.add(self.db, row, row.record)
+            case r.Entered(job, origin, name, feedback):
+                row_id = self._row_named(job, origin, name)
+                feedback_tables.add(self.db, row, feedback, row_id)
+                return {row_id}
+            case r.Retracted():
+                return feedback_tables.retract(self.db, row)
+            case r.Unreadable():
+                return self._replace_unreadable(row.record)
+            case r.Moved():
+                return self._move_input(row.record)
+            case r.Pruned():
+                act_tables.drop_pruned(self.db, row.request)
+            case _ if isinstance(row.record, act_tables.KINDS):
+                act_tables.note(self.db, row)
+            case _:
+                audit_tables.take(self.db, row)
+        return set()
+
+    def correction(self, row_id: int, content: str | None) -> Correction | None:
         """The latest feedback on any of the row's requests that had this content."""
-        found = self.select(
-            """SELECT via, feedback.answer, key, winning_key, feedback.position
-            FROM requests JOIN feedback ON feedback.request = requests.id
-            WHERE row = ? AND content = ? ORDER BY feedback.position DESC LIMIT 1""",
-            row_id,
-            content,
-        )
-        if not found:
-            return None
-        via, answer, key, judged_key, position = found[0]
-        return Correction(r.Feedback(via, json.loads(answer), key), judged_key, position)
+        return feedback_tables.latest(self.select, row_id, content)
 
     def _values(self, sql: str, *parameters: object) -> set[Any]:
         return {value for (value,) in self.db.execute(sql, parameters)}
@@ -250,13 +262,6 @@ class RowTables(LogProjection):
         )
         return int(row_id)
 
-    def _add_feedback(self, row: Row[r.Feedback]) -> None:
-        feedback = row.record
-        self.db.execute(
-            "INSERT INTO feedback VALUES (?, ?, ?, ?, ?)",
-            (row.offset, row.request, feedback.via, as_json(feedback.answer), feedback.key),
-        )
-
     def _replace_unreadable(self, listed: r.Unreadable) -> set[int]:
         """Returns the rows that were on the old list or are on the new one."""
         place = (listed.job, listed.origin)
@@ -268,11 +273,17 @@ class RowTables(LogProjection):
             row_id = self._row_named(listed.job, listed.origin, name)
             self.db.execute("UPDATE rows SET unreadable = ? WHERE id = ?", (problem, row_id))
             changed.add(row_id)
-        self.db.execute(
+        # What a person typed in stays, even if they then throw the bad file away.
+        gone = self._values(
             """DELETE FROM rows
-            WHERE job = ? AND origin = ? AND unreadable IS NULL AND position > ?""",
-            (*place, NEVER_SUBMITTED),
+            WHERE position > ?3 AND +job = ?1 AND origin = ?2 AND unreadable IS NULL
+                AND id NOT IN (SELECT unread_row FROM feedback WHERE unread_row AND NOT dismissed)
+            RETURNING id""",
+            *place,
+            NEVER_SUBMITTED,
         )
+        for row_id in gone:
+            feedback_tables.hand_over(self.db, row_id, None)
         return changed
 
     def _move_input(self, move: r.Moved) -> set[int]:
@@ -286,6 +297,7 @@ class RowTables(LogProjection):
         ).fetchall()
         for kept, merged, unreadable, position in pairs:
             self.db.execute("UPDATE requests SET row = ? WHERE row = ?", (kept, merged))
+            feedback_tables.hand_over(self.db, merged, kept)
             self.db.execute("DELETE FROM rows WHERE id = ?", (merged,))
             self.db.execute(
                 "UPDATE rows SET unreadable = ?, position = ? WHERE id = ?",
@@ -309,7 +321,10 @@ class RowTables(LogProjection):
         update = """UPDATE rows SET request = ?, content = ?, feedback = ?, status = ?,
             reviewable = ?, accepted = ?, lot = ? WHERE id = ?"""
         if latest is None:
-            self.db.execute(update, (None, None, None, "unreadable", False, None, None, row_id))
+            entered = self.correction(row_id, None)
+            position = entered.position if entered else None
+            status = status_of(None, None, entered.feedback) if entered else "unreadable"
+            self.db.execute(update, (None, None, position, status, False, None, None, row_id))
             return
         request, content, accepted, winning_key, pruned, taught = latest
         correction = self.correction(row_id, content)
@@ -334,7 +349,7 @@ def preview_of(given: r.Submitted) -> str:
 def _input_columns(story: Story) -> dict[str, Any]:
     given = story.submitted
     text = story.source_text() if story.finished else given.text
-    words = [story.id, given.row or "", given.name or ""]
+    words = [story.id, given.row or "", given.name or "", *map(as_text, story.columns.values())]
     if given.text != text:
         words.append(given.text)
     if story.reply:
@@ -350,6 +365,7 @@ def _input_columns(story: Story) -> dict[str, Any]:
         "pruned": story.pruned,
         "taught": given.taught,
         "own_schema": None if given.schema is None else as_json(given.schema),
+        "columns": as_json(story.columns),
         "preview": preview_of(given),
         "other_words": " ".join(words),
         "text": text,

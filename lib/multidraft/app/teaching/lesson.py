@@ -4,6 +4,7 @@ from collections.abc import Generator
 from contextlib import closing
 
 from multidraft.app import feedback
+from multidraft.app.history import TAUGHT
 from multidraft.app.intake.batch import Batch
 from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.moves import record_moves
@@ -15,8 +16,6 @@ from multidraft.app.teaching.known import Known
 from multidraft.base.errors import InputError
 from multidraft.formats import records as r
 from multidraft.learning.versions import Versions
-
-VIA = "teach"
 
 
 def teach(
@@ -49,7 +48,7 @@ def _label_for(session: Session, handled: Handled) -> feedback.Label:
         raise InputError("it was cancelled, or waits for the operator. Teach it again later.")
     if story.submitted.taught and story.reply.record.error:
         raise InputError(story.reply.record.error)
-    return feedback.label_for(session.store, story, handled.item.expected, VIA)
+    return feedback.label_for(session.store, story, handled.item.expected, TAUGHT)
 
 
 def learned_so_far(session: Session) -> r.Learned | None:

@@ -40,11 +40,12 @@ class PdfFile:
             with closing(self._document[number - 1]) as page:
                 yield page
 
-    def picture(self, number: int) -> Image.Image:
-        """The page as a viewer shows it, with its form filled in."""
+    def picture(self, number: int, pixels_across: int | None = None) -> Image.Image:
+        """The page as a viewer shows it, with its form filled in. By default it is fit for OCR."""
         with self.page(number) as page:
             width, height = page.get_size()
-            scale = min(DOTS_PER_POINT, (MOST_PIXELS / max(1, width * height)) ** 0.5)
+            wanted = pixels_across / max(1, min(width, height)) if pixels_across else DOTS_PER_POINT
+            scale = min(wanted, (MOST_PIXELS / max(1, width * height)) ** 0.5)
             with closing(page.render(scale)) as bitmap:
                 picture: Image.Image = bitmap.to_pil().convert("RGB")
                 return picture

@@ -10,6 +10,7 @@ from multidraft.formats.records.base import *
 from multidraft.formats.records.faculties import *
 from multidraft.formats.records.inputs import *
 from multidraft.formats.records.learning import *
+from multidraft.formats.records.people import *
 from multidraft.formats.records.plans import *
 from multidraft.formats.records.rounds import *
 

@@ -69,6 +69,8 @@ class Submitted(Record, frozen=True):
     origin_inode: str | None = None  # helps to tell a renamed origin from a new one
     redraft_of: tuple[str, ...] = ()  # the row's requests from before it learned more, newest first
     taught: bool = False  # its answer is known and comes as feedback, so it is only read
+    user: str | None = None  # who gave it. Nobody gave a redraft
+    columns: dict[str, Any] = {}  # the other cells of its line of a table, for the export
 
     @property
     def content(self) -> str:
@@ -89,6 +91,13 @@ class Submitted(Record, frozen=True):
         return self
 
 
+class ColumnsChanged(Record, frozen=True):
+    """A later batch found the same text with other cells beside it."""
+
+    kind = "columns_changed"
+    columns: dict[str, Any]
+
+
 class Pruned(Record, frozen=True):
     """The request's bodies were removed. `given` is read in place of its submitted row's."""
 
@@ -100,6 +109,7 @@ class Cancelled(Record, frozen=True):
     """The request was withdrawn before it had a reply."""
 
     kind = "cancelled"
+    user: str | None = None
 
 
 class Feedback(Record, frozen=True):
@@ -109,6 +119,26 @@ class Feedback(Record, frozen=True):
     via: str
     answer: Any = None
     key: str | None = None
+    user: str | None = None
+    dismissed: bool = False  # the input has no right answer, and is to leave the job
+
+
+class Entered(Record, frozen=True):
+    """Feedback on a row that could not be read, and so has no request."""
+
+    kind = "entered"
+    job: str
+    origin: str
+    row: str
+    feedback: Feedback
+
+
+class Retracted(Record, frozen=True):
+    """Takes back the feedback that is this row's cause. Whatever held before it holds again."""
+
+    kind = "retracted"
+    via: str
+    user: str | None = None
 
 
 class Responded(Record, frozen=True):
@@ -127,6 +157,7 @@ class Told(Record, frozen=True):
     job: str
     name: str
     value: Any
+    user: str | None = None
 
 
 class Forgotten(Record, frozen=True):
@@ -135,6 +166,7 @@ class Forgotten(Record, frozen=True):
     kind = "forgotten"
     job: str
     fact: str | None = None
+    user: str | None = None
 
 
 class Unreadable(Record, frozen=True):

@@ -6,7 +6,7 @@ A bad row spoils no other. It is a Line that says what is wrong.
 import sys
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from multidraft.app.intake.tables.delimited import delimited_table
 from multidraft.app.intake.tables.header import Sought
@@ -17,7 +17,7 @@ from multidraft.base.text import read_bytes
 from multidraft.documents.file_types import plain_text, type_of
 from multidraft.formats import media
 
-__all__ = ["JSON_SUFFIXES", "STANDARD_INPUT", "Line", "Table", "column", "read_table"]
+__all__ = ["JSON_SUFFIXES", "STANDARD_INPUT", "Line", "Table", "column", "read_table", "table_in"]
 
 STANDARD_INPUT = Path("-")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -36,8 +36,20 @@ def read_table(
     are `known` help to tell it from a title. JSON has no header, so none of this applies to it.
     `language` is the task's, which tells some code pages apart.
     """
-    sought = Sought(wanted and column(wanted), {column(name) for name in known}, fix)
     data = sys.stdin.buffer.read() if path == STANDARD_INPUT else read_bytes(path)
+    return table_in(data, path, wanted, known, fix, language)
+
+
+def table_in(
+    data: bytes,
+    path: PurePath,
+    wanted: str | None,
+    known: Set[str],
+    fix: str,
+    language: str | None,
+) -> Table:
+    """As `read_table`, of a file whose content is at hand."""
+    sought = Sought(wanted and column(wanted), {column(name) for name in known}, fix)
     file_type = type_of(data).media
     if file_type == media.WORKBOOK:
         return _workbook_table(data, path, sought)
@@ -53,7 +65,7 @@ def read_table(
         return delimited_table(text, sought, "\t" if suffix == ".tsv" else ",")
 
 
-def _workbook_table(data: bytes, path: Path, sought: Sought) -> Table:
+def _workbook_table(data: bytes, path: PurePath, sought: Sought) -> Table:
     # openpyxl is slow to import.
     from multidraft.app.intake.tables.sheets import sheet_table
     from multidraft.documents.workbook import read_sheets
@@ -70,7 +82,7 @@ def _is_json(suffix: str, text: str) -> bool:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: PurePath) -> Iterator[None]:
     try:
         yield
     except InputError as error:

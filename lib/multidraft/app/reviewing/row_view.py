@@ -1,0 +1,176 @@
+"""All that a reviewer is shown of one row, beside its pages."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from multidraft.app.forms import Field, is_blank
+from multidraft.app.history import Act, Scope, newest_acts
+from multidraft.app.request_store import RequestStore
+from multidraft.app.reviewing.rulings import RowNow, form_for
+from multidraft.app.rows.alternatives import Alternative, alternatives_of
+from multidraft.app.rows.row import Status
+from multidraft.formats.values import Conventions, read_date
+from multidraft.story.result import Result, result_of
+from multidraft.story.story import Story
+from multidraft.topology import Topology
+from multidraft.topology.voices import strategy_in
+
+SURE = 0.9  # a field with a lower score is doubtful
+MOST_ACTS = 20
+_WHY = {
+    "audit": "Drawn at random for the audit, so it speaks for rows that nobody will see.",
+    "spot check": "Drawn at random from the answers that would go through unseen.",
+    "unreadable": "The file could not be taken. Type its values in, skip it or dismiss it.",
+    "no answer": "There is no answer yet. Type it in, skip it or dismiss it.",
+    "doubtful": "A value may have been misread.",
+    "disputed": "The voices disagree.",
+    "unconfirmed": "No second voice backs this answer.",
+    "unsure": "No evidence lets it go unseen yet. What you say teaches the job.",
+    "accepted": "It was accepted with nobody having looked.",
+    "unfinished": "It has no answer yet, so it cannot be reviewed.",
+    "reviewed": "It has been reviewed. What you save replaces that.",
+}
+
+
+class Rival(Struct, frozen=True):
+    value: Any
+    voices: list[str]
+
+
+class FieldNote(Struct, frozen=True):
+    """What is known of one field of the answer, or of a whole answer that has no fields."""
+
+    doubt: str | None  # why to look at it first
+    score: float | None
+    rivals: list[Rival]
+
+
+class RowView(Struct, frozen=True, kw_only=True):
+    number: int
+    id: str
+    origin: str | None
+    request: str | None
+    version: str
+    status: Status
+    why: str
+    why_in_words: str
+    check_whole: bool
+    error: str | None
+    duplicate_of: str | None
+    form: Field
+    answer: Any
+    notes: dict[str, FieldNote]  # by field; the key is empty for a whole answer
+    columns: dict[str, Any]
+    acts: list[Act]
+
+
+def view_of(store: RequestStore, topology: Topology, now: RowNow, story: Story | None) -> RowView:
+    row = now.row
+    result = result_of(story) if story else None
+    answer = row.answer
+    if answer is None and result:  # it was only called wrong, or dismissed
+        answer = result.answer
+    form = form_for(topology, story, answer)
+    notes = {}
+    if story and result:
+        notes = _notes(story, result, form, answer, topology.task.conventions)
+    why = _why(now, result)
+    return RowView(
+        number=now.id,
+        id=row.id,
+        origin=row.origin,
+        request=row.request,
+        version=now.version,
+        status=row.status,
+        why=why,
+        why_in_words=_WHY[why],
+        check_whole=now.is_checked_whole,
+        error=row.error or _doubt_of_the_whole(result, form),
+        duplicate_of=row.duplicate_of,
+        form=form,
+        answer=answer,
+        notes=notes,
+        columns=row.columns,
+        acts=newest_acts(store, Scope(now.id), MOST_ACTS)[0],
+    )
+
+
+def _why(now: RowNow, result: Result | None) -> str:
+    status = now.row.status
+    if now.is_drawn:
+        return "audit"
+    if status in ("unreadable", "unfinished", "accepted"):
+        return status
+    if now.is_spot_check:
+        return "spot check"
+    if status != "to review":
+        return "reviewed"
+    if result is None or result.outcome is None:
+        return "no answer"
+    if result.doubts:
+        return "doubtful"
+    return "unsure" if result.outcome in ("agreed", "verified") else result.outcome
+
+
+def _doubt_of_the_whole(result: Result | None, form: Field) -> str | None:
+    if result is None or form.kind != "object":
+        return None
+    return next((doubt.cause for doubt in result.doubts if not doubt.field), None)
+
+
+def _notes(
+    story: Story, result: Result, form: Field, answer: Any, conventions: Conventions
+) -> dict[str, FieldNote]:
+    alternatives = alternatives_of(story, result)
+    if form.kind != "object":
+        rivals = [Rival(one.answer, _voices(one)) for one in alternatives]
+        doubt = result.doubts[0].cause if result.doubts else None
+        return {"": _note(form, answer, doubt, result.score, rivals, conventions)}
+    notes = {}
+    for field in form.fields:
+        value = answer.get(field.name) if isinstance(answer, dict) else None
+        causes = [one.cause for one in result.doubts if one.field.partition(".")[0] == field.name]
+        score = story.decision.field_scores.get(field.name)
+        rivals = _values_of(field.name, story, alternatives)
+        notes[field.name] = _note(
+            field, value, next(iter(causes), None), score, rivals, conventions
+        )
+    return notes
+
+
+def _note(
+    field: Field,
+    value: Any,
+    doubt: str | None,
+    score: float | None,
+    drafted: list[Rival],
+    conventions: Conventions,
+) -> FieldNote:
+    """`drafted` has each value that some draft gave, the winner's first."""
+    if doubt is None and is_blank(value) and not field.may_be_blank and field.kind != "list":
+        doubt = "no value was found"
+    if doubt is None and len(drafted) > 1:
+        doubt = "the voices disagree"
+    if doubt is None and score is not None and score < SURE:
+        doubt = "the job is not sure of it"
+    rivals = drafted if len(drafted) > 1 or (drafted and drafted[0].value != value) else []
+    days = read_date(value, conventions) if field.kind == "date" else ()
+    if len(days) > 1:
+        rivals = [*rivals, *(Rival(day.isoformat(), [f"{day.day} {day:%B}"]) for day in days)]
+    return FieldNote(doubt, score, rivals)
+
+
+def _values_of(name: str, story: Story, alternatives: list[Alternative]) -> list[Rival]:
+    """A draft that a check rejected for one field may have the right value for another."""
+    by_key: dict[str | None, Rival] = {}
+    for alternative in alternatives:
+        if isinstance(alternative.answer, dict):
+            key = story.round.judged[alternative.drafts[0].id or ""].fields.get(name)
+            rival = by_key.setdefault(key, Rival(alternative.answer.get(name), []))
+            rival.voices.extend(one for one in _voices(alternative) if one not in rival.voices)
+    return list(by_key.values())
+
+
+def _voices(alternative: Alternative) -> list[str]:
+    return list(dict.fromkeys(strategy_in(draft.voice) for draft in alternative.drafts))
