@@ -1,9 +1,13 @@
 """Gateways for tests: as a process, or in this one."""
 
 from collections import Counter
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
+from unittest import mock
 
 import httpx
+
+from multidraft import Error
 
 
 def bearer(token):
@@ -30,18 +34,36 @@ class Served:
         return self.http.post("/api/requests?wait=60", json={"text": text}).json()
 
 
+class AtOnce:
+    """Stands in for a worker process, and does the work before it returns."""
+
+    def __init__(self, niceness):
+        pass
+
+    def submit(self, work, *arguments):
+        outcome = Future()
+        try:
+            outcome.set_result(work(*arguments))
+        except Error as error:
+            outcome.set_exception(error)
+        return outcome
+
+
 @contextmanager
 def gateway_in_process(world):
-    """A client with the full token, for a topology that does not run: its requests stay queued."""
+    """A client with the full token. It starts no process, and nothing drafts what it submits."""
     from starlette.testclient import TestClient  # with the gateway, this is slow to import
 
     from multidraft.base import tokens
     from multidraft.gateway.app import application
     from multidraft.gateway.service import Service
-    from multidraft.topology import load
+    from multidraft.story.job_identity import load_job
+    from multidraft.topology import spec
 
-    topology = load(world.path / "multidraft.toml")
-    service = Service(world.home.create(), topology, topology.gateway[0], Counter())
+    topology = load_job(world.home.create(), world.path / "multidraft.toml")
+    instance = topology.gateway[0] if topology.gateway else spec.Gateway(id="1")
+    with mock.patch("multidraft.gateway.workbench.WorkerProcess", AtOnce):
+        service = Service(world.home, topology, instance, Counter())
     headers = bearer(tokens.FULL.value(world.home))
     with service.store:
         client = TestClient(application(service), "http://localhost", headers=headers)

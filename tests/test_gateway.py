@@ -243,8 +243,9 @@ def test_feedback_is_recorded_and_shown_on_the_page_of_its_request(served, body,
 
 def test_a_disputed_answer_waits_for_review_until_a_draft_is_picked(served, ollama):
     def review_queue():
-        queue = served.http.get("/pages/review").json()["queue"]
-        return {line["request"]: line["why"] for line in queue}
+        rows = served.http.get("/pages/rows", params={"status": "to review"}).json()["rows"]
+        views = [served.http.get(f"/pages/rows/{row['number']}").json()["row"] for row in rows]
+        return {view["request"]: view["why"] for view in views}
 
     ollama.script = lambda call: "7" if "Think." in said(call) else "8"
     result = served.ask("a dispute")

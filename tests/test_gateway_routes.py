@@ -8,8 +8,10 @@ from openapi_spec_validator import validate
 from multidraft import InputError
 from multidraft.base import tokens
 from multidraft.gateway import waiters
-from multidraft.gateway.app import DATA_ROUTES
-from multidraft.gateway.guards import TokenGuard
+from multidraft.gateway.app import DATA_ROUTES, PUBLIC_ROUTES
+from multidraft.gateway.logins import Logins
+from multidraft.gateway.pages import UPLOAD
+from tests.command_line import run
 from tests.serving import bearer, gateway_in_process
 from tests.world import drafter
 
@@ -44,16 +46,20 @@ def listed_texts(page):
     return [summary["text"] for summary in page["requests"]]
 
 
-def path_of(route, request):
-    return re.sub(r"\{name.*", "job", route.path.replace("{id}", request))
+def calls_of(routes, request):
+    """A method and a path for each route."""
+    for route in routes:
+        (method,) = route.http_methods
+        (path,) = route.paths
+        path = path.replace("{id:str}", request).replace("{name:path}", "job")
+        yield method, re.sub(r"\{\w+:int\}", "1", path)
 
 
 def test_every_route_with_data_needs_a_token_in_the_header(world, http):
     request = submit(http, "q").json()["request"]
     in_the_query = {"token": tokens.FULL.value(world.home)}
-    for route in DATA_ROUTES:
-        path = path_of(route, request)
-        response = http.request(route.method, path, params=in_the_query, headers=NO_TOKEN)
+    for method, path in calls_of([*DATA_ROUTES, UPLOAD], request):
+        response = http.request(method, path, params=in_the_query, headers=NO_TOKEN)
         assert response.status_code == 401, path
 
 
@@ -61,9 +67,33 @@ def test_the_read_only_token_reads_everything_and_changes_nothing(world, http):
     request = submit(http, "q").json()["request"]
     http.post(f"/api/requests/{request}/cancel")  # so that its event stream ends
     read_only = bearer(tokens.READ_ONLY.value(world.home))
-    for route in DATA_ROUTES:
-        response = http.request(route.method, path_of(route, request), headers=read_only)
-        assert response.status_code == (200 if route.method == "GET" else 403), route.path
+    for method, path in calls_of([*DATA_ROUTES, UPLOAD], request):
+        is_allowed = http.request(method, path, headers=read_only).status_code != 403
+        assert is_allowed == (method == "GET"), path
+    for method, path in calls_of(PUBLIC_ROUTES, request):
+        status = http.request(method, path, headers=read_only).status_code
+        assert status == (200 if method == "GET" else 403), path
+
+
+def test_a_reviewer_may_upload_and_review_but_not_ask_approve_or_cancel(world, http):
+    reviewer = bearer(run("user", "add", "clerk", "--role", "reviewer").stdout.strip())
+    refused = [
+        path
+        for method, path in calls_of([*DATA_ROUTES, UPLOAD], "ID")
+        if http.request(method, path, headers=reviewer).status_code == 403
+    ]
+    assert refused == [
+        "/api/requests",
+        "/api/requests/ID/cancel",
+        "/api/questions/ID",
+        "/v1/chat/completions",
+        "/pages/questions/ID",
+    ]
+
+
+def test_a_misspelt_key_in_the_query_is_refused(http):
+    assert 'Did you mean "search"?' in message_of(http.get("/api/requests?serch=x"))
+    assert message_of(http.get("/api/requests?state=dne")).startswith("the query: state cannot be")
 
 
 def test_a_generated_token_is_kept_for_its_owner_alone(world):
@@ -75,14 +105,14 @@ def test_a_generated_token_is_kept_for_its_owner_alone(world):
 def test_a_token_that_no_header_can_hold_is_refused(world, monkeypatch):
     monkeypatch.setenv("MULTIDRAFT_TOKEN", "two words")
     with pytest.raises(InputError, match="MULTIDRAFT_TOKEN cannot be sent in a header"):
-        TokenGuard(world.home)
+        Logins(world.home, None)
 
 
 def test_the_two_tokens_must_differ(world, monkeypatch):
     monkeypatch.setenv("MULTIDRAFT_TOKEN", "same")
     monkeypatch.setenv("MULTIDRAFT_READ_TOKEN", "same")
     with pytest.raises(InputError, match="are the same"):
-        TokenGuard(world.home)
+        Logins(world.home, None)
 
 
 @pytest.mark.parametrize(

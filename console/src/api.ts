@@ -47,7 +47,13 @@ export class Refusal extends Error {
     readonly code: string,
     readonly param: string | null = null,
   ) {
-    super(message.charAt(0).toUpperCase() + message.slice(1));
+    // A message may begin with a name, which stays as it is spelled.
+    super(
+      message.replace(
+        /^(the|this|that|there|an?)(?= )/,
+        (word) => word.charAt(0).toUpperCase() + word.slice(1),
+      ),
+    );
   }
 }
 

@@ -60,7 +60,7 @@ export interface Rival {
 
 export interface FieldNote {
   doubt: string | null;
-  score: number | null;
+  urgency: number;
   rivals: Rival[];
 }
 
@@ -93,7 +93,11 @@ export type Box = [number, number, number, number];
 export interface Sheet extends Span {
   page: number;
   part: string | null;
-  picture: { size: [number, number] | null } | null;
+  picture: {
+    size: [number, number] | null;
+    text_height: number | null;
+    printed: Box | null;
+  } | null;
 }
 
 export interface Word extends Span {

@@ -16,7 +16,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 DRAWING_SECONDS = 30.0
-BEHIND_THE_PAGES = 10  # niceness
+BEHIND_THE_PAGES = 5  # niceness
 
 
 class Workbench:

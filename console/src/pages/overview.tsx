@@ -34,6 +34,7 @@ function Job({ standing, report, voices }: OverviewPage) {
       </Empty>
     );
   }
+  const hasUnseen = Boolean(standing.rows["to review"] || standing.rows.accepted);
   const hasEvidence = standing.max_error !== null || Boolean(report.value?.audits.length);
   return (
     <>
@@ -65,11 +66,13 @@ function Job({ standing, report, voices }: OverviewPage) {
           <LearningCurve curve={standing.curve} />
         </Section>
       )}
-      <Section title="What each error rate would let through">
-        <WorkedOut figure={report}>
-          {(value) => <Rates report={value} own={standing.max_error} />}
-        </WorkedOut>
-      </Section>
+      {hasUnseen && (
+        <Section title="What each error rate would let through">
+          <WorkedOut figure={report}>
+            {(value) => <Rates report={value} own={standing.max_error} />}
+          </WorkedOut>
+        </Section>
+      )}
       <Section title="Which voices earn their cost">
         <WorkedOut figure={voices}>{(value) => <VoiceTable voices={value} />}</WorkedOut>
       </Section>

@@ -7,7 +7,7 @@ import { useActing, useRepeated } from "../hooks";
 import { rule } from "../review/ruling";
 import { useStore } from "../store";
 import type { RowPage } from "../types";
-import { Badge, Table, Title } from "../ui";
+import { ActButton, Badge, Table, Title } from "../ui";
 import {
   add,
   type Chosen,
@@ -211,7 +211,7 @@ function State({ transfer, progress }: { transfer: Transfer; progress: Progress 
 }
 
 function Note({ transfer, problem }: { transfer: Transfer; problem?: string | null }) {
-  const [, run] = useActing();
+  const [isBusy, run] = useActing();
   const { outcome } = transfer;
   const row = outcome?.row;
   const dismiss = async () => {
@@ -229,13 +229,13 @@ function Note({ transfer, problem }: { transfer: Transfer; problem?: string | nu
               Type it in
             </a>
           )}
-          <button type="button" onClick={(event) => event.detail <= 1 && forget(transfer.key)}>
+          <ActButton isBusy={isBusy} onAct={() => forget(transfer.key)}>
             Skip
-          </button>
+          </ActButton>
           {row && (
-            <button type="button" onClick={(event) => event.detail <= 1 && run(dismiss)}>
+            <ActButton isBusy={isBusy} onAct={() => run(dismiss)}>
               Dismiss
-            </button>
+            </ActButton>
           )}
         </div>
       </div>

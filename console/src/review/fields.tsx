@@ -5,7 +5,7 @@ import { exactly, type Path, pathKey, shown, valueAt } from "../form/values";
 import { short, text } from "../format";
 import type { Field, FieldNote, Json, Mark, RowView } from "../types";
 
-const NO_NOTE: FieldNote = { doubt: null, score: null, rivals: [] };
+const NO_NOTE: FieldNote = { doubt: null, urgency: 0, rivals: [] };
 const PRINTED: Field["kind"][] = ["name", "identifier", "date", "money"];
 
 /** One field of the answer, or a whole answer that has none. */
@@ -26,8 +26,8 @@ export function groupsOf(row: RowView): Group[] {
     const needsALook = row.check_whole || row.answer === null || note.doubt !== null;
     return { key: pathKey(path), path, field, note, needsALook };
   });
-  const doubtful = groups.filter((group) => group.needsALook);
-  return [...doubtful, ...groups.filter((group) => !group.needsALook)];
+  if (row.check_whole) return groups;
+  return groups.toSorted((one, other) => other.note.urgency - one.note.urgency);
 }
 
 interface Props {

@@ -20,7 +20,6 @@ function askForARow(): Promise<Offer> {
 }
 
 function open(number: number): void {
-  if (!trail.includes(number)) trail.push(number);
   replaceWith(`#/review/${number}`);
 }
 
@@ -47,6 +46,7 @@ export function Review({ number }: { number: number | null }) {
       giveUpTheRow();
     };
   }, []);
+  if (number !== null && !trail.includes(number)) trail.push(number);
   const place = number === null ? trail.length : trail.indexOf(number);
   const earlier = trail[place - 1];
   const previous = earlier === undefined ? undefined : () => open(earlier);

@@ -17,6 +17,8 @@ import {
 } from "./picking";
 
 const WIDTHS = { usual: 1400, zoomed: 2800 };
+const TEXT_PIXELS = 22;
+const MARGINS = 0.1; // of the page's width
 const LEAST_DRAG = 0.005; // of the page. Less is a click
 
 interface Props {
@@ -43,7 +45,7 @@ export function SheetView(props: Props) {
   const [problem, setProblem] = useState<string | null>(null);
   const isWanted = isNear || isSought;
   const pixels = (frame.current?.clientWidth ?? 0) * devicePixelRatio;
-  const width = zoom > 1 && pixels > WIDTHS.usual ? WIDTHS.zoomed : WIDTHS.usual;
+  const width = pixels > 1.2 * WIDTHS.usual ? WIDTHS.zoomed : WIDTHS.usual;
 
   useLayoutEffect(() => {
     const element = frame.current;
@@ -80,10 +82,10 @@ export function SheetView(props: Props) {
   useRepeated(load, EVERY);
   useEffect(() => (picture ? () => URL.revokeObjectURL(picture.url) : undefined), [picture]);
 
-  const size = sheet.picture?.size;
+  const { size, printed } = sheet.picture ?? {};
   const showsPicture = isPictured && problem === null;
   const style = showsPicture
-    ? { width: `${zoom * 100}%`, aspectRatio: size ? `${size[0]} / ${size[1]}` : undefined }
+    ? { width: widthOf(sheet, zoom), aspectRatio: size ? `${size[0]} / ${size[1]}` : undefined }
     : { fontSize: `${zoom}em` };
   return (
     <>
@@ -95,6 +97,7 @@ export function SheetView(props: Props) {
       )}
       {problem && <p class="callout warn">The page cannot be shown. {problem}</p>}
       <div ref={frame} class={picture || text ? "sheet" : "sheet waiting"} style={style}>
+        {showsPicture && printed && <span class="printed" style={placed(printed)} />}
         {showsPicture && picture && (
           <img
             src={picture.url}
@@ -108,6 +111,14 @@ export function SheetView(props: Props) {
       </div>
     </>
   );
+}
+
+/** What is printed fills the width, unless its letters would then be needlessly large. */
+function widthOf(sheet: Sheet, zoom: number): string {
+  const { text_height: textHeight, printed } = sheet.picture ?? {};
+  if (!textHeight || !printed) return `${zoom * 100}%`;
+  const printedWidth = Math.min(1, printed[2] - printed[0] + MARGINS);
+  return `min(${(zoom * 100) / printedWidth}%, ${(zoom * TEXT_PIXELS) / textHeight}px)`;
 }
 
 function placed([left, top, right, bottom]: Box) {

@@ -1,7 +1,7 @@
 // The document: its sheets one below another, with zoom, and picking words by keyboard.
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import { counted, sentence } from "../format";
+import { counted, text } from "../format";
 import type { Mark, RowPage, SheetText } from "../types";
 import { useShortcuts } from "./keys";
 import { overlaps, type Picked, stepFrom } from "./picking";
@@ -44,6 +44,7 @@ export function Viewer({ page, marks, focus, onPick, onLeave, onShown }: Props) 
 
   useEffect(() => {
     if (sheets.length === 0) onShown();
+    goToWhatIsPrinted(scroller.current);
   }, []);
   useEffect(() => {
     reveal(scroller.current, cursor ? ".selected" : ".mark.on");
@@ -139,7 +140,7 @@ export function Viewer({ page, marks, focus, onPick, onLeave, onShown }: Props) 
         onKeyDown={press}
         onBlur={() => setCursor(null)}
       >
-        {page.problem && <p class="callout warn">{sentence(page.problem)}</p>}
+        {page.problem && <p class="callout warn">{text(page.problem)}</p>}
         {sheets.length === 0 && !page.problem && <p class="empty">There is nothing to show.</p>}
         {[...sheets.entries()].map(([index, sheet]) => (
           <SheetView
@@ -154,7 +155,7 @@ export function Viewer({ page, marks, focus, onPick, onLeave, onShown }: Props) 
             marks={marks.filter((mark) => overlaps(mark, sheet))}
             focus={focus}
             selected={selection(index)}
-            onText={(text) => setTexts((known) => ({ ...known, [index]: text }))}
+            onText={(read) => setTexts((known) => ({ ...known, [index]: read }))}
             onPick={onPick}
             onShown={onShown}
           />
@@ -176,8 +177,21 @@ function reveal(frame: HTMLElement | null, selector: string): void {
     box.right <= view.right;
   const [first] = places;
   if (!first || places.some(isInView)) return;
+  const isAside = first.left < view.left || first.right > view.right;
   frame.scrollBy(
-    (first.left + first.right - view.left - view.right) / 2,
+    isAside ? (first.left + first.right - view.left - view.right) / 2 : 0,
     (first.top + first.bottom - view.top - view.bottom) / 2,
+  );
+}
+
+/** A small receipt may lie anywhere on a scanner's large page. */
+function goToWhatIsPrinted(frame: HTMLElement | null): void {
+  const printed = frame?.querySelector(".sheet:first-of-type > .printed")?.getBoundingClientRect();
+  if (!frame || !printed) return;
+  const view = frame.getBoundingClientRect();
+  const above = printed.top - view.top;
+  frame.scrollBy(
+    (printed.left + printed.right - view.left - view.right) / 2,
+    above > 120 ? above - 60 : 0,
   );
 }

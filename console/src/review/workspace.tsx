@@ -191,7 +191,7 @@ export function Workspace({ page, newer, openBy, queue, show, reload, findNewer 
             <Badge word={row.why === "reviewed" ? row.status : row.why} /> {row.why_in_words}
             {row.check_whole && " Check every field."}
           </p>
-          {row.error && <p class="callout warn">{sentence(row.error)}</p>}
+          {row.error && <p class="callout warn">{text(row.error)}</p>}
           {openBy && <p class="callout warn">{text(openBy)} has this row open too.</p>}
           {theirs && (
             <Conflict
@@ -236,7 +236,11 @@ export function Workspace({ page, newer, openBy, queue, show, reload, findNewer 
                 onClick={onlyOnce(save)}
                 onKeyDown={ignoreIfHeld}
               >
-                {warnings.length > 0 ? "Save anyway" : isEdited ? "Save" : "It is right"}
+                {warnings.length > 0
+                  ? "Save anyway"
+                  : isEdited || row.answer === null
+                    ? "Save"
+                    : "It is right"}
               </button>
               {skip && (
                 <button type="button" onClick={onlyOnce(skip)}>

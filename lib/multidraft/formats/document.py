@@ -76,6 +76,14 @@ class PageLayout(Struct, frozen=True, omit_defaults=True):
     turned: int = 0  # degrees clockwise, by which the page was turned to be upright
     marks: bytes = b""  # one _MARK for each word, or none at all
 
+    @property
+    def boxes(self) -> list[Box]:
+        """Those of its words, which is quicker than unpacking the page."""
+        return [
+            Box(*(edge / _BOX_STEPS for edge in edges))
+            for *edges, _ in _MARK.iter_unpack(self.marks)
+        ]
+
 
 @dataclass(frozen=True)
 class Page:

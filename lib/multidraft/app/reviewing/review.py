@@ -72,14 +72,16 @@ class Review:
     ) -> list[ReviewItem]:
         """Up to so many rows that need a person now. It is empty only if none is left.
 
-        `skipped` are the ids of rows that are not to be offered. With `is_early`, people are
-        about to judge those. No audit is then begun or given up, so the list may be empty too soon.
+        `skipped` are the ids of rows that are not to be offered. With `is_early`, labels are
+        still coming: the last few need not have been learned, and skipped rows may yet be judged.
+        No audit is then begun or given up, so the list may be empty too soon.
         """
         self._skipped = skipped
         self._is_early = is_early
         self.is_out_of_reach = False
         while True:
-            self._session.wait_until_learned()
+            if not is_early or not self.examples:
+                self._session.wait_until_learned()
             count = min(most, max(LEAST_TURN, self.examples // 2)) if self._learns else most
             max_error = self._topology.accept.max_error
             if max_error is None:
@@ -105,7 +107,7 @@ class Review:
             learning.redraft(self._session, due, ahead=True)
             return None
         if under_way and len(prospects) < min(count, WORTH_WAITING_FOR):
-            self._wait_for_rows(under_way)
+            self._wait_for_rows(under_way, count)
             return None
         accepted = [on_record(answer) for answer in answers if answer.request not in waiting]
         chosen = self._instructive(pile, prospects, count)
@@ -136,7 +138,7 @@ class Review:
         ]
         needed = least_sure(needed, max(len(prospects) // 2, WORTH_WAITING_FOR))
         if len(needed) < min(count, WORTH_WAITING_FOR):
-            self._wait_for_rows(under_way)
+            self._wait_for_rows(under_way, count)
             return None
         return _Choice(self._instructive(pile, needed, count))
 
@@ -209,10 +211,10 @@ class Review:
                 items.append(ReviewItem(prospect.answer.row_id, row, row.request or "", why))
         return items
 
-    def _wait_for_rows(self, under_way: int) -> None:
+    def _wait_for_rows(self, under_way: int, count: int) -> None:
         """Until a good part of them has ended, since each look at the pile takes time."""
         self._on_waiting(under_way)
-        enough = max(0, under_way - max(WORTH_WAITING_FOR, under_way // 20))
+        enough = max(0, under_way - max(min(count, WORTH_WAITING_FOR), under_way // 20))
         started = time.monotonic()
         for _ in self._session.progress(DECISION_TOPICS, kinds=RESTS):
             if self._pile().count_under_way() <= enough:

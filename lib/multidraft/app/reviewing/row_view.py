@@ -9,9 +9,10 @@ from multidraft.app.history import Act, Scope, newest_acts
 from multidraft.app.request_store import RequestStore
 from multidraft.app.reviewing.rulings import RowNow, form_for
 from multidraft.app.rows.alternatives import Alternative, alternatives_of
-from multidraft.app.rows.row import Status
+from multidraft.app.rows.row import Status, cause_in
 from multidraft.formats.values import Conventions, read_date
 from multidraft.story.result import Result, result_of
+from multidraft.story.round_view import Draft
 from multidraft.story.story import Story
 from multidraft.topology import Topology
 from multidraft.topology.voices import strategy_in
@@ -42,7 +43,7 @@ class FieldNote(Struct, frozen=True):
     """What is known of one field of the answer, or of a whole answer that has no fields."""
 
     doubt: str | None  # why to look at it first
-    score: float | None
+    urgency: int  # the stronger its doubt, the higher
     rivals: list[Rival]
 
 
@@ -86,7 +87,7 @@ def view_of(store: RequestStore, topology: Topology, now: RowNow, story: Story |
         why=why,
         why_in_words=_WHY[why],
         check_whole=now.is_checked_whole,
-        error=row.error or _doubt_of_the_whole(result, form),
+        error=cause_in(row.error) or _doubt_of_the_whole(result, form),
         duplicate_of=row.duplicate_of,
         form=form,
         answer=answer,
@@ -148,17 +149,20 @@ def _note(
     conventions: Conventions,
 ) -> FieldNote:
     """`drafted` has each value that some draft gave, the winner's first."""
-    if doubt is None and is_blank(value) and not field.may_be_blank and field.kind != "list":
-        doubt = "no value was found"
-    if doubt is None and len(drafted) > 1:
-        doubt = "the voices disagree"
-    if doubt is None and score is not None and score < SURE:
-        doubt = "the job is not sure of it"
+    is_lacking = is_blank(value) and not field.may_be_blank and field.kind != "list"
+    weakest_first = [
+        None,
+        "the job is not sure of it" if score is not None and score < SURE else None,
+        "the voices disagree" if len(drafted) > 1 else None,
+        "no value was found" if is_lacking and drafted else None,
+        doubt,
+    ]
+    urgency = max((rank for rank, cause in enumerate(weakest_first) if cause), default=0)
     rivals = drafted if len(drafted) > 1 or (drafted and drafted[0].value != value) else []
     days = read_date(value, conventions) if field.kind == "date" else ()
     if len(days) > 1:
         rivals = [*rivals, *(Rival(day.isoformat(), [f"{day.day} {day:%B}"]) for day in days)]
-    return FieldNote(doubt, score, rivals)
+    return FieldNote(weakest_first[urgency], urgency, rivals)
 
 
 def _values_of(name: str, story: Story, alternatives: list[Alternative]) -> list[Rival]:
@@ -173,4 +177,10 @@ def _values_of(name: str, story: Story, alternatives: list[Alternative]) -> list
 
 
 def _voices(alternative: Alternative) -> list[str]:
-    return list(dict.fromkeys(strategy_in(draft.voice) for draft in alternative.drafts))
+    return list(dict.fromkeys(map(_short_name, alternative.drafts)))
+
+
+def _short_name(draft: Draft) -> str:
+    """Its instance's id, unless that is only a number."""
+    instance_id = draft.by.removeprefix("reason_plan_")
+    return strategy_in(draft.voice) if instance_id.isdecimal() else instance_id

@@ -6,9 +6,11 @@ A sheet is a page, or a part of a page of text that is too long to be shown at o
 import re
 from collections import Counter
 from collections.abc import Iterator
+from statistics import median
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from multidraft.app.forms import Field, joined
 from multidraft.formats import media
@@ -38,6 +40,8 @@ class Picture(Struct, frozen=True):
     number: int  # within that part, from 1
     turned: int = 0
     size: tuple[int, int] | None = None
+    text_height: float | None = None  # that of most of its words, as a share of its width
+    printed: Box | None = None  # around all of its words
 
 
 class Sheet(Struct, frozen=True):
@@ -86,11 +90,21 @@ def sheets_of(document: Document, file_type: str | None) -> list[Sheet]:
         is_own_page = bool(document.layout) and layout.part is None and has_pages(file_type)
         if is_own_page or layout.size:
             pictures[layout.part] += 1
-            picture = Picture(layout.part, pictures[layout.part], layout.turned, layout.size)
+            picture = _picture_of(layout, pictures[layout.part])
             sheets.append(Sheet(number, layout.start, layout.end, layout.part, picture))
         else:
             sheets += _text_sheets(document, number, layout)
     return sheets
+
+
+def _picture_of(layout: PageLayout, number: int) -> Picture:
+    picture = Picture(layout.part, number, layout.turned, layout.size)
+    boxes = layout.boxes
+    if not boxes or not layout.size or not all(layout.size):
+        return picture
+    width, height = layout.size
+    text_height = median(box.bottom - box.top for box in boxes) * height / width
+    return replace(picture, text_height=text_height, printed=Box.around(boxes))
 
 
 def unread_sheets(pages: int) -> list[Sheet]:

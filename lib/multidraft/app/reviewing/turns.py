@@ -64,9 +64,10 @@ def _planned(
     started = time.monotonic()
     job = RunningJob(store, topology, partial(why_nothing_decides, Peers(store.home), topology))
     review = Review(job)
-    rows: dict[int, str] = {
-        item.row_id: item.row.status for item in review.next(count, in_hand, is_early)
-    }
+    items = review.next(count, in_hand, is_early=True)
+    if not items and not is_early:
+        items = review.next(count, in_hand)
+    rows: dict[int, str] = {item.row_id: item.row.status for item in items}
     return Turn(rows, review.examples, time.monotonic() - started - review.seconds_waited)
 
 

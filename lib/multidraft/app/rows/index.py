@@ -13,6 +13,7 @@ from multidraft.app.rows.row import (
     JobRow,
     RowFilter,
     Status,
+    cause_in,
 )
 from multidraft.app.rows.tables import RowTables
 from multidraft.base.errors import InputError
@@ -185,7 +186,8 @@ class RowIndex:
             FROM rows LEFT JOIN requests ON requests.id = rows.request
             WHERE rows.id IN (SELECT value FROM json_each(?))
                 AND (status = 'unreadable' OR status = 'to review' AND text = '')"""
-        return dict(self.tables.select(sql, as_json(row_ids)))
+        found = self.tables.select(sql, as_json(row_ids))
+        return {row_id: cause_in(error) or "no text was read" for row_id, error in found}
 
     def row_id(self, job: str, origin: str, name: str) -> int | None:
         sql = "SELECT id FROM rows WHERE job = ? AND origin = ? AND name = ?"

@@ -1,5 +1,6 @@
 """What a row is, and the rules that give it its status."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -22,6 +23,7 @@ Status = Literal[
 ]
 SETTLED: tuple[Status, ...] = ("accepted", "confirmed", "corrected")
 UNSEEN: tuple[Status, ...] = ("accepted", "to review")  # decided, and no person has judged it
+_WHO_FAILED = re.compile(r"^no draft survived: |\b(?:(?:perception|reason_plan)_[\w-]+(?:, |: ))+")
 
 
 class JobRow(Struct, frozen=True):
@@ -116,3 +118,8 @@ def status_of(
     if accepted is None:
         return "unfinished"
     return "accepted" if accepted else "to review"
+
+
+def cause_in(error: str | None) -> str | None:
+    """Why a row has no answer, without the names of the processes, which tell a clerk nothing."""
+    return _WHO_FAILED.sub("", error) if error else None
