@@ -88,10 +88,10 @@ def _outcome(ballots):
 
 
 class _Session:
-    def __init__(self, job, home, file):
+    def __init__(self, job, home, file, user):
         self._job = job
         self.topology = load_job(home, file)
-        self.store = RequestStore(home)
+        self.store = RequestStore(home, user)
 
     def __enter__(self):
         return self
@@ -113,7 +113,8 @@ def job_in_process(world, monkeypatch):
     made = Job()
     world.topology(TWO_VOICES)
     monkeypatch.setattr(
-        "multidraft.cli.batches.Session", lambda home, file, model: _Session(made, home, file)
+        "multidraft.cli.batches.Session",
+        lambda home, file, model, user: _Session(made, home, file, user),
     )
     monkeypatch.setattr("multidraft.cli.batches.collect_seldom", lambda: None)
     return made

@@ -148,6 +148,7 @@ def processes(world, monkeypatch):
     stand_in = InProcess(world)
     monkeypatch.setattr("multidraft.app.session.Attachment", stand_in.attach)
     monkeypatch.setattr(RequestStore, "changes", lambda *_, **__: stand_in.changes())
+    monkeypatch.setattr("multidraft.app.reviewing.turns.why_nothing_decides", lambda *_: None)
     monkeypatch.setattr("multidraft.cli.batches.collect_seldom", lambda: None)
     monkeypatch.setattr("multidraft.learner.QUIET_SECONDS", 0)
     monkeypatch.setattr("multidraft.learner.QUIET_SECONDS_BEFORE_REDRAFTING", PATIENCE)

@@ -1,5 +1,6 @@
 """Gateways for tests: as a process, or in this one."""
 
+import functools
 from collections import Counter
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
@@ -49,13 +50,19 @@ class AtOnce:
         return outcome
 
 
+@functools.cache
+def _built_once(build):
+    """The framework takes longer to set its routes up than most tests take to run."""
+    return functools.cache(build)
+
+
 @contextmanager
 def gateway_in_process(world):
     """A client with the full token. It starts no process, and nothing drafts what it submits."""
     from starlette.testclient import TestClient  # with the gateway, this is slow to import
 
     from multidraft.base import tokens
-    from multidraft.gateway.app import application
+    from multidraft.gateway import app
     from multidraft.gateway.service import Service
     from multidraft.story.job_identity import load_job
     from multidraft.topology import spec
@@ -66,6 +73,7 @@ def gateway_in_process(world):
         service = Service(world.home, topology, instance, Counter())
     headers = bearer(tokens.FULL.value(world.home))
     with service.store:
-        client = TestClient(application(service), "http://localhost", headers=headers)
+        with mock.patch.object(app, "_litestar", _built_once(app._litestar)):
+            client = TestClient(app.application(service), "http://localhost", headers=headers)
         with closing(client):
             yield client

@@ -52,13 +52,13 @@ def test_every_field_of_any_answer_gets_a_column():
 
 
 def test_an_export_that_fails_halfway_leaves_the_old_file(tmp_path):
-    def lines():
-        yield "new\n"
+    def rows():
+        yield JobRow("new", "accepted")
         raise KeyboardInterrupt
 
     (tmp_path / "out.csv").write_text("old\n")
     with pytest.raises(KeyboardInterrupt):
-        export.save(lines(), tmp_path / "out.csv")
+        export.save(rows(), [], tmp_path / "out.csv", "jsonl")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.csv", "old\n")]
 
 

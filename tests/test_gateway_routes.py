@@ -161,7 +161,7 @@ def test_a_caller_cannot_give_a_path_or_code(http):
         pytest.param(b"[]", "the body must be keys with values, not a list", id="a list"),
         pytest.param(b'{"text": 1}', "the body: text must be text", id="a number"),
         pytest.param(b'{"text": ""}', "the input is empty", id="empty"),
-        pytest.param(b'{"text": "\\ud800"}', "not valid Unicode", id="a lone surrogate"),
+        pytest.param(b'{"text": "\\ud800"}', "the body is not JSON", id="a lone surrogate"),
     ],
 )
 def test_a_bad_body_is_refused_with_its_cause(http, body, cause):
@@ -184,7 +184,7 @@ def test_a_bad_body_is_refused_with_its_cause(http, body, cause):
 def test_nan_is_refused_over_http(world, http, path, body):
     response = http.post(path, content=body)
     assert response.status_code == 400
-    assert re.search("Give a finite number|the query: wait", message_of(response))
+    assert re.search("with no NaN in it|the query: wait", message_of(response))
     assert world.rows("input") == []
 
 

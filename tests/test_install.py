@@ -27,4 +27,5 @@ def test_it_answers_once_installed(world, source):
     run(*uv, "pip", "install", "--python", python, "-c", ROOT / "requirements.lock", package)
     where = run(python, "-c", "import multidraft.action as a; print(a.__file__)")
     assert where.startswith(str(world.path / "env"))
+    assert list(world.path.glob("env/lib/*/site-packages/multidraft/gateway/static/main.js"))
     assert run(python.with_name("multidraft"), "ask", "What is 2 plus 2?") == "4\n"

@@ -1,5 +1,7 @@
 """The review queue, and the screen that goes through it."""
 
+from pathlib import Path
+
 import pytest
 
 from multidraft.app import feedback
@@ -128,3 +130,25 @@ class TestTheScreen:
         assert "1 reviewed, 1 left" in review("s", "1")
         assert "1 of 1: a (disputed)" in review("1")
         assert "Nothing needs review" in review()
+
+    def test_one_field_is_edited_by_its_name(self):
+        assert 'Did you mean "total"?' in review("f totl", "f Total", "4")
+        assert exported("answer")[0] == (receipt(4, "[b]Café"),)
+
+    def test_a_row_can_be_dismissed(self):
+        review("d")
+        assert totals()[0] == ("dismissed", None)
+
+
+def test_a_list_is_edited_an_item_at_a_time(job):
+    Path("multidraft.toml").unlink()
+    run("init", "--fields", "lines:[item, amount:money]", "--no-model")
+    Path("multidraft.toml").write_text(
+        Path("multidraft.toml").read_text().partition("[[perception]]")[0] + TWO_VOICES
+    )
+    drafted = [{"item": "Tape", "amount": 1}, {"item": "Ink", "amount": 2}]
+    job.drafts_for = lambda text: [{"lines": drafted}]
+    run("batch", write_rows(a="a receipt"))
+    review("f lines", "d 1", "1", "", "2.50", "a", "Glue", "3", "")
+    corrected = [{"item": "Ink", "amount": 2.5}, {"item": "Glue", "amount": 3}]
+    assert exported("answer") == [({"lines": corrected},)]

@@ -37,8 +37,8 @@ def second(percept, context): return percept.text[8:16]
 """
 PAGES = (
     "/pages/topology",
-    "/pages/review",
-    "/pages/voices",
+    "/pages/rows",
+    "/pages/overview",
     "/api/requests?limit=200",
     "/api/requests?search=scan",
 )

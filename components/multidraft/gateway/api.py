@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from litestar import Response, get, post
 from litestar.concurrency import sync_to_thread
-from litestar.params import FromPath, FromQuery, QueryParameter
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from litestar.response import Stream
 from msgspec import UNSET
 
@@ -90,7 +90,11 @@ async def _result_within(service: Service, request_id: str, seconds: float) -> R
 
 @post("/api/requests", summary="Submit a request.", responses=REFUSALS)
 async def submit(
-    service: TheService, store: Store, data: Submission, key: IdempotencyKey = None, wait: Wait = 0
+    service: TheService,
+    store: Store,
+    data: JSONBody[Submission],
+    key: IdempotencyKey = None,
+    wait: Wait = 0,
 ) -> Response[Result]:
     """It is on disk when this returns: 201 if it is new, else 200. `wait` is as for its result."""
     if wait:
@@ -181,7 +185,7 @@ def cancel(service: TheService, store: Store, id: FromPath[str]) -> Result:
     sync_to_thread=True,
 )
 def feedback(
-    service: TheService, store: Store, id: FromPath[str], data: Correction
+    service: TheService, store: Store, id: FromPath[str], data: JSONBody[Correction]
 ) -> dict[str, Any]:
     """Give one of: the `answer`; `right` or `wrong`, of the one given; the draft to `pick`.
 
@@ -234,7 +238,7 @@ def open_questions(store: Store) -> list[Question]:
     status_code=200,
     sync_to_thread=True,
 )
-def respond(store: Store, id: FromPath[str], data: Reply) -> dict[str, Any]:
+def respond(store: Store, id: FromPath[str], data: JSONBody[Reply]) -> dict[str, Any]:
     """The value "yes" approves, and "no" refuses."""
     reply = questions.respond(store, id, data.value, VIA)
     return {"question": reply.question, "request": reply.request, "value": reply.value}

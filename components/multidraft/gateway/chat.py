@@ -7,7 +7,7 @@ from typing import Any
 import anyio
 from litestar import Request, Response, get, post
 from litestar.concurrency import sync_to_thread
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 from litestar.response.streaming import ASGIStreamingResponse
 from litestar.types import Receive, Scope, Send
 
@@ -32,7 +32,7 @@ async def chat_completions(
     service: TheService,
     store: Store,
     request: Request[Caller, Any, Any],
-    data: dict[str, Any],
+    data: JSONBody[dict[str, Any]],
     key: IdempotencyKey = None,
 ) -> Response[Any]:
     """`multidraft` has the request's id, outcome and confidence. Hanging up cancels it."""

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from litestar import get, post
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from multidraft.app import questions
 from multidraft.app.feedback import feedback_in_force
@@ -87,7 +87,7 @@ def _with_its_form(question: Question) -> dict[str, Any]:
 
 
 @post("/pages/questions/{id:str}", status_code=200, sync_to_thread=True)
-def reply(store: Store, id: FromPath[str], data: Filled) -> dict[str, Any]:
+def reply(store: Store, id: FromPath[str], data: JSONBody[Filled]) -> dict[str, Any]:
     """A question's id stands for one tool and its arguments, so this binds to what was shown."""
     form = form_of(questions.question_named(store, id).schema)
     recorded = questions.respond(store, id, read_form(data.filled, form, Conventions()), VIA)

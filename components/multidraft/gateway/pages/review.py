@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from litestar import Response, get, post
-from litestar.params import FromPath, PathParameter, QueryParameter
+from litestar.params import FromPath, JSONBody, PathParameter, QueryParameter
 from msgspec import Meta
 
 from multidraft.app import drawing
@@ -48,12 +48,12 @@ class Ruling(Body):
 
 
 @post("/pages/review/next", status_code=200, opt=FOR_REVIEWERS, sync_to_thread=True)
-def next_row(service: TheService, store: Store, data: Asking) -> Offer:
+def next_row(service: TheService, store: Store, data: JSONBody[Asking]) -> Offer:
     return service.workbench.dispatcher.next(Claim(data.seat, store.user), data.skipped)
 
 
 @post("/pages/review/claim", status_code=200, opt=FOR_REVIEWERS, sync_to_thread=True)
-def claim(service: TheService, store: Store, data: Claiming) -> dict[str, Any]:
+def claim(service: TheService, store: Store, data: JSONBody[Claiming]) -> dict[str, Any]:
     """Take or renew a claim. The reply says who else has the row, and what it is like now."""
     claims = service.workbench.dispatcher.claims
     if data.row is None:
@@ -125,7 +125,7 @@ def words(service: TheService, id: FromPath[str], index: FromPath[int]) -> dict[
 
 
 @post("/pages/requests/{id:str}/marks", status_code=200, opt=FOR_REVIEWERS, sync_to_thread=True)
-def marks(service: TheService, id: FromPath[str], data: Filled) -> list[sheets.Mark]:
+def marks(service: TheService, id: FromPath[str], data: JSONBody[Filled]) -> list[sheets.Mark]:
     """Where the values of a form are printed, as it is being filled in."""
     story = service.story(id)
     source = source_of(story.source(), service.topology.task.conventions)
@@ -163,7 +163,9 @@ def _content(service: Service, story: Story) -> bytes:
 
 
 @post("/pages/rows/{number:int}", status_code=200, opt=FOR_REVIEWERS, sync_to_thread=True)
-def rule(service: TheService, store: Store, number: RowNumber, data: Ruling) -> dict[str, Any]:
+def rule(
+    service: TheService, store: Store, number: RowNumber, data: JSONBody[Ruling]
+) -> dict[str, Any]:
     """With `warnings` in the reply, nothing was saved."""
     seen = rulings.Seen(number, data.request, data.version)
     if data.act == "undo":

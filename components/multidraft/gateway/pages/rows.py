@@ -7,7 +7,7 @@ from typing import Annotated, Any, BinaryIO, Literal
 
 from litestar import Request, get, post
 from litestar.concurrency import sync_to_thread
-from litestar.params import FromQuery, QueryParameter
+from litestar.params import FromQuery, JSONBody, QueryParameter
 from litestar.response import Stream
 from msgspec import Meta
 
@@ -52,7 +52,7 @@ async def upload(
 
 
 @post("/pages/uploads/progress", status_code=200, opt=FOR_REVIEWERS, sync_to_thread=True)
-def progress(service: TheService, store: Store, data: RowNumbers) -> dict[str, Any]:
+def progress(service: TheService, store: Store, data: JSONBody[RowNumbers]) -> dict[str, Any]:
     """What has come of these rows, and how many of the job's are still being drafted."""
     index = store.rows()
     statuses = index.statuses(data.rows)
