@@ -20,6 +20,7 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("steady")
 
+from tests.browser import browser, visit  # noqa: E402, F401
 from tests.fake_ollama import FakeOllama  # noqa: E402
 from tests.learning import processes  # noqa: E402, F401
 from tests.postgres import new_database  # noqa: E402

@@ -3,6 +3,31 @@
 from tests.command_line import run
 from tests.serving import bearer
 
+BILL_READER = """
+def reads(percept, context, total=None, tag=None):
+    shop, *lines, last = percept.text.splitlines()
+    items = [dict(zip(("item", "amount"), line.split())) for line in lines]
+    return dict(shop=shop, total=total or last.split()[-1], lines=items)
+
+def not_ninety(answer, request):
+    return answer["total"] != 90
+"""
+BILLS = """
+[[perception]]
+reader = "document"
+
+[task.schema]
+type = "object"
+required = ["shop", "total", "lines"]
+properties.shop = { type = "string", format = "name" }
+properties.total = { type = "number", format = "money" }
+
+[task.schema.properties.lines]
+type = "array"
+items.required = ["item", "amount"]
+items.properties = { item = { type = "string" }, amount = { type = "number", format = "money" } }
+"""
+
 
 class Clerk:
     def __init__(self, http, name, role="reviewer"):

@@ -96,7 +96,7 @@ function WorkedOut<T>({
     <>
       {figure.problem && <p class="callout warn">{sentence(figure.problem)}</p>}
       {figure.value !== null && children(figure.value)}
-      <small class="muted remarks">
+      <small class={figure.is_current ? "remarks" : "muted remarks behind"}>
         {!figure.is_current &&
           (figure.value ? "This is being worked out again." : "This is being worked out…")}
       </small>

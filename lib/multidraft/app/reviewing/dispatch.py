@@ -62,6 +62,7 @@ class Dispatcher:
         self._choosing: Future[Turn] | None = None
         self._settling: Future[None] | None = None
         self._settled: object = None
+        self._rows_at_warm_up: int | None = None  # until the first row is asked for
 
     def next(self, claim: Claim, skipped: Collection[int]) -> Offer:
         """The row is claimed for the seat. `skipped` are those that this person does not want."""
@@ -79,6 +80,7 @@ class Dispatcher:
         """Choose the first rows before anyone asks. This begins no audit."""
         with self._lock:
             if self._asked is None:
+                self._rows_at_warm_up = self._count_rows()
                 self._choose(people=1, is_early=True)
 
     def keep_verdicts_up(self) -> None:
@@ -95,6 +97,7 @@ class Dispatcher:
                 )
 
     def _offer(self, claim: Claim, skipped: set[int]) -> Offer:
+        self._drop_an_outdated_warm_up()
         self._take_in_the_choice()
         self._drop_what_is_settled()
         self.claims.release(claim.seat)
@@ -136,6 +139,15 @@ class Dispatcher:
         self._choosing = self._background.submit(
             choose_turn, self._store.home, self._topology, count, question.in_hand, is_early
         )
+
+    def _drop_an_outdated_warm_up(self) -> None:
+        """Of a pile that was still being uploaded, every row may have seemed to need a person."""
+        if self._rows_at_warm_up is not None and self._rows_at_warm_up != self._count_rows():
+            self._choosing = None
+        self._rows_at_warm_up = None
+
+    def _count_rows(self) -> int:
+        return sum(self._store.rows().counts(self._topology.name).values())
 
     def _take_in_the_choice(self) -> None:
         if self._choosing is None or not self._choosing.done():

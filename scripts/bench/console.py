@@ -1,0 +1,198 @@
+"""The console's speed in a large home: .venv/bin/python scripts/bench/console.py DATA
+
+It needs Chromium and the test extra. docs/performance.md has the method.
+"""
+
+import json
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import click
+from playwright.sync_api import Page, sync_playwright
+from workload import COMMAND
+
+TAUGHT = 300
+SCANS = 10
+VISITS = 5
+SECONDS_A_ROW = 2.0
+PATIENCE_MS = 1_800_000
+
+# One job learns and has a bound. In the other, two functions dispute about half of the totals.
+RECEIPTS = """
+perception = [{ reader = "document" }]
+reason_plan = [{ strategy = "mine:read" }, { strategy = "mine:read", largest = true }]
+
+[task.schema]
+type = "object"
+required = ["company", "total"]
+properties.company = { type = "string", format = "name" }
+properties.total = { type = "number", format = "money" }
+"""
+MINE = r"""
+import re
+def read(percept, context, largest=False):
+    amounts = [float(found) for found in re.findall(r"\d+\.\d\d", percept.text)] or [0]
+    middle = amounts[len(amounts) // 2]
+    return dict(company=percept.text.split("\n")[0], total=max(amounts) if largest else middle)
+"""
+# Each page's address, and what shows that it has loaded.
+PAGES = {
+    "overview": ("", ".figure"),
+    "rows": ("rows", "tbody tr"),
+    "rows, searched": ("rows?search=no+such+words", ".empty"),
+    "rows, filtered": ("rows?status=to+review", "tbody tr, .empty"),
+    "requests": ("requests", "tbody tr"),
+    "requests, searched": ("requests?search=no+such+words", ".empty"),
+    "history": ("history", "tbody tr"),
+    "questions": ("questions", ".empty"),
+    "components": ("components", ".node"),
+}
+# These time what happens in the page by the page's own clock.
+_UNTIL = """
+    const started = performance.now();
+    const until = (holds) => new Promise((done) => {
+        const look = () => (holds() ? done(performance.now() - started) : setTimeout(look, 2));
+        look();
+    });
+    const isShown = () => {
+        const picture = document.querySelector(".sheet img");
+        return Boolean(document.querySelector(".words") || picture?.naturalWidth);
+    };
+"""
+_OPEN = f"""([address, selector]) => {{
+    {_UNTIL}
+    location.hash = "#/" + address;
+    return until(() => selector ? document.querySelector(selector) : isShown());
+}}"""
+_SAVE = f"""() => {{
+    {_UNTIL}
+    const before = location.hash;
+    const sheet = document.querySelector(".sheet");
+    document.querySelector(".actions .primary").click();
+    const isDone = () => document.querySelector(".empty .primary");
+    return until(() => location.hash !== before && !sheet.isConnected && (isShown() || isDone()));
+}}"""
+
+
+def multidraft(folder: Path, *arguments: object) -> None:
+    command = [str(COMMAND), *map(str, arguments)]
+    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=False)
+
+
+def rows_of(file: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
+def write_rows(file: Path, rows: list[dict[str, Any]]) -> None:
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def copies(rows: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
+    """A number at its end makes each copy an input of its own."""
+    numbered = enumerate(islice(cycle(rows), count))
+    return [row | {"id": f"r{n}", "text": f"{row['text']}\n#{n}"} for n, row in numbered]
+
+
+def build(job: str, data: Path, folder: Path, count: int) -> None:
+    """It goes on where an earlier run stopped."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if job == "messages":
+        rows = rows_of(data / "categories.jsonl")
+        write_rows(folder / "known.jsonl", rows[:TAUGHT])
+        if not (folder / "multidraft.toml").exists():
+            multidraft(folder, "init", "--from", "known.jsonl", "--no-model", "--max-error", 0.1)
+        multidraft(folder, "teach", "known.jsonl")
+        rows = rows[TAUGHT:]
+    else:
+        rows = rows_of(data / "receipts.jsonl")
+        (folder / "multidraft.toml").write_text(RECEIPTS)
+        (folder / "mine.py").write_text(MINE)
+        (folder / "scans").mkdir(exist_ok=True)
+        for scan in sorted((data / "scans/inbox").iterdir())[:SCANS]:
+            shutil.copy(scan, folder / "scans")
+        multidraft(folder, "batch", "scans")
+    write_rows(folder / "rows.jsonl", copies(rows, count))
+    multidraft(folder, "batch", "rows.jsonl")
+
+
+@contextmanager
+def console(folder: Path) -> Iterator[Page]:
+    command = [str(COMMAND), "serve", "--port", "0"]
+    server = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
+    try:
+        link = next(line for line in server.stderr or () if "#token=" in line).split()[-1]
+        with sync_playwright() as playwright:
+            path = shutil.which("chromium") or shutil.which("google-chrome")
+            browser = playwright.chromium.launch(executable_path=path, args=["--no-proxy-server"])
+            page = browser.new_page()
+            page.set_default_timeout(PATIENCE_MS)
+            page.goto(link)
+            page.wait_for_selector("nav a")
+            yield page
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def time_to_open(page: Page, address: str, selector: str | None) -> float:
+    page.evaluate(_OPEN, ["upload", ".drop"])
+    return float(page.evaluate(_OPEN, [address, selector]))
+
+
+def time_the_review(page: Page, count: int, expected: dict[str, Any] | None) -> list[float]:
+    """From the press that saves one row, until the next one's document is on screen."""
+    times: list[float] = []
+    while len(times) < count and page.locator(".workspace").count():
+        time.sleep(SECONDS_A_ROW)
+        if expected:
+            page.get_by_label("answer", exact=True).fill(expected[page.locator("h1").inner_text()])
+        for box in page.get_by_role("checkbox").all():
+            box.check()
+        page.wait_for_selector(".actions .primary[aria-disabled=false]")
+        times.append(float(page.evaluate(_SAVE)))
+    return times
+
+
+def show(name: str, times: list[float]) -> None:
+    slow = sum(one >= 200 for one in times)
+    figures = f"median {statistics.median(times):.0f} ms, longest {max(times):.0f} ms"
+    print(f"{name}: {figures}; {slow} of {len(times)} took 200 ms or more", flush=True)
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, path_type=Path, resolve_path=True))
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option("--job", type=click.Choice(["messages", "receipts"]), default="messages")
+@click.option("--rows", "count", default=50_000)
+@click.option("--reviewed", default=100)
+@click.option("--built", is_flag=True, help="FOLDER has the home from an earlier run.")
+def main(data: Path, folder: Path, job: str, count: int, reviewed: int, built: bool) -> None:
+    """Build a home in FOLDER, and time its console."""
+    if not built:
+        build(job, data, folder, count)
+    expected = None
+    if job == "messages":
+        expected = {row["id"]: row["expected"] for row in rows_of(folder / "rows.jsonl")}
+    with console(folder) as page:
+        show("the first row after a start", [time_to_open(page, "review", None)])
+        show("the next row", time_the_review(page, reviewed, expected))
+        if job == "receipts":
+            show("a scan", [time_to_open(page, f"rows/{n}", None) for n in range(1, SCANS + 1)])
+        for name, (address, selector) in PAGES.items():
+            show(name, [time_to_open(page, address, selector) for _ in range(VISITS)])
+        show(
+            "the overview's estimates", [time_to_open(page, "", "main:not(:has(.behind)) .figure")]
+        )
+
+
+if __name__ == "__main__":
+    main()
