@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
+EVERY_EXTRA = ("dev", "test", "setup", "ocr", "otel", "postgres")
 
 
 def _run(*command: object) -> None:

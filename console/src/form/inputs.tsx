@@ -138,9 +138,10 @@ function ListInputs({ field, item, path, form, rivals }: InputProps & { item: Fi
         <button
           type="button"
           class="add"
+          aria-label={`Add a line to ${name}`}
           onClick={(event) => change([...items, null], event, items.length)}
         >
-          Add a line to {name}
+          Add a line
         </button>
       )}
       <WholeRivals field={field} path={path} form={form} rivals={rivals} />

@@ -18,7 +18,7 @@ import {
 
 const WIDTHS = { usual: 1400, zoomed: 2800 };
 const TEXT_PIXELS = 22;
-const MARGINS = 0.1; // of the page's width
+const MARGINS = 0.25; // of the page's width
 const LEAST_DRAG = 0.005; // of the page. Less is a click
 
 interface Props {
