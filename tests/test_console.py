@@ -153,6 +153,22 @@ def test_a_double_click_or_a_held_key_confirms_no_unseen_row(bills, review):
     assert bills.statuses() == ["confirmed", "confirmed", "to review"]
 
 
+def test_a_slip_of_the_hand_loses_no_line_and_dismisses_no_row(bills, review):
+    bills.add(a="Elm\nTape 1\nInk 2\nGlue 3\nTotal 6")
+    page = review()
+    button(page, "Remove lines 1").dblclick(delay=100)
+    expect(page.get_by_label("lines 1 item")).to_have_value("Ink")
+    button(page, "Put back what was removed").click()
+    expect(page.get_by_label("lines 1 item")).to_have_value("Tape")
+    expect(page.get_by_label("lines 3 item")).to_have_value("Glue")
+
+    page.locator("h1").click()
+    page.keyboard.type("Max")
+    press(page, "Control+Enter")
+    expect(page.get_by_text("Nothing needs review.")).to_be_visible()
+    assert bills.statuses() == ["confirmed"]
+
+
 def test_what_was_typed_is_what_is_saved_and_a_bad_value_stays_to_be_mended(bills, review):
     (name,) = bills.add(a="\n".join(LINES))
     page = review()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from multidraft.app.forms import BadField, form_of, read_form
+from multidraft.app.forms import BadField, form_of, read_form, require_fit
 from multidraft.app.starting.names import schema_of_fields
 from multidraft.formats.values import Conventions
 
@@ -57,3 +57,48 @@ def test_a_mistake_in_a_list_names_its_line():
 def test_what_the_form_has_no_input_for_is_kept():
     schema = {"type": "object", "properties": {"a": {"type": "string"}}}
     assert read({"a": "", "b": 1}, schema) == {"b": 1}
+
+
+def typed(text, kind="number", locale=None):
+    form = form_of(schema_of_fields(f"it:{kind}"))
+    return read_form({"it": text}, form, Conventions.of(locale))["it"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "locale", "value"),
+    [
+        ("2,126", "number", "de_DE", 2.126),
+        ("2.5", "number", "de_DE", 2.5),
+        ("1.234,50", "money", "de_DE", 1234.5),
+        ("2,500", "money", "en_GB", 2500),
+        ("2.126", "number", None, 2.126),
+        ("0,125", "number", None, 0.125),
+        ("1234567890123456789", "integer", None, 1234567890123456789),
+        ("Yes", "boolean", None, True),
+    ],
+)
+def test_what_is_typed_is_read_as_it_is_meant(text, kind, locale, value):
+    assert typed(text, kind, locale) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "locale", "cause"),
+    [
+        ("2.126", "number", "de_DE", "two ways. Write 2126 or 2.1260"),
+        ("2,500", "number", None, "two ways"),
+        ("€ 2.500", "money", None, "two ways"),
+        ("12345678901234567.89", "money", None, "more digits than can be stored"),
+        ("1.5", "integer", None, "not a whole number"),
+        ("bil", "bill|credit", None, 'Did you mean "bill"'),
+    ],
+)
+def test_what_could_be_stored_as_something_else_is_refused(text, kind, locale, cause):
+    with pytest.raises(BadField, match=cause):
+        typed(text, kind, locale)
+
+
+def test_a_value_out_of_range_names_its_cell():
+    schema = {"properties": {"lines": {"items": {"properties": {"count": {"minimum": 1}}}}}}
+    with pytest.raises(BadField, match="lines 2 count does not fit") as raised:
+        require_fit({"lines": [{"count": 1}, {"count": 0}]}, schema)
+    assert raised.value.path == "lines.1.count"

@@ -1,5 +1,6 @@
 """The review queue, and the screen that goes through it."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from multidraft.app import feedback
 from multidraft.app.rows.review import review_queue
 from multidraft.base.errors import InputError
-from tests.command_line import run
+from tests.command_line import run, run_json
 from tests.intake import (
     RECEIPT,
     TWO_VOICES,
@@ -152,3 +153,6 @@ def test_a_list_is_edited_an_item_at_a_time(job):
     review("f lines", "d 1", "1", "", "2.50", "a", "Glue", "3", "")
     corrected = [{"item": "Ink", "amount": 2.5}, {"item": "Glue", "amount": 3}]
     assert exported("answer") == [({"lines": corrected},)]
+    run("feedback", "a", json.dumps({"lines": corrected[1:]}))
+    removal = {"field": "lines.0", "before": corrected[0], "after": None}
+    assert run_json("history")[-1]["changes"] == [removal]

@@ -93,7 +93,7 @@ class TestARow:
             "date": None,
             "total": "the voices disagree",
         }
-        assert [rival["value"] for rival in row["notes"]["total"]["rivals"]] == ["88.60", 90]
+        assert [rival["value"] for rival in row["notes"]["total"]["rivals"]] == [88.6, 90]
 
     def test_its_values_are_marked_where_they_are_printed(self, ann):
         marks = ann.page(ann.next()["number"])["marks"]
@@ -271,7 +271,7 @@ class TestUploads:
         assert ann.upload("t.csv", table, text_column="message").json()["rows"] == 1
         assert exported("status", "columns") == [
             ("unfinished", {"Customer": "Elm"}),
-            ("unreadable", {}),
+            ("unreadable", {"Customer": "Oak"}),
         ]
 
     def test_a_file_over_the_limit_is_refused_and_can_still_become_a_row(self, ann):
@@ -294,6 +294,11 @@ class TestUploads:
             ann.save(row, ANSWER | {"total": "88.60"})
             ann.upload("other.pdf", b"")
             assert exported("status", "answer", "reviewed_by")[0] == ("corrected", ANSWER, "ann")
+
+        def test_a_date_that_is_typed_in_is_downloaded_like_any_other(self, ann, row):
+            ann.save(row, ANSWER | {"date": "3 Mar 2025"})
+            (line,) = parse_table(ann.get("/pages/download", form="csv").text)
+            assert line["date"] == "2025-03-03"
 
         def test_it_can_be_dismissed_and_that_undone(self, ann, row):
             ann.act(row, "dismiss")

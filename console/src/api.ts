@@ -6,6 +6,7 @@ import type { Role, Session } from "./types";
 
 const PATIENCE = 8_000;
 const LONG_PATIENCE = 600_000;
+export const WRONG_TOKEN = "That token is not right.";
 const ROLES: Role[] = ["viewer", "reviewer", "operator"];
 
 /** It is kept for this origin alone: a cookie would go to every port. */
@@ -31,8 +32,10 @@ export function logOut(why: string): void {
 addEventListener("storage", () => {
   const stored = localStorage.getItem("token");
   if (stored === token.get()) return;
+  // Every tab tries a new token, and another may be the first to be refused.
+  const why = session.get() ? "You were logged out in another tab." : WRONG_TOKEN;
   session.set(null);
-  whyLoggedOut.set(stored ? "" : "You were logged out in another tab.");
+  whyLoggedOut.set(stored ? "" : why);
   token.set(stored);
 });
 
@@ -136,7 +139,7 @@ function refusalIn(status: number, text: string, given: string | null): Refusal 
   const refusal = new Refusal(message, code, param);
   lostSince.set(null);
   if (status === 401 && given !== null && given === token.get()) {
-    logOut(session.get() ? "Your login has ended." : "That token is not right.");
+    logOut(session.get() ? "Your login has ended." : WRONG_TOKEN);
   }
   return refusal;
 }

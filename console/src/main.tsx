@@ -2,7 +2,18 @@
 
 import { render } from "preact";
 import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { get, logIn, logOut, lostSince, may, refusalOf, session, token, whyLoggedOut } from "./api";
+import {
+  get,
+  logIn,
+  logOut,
+  lostSince,
+  may,
+  refusalOf,
+  session,
+  token,
+  WRONG_TOKEN,
+  whyLoggedOut,
+} from "./api";
 import { EVERY, notice, notify, useLeavingWarning, useRepeated } from "./hooks";
 import { Components } from "./pages/components";
 import { History } from "./pages/history";
@@ -158,7 +169,7 @@ function Login() {
     event.preventDefault();
     const given = typed.trim();
     if (/^[!-~]+$/.test(given)) logIn(given);
-    else logOut("That token is not right.");
+    else logOut(WRONG_TOKEN);
   };
   return (
     <>

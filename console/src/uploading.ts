@@ -44,7 +44,9 @@ export function add(chosen: Chosen[]): void {
     outcome: null,
     failure: null,
   }));
-  transfers.set([...transfers.get(), ...added]);
+  const names = new Set(chosen.map((one) => one.name));
+  const kept = transfers.get().filter((one) => one.failure === null || !names.has(one.name));
+  transfers.set([...kept, ...added]);
   sendAll();
 }
 

@@ -58,7 +58,9 @@ function ObjectInputs({ field, path, form, rivals }: InputProps) {
           <Input field={part} path={[...path, part.name]} form={form} />
         </div>
       ))}
-      <WholeRivals field={field} path={path} form={form} rivals={rivals} />
+      {!form.isReadOnly && (
+        <WholeRivals field={field} rivals={rivals} onTake={(other) => form.onChange(path, other)} />
+      )}
     </div>
   );
 }
@@ -68,6 +70,21 @@ function ListInputs({ field, item, path, form, rivals }: InputProps & { item: Fi
   const items = Array.isArray(value) ? value : [];
   const columns = item.kind === "object" ? item.fields : [item];
   const name = pathInWords(pathKey(path)) || "the answer";
+  // For each removal or replacement, how to put back what it took away.
+  const [losses, setLosses] = useState<((now: Json[]) => Json[])[]>([]);
+  const remove = (index: number, event: MouseEvent) => {
+    if (event.detail > 1) return; // the next line has moved under the pointer
+    setLosses([...losses, (now) => now.toSpliced(index, 0, items[index] ?? null)]);
+    change(items.toSpliced(index, 1), event, index);
+  };
+  const replace = (other: Json) => {
+    setLosses([...losses, () => items]);
+    form.onChange(path, other);
+  };
+  const putBack = (event: Event) => {
+    setLosses(losses.slice(0, -1));
+    change(losses.at(-1)?.(items) ?? items, event, 0);
+  };
   const change = (changed: Json[], event: Event, focusOn: number) => {
     const list = (event.currentTarget as HTMLElement).closest(".list");
     form.onChange(path, changed);
@@ -121,7 +138,7 @@ function ListInputs({ field, item, path, form, rivals }: InputProps & { item: Fi
                           class="quiet"
                           title="Remove this line"
                           aria-label={`Remove ${name} ${index + 1}`}
-                          onClick={(event) => change(items.toSpliced(index, 1), event, index)}
+                          onClick={(event) => remove(index, event)}
                         >
                           ×
                         </button>
@@ -143,14 +160,25 @@ function ListInputs({ field, item, path, form, rivals }: InputProps & { item: Fi
         >
           Add a line
         </button>
+      )}{" "}
+      {losses.length > 0 && (
+        <button type="button" class="add" onClick={putBack}>
+          Put back what was removed
+        </button>
       )}
-      <WholeRivals field={field} path={path} form={form} rivals={rivals} />
+      {!form.isReadOnly && <WholeRivals field={field} rivals={rivals} onTake={replace} />}
     </div>
   );
 }
 
-function WholeRivals({ field, path, form, rivals = [] }: InputProps) {
-  if (form.isReadOnly || rivals.length === 0) return null;
+interface RivalsProps {
+  field: Field;
+  rivals?: Rival[];
+  onTake: (value: Json) => void;
+}
+
+function WholeRivals({ field, rivals = [], onTake }: RivalsProps) {
+  if (rivals.length === 0) return null;
   const label = (value: Json) =>
     Array.isArray(value) ? `${value.length}: ${value.map((one) => short(one)).join("; ")}` : value;
   return (
@@ -159,7 +187,7 @@ function WholeRivals({ field, path, form, rivals = [] }: InputProps) {
         <button
           key={text(rival.value)}
           type="button"
-          onClick={() => form.onChange(path, forEditing(rival.value, field))}
+          onClick={() => onTake(forEditing(rival.value, field))}
         >
           {short(label(rival.value), 80)} <small>{rival.voices.join(", ")}</small>
         </button>

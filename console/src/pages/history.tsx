@@ -1,8 +1,8 @@
 // Who did what, and when.
 
-import { pathInWords, text, textOrDash, when } from "../format";
+import { isObject, pathInWords, text, textOrDash, when, withNames } from "../format";
 import { useLive } from "../hooks";
-import type { Act } from "../types";
+import type { Act, Json } from "../types";
 import { Empty, Loading, Table, Title } from "../ui";
 import { Older, Search } from "./search";
 
@@ -56,12 +56,16 @@ export function Changes({ act }: { act: Act }) {
           {field && `${text(pathInWords(field))}: `}
           {before !== null && (
             <>
-              <del>{textOrDash(before)}</del> →{" "}
+              <del>{inWords(before)}</del> →{" "}
             </>
           )}
-          <ins>{textOrDash(after)}</ins>
+          <ins>{inWords(after)}</ins>
         </li>
       ))}
     </ul>
   );
+}
+
+function inWords(value: Json): string {
+  return isObject(value) ? withNames(value, Number.POSITIVE_INFINITY) : textOrDash(value);
 }

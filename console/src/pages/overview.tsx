@@ -166,12 +166,15 @@ function ChecksLeft({ standing, report }: Omit<OverviewPage, "voices">) {
   const estimate = report.value?.checks_needed ?? null;
   let value = (waiting + unreadable).toLocaleString();
   if (isEstimated)
-    value = estimate === null ? "…" : `About ${(estimate + unreadable).toLocaleString()}`;
+    value =
+      estimate === null
+        ? "…"
+        : `About ${(Math.min(estimate, waiting) + unreadable).toLocaleString()}`;
   return (
     <Figure label="Checks left" value={value}>
       {isEstimated && (
         <p>
-          Of {counted(waiting, "row")} waiting, by an estimate from their scores.
+          Of {counted(waiting + unreadable, "row")} waiting, by an estimate from their scores.
           {!report.is_current && " It is being worked out again."}
         </p>
       )}
@@ -248,7 +251,7 @@ function Rates({ report, own }: { report: Report; own: number | null }) {
 function VoiceTable({ voices }: { voices: Voices }) {
   if (voices.voices.length === 0) return <Empty>No request has been decided yet.</Empty>;
   const toneOf = (worth: string) =>
-    worth === "earns it" ? "good" : worth.startsWith("costs") ? "warn" : "plain";
+    worth === "earns it" ? "good" : /^(costs|mostly)/.test(worth) ? "warn" : "plain";
   return (
     <Table
       header={[

@@ -106,7 +106,11 @@ function QuestionCard({ question, isOpen, isLinked, onReply }: CardProps) {
       <div class="reply">
         {recorded !== null && <p class="callout good">Recorded: {recorded}</p>}
         {recorded === null && !isOpen && (
-          <p class="callout plain">It was answered elsewhere, or has ended.</p>
+          <p class="callout plain">
+            It was answered elsewhere, or has ended: see <a href="#/history">the history</a>.
+            {typedReplies.has(question.id) &&
+              ` You had typed: ${text(typedReplies.get(question.id))}`}
+          </p>
         )}
         {!isClosed && may("operator") && <Reply question={question} onReplied={replied} />}
       </div>

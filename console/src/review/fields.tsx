@@ -34,7 +34,7 @@ interface Props {
   groups: Group[];
   form: FormState;
   original: Json;
-  /** Null if nothing was read, so that no value can be found. */
+  /** Null if it is not known where the values are printed. */
   marks: Mark[] | null;
   focus: Path | null;
   ticked: string[];

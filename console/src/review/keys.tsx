@@ -1,9 +1,29 @@
-// Shortcuts. A letter works alone outside a field, and with Alt inside one.
+// Shortcuts. A letter works with Alt; or alone, after Esc and until the next field or click.
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { More, Pairs } from "../ui";
 
 export type Shortcuts = Record<string, (() => void) | undefined>;
+
+let lettersAreShortcuts = false;
+
+function isAField(target: EventTarget | null): boolean {
+  return target instanceof Element && target.matches("input, textarea");
+}
+
+addEventListener(
+  "keydown",
+  (event) => {
+    if (event.key === "Escape") lettersAreShortcuts = true;
+  },
+  { capture: true },
+);
+addEventListener("pointerdown", () => {
+  lettersAreShortcuts = false;
+});
+addEventListener("focusin", (event) => {
+  if (isAField(event.target)) lettersAreShortcuts = false;
+});
 
 export function useShortcuts(shortcuts: Shortcuts): void {
   const latest = useRef(shortcuts);
@@ -22,11 +42,12 @@ export function useShortcuts(shortcuts: Shortcuts): void {
 
 /** Where Alt and a letter type another character, as on a Mac, that is no shortcut. */
 function nameOf(event: KeyboardEvent): string {
-  const isTyping = event.target instanceof Element && event.target.matches("input, textarea");
   if (event.isComposing) return "";
   if (event.ctrlKey || event.metaKey) return event.key === "Enter" ? "Ctrl+Enter" : "";
   if (event.key.length > 1) return event.key;
-  return isTyping && !event.altKey ? "" : event.key.toLowerCase();
+  return event.altKey || (lettersAreShortcuts && !isAField(event.target))
+    ? event.key.toLowerCase()
+    : "";
 }
 
 export function KeysHelp() {

@@ -52,7 +52,7 @@ export function Workspace({ page, newer, openBy, queue, show, reload, findNewer 
   const panel = useRef<HTMLDivElement>(null);
   const saveButton = useRef<HTMLButtonElement>(null);
   const isEdited = exactly(whole) !== exactly(original);
-  const marks = useMarks(page, whole, isEdited);
+  const { marks, areCurrent } = useMarks(page, whole, isEdited);
   const theirs = newer ?? (isOverruling ? page : null);
   useLeavingWarning(isEdited);
 
@@ -212,7 +212,9 @@ export function Workspace({ page, newer, openBy, queue, show, reload, findNewer 
               onEnter: enter,
             }}
             original={original}
-            marks={page.sheets.some((sheet) => sheet.end > sheet.start) ? marks : null}
+            marks={
+              areCurrent && page.sheets.some((sheet) => sheet.end > sheet.start) ? marks : null
+            }
             focus={focus?.path ?? null}
             ticked={ticked}
             onTick={row.check_whole && !isReadOnly ? setTicked : undefined}
@@ -276,9 +278,14 @@ function useDelayed(isOn: boolean, delay: number): boolean {
   return isLate;
 }
 
+interface Found {
+  marks: Mark[];
+  areCurrent: boolean;
+}
+
 /** Where the values are printed, as they are typed. */
-function useMarks(page: RowPage, whole: Json, isEdited: boolean): Mark[] {
-  const [found, setFound] = useState(page.marks);
+function useMarks(page: RowPage, whole: Json, isEdited: boolean): Found {
+  const [found, setFound] = useState<{ marks: Mark[]; of: Json }>({ marks: page.marks, of: null });
   const { request } = page.row;
   useEffect(() => {
     if (!isEdited || request === null) return;
@@ -286,7 +293,7 @@ function useMarks(page: RowPage, whole: Json, isEdited: boolean): Mark[] {
     const find = async () => {
       const path = `pages/requests/${request}/marks`;
       const marks = await post<Mark[]>(path, { filled: whole }).catch(() => null);
-      if (marks && isWanted) setFound(marks);
+      if (marks && isWanted) setFound({ marks, of: whole });
     };
     const timer = setTimeout(find, FIND_AFTER);
     return () => {
@@ -294,5 +301,6 @@ function useMarks(page: RowPage, whole: Json, isEdited: boolean): Mark[] {
       clearTimeout(timer);
     };
   }, [whole, isEdited, request]);
-  return isEdited ? found : page.marks;
+  if (!isEdited) return { marks: page.marks, areCurrent: true };
+  return { marks: found.marks, areCurrent: found.of === whole };
 }

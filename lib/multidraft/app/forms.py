@@ -1,15 +1,17 @@
 """A schema as a form for a person to fill in, and the value that a filled form stands for."""
 
+import re
+from decimal import Decimal
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from multidraft.app.inputs import read_answer
-from multidraft.base.errors import InputError
-from multidraft.base.values import preview
+from multidraft.base.errors import InputError, choices
+from multidraft.base.values import as_text, preview
 from multidraft.formats.answers import kind_of
-from multidraft.formats.schemas import Schema, plain, types_of
-from multidraft.formats.values import Conventions, read_date, read_number
+from multidraft.formats.schemas import Schema, plain, types_of, violation
+from multidraft.formats.values import Conventions, as_json_number, read_date, read_number
 
 Kind = Literal[
     "text",
@@ -26,6 +28,9 @@ Kind = Literal[
     "json",
 ]
 DEEPEST = 5  # what is nested further, as in a schema that refers to itself, is typed as JSON
+_BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+_ONE_MARK = re.compile(r"\D*(?P<whole>[1-9]\d{0,2})(?P<mark>[.,])(?P<rest>\d{3})\D*")
+_LOCATED = re.compile(r"\$(?P<path>[^:]+): (?P<problem>.*)", re.DOTALL)
 
 
 class Field(Struct, frozen=True):
@@ -35,6 +40,7 @@ class Field(Struct, frozen=True):
     kind: Kind
     required: bool = True  # its object must have its key
     nullable: bool = False
+    is_text: bool = False  # its value is text, even if it is an amount
     description: str | None = None
     options: tuple[Any, ...] = ()  # of a choice
     fields: tuple["Field", ...] = ()  # of an object
@@ -78,6 +84,7 @@ def _field(name: str, schema: Any, root: Schema, like: Any, required: bool, dept
         kind,
         required,
         nullable="null" in types_of(schema) or None in options,
+        is_text="string" in types_of(schema),
         description=schema.get("description"),
         options=tuple(option for option in options if option is not None),
         fields=tuple(fields),
@@ -108,10 +115,7 @@ def _kind(schema: Schema, like: Any) -> Kind:
 
 
 def read_form(filled: Any, form: Field, conventions: Conventions, path: str = "") -> Any:
-    """`filled` is the answer, with text wherever a person has typed. Raises BadField.
-
-    A number stays as it was typed, since its document may settle what "1.234" means.
-    """
+    """`filled` is the answer, with text wherever a person has typed. Raises BadField."""
     if is_blank(filled) and (form.kind != "object" or form.may_be_blank):
         return _for_blank(form, path)
     if form.kind == "object":
@@ -124,7 +128,9 @@ def read_form(filled: Any, form: Field, conventions: Conventions, path: str = ""
             for index, item in enumerate(filled)
             if not is_blank(item)
         ]
-    if not isinstance(filled, str) or form.kind == "choice":
+    if form.kind == "choice":
+        return _read_choice(filled, form, path)
+    if not isinstance(filled, str):
         return filled
     return _read_text(filled.strip(), form, conventions, path)
 
@@ -157,12 +163,65 @@ def _read_text(text: str, form: Field, conventions: Conventions, path: str) -> A
     if form.kind == "date" and not read_date(text, conventions):
         raise BadField(path, f"{shown} is not a date. Write it like 2025-03-31.")
     if form.kind in ("money", "number", "integer"):
-        number = read_number(text, conventions, money=form.kind == "money")
-        if number is None:
-            raise BadField(path, f"{shown} is not a number. Write it like 1234.50.")
+        return _read_number(text, form, conventions, path)
     if form.kind == "boolean":
-        return read_answer(text, {"type": "boolean"})
+        if text.lower() not in _BOOLEANS:
+            raise BadField(path, f"cannot be {shown}. Give yes or no.")
+        return _BOOLEANS[text.lower()]
     return read_answer(text, None) if form.kind == "json" else text
+
+
+def _read_choice(filled: Any, form: Field, path: str) -> Any:
+    options = {as_text(option): option for option in form.options}
+    typed = as_text(filled)
+    for spelling in (typed, typed.strip()):
+        if spelling in options:
+            return options[spelling]
+    raise BadField(path, f'cannot be "{preview(typed)}". {choices(typed, options)}')
+
+
+def _read_number(text: str, form: Field, conventions: Conventions, path: str) -> Any:
+    shown = f'"{preview(text)}"'
+    number = read_number(text, conventions, money=form.kind == "money")
+    if number is None:
+        raise BadField(path, f"{shown} is not a number. Write it like 1234.50.")
+    if form.is_text:
+        return text
+    if found := two_readings(text, conventions, is_money=form.kind == "money"):
+        whole, rest = found
+        raise BadField(
+            path, f"{shown} can be read in two ways. Write {whole}{rest} or {whole}.{rest}0."
+        )
+    if form.kind == "integer" and number != number.to_integral_value():
+        raise BadField(path, f"{shown} is not a whole number. Correct it.")
+    stored = as_json_number(number)
+    if Decimal(repr(stored)) != number:
+        raise BadField(path, f"{shown} has more digits than can be stored. Round it.")
+    return stored
+
+
+def two_readings(text: str, conventions: Conventions, is_money: bool) -> tuple[str, str] | None:
+    """The digits on each side of a mark that may group thousands or begin decimals.
+
+    A form shows numbers with a decimal point, so a point is never taken to group thousands.
+    """
+    found = _ONE_MARK.fullmatch(text)
+    if found is None:
+        return None
+    if found["mark"] == ",":
+        is_settled = conventions.decimal_mark is not None
+    elif conventions.decimal_mark is None:
+        is_settled = not is_money
+    else:
+        is_settled = conventions.decimal_mark == "."
+    return None if is_settled else (found["whole"], found["rest"])
+
+
+def require_fit(value: Any, schema: Schema | None) -> None:
+    """Raises BadField if a part of the value breaks the schema, as with a pattern or a range."""
+    if found := _LOCATED.fullmatch(violation(value, schema or {}) or ""):
+        path = ".".join(re.findall(r"[^.\[\]']+", found["path"]))
+        raise BadField(path, f"does not fit: {found['problem']}. Correct it.")
 
 
 def blank_fields(answer: Any, form: Field) -> list[str]:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import zip_longest
 from typing import Any
 
 from msgspec import Struct
@@ -11,7 +13,7 @@ from msgspec.structs import replace
 from multidraft.app.forms import joined
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows import act_tables
-from multidraft.base.values import preview
+from multidraft.base.values import digest, preview
 from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
 from multidraft.log import Row
@@ -196,11 +198,24 @@ def _differences(path: str, before: Any, after: Any) -> Iterator[Change]:
         old, new = before or {}, after or {}
         for name in new | old:
             yield from _differences(joined(path, name), old.get(name), new.get(name))
-    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
-        for index, pair in enumerate(zip(before, after, strict=True)):
-            yield from _differences(joined(path, str(index)), *pair)
+    elif isinstance(before, list) and isinstance(after, list):
+        yield from _list_differences(path, before, after)
     elif before != after:
         yield Change(path, before, after)
+
+
+def _list_differences(path: str, before: list[Any], after: list[Any]) -> Iterator[Change]:
+    """An item that was removed has the place that it had. Any other has the one that it has."""
+    texts = [[digest(item) for item in items] for items in (before, after)]
+    matcher = SequenceMatcher(None, texts[0], texts[1], autojunk=False)
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        for old, new in zip_longest(range(old_start, old_end), range(new_start, new_end)):
+            if new is None:
+                yield Change(joined(path, str(old)), before[old], None)
+            elif old is None:
+                yield Change(joined(path, str(new)), None, after[new])
+            else:
+                yield from _differences(joined(path, str(new)), before[old], after[new])
 
 
 def _reply(store: RequestStore, act: Act, row: Row[r.Responded]) -> Act:

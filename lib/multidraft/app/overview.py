@@ -21,6 +21,7 @@ from multidraft.topology import Topology
 from multidraft.topology.voices import strategy_in
 
 CURVE_POINTS = 60
+ENOUGH_LABELS = 10  # to compare how often two voices are right
 ENOUGH_REQUESTS = 30  # before a voice that has changed nothing is said not to earn its cost
 
 
@@ -83,14 +84,23 @@ def report_of(home: Home, topology: Topology) -> dict[str, Any]:
 
 def voices_of(home: Home, topology: Topology) -> Voices:
     with RequestStore(home) as store:
+        stats = voice_stats(store, topology.name)
+        best = max(map(_known_hit_rate, stats), default=0.0)
         voices = [
-            voice | {"name": strategy_in(voice["voice"]), "worth": _worth(voice)}
-            for voice in voice_stats(store, topology.name)
+            voice | {"name": strategy_in(voice["voice"]), "worth": _worth(voice, best)}
+            for voice in stats
         ]
         return Voices(voices, calibration(store, topology.name))
 
 
-def _worth(voice: dict[str, Any]) -> str:
+def _known_hit_rate(voice: dict[str, Any]) -> float:
+    return float(voice["hit_rate"]) if voice["labelled"] >= ENOUGH_LABELS else 0.0
+
+
+def _worth(voice: dict[str, Any], best_hit_rate: float) -> str:
+    """A voice that is seldom right changes outcomes too, by disputing right answers."""
+    if voice["labelled"] >= ENOUGH_LABELS and voice["hit_rate"] < best_hit_rate / 2:
+        return "mostly wrong"
     if voice["changed_answer"] or voice["changed_outcome"]:
         return "earns it"
     if voice["requests"] < ENOUGH_REQUESTS:

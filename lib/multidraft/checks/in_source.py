@@ -31,9 +31,9 @@ def in_source(
         return None
     source = source_of(request.document, topology.task.conventions)
     missing = [leaf for leaf in values if not source.find(leaf.value, leaf.kind)]
-    for leaf in missing:
-        if not _may_be_unread(leaf, source):
-            return Reject(f"{leaf.in_words()} is not in the source")
+    absent = [leaf for leaf in missing if not _may_be_unread(leaf, source)]
+    if absent:
+        return Reject("; ".join(f"{leaf.in_words()} is not in the source" for leaf in absent))
     return None if missing else True
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 import msgspec
 
-from multidraft.app.jobs import jobs_at_hand
+from multidraft.app.jobs import JobAtHand, jobs_at_hand
 from multidraft.app.request_store import RequestStore
 from multidraft.app.reviewing.claims import Claim, Claims
 from multidraft.app.reviewing.home_review import HomeReview, ReviewOptions
@@ -73,12 +73,12 @@ def review_command(
         only_job = options.job_of(topology_file, store)
         jobs = jobs_at_hand(store, topology_file)
         if count is None and not any(job.plans_its_review for job in jobs):
-            _ask_about_the_queue(store, only_job, spot_checks, demands)
+            _ask_about_the_queue(store, _Seat(store, jobs), only_job, spot_checks, demands)
             return
         review_options = ReviewOptions(demands, spot_checks, model)
         with closing(HomeReview(store, jobs, review_options, _tell_of_waiting)) as review:
             if count is None:
-                _ask_in_turns(store, review)
+                _ask_in_turns(store, _Seat(store, jobs), review)
             else:
                 _list_next(store, review, count, as_json)
 
@@ -86,8 +86,9 @@ def review_command(
 class _Seat:
     """This terminal, as one of the home's reviewers."""
 
-    def __init__(self, store: RequestStore) -> None:
+    def __init__(self, store: RequestStore, jobs: list[JobAtHand]) -> None:
         self._store = store
+        self._topologies = {job.topology.name: job.topology for job in jobs}
         self._claims = Claims(store.home, CLAIM_SECONDS)
         self._claim = Claim(secrets.token_hex(8), store.user)
 
@@ -97,19 +98,19 @@ class _Seat:
             return False
         try:
             now = row_now(self._store, item.row_id)
-            return now.row.status in UNSEEN and review_one(self._store, now, title)
+            topology = self._topologies[now.job]
+            return now.row.status in UNSEEN and review_one(self._store, topology, now, title)
         finally:
             self._claims.release(self._claim.seat)
 
 
 def _ask_about_the_queue(
-    store: RequestStore, job: str | None, spot_checks: float, demands: Demands
+    store: RequestStore, seat: _Seat, job: str | None, spot_checks: float, demands: Demands
 ) -> None:
     """No answer here changes what else is asked, so nothing has to run."""
     index = store.rows()
     queue = rows_to_review(index, job, spot_checks, demands)
     items = review_items(index, queue, demands)
-    seat = _Seat(store)
     reviewed = 0
     with suppress(click.Abort):  # q, Ctrl-C or the end of input; each choice is saved already
         for number, item in enumerate(items, 1):
@@ -121,8 +122,7 @@ def _ask_about_the_queue(
     show.say(f"{outcome} Next: multidraft export -o answers.csv")
 
 
-def _ask_in_turns(store: RequestStore, review: HomeReview) -> None:
-    seat = _Seat(store)
+def _ask_in_turns(store: RequestStore, seat: _Seat, review: HomeReview) -> None:
     reviewed = 0
     has_warned = False
     try:

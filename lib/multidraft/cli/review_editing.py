@@ -44,7 +44,7 @@ class Editor:
         label = path_in_words(path) if path else "answer"
         while text := prompt(label, "" if value is None else as_text(value)):
             try:
-                typed = "" if text == CLEAR else _option_or_text(text, form)
+                typed = "" if text == CLEAR else text
                 read_form(typed, form, self._conventions, path)
             except InputError as error:
                 show.say(str(error), "warning")
@@ -71,13 +71,6 @@ class Editor:
                 del items[indexes[to_delete]]
             else:
                 show.say(f'"{choice}" is not one of the choices.', "warning")
-
-
-def _option_or_text(text: str, form: Field) -> Any:
-    if form.kind != "choice":
-        return text
-    options = {as_text(option): option for option in form.options}
-    return options.get(text, text)  # the job may have gained a label, so saving decides
 
 
 def fields_named(typed: str, form: Field) -> list[str]:

@@ -18,17 +18,18 @@ from multidraft.cli.review_editing import Editor, fields_named, prompt
 from multidraft.formats import records as r
 from multidraft.story.result import result_of
 from multidraft.story.story import Story
+from multidraft.topology import Task, Topology
 
 VIA = "review"
 SHOWN = 4000  # characters of the source, until all of it is asked for
 
 
-def review_one(store: RequestStore, now: rulings.RowNow, title: str) -> bool:
+def review_one(store: RequestStore, topology: Topology, now: rulings.RowNow, title: str) -> bool:
     """True if the row has been ruled on. Raises click.Abort when the reviewer leaves."""
     story = store.find(now.row.request or "")
-    screen = _Screen(story, title)
+    screen = _Screen(story, title, store.topology_of(story).task)
     screen.display(whole_source=False)
-    reviewer = _Reviewer(store, now, story, screen.answers)
+    reviewer = _Reviewer(store, topology, now, story, screen.answers)
     while True:
         choice = prompt(screen.menu())
         if choice.lower() == "q":
@@ -54,11 +55,16 @@ class _Reviewer:
     """What was typed for an answer that is then refused is the start of the next try."""
 
     def __init__(
-        self, store: RequestStore, now: rulings.RowNow, story: Story, drafts: dict[str, Any]
+        self,
+        store: RequestStore,
+        topology: Topology,
+        now: rulings.RowNow,
+        story: Story,
+        drafts: dict[str, Any],
     ) -> None:
         self._store = store
         self._seen = now.seen
-        self._topology = store.topology_of(story)
+        self._topology = topology
         self._drafts = drafts
         self._typed = drafts.get("1")
         self._form = rulings.form_for(self._topology, story, now.row.answer)
@@ -89,11 +95,11 @@ class _Reviewer:
 
 
 class _Screen:
-    def __init__(self, story: Story, title: str) -> None:
+    def __init__(self, story: Story, title: str, task: Task) -> None:
         self._story = story
         self._title = title
         self._result = result_of(story)
-        alternatives = alternatives_of(story, self._result)
+        alternatives = alternatives_of(story, self._result, task)
         self._numbered = {str(number): offer for number, offer in enumerate(alternatives, 1)}
         self.answers = {number: offer.answer for number, offer in self._numbered.items()}
 

@@ -8,10 +8,9 @@ from litestar.params import FromPath, JSONBody
 
 from multidraft.app import questions
 from multidraft.app.feedback import feedback_in_force
-from multidraft.app.forms import form_of, read_form
+from multidraft.app.forms import form_of, read_form, require_fit
 from multidraft.app.request_store import RequestStore
 from multidraft.app.timeline import Span, spans_of
-from multidraft.formats.values import Conventions
 from multidraft.gateway.parameters import Filled, Store, TheService
 from multidraft.story.plan_view import Question
 from multidraft.story.result import result_of
@@ -87,10 +86,14 @@ def _with_its_form(question: Question) -> dict[str, Any]:
 
 
 @post("/pages/questions/{id:str}", status_code=200, sync_to_thread=True)
-def reply(store: Store, id: FromPath[str], data: JSONBody[Filled]) -> dict[str, Any]:
+def reply(
+    service: TheService, store: Store, id: FromPath[str], data: JSONBody[Filled]
+) -> dict[str, Any]:
     """A question's id stands for one tool and its arguments, so this binds to what was shown."""
-    form = form_of(questions.question_named(store, id).schema)
-    recorded = questions.respond(store, id, read_form(data.filled, form, Conventions()), VIA)
+    schema = questions.question_named(store, id).schema
+    value = read_form(data.filled, form_of(schema), service.topology.task.conventions)
+    require_fit(value, schema)
+    recorded = questions.respond(store, id, value, VIA)
     return {"value": recorded.value}
 
 

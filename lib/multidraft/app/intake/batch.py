@@ -11,6 +11,7 @@ from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.placing import BatchOptions, Placer
 from multidraft.app.intake.sources import Source
+from multidraft.app.intake.unreadable import UnreadableRows
 from multidraft.app.rows.row import status_of
 from multidraft.app.session import DECISION_TOPICS, RESTS, Session
 from multidraft.base.errors import InputError
@@ -78,17 +79,15 @@ class Batch:
     def _noting_the_unreadable(self, rows: Iterator[Handled]) -> Generator[Handled, None, None]:
         job = self._session.topology.name
         origin = self._source.origin
-        on_record = self._index.unreadable(job, origin)
-        unreadable = {row: why for row, why in on_record.items() if row in self._source.ids}
+        listed = UnreadableRows(self._store, job, origin)
+        listed.keep_only(self._source.ids)
         try:
             for handled in rows:
-                unreadable.pop(handled.item.id, None)
-                if handled.problem:
-                    unreadable[handled.item.id] = handled.problem
+                columns = None if self._options.taught else handled.item.columns
+                listed.note(handled.item.id, handled.problem, columns)
                 yield handled
         finally:
-            if unreadable != on_record:
-                self._store.append(r.Unreadable(job, origin, unreadable))
+            listed.save()
 
     def _feed(self, todo: deque[Item]) -> Iterator[Handled]:
         for _ in self._session.progress(DECISION_TOPICS, kinds=(r.Decided, *RESTS)):

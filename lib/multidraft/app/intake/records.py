@@ -59,12 +59,13 @@ class _ItemMaker:
     def item(self, line: tables.Line) -> Item:
         place = f"line {line.number}"
         row_id, note = self._unique_id(line, place)
+        others = None
         try:
+            others = self._other_cells(line)
             text = self._text(line)
             expected = self._labels.answer_in(line)
-            others = self._other_cells(line)
         except InputError as error:
-            return Item(row_id, place, partial(_refuse, str(error)), version=str(error))
+            return Item(row_id, place, partial(_refuse, str(error)), str(error), columns=others)
         load = partial(make_input, text, None, self._topology)
         return Item(row_id, place, load, digest([text, others]), expected, note, others)
 

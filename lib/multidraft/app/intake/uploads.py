@@ -19,6 +19,7 @@ from multidraft.app.intake.folders import is_clutter
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.placing import BatchOptions, Placer
 from multidraft.app.intake.records import Columns, items_of
+from multidraft.app.intake.unreadable import UnreadableRows
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import Backlog, InputError
 from multidraft.formats import records as r
@@ -133,14 +134,14 @@ def _add_document(
 
 def _add_unreadable(store: RequestStore, job: str, path: PurePosixPath, problem: str) -> Uploaded:
     index = store.rows()
-    unreadable = index.unreadable(job, UPLOADS)
+    unreadable = UnreadableRows(store, job, UPLOADS)
     name = next(
         name
         for name in _numbered(path)
-        if unreadable.get(name) == problem or index.row_id(job, UPLOADS, name) is None
+        if unreadable.problems.get(name) == problem or index.row_id(job, UPLOADS, name) is None
     )
-    if name not in unreadable:
-        store.append(r.Unreadable(job, UPLOADS, unreadable | {name: problem}))
+    unreadable.note(name, problem)
+    unreadable.save()
     row_id = store.rows().row_id(job, UPLOADS, name)
     return Uploaded(name, "unreadable", row=row_id, problem=problem)
 
@@ -156,21 +157,19 @@ def _add_table(
     origin = _Origin(f"{UPLOADS}/{name}", file_hash)
     placer = Placer(store, topology, origin, BatchOptions())
     new = 0
-    unreadable = {}
+    unreadable = UnreadableRows(store, job, origin.origin)
     for number, item in enumerate(items, 1):
         handled = placer.place(item)
-        if handled.problem:
-            unreadable[item.id] = handled.problem
-        elif handled.row_id is None:
+        unreadable.note(item.id, handled.problem, item.columns)
+        if not handled.problem and handled.row_id is None:
             new += 1
         if number % MOST_AHEAD == 0:
             placer.submit_new()
     placer.submit_new()
-    if unreadable != store.rows().unreadable(job, origin.origin):
-        store.append(r.Unreadable(job, origin.origin, unreadable))
+    unreadable.save()
     problem = None
-    if unreadable:
-        problem = f"{len(unreadable)} of its lines cannot be read, and wait in the review."
+    if unreadable.problems:
+        problem = f"{len(unreadable.problems)} of its lines cannot be read, and wait in the review."
     return Uploaded(name, "added" if new else "known", rows=new, problem=problem)
 
 

@@ -14,7 +14,7 @@ from multidraft.formats.values import Conventions, read_date
 from multidraft.story.result import Result, result_of
 from multidraft.story.round_view import Draft
 from multidraft.story.story import Story
-from multidraft.topology import Topology
+from multidraft.topology import Task, Topology
 from multidraft.topology.voices import strategy_in
 
 SURE = 0.9  # a field with a lower score is doubtful
@@ -75,7 +75,7 @@ def view_of(store: RequestStore, topology: Topology, now: RowNow, story: Story |
     form = form_for(topology, story, answer)
     notes = {}
     if story and result:
-        notes = _notes(story, result, form, answer, topology.task.conventions)
+        notes = _notes(story, result, form, answer, topology.for_request(story.submitted).task)
     why = _why(now, result)
     return RowView(
         number=now.id,
@@ -121,9 +121,10 @@ def _doubt_of_the_whole(result: Result | None, form: Field) -> str | None:
 
 
 def _notes(
-    story: Story, result: Result, form: Field, answer: Any, conventions: Conventions
+    story: Story, result: Result, form: Field, answer: Any, task: Task
 ) -> dict[str, FieldNote]:
-    alternatives = alternatives_of(story, result)
+    conventions = task.conventions
+    alternatives = alternatives_of(story, result, task)
     if form.kind != "object":
         rivals = [Rival(one.answer, _voices(one)) for one in alternatives]
         doubt = result.doubts[0].cause if result.doubts else None

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from multidraft.app import feedback
-from multidraft.app.forms import Field, blank_fields, form_of, read_form
+from multidraft.app.forms import Field, blank_fields, form_of, read_form, require_fit
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows import act_tables
 from multidraft.app.rows.row import JobRow
 from multidraft.base.errors import InputError
 from multidraft.base.values import digest
 from multidraft.formats import records as r
+from multidraft.formats.answers import with_iso_dates
 from multidraft.log import Entry
 from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
@@ -106,9 +107,15 @@ def propose(store: RequestStore, topology: Topology, seen: Seen, filled: Any, vi
     form = form_for(topology, story, row_now(store, seen.row_id).row.answer)
     answer = read_form(filled, form, topology.task.conventions)
     warnings = [f"{name} is empty" for name in blank_fields(answer, form)]
-    if story is None:
-        return Proposal(feedback.fitted(topology, answer, via), warnings)
-    label = feedback.label_for(store, story, answer, via).feedback
+    task = topology.task
+    try:
+        if story is None:  # no document can settle a date later
+            answer = with_iso_dates(answer, task.schema, task.conventions)
+            return Proposal(feedback.fitted(topology, answer, via), warnings)
+        label = feedback.label_for(store, story, answer, via).feedback
+    except InputError:
+        require_fit(answer, task.schema)  # which names the field, if one is to blame
+        raise
     return Proposal(label, warnings + feedback.objections_to(store, story, label))
 
 

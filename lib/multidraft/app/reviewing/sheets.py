@@ -6,16 +6,18 @@ A sheet is a page, or a part of a page of text that is too long to be shown at o
 import re
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from statistics import median
 from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from multidraft.app.forms import Field, joined
+from multidraft.app.forms import Field, joined, two_readings
 from multidraft.formats import media
 from multidraft.formats.document import Box, Document, PageLayout
 from multidraft.formats.values import Found, Kind, Source
+from multidraft.formats.values.amounts import in_plain_digits
 
 SHEET_CHARACTERS = 20_000
 MOST_MARKED_VALUES = 500
@@ -143,7 +145,12 @@ def values_on(source: Source, sheet: Sheet) -> list[PrintedValue]:
 
 
 def _to_fill_in(found: Found, source: Source) -> str:
-    return found.text if found.is_ambiguous else source.spelling(found)
+    if found.is_ambiguous:
+        return found.text
+    spelling = source.spelling(found)
+    if isinstance(found.value, Decimal) and two_readings(spelling, source.conventions, True):
+        return in_plain_digits(found.value)
+    return spelling
 
 
 def marks_of(answer: Any, form: Field, source: Source) -> list[Mark]:

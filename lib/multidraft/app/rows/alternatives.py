@@ -3,23 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
+from multidraft.formats.answers import coerce
 from multidraft.story.result import Result
 from multidraft.story.round_view import Draft
 from multidraft.story.story import Story
+from multidraft.topology import Task
 
 
 @dataclass(frozen=True)
 class Alternative:
     """One answer, with the drafts that gave it."""
 
+    answer: Any  # with the types that the task asks for
     drafts: list[Draft]
 
-    @property
-    def answer(self) -> Any:
-        return self.drafts[0].answer
 
-
-def alternatives_of(story: Story, result: Result) -> list[Alternative]:
+def alternatives_of(story: Story, result: Result, task: Task) -> list[Alternative]:
     """The winner first, and rejected answers last."""
     ranked = sorted(result.drafts, key=lambda draft: (draft.id != result.winner, not draft.weight))
     by_key: dict[str, list[Draft]] = {}
@@ -27,4 +26,7 @@ def alternatives_of(story: Story, result: Result) -> list[Alternative]:
         judged = story.round.judged.get(draft.id or "")
         if judged and judged.key:
             by_key.setdefault(judged.key, []).append(draft)
-    return [Alternative(drafts) for drafts in by_key.values()]
+    return [
+        Alternative(coerce(drafts[0].answer, task.schema or {}, task.conventions), drafts)
+        for drafts in by_key.values()
+    ]

@@ -64,7 +64,8 @@ _MATCHES = """
 _SELECT_ROWS = f"""
     SELECT rows.position, name, origin, {_STATUS}, unreadable, {_DUPLICATE_OF}, rows.request,
         state, outcome, confidence, error, text, requests.answer, feedback.answer, declared,
-        own_schema, max_error, grounds, audit, feedback.user, columns
+        own_schema, max_error, grounds, audit, feedback.user,
+        coalesce(columns, unread_columns, '{{}}')
     FROM rows {_JOINS}
 """
 
@@ -279,11 +280,14 @@ class RowIndex:
         sql = "SELECT count(*) FROM moves WHERE job = ? AND old_origin = ?"
         return int(self.tables.select(sql, job, origin)[0][0])
 
-    def unreadable(self, job: str, origin: str) -> dict[str, str]:
-        """The rows that the last batch on an input could not read, each with why."""
-        sql = """SELECT name, unreadable FROM rows INDEXED BY unreadable_rows
+    def unreadable(self, job: str, origin: str) -> r.Unreadable:
+        """The rows that the last batch on an input could not read."""
+        sql = """SELECT name, unreadable, unread_columns FROM rows INDEXED BY unreadable_rows
             WHERE unreadable IS NOT NULL AND job = ? AND origin = ? ORDER BY position"""
-        return dict(self.tables.select(sql, job, origin))
+        found = self.tables.select(sql, job, origin)
+        problems = {name: problem for name, problem, _ in found}
+        columns = {name: json.loads(cells) for name, _, cells in found if cells}
+        return r.Unreadable(job, origin, problems, columns)
 
     def _select(self, where: str, demands: Demands, *parameters: object) -> list[_Selected]:
         """One page. The parameters of `where` are numbered from 3."""
@@ -300,6 +304,7 @@ class RowIndex:
                 error=selected.unreadable,
                 origin=selected.origin,
                 reviewed_by=selected.reviewed_by,
+                columns=json.loads(selected.columns),
             )
         is_accepted = selected.status == "accepted"
         return JobRow(

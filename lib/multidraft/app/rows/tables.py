@@ -30,6 +30,7 @@ ROWS = """
         name TEXT,
         position INTEGER,  -- of its first request on the topic `input`
         unreadable TEXT,   -- why the last batch could not read it
+        unread_columns TEXT,
         -- The rest follows from its requests and their feedback.
         request TEXT,      -- the newest that was not cancelled
         content TEXT,
@@ -271,7 +272,11 @@ class RowTables(LogProjection):
         self.db.execute("INSERT OR IGNORE INTO inputs VALUES (?, ?, NULL)", place)
         for name, problem in listed.rows.items():
             row_id = self._row_named(listed.job, listed.origin, name)
-            self.db.execute("UPDATE rows SET unreadable = ? WHERE id = ?", (problem, row_id))
+            cells = as_json(listed.columns[name]) if name in listed.columns else None
+            self.db.execute(
+                "UPDATE rows SET unreadable = ?, unread_columns = ? WHERE id = ?",
+                (problem, cells, row_id),
+            )
             changed.add(row_id)
         # What a person typed in stays, even if they then throw the bad file away.
         gone = self._values(

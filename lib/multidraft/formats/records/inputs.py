@@ -176,6 +176,7 @@ class Unreadable(Record, frozen=True):
     job: str
     origin: str
     rows: dict[str, str] = {}
+    columns: dict[str, dict[str, Any]] = {}  # by row: the other cells of its line, if it has one
 
 
 class Moved(Record, frozen=True):
