@@ -410,3 +410,9 @@ def test_an_undone_label_is_unlearned(world):
     run("feedback", "b", "--undo")
     assert json.loads(run("review", "--next", 5, "--json").stdout)[0]["id"] == "b"
     assert run_json("report")["learning"]["examples"] == 1
+
+
+def test_while_the_index_catches_up_a_page_says_so_and_questions_are_shown(ann, monkeypatch):
+    monkeypatch.setattr("multidraft.gateway.guards.INDEX_PATIENCE", -1)
+    assert ann.get("/pages/rows").json()["error"]["code"] == "indexing"
+    assert ann.get("/pages/questions").json() == []

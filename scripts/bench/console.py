@@ -46,12 +46,12 @@ def read(percept, context, largest=False):
 PAGES = {
     "overview": ("", ".figure"),
     "rows": ("rows", "tbody tr"),
-    "rows, searched": ("rows?search=no+such+words", ".empty"),
-    "rows, filtered": ("rows?status=to+review", "tbody tr, .empty"),
+    "rows, searched": ("rows?search=no+such+words", "p.empty"),
+    "rows, filtered": ("rows?status=to+review", "tbody tr, p.empty"),
     "requests": ("requests", "tbody tr"),
-    "requests, searched": ("requests?search=no+such+words", ".empty"),
+    "requests, searched": ("requests?search=no+such+words", "p.empty"),
     "history": ("history", "tbody tr"),
-    "questions": ("questions", ".empty"),
+    "questions": ("questions", "p.empty"),
     "components": ("components", ".node"),
 }
 # These time what happens in the page by the page's own clock.
@@ -182,6 +182,9 @@ def main(data: Path, folder: Path, job: str, count: int, reviewed: int, built: b
     expected = None
     if job == "messages":
         expected = {row["id"]: row["expected"] for row in rows_of(folder / "rows.jsonl")}
+    started = time.monotonic()
+    multidraft(folder, "list", "-n", 1)
+    print(f"the row index catches up: {time.monotonic() - started:.1f} s", flush=True)
     with console(folder) as page:
         show("the first row after a start", [time_to_open(page, "review", None)])
         show("the next row", time_the_review(page, reviewed, expected))

@@ -21,6 +21,7 @@ from multidraft.gateway.guards import (
     provide_service,
     provide_store,
     refuse_unknown_query,
+    require_the_index,
 )
 from multidraft.gateway.responses import respond_to_error
 from multidraft.gateway.service import Service
@@ -46,7 +47,12 @@ def openapi() -> dict[str, Any]:
 
 def _litestar(most_body_bytes: int, most_file_bytes: int) -> Litestar:
     uploads = Router("", route_handlers=[pages.UPLOAD], request_max_body_size=most_file_bytes)
-    private = Router("", route_handlers=[*pages.ROUTES, uploads], include_in_schema=False)
+    private = Router(
+        "",
+        route_handlers=[*pages.ROUTES, uploads],
+        guards=[require_the_index],
+        include_in_schema=False,
+    )
     with_token = Router(
         "",
         route_handlers=[*PUBLIC_ROUTES, private],

@@ -23,6 +23,8 @@ Connection = ASGIConnection[Any, Any, Any, Any]
 
 # A route's `opt`. Without it, a viewer may call GET, and only an operator anything else.
 FOR_REVIEWERS = {"role": "reviewer"}
+WITHOUT_THE_INDEX = {"needs_index": False}
+INDEX_PATIENCE = 3.0
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 SECURITY_HEADERS = {
@@ -66,6 +68,15 @@ async def refuse_unknown_query(connection: Connection, handler: BaseRouteHandler
         raise InputError(
             f'the query has the unknown key "{unknown[0]}". {choices(unknown[0], known)}'
         )
+
+
+async def require_the_index(connection: Connection, handler: BaseRouteHandler) -> None:
+    """After an upgrade or a very quick batch it may be far behind. A page then asks again."""
+    service: Service = connection.app.state.service
+    if handler.opt.get("needs_index", True) is False:
+        return
+    if not await sync_to_thread(service.store.catch_rows_up, INDEX_PATIENCE):
+        raise Refusal(503, "indexing", "the index of the rows is catching up. This takes a moment.")
 
 
 def provide_service(request: Request[Caller, Any, Any]) -> Service:

@@ -34,8 +34,11 @@ def serve_in_background(app: ASGIApp, port: int) -> str:
 
 def _listen(port: int) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", port), backlog=1024)
+        listener = socket.create_server(("127.0.0.1", port), backlog=1024)
     except OSError as error:
         raise InputError(
             f"cannot listen on port {port}: {error.strerror}. Try another, or 0 for any."
         ) from None
+    # Without this a reply's body waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

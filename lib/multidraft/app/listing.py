@@ -23,7 +23,12 @@ _NEWEST_MATCHES = """
         )
     WHERE requests.position < ?1
         AND (?2 IS NULL OR ?2 IN (state, outcome))
-        AND (?3 = '' OR has_words(?3, other_words, feedback.answer, text))
+        AND NOT EXISTS (
+            SELECT 1 FROM json_each(?3) word WHERE NOT (
+                instr(words, word.value)
+                OR feedback.answer IS NOT NULL AND instr(folded(feedback.answer), word.value)
+            )
+        )
     ORDER BY requests.position DESC LIMIT ?4
 """
 

@@ -98,6 +98,10 @@ class RequestStore:
         index.catch_up()
         return index
 
+    def catch_rows_up(self, seconds: float) -> bool:
+        """Work on the row index for so long at most. Returns whether it has caught up."""
+        return self._index.get().catch_up(seconds)
+
     def submit(
         self, requests: dict[str, r.Submitted], backlog: int | None = None, ahead: bool = False
     ) -> None:

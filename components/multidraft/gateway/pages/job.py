@@ -8,6 +8,7 @@ from litestar.params import FromQuery
 from multidraft.app.history import Scope, newest_acts
 from multidraft.app.overview import standing_of
 from multidraft.app.questions import open_questions
+from multidraft.gateway.guards import WITHOUT_THE_INDEX
 from multidraft.gateway.logins import Caller
 from multidraft.gateway.parameters import Before, Store, TheService
 from multidraft.runtime.registry import Registry
@@ -17,12 +18,12 @@ from multidraft.topology import Topology
 ACTS_ON_A_PAGE = 50
 
 
-@get("/pages/session", sync_to_thread=True)
+@get("/pages/session", opt=WITHOUT_THE_INDEX, sync_to_thread=True)
 def session(service: TheService, request: Request[Caller, Any, Any]) -> dict[str, Any]:
     """Every open page asks for this each few seconds."""
     caller = request.user
     topology = service.topology
-    if caller.may("reviewer"):
+    if caller.may("reviewer") and service.store.catch_rows_up(seconds=0.2):
         service.workbench.warm_up()
     service.workbench.dispatcher.keep_verdicts_up()
     registry = Registry(service.home)
@@ -47,7 +48,7 @@ def overview(service: TheService) -> dict[str, Any]:
     }
 
 
-@get("/pages/topology", sync_to_thread=True)
+@get("/pages/topology", opt=WITHOUT_THE_INDEX, sync_to_thread=True)
 def components(service: TheService) -> dict[str, Any]:
     topology = service.topology
     readers = {reader.name: reader.reader for reader in topology.perception}

@@ -11,6 +11,7 @@ from multidraft.app.feedback import feedback_in_force
 from multidraft.app.forms import form_of, read_form, require_fit
 from multidraft.app.request_store import RequestStore
 from multidraft.app.timeline import Span, spans_of
+from multidraft.gateway.guards import WITHOUT_THE_INDEX
 from multidraft.gateway.parameters import Filled, Store, TheService
 from multidraft.story.plan_view import Question
 from multidraft.story.result import result_of
@@ -76,7 +77,7 @@ def _label(span: Span) -> str:
     return f"{_PURPOSES[purpose]} {span.attributes['gen_ai.tool.name']}" if purpose else span.name
 
 
-@get("/pages/questions", sync_to_thread=True)
+@get("/pages/questions", opt=WITHOUT_THE_INDEX, sync_to_thread=True)
 def open_questions(store: Store) -> list[dict[str, Any]]:
     return list(map(_with_its_form, questions.open_questions(store.log)))
 
@@ -85,7 +86,7 @@ def _with_its_form(question: Question) -> dict[str, Any]:
     return question.to_dict() | {"form": form_of(question.schema)}
 
 
-@post("/pages/questions/{id:str}", status_code=200, sync_to_thread=True)
+@post("/pages/questions/{id:str}", opt=WITHOUT_THE_INDEX, status_code=200, sync_to_thread=True)
 def reply(
     service: TheService, store: Store, id: FromPath[str], data: JSONBody[Filled]
 ) -> dict[str, Any]:

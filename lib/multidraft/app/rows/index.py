@@ -50,23 +50,31 @@ _DUPLICATE_OF = """(
         AND twin.status != 'taught'
     ORDER BY twin.position LIMIT 1
 )"""
-_JOINS = """
-    LEFT JOIN requests ON requests.id = rows.request
-    LEFT JOIN feedback ON feedback.position = rows.feedback
-"""
-# ?4 is the job, and from ?5 on come a RowFilter's parameters.
+# ?4 is the job, and from ?5 on come a RowFilter's parameters. Few rows need the slow `folded`.
 _MATCHES = """
     status != 'taught' AND (?4 IS NULL OR rows.job = ?4)
     AND (?5 IS NULL OR status = ?5)
     AND (?6 IS NULL OR origin = ?6)
-    AND (?7 = '' OR has_words(?7, name, unreadable, other_words, feedback.answer, text))
+    AND (?7 IS NULL OR NOT EXISTS (
+        SELECT 1 FROM json_each(?7) word WHERE NOT (
+            instr(coalesce(
+                (SELECT words FROM requests WHERE requests.id = rows.request),
+                folded(name || ' ' || coalesce(unreadable, '') || coalesce(unread_columns, ''))
+            ), word.value)
+            OR rows.feedback IS NOT NULL AND instr(
+                (SELECT folded(answer) FROM feedback WHERE position = rows.feedback), word.value
+            )
+        )
+    ))
 """
 _SELECT_ROWS = f"""
     SELECT rows.position, name, origin, {_STATUS}, unreadable, {_DUPLICATE_OF}, rows.request,
         state, outcome, confidence, error, text, requests.answer, feedback.answer, declared,
         own_schema, max_error, grounds, audit, feedback.user,
         coalesce(columns, unread_columns, '{{}}')
-    FROM rows {_JOINS}
+    FROM rows
+    LEFT JOIN requests ON requests.id = rows.request
+    LEFT JOIN feedback ON feedback.position = rows.feedback
 """
 
 
@@ -121,9 +129,9 @@ class RowIndex:
         self.tables = RowTables(home, log, declared)
         self._declared = declared
 
-    def catch_up(self, seconds: float | None = None) -> None:
-        """Take in what the log has gained, or as much of it as fits in `seconds`."""
-        self.tables.catch_up(seconds)
+    def catch_up(self, seconds: float | None = None) -> bool:
+        """Take in what the log has gained. Returns False if `seconds` ran out first."""
+        return self.tables.catch_up(seconds)
 
     def drop_pruned_text(self) -> None:
         """Catch up, and leave no copy of what was pruned in the index's files."""
@@ -150,7 +158,7 @@ class RowIndex:
 
     def matching(self, job: str, wanted: RowFilter) -> list[int]:
         """The ids of the rows that `all` gives, oldest first."""
-        sql = f"SELECT rows.id FROM rows {_JOINS} WHERE {_MATCHES} ORDER BY rows.position"
+        sql = f"SELECT rows.id FROM rows WHERE {_MATCHES} ORDER BY rows.position"
         found = self.tables.select(sql, None, None, None, job, *wanted.parameters)
         return [row_id for (row_id,) in found]
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from multidraft.formats import records as r
+from multidraft.story.projection import as_json
 from multidraft.story.result import State
 
 Status = Literal[
@@ -67,25 +68,21 @@ class RowFilter:
     origin: str | None = None
 
     @property
-    def parameters(self) -> tuple[str | None, str | None, str]:
+    def parameters(self) -> tuple[str | None, str | None, str | None]:
         return self.status, self.origin, search_words(self.search)
 
 
 EVERY_ROW = RowFilter()
 
 
-def search_words(search: str) -> str:
-    """A search as `has_words` takes it."""
-    return " ".join(_folded(search.encode(errors="replace").decode()).split())
+def search_words(search: str) -> str | None:
+    """A search as a JSON list of folded words, or None if it has none."""
+    words = folded(search.encode(errors="replace").decode()).split()
+    return as_json(words) if words else None
 
 
-def has_words(words: str, *texts: str | None) -> bool:
-    """Whether each of the words is in one of the texts, in any case."""
-    whole = _folded(" ".join(filter(None, texts)))
-    return all(word in whole for word in words.split())
-
-
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """Text as it is searched: in one case, and with each accent in one form."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
 from multidraft.app.rows import act_tables, audit_tables, feedback_tables
-from multidraft.app.rows.row import Correction, has_words, status_of
+from multidraft.app.rows.row import Correction, folded, status_of
 from multidraft.base.home import Home
 from multidraft.base.values import as_text, digest, preview
 from multidraft.deciding.acceptance import AcceptanceRule, may_be_audited, verdict_of
@@ -83,7 +83,7 @@ REQUESTS = """
         answer TEXT,
         error TEXT,
         preview TEXT,
-        other_words TEXT,              -- what a search covers beside `text`
+        words TEXT,                    -- all that a search covers, folded
         text TEXT                      -- as Perception read it
     );
     CREATE INDEX requests_by_row ON requests (row);
@@ -134,7 +134,7 @@ class RowTables(LogProjection):
         super().__init__(projection_file(home, "rows"), log)
 
     def connected(self) -> None:
-        self.db.create_function("has_words", -1, has_words, deterministic=True)
+        self.db.create_function("folded", 1, folded, deterministic=True)
         self.db.create_function("accepts", 4, _accepts, deterministic=True)
 
     def take(self, rows: Sequence[Row[Any]]) -> None:
@@ -372,7 +372,7 @@ def _input_columns(story: Story) -> dict[str, Any]:
         "own_schema": None if given.schema is None else as_json(given.schema),
         "columns": as_json(story.columns),
         "preview": preview_of(given),
-        "other_words": " ".join(words),
+        "words": folded(" ".join([*words, text])),
         "text": text,
     }
 
