@@ -159,6 +159,8 @@ def time_the_review(page: Page, count: int, expected: dict[str, Any] | None) -> 
             box.check()
         page.wait_for_selector(".actions .primary[aria-disabled=false]")
         times.append(float(page.evaluate(_SAVE)))
+        if times[-1] > 1000:
+            print(f"  row {len(times)} came after {times[-1] / 1000:.1f} s", flush=True)
     return times
 
 

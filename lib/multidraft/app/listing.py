@@ -4,32 +4,30 @@ import json
 from typing import Any, NamedTuple
 
 from multidraft.app.request_store import RequestStore
-from multidraft.app.rows.row import search_words
+from multidraft.app.rows.search import Search
 
 Summary = dict[str, Any]
 
 _LARGEST_INTEGER = 2**63 - 1
 _KEYS = ("request", "id", "job", "at", "state", "outcome", "answer", "confidence", "text")
 # A right answer holds for each request of its row that had the same content.
-_NEWEST_MATCHES = """
-    SELECT requests.position, requests.id, row_name, requests.job, at, state, outcome,
-        requests.answer, confidence, preview, feedback.answer
+_CORRECTION = """(
+    SELECT CASE WHEN key != requests.winning_key OR requests.winning_key IS NULL AND key IS NOT NULL
+        THEN feedback.answer END
+    FROM requests judged JOIN feedback ON feedback.request = judged.id
+    WHERE judged.row = requests.row AND judged.content = requests.content
+    ORDER BY feedback.position DESC LIMIT 1
+)"""
+_WITH_CORRECTION = f"words || folded(coalesce({_CORRECTION}, ''))"
+_NEWEST_MATCHES = f"""
+    SELECT position, id, row_name, job, at, state, outcome, answer, confidence, preview,
+        {_CORRECTION}
     FROM requests
-    LEFT JOIN feedback ON feedback.key IS NOT requests.winning_key AND feedback.key IS NOT NULL
-        AND feedback.position = (
-            SELECT max(given.position)
-            FROM requests judged JOIN feedback given ON given.request = judged.id
-            WHERE judged.row = requests.row AND judged.content = requests.content
-        )
-    WHERE requests.position < ?1
-        AND (?2 IS NULL OR ?2 IN (state, outcome))
-        AND NOT EXISTS (
-            SELECT 1 FROM json_each(?3) word WHERE NOT (
-                instr(words, word.value)
-                OR feedback.answer IS NOT NULL AND instr(folded(feedback.answer), word.value)
-            )
-        )
-    ORDER BY requests.position DESC LIMIT ?4
+    WHERE position < ?1 AND (?2 IS NULL OR ?2 IN (state, outcome)) AND (
+        {{in_its_words}}
+        OR row IN (SELECT row FROM feedback JOIN requests ON id = request) AND {{with_correction}}
+    )
+    ORDER BY position DESC LIMIT ?3
 """
 
 
@@ -52,9 +50,12 @@ def list_requests(
     its correction. A summary has the correction as its `answer`, if there is one.
     """
     end = _LARGEST_INTEGER if before is None else min(before, _LARGEST_INTEGER)
-    words = search_words(search)
+    sought = Search.of(search, first=4)
+    sql = _NEWEST_MATCHES.format(
+        in_its_words=sought.found_in("words"), with_correction=sought.found_in(_WITH_CORRECTION)
+    )
     one_more = min(limit + 1, _LARGEST_INTEGER)
-    found = store.rows().tables.select(_NEWEST_MATCHES, end, state, words, one_more)
+    found = store.rows().tables.select(sql, end, state, one_more, *sought.words)
     page = found[:limit]
     summaries = [_summary(columns) for _position, *columns in page]
     has_more = len(found) > limit

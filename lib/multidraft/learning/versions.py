@@ -64,7 +64,9 @@ class Versions:
 
     def used_in(self, round_: Round) -> r.Learned | None:
         """The version that a round was opened under."""
-        row_id = round_.opening.record.learned if round_.opening else None
+        return self.at(round_.opening.record.learned if round_.opening else None)
+
+    def at(self, row_id: str | None) -> r.Learned | None:
         return self._at(row_id) if row_id else None
 
     def _read(self, row_id: str) -> r.Learned:

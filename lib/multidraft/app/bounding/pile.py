@@ -31,7 +31,7 @@ _WRONG = """(
 )"""
 _ANSWER = f"""requests.id, rows.id, rows.name, outcome, score, panel, doubted, auditable,
     asked_outcome, required_confidence, max_error, reassessed, {_WRONG},
-    rows.request IS requests.id"""
+    rows.request IS requests.id, learned"""
 _CURRENT = "FROM rows JOIN requests ON requests.id = rows.request WHERE rows.job = ?1"
 _ANY = "FROM requests JOIN rows ON rows.id = requests.row"
 
@@ -53,6 +53,7 @@ class Answer(NamedTuple):
     reassessed: int | None
     label: int | None  # 1 if a person found it wrong, and 0 if right
     current: bool  # it is its row's answer
+    version: str | None = None  # the log row of what had been learned when it was decided
 
     @property
     def score(self) -> float:

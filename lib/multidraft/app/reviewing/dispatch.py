@@ -24,6 +24,7 @@ from multidraft.topology import Topology
 CLAIM_SECONDS = 90.0
 PATIENCE = 1.0  # for a choice, before the reviewer is told to ask again
 SECONDS_A_ROW = 2.0  # the pace of a quick reviewer
+SECONDS_A_FORECAST = 0.002
 LEAST_RESERVE = 2
 MOST_RESERVE = 200
 RETRY_AFTER = 5.0
@@ -57,6 +58,7 @@ class Dispatcher:
         self._lock = threading.Lock()
         self._queue: dict[int, str] = {}  # each row with the status that it was chosen for
         self._last_turn = Turn()
+        self._waiting = 0  # the rows of the pile, at the last choice
         self._asked: _Question | None = None
         self._asked_at = 0.0
         self._choosing: Future[Turn] | None = None
@@ -125,7 +127,10 @@ class Dispatcher:
 
     def _reserve(self, people: int) -> int:
         """The rows that they will get through while more are chosen."""
-        rows_each = math.ceil(self._last_turn.seconds / SECONDS_A_ROW) + LEAST_RESERVE
+        seconds = self._last_turn.seconds
+        if self._topology.learner:  # the next choice may be the first to forecast the whole pile
+            seconds = max(seconds, self._waiting * SECONDS_A_FORECAST)
+        rows_each = math.ceil(seconds / SECONDS_A_ROW) + LEAST_RESERVE
         return min(people * rows_each, MOST_RESERVE)
 
     def _choose(self, people: int, is_early: bool) -> None:
@@ -135,6 +140,7 @@ class Dispatcher:
             return
         self._asked = question
         self._asked_at = time.monotonic()
+        self._waiting = self._store.rows().counts(self._topology.name).get("to review", 0)
         count = max(people * size_of_a_turn(self._last_turn.examples), self._reserve(people))
         self._choosing = self._background.submit(
             choose_turn, self._store.home, self._topology, count, question.in_hand, is_early

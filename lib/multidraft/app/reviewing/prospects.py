@@ -7,7 +7,12 @@ from multidraft.app.bounding.pile import SCORE_OF_OUTCOME, Answer
 from multidraft.app.forecasting import Forecaster, Outlook
 from multidraft.app.request_store import RequestStore
 from multidraft.deciding.acceptance import AcceptanceRule
+from multidraft.formats import records as r
+from multidraft.learning.versions import Versions
 from multidraft.topology import Topology
+
+LARGE_PILE = 5000
+NEAR = 0.8  # a version with this share of the newest one's examples
 
 
 @dataclass(frozen=True)
@@ -26,9 +31,30 @@ def prospects_of(
     store: RequestStore, topology: Topology, answers: Sequence[Answer]
 ) -> list[Prospect]:
     outlooks = {}
-    if topology.learner and answers:
-        outlooks = Forecaster(store, topology).outlooks([answer.request for answer in answers])
+    if outdated := _outdated(Versions(store.log, topology), answers):
+        outlooks = Forecaster(store, topology).outlooks(outdated)
     return [_prospect(answer, outlooks.get(answer.request)) for answer in answers]
+
+
+def _outdated(versions: Versions, answers: Sequence[Answer]) -> list[str]:
+    """The requests that are worth a forecast.
+
+    In a large pile that takes minutes, and so does drafting it again. A few more examples are not
+    worth it: an audit is about the answers on record, whichever version gave them.
+    """
+    latest = versions.latest()
+    if latest is None:
+        return []
+    newest = latest.record
+
+    def will_do(then: r.Learned | None) -> bool:
+        if then is None or then.basis != newest.basis:
+            return False
+        is_near = NEAR * newest.examples <= then.examples < newest.examples
+        return then.name == newest.name or (is_near and len(answers) > LARGE_PILE)
+
+    good = {row for row in {answer.version for answer in answers} if will_do(versions.at(row))}
+    return [answer.request for answer in answers if answer.version not in good]
 
 
 def on_record(answer: Answer) -> Prospect:

@@ -15,6 +15,7 @@ from multidraft.app.rows.row import (
     Status,
     cause_in,
 )
+from multidraft.app.rows.search import Search
 from multidraft.app.rows.tables import RowTables
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
@@ -50,23 +51,12 @@ _DUPLICATE_OF = """(
         AND twin.status != 'taught'
     ORDER BY twin.position LIMIT 1
 )"""
-# ?4 is the job, and from ?5 on come a RowFilter's parameters. Few rows need the slow `folded`.
-_MATCHES = """
-    status != 'taught' AND (?4 IS NULL OR rows.job = ?4)
-    AND (?5 IS NULL OR status = ?5)
-    AND (?6 IS NULL OR origin = ?6)
-    AND (?7 IS NULL OR NOT EXISTS (
-        SELECT 1 FROM json_each(?7) word WHERE NOT (
-            instr(coalesce(
-                (SELECT words FROM requests WHERE requests.id = rows.request),
-                folded(name || ' ' || coalesce(unreadable, '') || coalesce(unread_columns, ''))
-            ), word.value)
-            OR rows.feedback IS NOT NULL AND instr(
-                (SELECT folded(answer) FROM feedback WHERE position = rows.feedback), word.value
-            )
-        )
-    ))
-"""
+# What a search covers of a row that has feedback, or no request. It is slow, but they are few.
+_ALL_WORDS = """(
+    coalesce((SELECT words FROM requests WHERE requests.id = rows.request), folded(name))
+    || folded(' ' || coalesce(unreadable, '') || coalesce(unread_columns, '')
+        || coalesce((SELECT answer FROM feedback WHERE position = rows.feedback), ''))
+)"""
 _SELECT_ROWS = f"""
     SELECT rows.position, name, origin, {_STATUS}, unreadable, {_DUPLICATE_OF}, rows.request,
         state, outcome, confidence, error, text, requests.answer, feedback.answer, declared,
@@ -149,17 +139,28 @@ class RowIndex:
         wanted: RowFilter = EVERY_ROW,
     ) -> Iterator[JobRow]:
         """The rows of one job, or of every job, oldest first. Taught rows are left out."""
-        where = f"rows.position > ?3 AND {_MATCHES}"
+        if wanted != EVERY_ROW:
+            yield from self.with_ids(self.matching(job, wanted), demands, iso_dates)
+            return
+        where = "rows.position > ?3 AND status != 'taught' AND (?4 IS NULL OR rows.job = ?4)"
         after = 0
-        while page := self._select(where, demands, after, job, *wanted.parameters):
+        while page := self._select(where, demands, after, job):
             for selected in page:
                 yield self._row(selected, iso_dates)
             after = page[-1].position
 
-    def matching(self, job: str, wanted: RowFilter) -> list[int]:
+    def matching(self, job: str | None, wanted: RowFilter) -> list[int]:
         """The ids of the rows that `all` gives, oldest first."""
-        sql = f"SELECT rows.id FROM rows WHERE {_MATCHES} ORDER BY rows.position"
-        found = self.tables.select(sql, None, None, None, job, *wanted.parameters)
+        where = """status != 'taught' AND (?1 IS NULL OR job = ?1)
+            AND (?2 IS NULL OR status = ?2) AND (?3 IS NULL OR origin = ?3)"""
+        search = Search.of(wanted.search, first=4)
+        if search.words:
+            where += f""" AND (
+                request IN (SELECT id FROM requests WHERE {search.found_in("words")})
+                OR (feedback IS NOT NULL OR request IS NULL) AND {search.found_in(_ALL_WORDS)}
+            )"""
+        sql = f"SELECT id FROM rows WHERE {where} ORDER BY position"
+        found = self.tables.select(sql, job, wanted.status, wanted.origin, *search.words)
         return [row_id for (row_id,) in found]
 
     def named(

@@ -1,14 +1,12 @@
 """What a row is, and the rules that give it its status."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from multidraft.formats import records as r
-from multidraft.story.projection import as_json
 from multidraft.story.result import State
 
 Status = Literal[
@@ -67,23 +65,8 @@ class RowFilter:
     status: Status | None = None
     origin: str | None = None
 
-    @property
-    def parameters(self) -> tuple[str | None, str | None, str | None]:
-        return self.status, self.origin, search_words(self.search)
-
 
 EVERY_ROW = RowFilter()
-
-
-def search_words(search: str) -> str | None:
-    """A search as a JSON list of folded words, or None if it has none."""
-    words = folded(search.encode(errors="replace").decode()).split()
-    return as_json(words) if words else None
-
-
-def folded(text: str) -> str:
-    """Text as it is searched: in one case, and with each accent in one form."""
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
 from multidraft.app.rows import act_tables, audit_tables, feedback_tables
-from multidraft.app.rows.row import Correction, folded, status_of
+from multidraft.app.rows.row import Correction, status_of
+from multidraft.app.rows.search import folded
 from multidraft.base.home import Home
 from multidraft.base.values import as_text, digest, preview
 from multidraft.deciding.acceptance import AcceptanceRule, may_be_audited, verdict_of
@@ -66,6 +67,7 @@ REQUESTS = """
         confidence REAL,
         score REAL,
         panel TEXT,
+        learned TEXT,                  -- the log row of the version that it was decided with
         doubted INTEGER,
         winning_key TEXT,
         accepted INTEGER,              -- NULL while there is no reply
@@ -214,6 +216,7 @@ class RowTables(LogProjection):
             "confidence": decision.confidence,
             "score": decision.score,
             "panel": decision.panel,
+            "learned": opening.record.learned if opening else None,
             "doubted": bool(decision.doubts),
             "winning_key": decision.winning_key if reply else None,
             "accepted": verdict.accepted if verdict else None,
