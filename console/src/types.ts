@@ -131,6 +131,7 @@ export interface RowPage {
 export interface Offer {
   state: "row" | "choosing" | "drafting" | "with others" | "skipped" | "done";
   row: number | null;
+  likely_next: number | null;
   drafting: number;
   warning: string | null;
 }

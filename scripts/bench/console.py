@@ -8,6 +8,7 @@ import shutil
 import statistics
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle, islice
@@ -148,19 +149,22 @@ def time_to_open(page: Page, address: str, selector: str | None) -> float:
     return float(page.evaluate(_OPEN, [address, selector]))
 
 
-def time_the_review(page: Page, count: int, expected: dict[str, Any] | None) -> list[float]:
+def time_the_review(
+    page: Page, count: int, expected: dict[str, Any] | None
+) -> dict[str, list[float]]:
     """From the press that saves one row, until the next one's document is on screen."""
-    times: list[float] = []
-    while len(times) < count and page.locator(".workspace").count():
+    times = defaultdict(list)
+    for _ in range(count):
+        if not page.locator(".workspace").count():
+            break
         time.sleep(SECONDS_A_ROW)
         if expected:
             page.get_by_label("answer", exact=True).fill(expected[page.locator("h1").inner_text()])
         for box in page.get_by_role("checkbox").all():
             box.check()
         page.wait_for_selector(".actions .primary[aria-disabled=false]")
-        times.append(float(page.evaluate(_SAVE)))
-        if times[-1] > 1000:
-            print(f"  row {len(times)} came after {times[-1] / 1000:.1f} s", flush=True)
+        taken = float(page.evaluate(_SAVE))
+        times["a scan" if page.locator(".sheet img").count() else "text"].append(taken)
     return times
 
 
@@ -189,14 +193,16 @@ def main(data: Path, folder: Path, job: str, count: int, reviewed: int, built: b
     print(f"the row index catches up: {time.monotonic() - started:.1f} s", flush=True)
     with console(folder) as page:
         show("the first row after a start", [time_to_open(page, "review", None)])
-        show("the next row", time_the_review(page, reviewed, expected))
+        for kind, times in time_the_review(page, reviewed, expected).items():
+            show(f"the next row, {kind}", times)
         if job == "receipts":
-            show("a scan", [time_to_open(page, f"rows/{n}", None) for n in range(1, SCANS + 1)])
+            show(
+                "a scan, from the table",
+                [time_to_open(page, f"rows/{n}", None) for n in range(1, SCANS + 1)],
+            )
+        show("the overview's estimates", [time_to_open(page, "", ".rates table")])
         for name, (address, selector) in PAGES.items():
             show(name, [time_to_open(page, address, selector) for _ in range(VISITS)])
-        show(
-            "the overview's estimates", [time_to_open(page, "", "main:not(:has(.behind)) .figure")]
-        )
 
 
 if __name__ == "__main__":

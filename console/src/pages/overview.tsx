@@ -69,7 +69,11 @@ function Job({ standing, report, voices }: OverviewPage) {
       {hasUnseen && (
         <Section title="What each error rate would let through">
           <WorkedOut figure={report}>
-            {(value) => <Rates report={value} own={standing.max_error} />}
+            {(value) => (
+              <div class="rates">
+                <Rates report={value} own={standing.max_error} />
+              </div>
+            )}
           </WorkedOut>
         </Section>
       )}
@@ -96,7 +100,7 @@ function WorkedOut<T>({
     <>
       {figure.problem && <p class="callout warn">{sentence(figure.problem)}</p>}
       {figure.value !== null && children(figure.value)}
-      <small class={figure.is_current ? "remarks" : "muted remarks behind"}>
+      <small class="muted remarks">
         {!figure.is_current &&
           (figure.value ? "This is being worked out again." : "This is being worked out…")}
       </small>

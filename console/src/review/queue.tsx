@@ -8,6 +8,7 @@ import { replaceWith } from "../route";
 import { useStore } from "../store";
 import type { Offer } from "../types";
 import { Title } from "../ui";
+import { fetchAhead } from "./fetching";
 import { useShortcuts } from "./keys";
 import { Row } from "./row";
 import { undoTheLast } from "./ruling";
@@ -29,6 +30,7 @@ function take(offer: Offer): void {
   const place = trail.indexOf(offer.row);
   if (place >= 0) trail.splice(place, 1);
   open(offer.row);
+  if (offer.likely_next !== null) fetchAhead(offer.likely_next);
 }
 
 async function goOn(): Promise<void> {

@@ -2,10 +2,11 @@
 
 import { Fragment } from "preact";
 import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { get, getBlob, refusalOf } from "../api";
+import { refusalOf } from "../api";
 import { text as asText, pathInWords } from "../format";
 import { EVERY, useRepeated } from "../hooks";
 import type { Box, Mark, Sheet, SheetText, Word } from "../types";
+import { fetchPicture, fetchText, widthFor } from "./fetching";
 import {
   boxAround,
   boxBetween,
@@ -16,7 +17,6 @@ import {
   wordsIn,
 } from "./picking";
 
-const WIDTHS = { usual: 1400, zoomed: 2800 };
 const TEXT_PIXELS = 22;
 const MARGINS = 0.25; // of the page's width
 const LEAST_DRAG = 0.005; // of the page. Less is a click
@@ -44,8 +44,7 @@ export function SheetView(props: Props) {
   const [picture, setPicture] = useState<{ url: string; width: number } | null>(null);
   const [problem, setProblem] = useState<string | null>(null);
   const isWanted = isNear || isSought;
-  const pixels = (frame.current?.clientWidth ?? 0) * devicePixelRatio;
-  const width = pixels > 1.2 * WIDTHS.usual ? WIDTHS.zoomed : WIDTHS.usual;
+  const width = widthFor((frame.current?.clientWidth ?? 0) * devicePixelRatio);
 
   useLayoutEffect(() => {
     const element = frame.current;
@@ -67,8 +66,8 @@ export function SheetView(props: Props) {
     const needsPicture = isPictured && (now.picture?.width ?? 0) < width;
     try {
       const [, blob] = await Promise.all([
-        now.text ?? get<SheetText>(`${path}/words`).then(now.onText),
-        needsPicture && getBlob(`${path}/picture?width=${width}`),
+        now.text ?? fetchText(path).then(now.onText),
+        needsPicture && fetchPicture(path, width),
       ]);
       if (blob) setPicture({ url: URL.createObjectURL(blob), width });
       if (!isPictured) now.onShown();

@@ -3,6 +3,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { counted, text } from "../format";
 import type { Mark, RowPage, SheetText } from "../types";
+import { sheetPath } from "./fetching";
 import { useShortcuts } from "./keys";
 import { overlaps, type Picked, stepFrom } from "./picking";
 import { SheetView } from "./sheet";
@@ -145,7 +146,7 @@ export function Viewer({ page, marks, focus, onPick, onLeave, onShown }: Props) 
         {[...sheets.entries()].map(([index, sheet]) => (
           <SheetView
             key={index}
-            path={`pages/requests/${row.request}/sheets/${index}`}
+            path={sheetPath(row.request, index)}
             sheet={sheet}
             caption={pages > 1 || sheet.part !== null}
             isSought={index === Math.max(0, sought)}

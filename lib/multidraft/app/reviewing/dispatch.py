@@ -35,6 +35,7 @@ class Offer(Struct, frozen=True):
 
     state: Literal["row", "choosing", "drafting", "with others", "skipped", "done"]
     row: int | None = None
+    likely_next: int | None = None  # for this person, if the others keep pace
     drafting: int = 0
     warning: str | None = None
 
@@ -109,9 +110,10 @@ class Dispatcher:
         if len(free) <= self._reserve(people):
             self._choose(people, is_early=bool(free or held.keys() & self._queue.keys()))
         unreadable = self._unreadable(len(skipped) + len(held) + 1)
-        for row in (*free, *unreadable):
+        for place, row in enumerate([*free, *unreadable]):
             if row not in skipped and self.claims.take(row, claim):
-                return Offer("row", row, warning=self._last_turn.warning)
+                likely_next = next(iter(free[place + people :]), None)
+                return Offer("row", row, likely_next, warning=self._last_turn.warning)
         return self._why_none({*self._queue, *unreadable}, skipped)
 
     def _why_none(self, needed: set[int], skipped: set[int]) -> Offer:
