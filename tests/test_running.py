@@ -19,7 +19,7 @@ from tests.world import drafter, until
 NAMES = ["perception_1", "reason_plan_1", "reason_plan_2", "action_1", "short_term_1"]
 SNAPSHOT_KEYS = [
     *("version", "name", "kind", "pid", "host", "state", "uptime_s"),
-    *("cursors", "counters", "last", "error", "flags", "stall", "given_up"),
+    *("cursors", "counters", "last", "error", "flags", "stall", "given_up", "restarts"),
 ]
 
 

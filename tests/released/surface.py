@@ -103,7 +103,7 @@ def keys_of(schema, definitions, inside=()):
             return {}
         return keys_of(definitions[name], definitions, (*inside, name))
     keys = {}
-    for option in (*schema.get("anyOf", ()), schema.get("items")):
+    for option in (*schema.get("anyOf", ()), *schema.get("oneOf", ()), schema.get("items")):
         if isinstance(option, dict):
             keys |= keys_of(option, definitions, inside)
     for name, part in schema.get("properties", {}).items():
