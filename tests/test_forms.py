@@ -85,7 +85,13 @@ def test_what_is_typed_is_read_as_it_is_meant(text, kind, locale, value):
     ("text", "kind", "locale", "cause"),
     [
         ("2.126", "number", "de_DE", "two ways. Write 2126 or 2.1260"),
+        ("-2.126", "number", "de_DE", "two ways. Write -2126 or -2.1260"),
+        ("\u0662.\u0661\u0662\u0666", "number", "de_DE", "two ways"),
+        ("\uff12\uff0c\uff15\uff10\uff10", "number", None, "two ways"),
         ("2,500", "number", None, "two ways"),
+        ("1,789 €", "money", "de_DE", "two ways"),
+        ("£1.789", "money", "en_GB", "two ways"),
+        ("1,234", "integer", None, r"two ways. Write 1234\.$"),
         ("€ 2.500", "money", None, "two ways"),
         ("12345678901234567.89", "money", None, "more digits than can be stored"),
         ("1.5", "integer", None, "not a whole number"),
@@ -97,8 +103,9 @@ def test_what_could_be_stored_as_something_else_is_refused(text, kind, locale, c
         typed(text, kind, locale)
 
 
-def test_a_value_out_of_range_names_its_cell():
+def test_a_value_out_of_range_names_its_cell_also_below_a_blank_line():
     schema = {"properties": {"lines": {"items": {"properties": {"count": {"minimum": 1}}}}}}
-    with pytest.raises(BadField, match="lines 2 count does not fit") as raised:
-        require_fit({"lines": [{"count": 1}, {"count": 0}]}, schema)
-    assert raised.value.path == "lines.1.count"
+    filled = {"lines": [{"count": "1"}, {"count": " "}, {"count": "0"}]}
+    with pytest.raises(BadField, match="lines 3 count does not fit") as raised:
+        require_fit({"lines": [{"count": 1}, {"count": 0}]}, schema, filled)
+    assert raised.value.path == "lines.2.count"

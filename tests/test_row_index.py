@@ -134,7 +134,7 @@ def test_rows_are_counted_by_status():
 
 def test_a_search_needs_every_word_in_any_case():
     run("batch", write_rows(a="Café Müller", b="Café Rouge"))
-    assert listed(search="MÜLLER café") == ["a"]
+    assert listed(search="MÜLLER café") == listed(search="muller cafe") == ["a"]
 
 
 def test_a_search_covers_what_perception_read(job):

@@ -182,11 +182,18 @@ class TestARow:
         assert totals()[0] == ("to review", 88.6)
 
     def test_search_finds_a_corrected_value_and_lists_show_it(self, ann):
-        ann.save(ann.open("b"), ANSWER | {"shop": "Ålder Tools"})
-        (line,) = ann.rows(search="åLDER tools")
+        ann.save(ann.open("b"), ANSWER | {"shop": "Ålder Tools", "total": "77.70"})
+        (line,) = ann.rows(search="åLDER tools 77.70")
         assert (line["id"], line["answer"]["shop"]) == ("b", "Ålder Tools")
         (summary,) = ann.get("/api/requests", search="tools").json()["requests"]
         assert summary["answer"]["shop"] == "Ålder Tools"
+
+    def test_search_covers_values_and_not_how_they_are_stored(self, ann):
+        ann.save(ann.open("b"), ANSWER | {"shop": 'The "A\\B" Shop'})
+        for search, ids in (('"a\\b"', ["b"]), ('"', ["b"]), ("{", []), ("null", [])):
+            assert [line["id"] for line in ann.rows(search=search)] == ids
+            listed = ann.get("/api/requests", search=search).json()["requests"]
+            assert [summary["id"] for summary in listed] == ids
 
     def test_a_download_has_the_rows_that_the_filters_leave(self, ann):
         ann.save(ann.open("b"))

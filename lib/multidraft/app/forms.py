@@ -12,6 +12,7 @@ from multidraft.base.values import as_text, preview
 from multidraft.formats.answers import kind_of
 from multidraft.formats.schemas import Schema, plain, types_of, violation
 from multidraft.formats.values import Conventions, as_json_number, read_date, read_number
+from multidraft.formats.values.words import with_plain_figures
 
 Kind = Literal[
     "text",
@@ -189,9 +190,10 @@ def _read_number(text: str, form: Field, conventions: Conventions, path: str) ->
         return text
     if found := two_readings(text, conventions, is_money=form.kind == "money"):
         whole, rest = found
-        raise BadField(
-            path, f"{shown} can be read in two ways. Write {whole}{rest} or {whole}.{rest}0."
-        )
+        sign = "-" if number < 0 else ""
+        fraction = "" if form.kind == "integer" else f" or {sign}{whole}.{rest}0"
+        fix = f"Write {sign}{whole}{rest}{fraction}."
+        raise BadField(path, f"{shown} can be read in two ways. {fix}")
     if form.kind == "integer" and number != number.to_integral_value():
         raise BadField(path, f"{shown} is not a whole number. Correct it.")
     stored = as_json_number(number)
@@ -205,23 +207,39 @@ def two_readings(text: str, conventions: Conventions, is_money: bool) -> tuple[s
 
     A form shows numbers with a decimal point, so a point is never taken to group thousands.
     """
-    found = _ONE_MARK.fullmatch(text)
+    found = _ONE_MARK.fullmatch(with_plain_figures(text))
     if found is None:
         return None
-    if found["mark"] == ",":
-        is_settled = conventions.decimal_mark is not None
-    elif conventions.decimal_mark is None:
-        is_settled = not is_money
+    whole, mark, rest = found.groups()
+    decimal_mark = conventions.decimal_mark or (None if is_money or mark == "," else ".")
+    if mark == decimal_mark:  # a currency's sign can say otherwise, as in "1,789 €"
+        number = read_number(text, conventions, money=is_money)
+        is_settled = number is None or abs(number) != int(whole + rest)
     else:
-        is_settled = conventions.decimal_mark == "."
-    return None if is_settled else (found["whole"], found["rest"])
+        is_settled = decimal_mark == "."
+    return None if is_settled else (whole, rest)
 
 
-def require_fit(value: Any, schema: Schema | None) -> None:
-    """Raises BadField if a part of the value breaks the schema, as with a pattern or a range."""
+def require_fit(value: Any, schema: Schema | None, filled: Any) -> None:
+    """Raises BadField if a part of what was read from `filled` breaks the schema, as in a range."""
     if found := _LOCATED.fullmatch(violation(value, schema or {}) or ""):
-        path = ".".join(re.findall(r"[^.\[\]']+", found["path"]))
+        path = _path_in_form(re.findall(r"[^.\[\]']+", found["path"]), filled)
         raise BadField(path, f"does not fit: {found['problem']}. Correct it.")
+
+
+def _path_in_form(steps: list[str], filled: Any) -> str:
+    """A form may have blank lines, which its answer has not."""
+    path = ""
+    for step in steps:
+        if isinstance(filled, list):
+            lines = [index for index, line in enumerate(filled) if not is_blank(line)]
+            index = dict(enumerate(lines)).get(int(step))
+            filled = None if index is None else filled[index]
+            path = joined(path, step if index is None else str(index))
+        else:
+            filled = filled.get(step) if isinstance(filled, dict) else None
+            path = joined(path, step)
+    return path
 
 
 def blank_fields(answer: Any, form: Field) -> list[str]:

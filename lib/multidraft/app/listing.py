@@ -18,7 +18,7 @@ _CORRECTION = """(
     WHERE judged.row = requests.row AND judged.content = requests.content
     ORDER BY feedback.position DESC LIMIT 1
 )"""
-_WITH_CORRECTION = f"words || folded(coalesce({_CORRECTION}, ''))"
+_WITH_CORRECTION = f"words || words_in_json({_CORRECTION})"
 _NEWEST_MATCHES = f"""
     SELECT position, id, row_name, job, at, state, outcome, answer, confidence, preview,
         {_CORRECTION}

@@ -93,7 +93,7 @@ def reply(
     """A question's id stands for one tool and its arguments, so this binds to what was shown."""
     schema = questions.question_named(store, id).schema
     value = read_form(data.filled, form_of(schema), service.topology.task.conventions)
-    require_fit(value, schema)
+    require_fit(value, schema, data.filled)
     recorded = questions.respond(store, id, value, VIA)
     return {"value": recorded.value}
 

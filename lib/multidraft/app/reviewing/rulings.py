@@ -114,7 +114,7 @@ def propose(store: RequestStore, topology: Topology, seen: Seen, filled: Any, vi
             return Proposal(feedback.fitted(topology, answer, via), warnings)
         label = feedback.label_for(store, story, answer, via).feedback
     except InputError:
-        require_fit(answer, task.schema)  # which names the field, if one is to blame
+        require_fit(answer, task.schema, filled)  # which names the field, if one is to blame
         raise
     return Proposal(label, warnings + feedback.objections_to(store, story, label))
 

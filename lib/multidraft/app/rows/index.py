@@ -54,8 +54,8 @@ _DUPLICATE_OF = """(
 # What a search covers of a row that has feedback, or no request. It is slow, but they are few.
 _ALL_WORDS = """(
     coalesce((SELECT words FROM requests WHERE requests.id = rows.request), folded(name))
-    || folded(' ' || coalesce(unreadable, '') || coalesce(unread_columns, '')
-        || coalesce((SELECT answer FROM feedback WHERE position = rows.feedback), ''))
+    || ' ' || folded(coalesce(unreadable, '')) || words_in_json(unread_columns)
+    || words_in_json((SELECT answer FROM feedback WHERE position = rows.feedback))
 )"""
 _SELECT_ROWS = f"""
     SELECT rows.position, name, origin, {_STATUS}, unreadable, {_DUPLICATE_OF}, rows.request,

@@ -1,9 +1,14 @@
 """Searching the row index for words."""
 
+import json
+import re
 import unicodedata
 from typing import NamedTuple
 
+from multidraft.base.values import as_text
+
 MOST_WORDS = 30
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 class Search(NamedTuple):
@@ -23,5 +28,22 @@ class Search(NamedTuple):
 
 
 def folded(text: str) -> str:
-    """Text as it is searched: in one case, and with each accent in one form."""
-    return unicodedata.normalize("NFKC", text).casefold()
+    """Text as it is searched: in one case, and without accents."""
+    parted = unicodedata.normalize("NFKD", text).casefold()
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", parted))
+
+
+def words_in(value: object) -> str:
+    """What a search covers of a value: all that it holds, without its keys and JSON's marks."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return " ".join(map(words_in, value))
+    if isinstance(value, float) and round(value, 2) == value:
+        return f"{value} {value:.2f}"  # as an amount is shown
+    return "" if value is None else folded(as_text(value))
+
+
+def words_in_json(text: str | None) -> str:
+    """For SQL, where it is joined on to other words."""
+    return " " + words_in(json.loads(text or "null"))

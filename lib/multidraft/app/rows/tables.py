@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 from multidraft.app.rows import act_tables, audit_tables, feedback_tables
 from multidraft.app.rows.row import Correction, status_of
-from multidraft.app.rows.search import folded
+from multidraft.app.rows.search import folded, words_in, words_in_json
 from multidraft.base.home import Home
-from multidraft.base.values import as_text, digest, preview
+from multidraft.base.values import digest, preview
 from multidraft.deciding.acceptance import AcceptanceRule, may_be_audited, verdict_of
 from multidraft.formats import records as r
 from multidraft.log import Log, Row
@@ -85,7 +85,7 @@ REQUESTS = """
         answer TEXT,
         error TEXT,
         preview TEXT,
-        words TEXT,                    -- all that a search covers, folded
+        words TEXT,                    -- all the values that a search covers, folded
         text TEXT                      -- as Perception read it
     );
     CREATE INDEX requests_by_row ON requests (row);
@@ -137,6 +137,7 @@ class RowTables(LogProjection):
 
     def connected(self) -> None:
         self.db.create_function("folded", 1, folded, deterministic=True)
+        self.db.create_function("words_in_json", 1, words_in_json, deterministic=True)
         self.db.create_function("accepts", 4, _accepts, deterministic=True)
 
     def take(self, rows: Sequence[Row[Any]]) -> None:
@@ -357,11 +358,11 @@ def preview_of(given: r.Submitted) -> str:
 def _input_columns(story: Story) -> dict[str, Any]:
     given = story.submitted
     text = story.source_text() if story.finished else given.text
-    words = [story.id, given.row or "", given.name or "", *map(as_text, story.columns.values())]
+    searched: list[object] = [story.id, given.row, given.name, story.columns, text]
     if given.text != text:
-        words.append(given.text)
+        searched.append(given.text)
     if story.reply:
-        words.append(as_text(story.reply.record.answer))
+        searched.append(story.reply.record.answer)
     return {
         "position": story.submission.offset,
         "id": story.id,
@@ -375,7 +376,7 @@ def _input_columns(story: Story) -> dict[str, Any]:
         "own_schema": None if given.schema is None else as_json(given.schema),
         "columns": as_json(story.columns),
         "preview": preview_of(given),
-        "words": folded(" ".join([*words, text])),
+        "words": words_in(searched),
         "text": text,
     }
 
