@@ -182,7 +182,9 @@ class TestARow:
         assert totals()[0] == ("to review", 88.6)
 
     def test_search_finds_a_corrected_value_and_lists_show_it(self, ann):
-        ann.save(ann.open("b"), ANSWER | {"shop": "Ålder Tools", "total": "77.70"})
+        row = ann.open("b")
+        corrected = ANSWER | {"shop": "Ålder Tools", "total": "77.70"}
+        ann.save(row, corrected, despite=ann.save(row, corrected).json()["warnings"])
         (line,) = ann.rows(search="åLDER tools 77.70")
         assert (line["id"], line["answer"]["shop"]) == ("b", "Ålder Tools")
         (summary,) = ann.get("/api/requests", search="tools").json()["requests"]

@@ -109,18 +109,19 @@ class Job:
         figures["review"] = self.measure("review", typed="s\n" * self._files)
         assert len(set(re.findall(r"scan\d+\.pdf", self.printed))) == self._files
         figures["stats"] = self.measure("stats")
-        figures["gateway"] = self._browse()
+        figures |= self._browse()
         figures["audit"] = self.measure("audit")
         return figures
 
-    def _browse(self) -> dict[str, float]:
+    def _browse(self) -> Figures:
         with self._running() as pids:
             for page in PAGES:
                 self._get(page)
             for line in (self._folder / "out.jsonl").read_text().splitlines():
                 self._get(f"/pages/requests/{json.loads(line)['request']}")
             [gateway] = [pid for name, pid in pids.items() if name.startswith("gateway")]
-            return _peak_of(gateway)
+            workers = {f"gateway's child {pid}": _peak_of(pid) for pid in _children_of(gateway)}
+            return {"gateway": _peak_of(gateway), **workers}
 
     def _get(self, path: str) -> None:
         headers = {"Authorization": f"Bearer {self._token}"}
@@ -150,6 +151,11 @@ def _peak_of(pid: int) -> dict[str, float]:
     """Of a process that is still running."""
     [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     return {"peak_mb": _megabytes(int(kibibytes))}
+
+
+def _children_of(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for listed in lists for child in listed.read_text().split()]
 
 
 def _megabytes(kibibytes: int) -> float:
