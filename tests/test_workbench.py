@@ -14,7 +14,7 @@ from tests.intake import exported, parse_table, write_rows
 from tests.learning import batch
 from tests.pages import FakeEngine, seen
 from tests.serving import gateway_in_process
-from tests.world import drafter
+from tests.world import drafter, until
 
 pytestmark = pytest.mark.usefixtures("processes")
 
@@ -409,6 +409,30 @@ class TestAnAudit:
         self.finish(ann)
         checked = ann.page(ann.rows(status="confirmed")[0]["number"])["row"]
         assert "an audit's result rests on" in error_in(ann.act(checked, "undo"))[1]
+
+
+class TestTheOverview:
+    def test_it_says_which_voice_is_mostly_wrong(self, ann):
+        run("batch", write_rows(**{f"r{number}": f"{BILL} {number}.50" for number in range(10)}))
+        for number in range(10):
+            run("feedback", f"r{number}", json.dumps(ANSWER | {"total": number + 0.5}))
+        voices = until(lambda: ann.get("/pages/overview").json()["voices"]["value"])["voices"]
+        worths = {voice["hit_rate"]: voice["worth"] for voice in voices}
+        assert worths == {1: "earns it", 0: "mostly wrong"}
+
+    def test_its_curve_has_a_point_for_each_version(self, world):
+        run("init", "--labels", "red,blue", "--no-model")
+        rows = [
+            {"id": f"r{number}", "text": f"like the {thing}, {number}", "expected": colour}
+            for number, (thing, colour) in enumerate([("rose", "red"), ("sky", "blue")] * 6)
+        ]
+        for count in (6, 12):
+            world.write("known.jsonl", "\n".join(map(json.dumps, rows[:count])))
+            run("teach", "known.jsonl")
+        with gateway_in_process(world) as client:
+            curve = client.get("/pages/overview").json()["standing"]["curve"]
+        assert [point["examples"] for point in curve] == [6, 12]
+        assert all(point["methods"] for point in curve)
 
 
 def test_an_undone_label_is_unlearned(world):
