@@ -137,6 +137,11 @@ def test_a_search_needs_every_word_in_any_case():
     assert listed(search="MÜLLER café") == listed(search="muller cafe") == ["a"]
 
 
+def test_a_search_tells_apart_the_marked_letters_of_other_scripts():
+    run("batch", write_rows(a="мой", b="мои"))
+    assert listed(search="МОЙ") == ["a"]
+
+
 def test_a_search_covers_what_perception_read(job):
     job.drafts_for = lambda text: [4]
     write_files("inbox", letter="other words")

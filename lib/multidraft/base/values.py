@@ -1,8 +1,10 @@
-"""JSON values: making sure that one can be stored, and naming one by its content."""
+"""JSON values: making sure that one can be stored, naming one by its content, and its text."""
 
 import hashlib
 import json
 import math
+import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +13,8 @@ from multidraft.base.errors import InputError
 MAX_DEPTH = 64
 _sorted_json = json.JSONEncoder(sort_keys=True).encode
 _plain_json = json.JSONEncoder(ensure_ascii=False).encode
+# In other scripts, marks tell words apart.
+_LATIN_ACCENTS = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
 
 
 def storable(value: object, path: str = "$", depth: int = 0) -> Any:
@@ -54,6 +58,12 @@ def digest(value: object, length: int = 16) -> str:
 def as_text(value: object) -> str:
     """Text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else _plain_json(value)
+
+
+def folded(text: str) -> str:
+    """Text as it is searched: in one case, and with no accents on Latin letters."""
+    decomposed = unicodedata.normalize("NFKD", text).casefold()
+    return unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", decomposed))
 
 
 def preview(value: object, width: int = 80) -> str:

@@ -2,15 +2,13 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+
+from multidraft.base.values import folded
 
 MOST_CHARACTERS = 20_000
 MOST_WORDS = 400
 
-_LATIN_ACCENTS = re.compile(
-    r"(?<=[a-z])[\u0300-\u036f]+"
-)  # in other scripts, marks tell words apart
 _UNSPACED = r"\u3040-\u9fff"  # Chinese and Japanese
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,40}}")
 
@@ -20,9 +18,7 @@ def words_of(text: str) -> list[str]:
 
     For example, "Café, café au lait" gives ["cafe", "au", "lait"].
     """
-    decomposed = unicodedata.normalize("NFKD", text[:MOST_CHARACTERS]).casefold()
-    folded = unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", decomposed))
-    distinct = dict.fromkeys(_WORD.findall(folded))
+    distinct = dict.fromkeys(_WORD.findall(folded(text[:MOST_CHARACTERS])))
     return list(distinct)[:MOST_WORDS]
 
 

@@ -1,14 +1,11 @@
 """Searching the row index for words."""
 
 import json
-import re
-import unicodedata
 from typing import NamedTuple
 
-from multidraft.base.values import as_text
+from multidraft.base.values import as_text, folded
 
 MOST_WORDS = 30
-_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 class Search(NamedTuple):
@@ -25,12 +22,6 @@ class Search(NamedTuple):
         """SQL for whether each word is in `text`, an expression that is folded already."""
         numbers = range(self.first, self.first + len(self.words))
         return " AND ".join(f"instr({text}, ?{number})" for number in numbers) or "1"
-
-
-def folded(text: str) -> str:
-    """Text as it is searched: in one case, and without accents."""
-    parted = unicodedata.normalize("NFKD", text).casefold()
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", parted))
 
 
 def words_in(value: object) -> str:

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 from multidraft.app.rows import act_tables, audit_tables, feedback_tables
 from multidraft.app.rows.row import Correction, status_of
-from multidraft.app.rows.search import folded, words_in, words_in_json
+from multidraft.app.rows.search import words_in, words_in_json
 from multidraft.base.home import Home
-from multidraft.base.values import digest, preview
+from multidraft.base.values import digest, folded, preview
 from multidraft.deciding.acceptance import AcceptanceRule, may_be_audited, verdict_of
 from multidraft.formats import records as r
 from multidraft.log import Log, Row
