@@ -23,6 +23,7 @@ hypothesis.settings.load_profile("steady")
 from tests.browser import browser, visit  # noqa: E402, F401
 from tests.fake_ollama import FakeOllama  # noqa: E402
 from tests.learning import processes  # noqa: E402, F401
+from tests.model_servers import new_context, server  # noqa: E402, F401
 from tests.postgres import new_database  # noqa: E402
 from tests.world import World  # noqa: E402
 
@@ -51,11 +52,11 @@ def empty_store(monkeypatch):
     for name in list(os.environ):
         if name.startswith("MULTIDRAFT_"):
             monkeypatch.delenv(name)
-    server = os.environ.get("TEST_POSTGRES")
-    if not server:
+    postgres = os.environ.get("TEST_POSTGRES")
+    if not postgres:
         yield None
         return
-    with new_database(server) as url:
+    with new_database(postgres) as url:
         monkeypatch.setenv("MULTIDRAFT_STORE", url)
         yield url
 

@@ -1,12 +1,14 @@
 """A scripted model behind Ollama's HTTP API, on a loopback port of its own."""
 
 import json
+import math
 import select
 import socket
 import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import zip_longest
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -21,6 +23,7 @@ class Reply:
     gate: threading.Event | None = None  # nothing is sent until it is set
     endless: bool = False
     prompt_tokens: int = 10
+    chances: tuple = ()  # for each chunk, the chance of each token that might have stood there
 
 
 def said(call):
@@ -31,7 +34,10 @@ def said(call):
 class FakeOllama:
     """A test sets `script`, `embed` and `models`, and then looks at what was asked."""
 
+    api = "ollama"
+
     def __init__(self, port=0):
+        self.authorization = None  # the header that every request must then have
         # From a chat request's body to a Reply, to text, or to a value to send as JSON.
         self.script = lambda call: "4"
         # From a text to its vector, or to a Reply with an error.
@@ -54,6 +60,13 @@ class FakeOllama:
     def host(self):
         return f"127.0.0.1:{self.port}"
 
+    @property
+    def url(self):
+        return f"http://{self.host}"
+
+    def new_handler(self, *arguments):
+        return Handler(*arguments)
+
     def play(self, *replies):
         """Give these replies in turn, and the last one from then on."""
         queue = list(replies)
@@ -62,7 +75,7 @@ class FakeOllama:
     def start(self):
         if self._placeholder:
             self._placeholder.close()
-        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), self.new_handler)
         self._server.fake = self
         self.port = self._server.server_address[1]
         poll_seconds = 0.01
@@ -94,6 +107,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         """The list of models. Each is larger than the one before."""
+        if not self._lets_in():
+            return
         models = [
             {"model": name, "digest": f"sha-{name}", "size": size}
             for size, name in enumerate(self.fake.models, 1)
@@ -102,6 +117,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not self._lets_in():
+            return
         name = body["model"]
         tagged = name if ":" in name else f"{name}:latest"
         if self.path == "/api/pull":
@@ -114,6 +131,13 @@ class Handler(BaseHTTPRequestHandler):
             self._embed(body["input"])
         else:
             self._chat(body)
+
+    def _lets_in(self):
+        given = self.headers["Authorization"]
+        if self.fake.authorization in (None, given):
+            return True
+        self._send({"error": f"incorrect key provided: {given}"}, 401)
+        return False
 
     def _pull(self, name, tagged):
         self.fake.pulls.append(name)
@@ -134,6 +158,7 @@ class Handler(BaseHTTPRequestHandler):
             self._send({"embeddings": vectors})
 
     def _chat(self, call):
+        self._call = call
         self._count_in(call)
         try:
             self._stream(_as_reply(self.fake.script(call), call))
@@ -162,13 +187,22 @@ class Handler(BaseHTTPRequestHandler):
         if reply.thinking:
             self._send_part(thinking=reply.thinking)
         if reply.status == 200:
-            for chunk in reply.chunks:
-                self._send_part(content=chunk)
+            for chunk, chances in zip_longest(reply.chunks, reply.chances):
+                self._send_part(self._logprobs(chunk, chances), content=chunk)
         while reply.endless:
             self._send_part(content="more ")
             self._raise_if_client_leaves(within=0.02)
 
         self._count_out()  # now, since the client may begin its next call once it has the last line
+        self._send_ending(reply)
+
+    def _logprobs(self, chunk, chances):
+        if not (chances and self._call.get("logprobs")):
+            return None
+        top = [{"token": token, "logprob": math.log(chance)} for token, chance in chances.items()]
+        return [{"token": chunk, "logprob": math.log(chances[chunk]), "top_logprobs": top}]
+
+    def _send_ending(self, reply):
         if reply.error:
             self._send_line({"error": reply.error})
         elif reply.done_reason:
@@ -195,8 +229,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "application/x-ndjson")
         self.end_headers()
 
-    def _send_part(self, **message):
-        self._send_line({"message": {"role": "assistant", **message}, "done": False})
+    def _send_part(self, logprobs=None, **message):
+        part = {"message": {"role": "assistant", **message}, "done": False, "logprobs": logprobs}
+        self._send_line(part)
 
     def _send_line(self, value):
         self.wfile.write(json.dumps(value).encode() + b"\n")
@@ -204,8 +239,8 @@ class Handler(BaseHTTPRequestHandler):
 
 def _as_reply(scripted, call):
     """What the script gave, unless the call's prompt is too long and may not be cut."""
-    overflows = len(said(call)) / CHARACTERS_PER_TOKEN > call["options"]["num_ctx"]
-    if overflows and call.get("truncate") is False:
+    may_not_cut = call.get("truncate") is False
+    if may_not_cut and len(said(call)) / CHARACTERS_PER_TOKEN > call["options"]["num_ctx"]:
         return Reply(status=400, error="the input length exceeds the context length")
     if isinstance(scripted, Reply):
         return scripted

@@ -35,7 +35,7 @@ from multidraft.formats.values import Conventions, Source, read_date
 from multidraft.log import codec
 from multidraft.log.connections import parse_url
 from multidraft.model import replies
-from multidraft.model.ollama.grammar import fit_schema
+from multidraft.model.grammar import fit_schema
 from multidraft.reason_plan.strategies import calls
 from multidraft.runtime.wake import Interest
 from multidraft.tools.calculator import calculate, operand

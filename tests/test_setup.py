@@ -72,7 +72,7 @@ def test_the_prepared_ollama_is_wanted_only_if_no_other_is_named_or_running(
     ollama, program, monkeypatch
 ):
     local.Install(str(program)).save()
-    monkeypatch.setattr(connection, "address", lambda: ollama.host)  # in place of the usual port
+    monkeypatch.setattr(connection, "USUAL_ADDRESS", ollama.host)
     ollama.stop()
     assert local.install_to_start() is None
     monkeypatch.delenv("OLLAMA_HOST")

@@ -12,6 +12,7 @@ from multidraft.topology.models import model_uses
 
 MOST_PLANS = 32  # under way at once, beyond which no new request is opened
 MOST_ROUNDS = 400
+ROUNDS_FOR_A_SLOT = 2  # so that work is waiting when a slot comes free
 SECONDS_OF_WORK = 0.5  # where rounds are quick, as many are open as finish in this time
 
 
@@ -52,10 +53,12 @@ class Admission:
         self._topology = services.topology
         self._pace = Pace(self._topology.limits.least_rounds, MOST_ROUNDS, SECONDS_OF_WORK)
         self._uses_model = any(use.certain for use in model_uses(self._topology))
+        self._slots = 1
 
     def see(self, row: Row[Any]) -> None:
         if isinstance(row.record, r.CallBegan):
             self._uses_model = True
+            self._slots = max(self._slots, row.record.slots)
 
     def note_finished(self) -> None:
         self._pace.note()
@@ -72,6 +75,8 @@ class Admission:
     def _most_rounds(self) -> int:
         """With a model in use any open round may be slow, and an `ask` would wait for them all."""
         limits = self._topology.limits
-        if limits.open_rounds or self._uses_model:
-            return limits.least_rounds
+        if limits.open_rounds:
+            return limits.open_rounds
+        if self._uses_model:
+            return max(limits.least_rounds, ROUNDS_FOR_A_SLOT * self._slots)
         return self._pace.room

@@ -26,7 +26,8 @@ class OutageProbe:
     def is_over(self, story: Story, now: float) -> bool:
         """Whether a probe that began after this round was paused found every model."""
         services = self._services
-        if services.home.store or not services.topology.has_one_ollama:
+        has_own_host = any(instance.ollama_host for instance in services.topology.instances)
+        if services.home.store or has_own_host:
             # Another instance's server may be out of our reach, so the next round is the probe.
             return _has_paused_long_enough(story)
         paused_round = story.round.id or ""
@@ -47,9 +48,10 @@ class OutageProbe:
         self._probe = self._services.jobs.start(self._find_every_model)
 
     def _find_every_model(self, halt: Event) -> None:
-        models = {use.model for use in model_uses(self._services.topology)}
-        for model in models or {None}:
-            model_server().find_model(model)
+        topology = self._services.topology
+        needed = {(use.server, use.model) for use in model_uses(topology)}
+        for server, model in needed or {(topology.server_named(None), None)}:
+            model_server(server).find_model(model)
 
 
 def _has_paused_long_enough(story: Story) -> bool:

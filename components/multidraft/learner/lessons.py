@@ -31,7 +31,7 @@ class Lesson:
 
     source: Source
     label: Offer
-    other_answers: tuple[tuple[str, Any], ...]
+    material: r.Retained
     judge: Callable[[Any], r.Judged]
     cases: dict[str | None, Case] = field(default_factory=dict)  # by the embedding model
     _findings: dict[str, r.Judged] = field(default_factory=dict)
@@ -44,7 +44,10 @@ class Lesson:
     @cached_property
     def other_offers(self) -> list[Offer]:
         """Those of the voices that do not learn, as they were drafted before the label came."""
-        return [self.offer(voice, answer) for voice, answer in self.other_answers]
+        offers = [self.offer(voice, answer) for voice, answer in self.material.answers]
+        for number, likelihood in enumerate(self.material.likelihoods):
+            offers[number] = offers[number]._replace(likelihood=likelihood)
+        return offers
 
     def is_right(self, answer: Any) -> bool:
         return self._judged(answer).key == self.label.judged.key
@@ -111,7 +114,7 @@ class LessonReader:
         return Lesson(
             Source(confirmed.material.document, conventions),
             Offer("the label", answer, keys),
-            confirmed.material.answers,
+            confirmed.material,
             partial(self._judge.judge, request=self._request(confirmed)),
         )
 

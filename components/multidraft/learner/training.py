@@ -17,7 +17,7 @@ from multidraft.learning.versions import version_of
 from multidraft.learning.weights import WeightStore
 from multidraft.log.caller import Caller
 from multidraft.runtime.services import ProcessServices
-from multidraft.topology.learned import LearnedVoice, learned_voices
+from multidraft.topology.learned import LearnedVoice, learned_drafters, learned_voices
 
 HeldOut = dict[int, Guess | None]  # by the place of an example that was tried
 
@@ -30,6 +30,8 @@ class Trainer:
         self._weights = weights
         self._reader = LessonReader(services, examples)
         self._voices = learned_voices(services.topology)
+        drafters = learned_drafters(services.topology)
+        self._servers = {voice: drafter.server for drafter, voice in drafters}
         self._methods: dict[LearnedVoice, Method] = {}
 
     def train(self, basis: str, snapshot: Snapshot, halt: Event) -> r.Learned:
@@ -69,7 +71,7 @@ class Trainer:
             vector = None
             if model:
                 # The request is over, so the call is not charged to it.
-                caller = Caller(request="", round=0, cause="", halt=halt, model=model)
+                caller = Caller("", 0, "", halt, model, server=self._servers[voice])
                 embed = partial(self._services.model_client.embed, caller)
                 vector = Embeddings(self._services.home, model).of(lesson.source.text, embed)
             lesson.cases[model] = Case(lesson.source, vector)

@@ -37,12 +37,13 @@ class ReasonPlan:
         self._services = services
         self._instance = instance
         self._strategy = self._bind(services.topology.task)
+        self._uses_model = Voices(services.topology).traits(instance).uses_model
         self._require_sound_recipes()
         self._guesser = None
         if services.topology.learner:
             versions = Versions(services.log, services.topology)
             self._guesser = Guesser(services.home, services.topology, versions)
-        self._worker = Worker(services, instance.topic, self._work_for)
+        self._worker = Worker(services, instance.topic, self._work_for, self._drafts_at_once)
         percept_topics = [Reader(id=source).topic for source in instance.sources or ()]
         topics = (*(percept_topics or ["percept."]), "action.")
         self.subscription = Subscription(topics, (r.Perceived, r.TierCalled, r.Redraft))
@@ -52,6 +53,12 @@ class ReasonPlan:
 
     def tick(self, now: float) -> Sequence[Write]:
         return self._worker.late_output()
+
+    def _drafts_at_once(self) -> int:
+        """As many as the server has slots, if the strategy is known to wait for it."""
+        if not self._uses_model:
+            return 1
+        return self._services.model_client.slots(self._instance.model)
 
     def _work_for(self, row: Row[Any], story: Story) -> Iterator[Work]:
         round_ = story.rounds[row.round]
@@ -137,4 +144,14 @@ def _as_record(returned: Any, slot: r.Slot, voice: str) -> r.Drafted:
     value = storable(answer.value)
     sureness = convert(answer.sureness or {}, dict[str, Share], "the answer's sureness")
     learned = convert(answer.learned, str | None, "the answer's version")
-    return r.Drafted(slot, voice, "answer", value, working, sureness=sureness, learned=learned)
+    likelihood = convert(answer.likelihood or {}, dict[str, Share], "the answer's likelihood")
+    return r.Drafted(
+        slot,
+        voice,
+        "answer",
+        value,
+        working,
+        sureness=sureness,
+        learned=learned,
+        likelihood=likelihood,
+    )

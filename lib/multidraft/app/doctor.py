@@ -5,7 +5,7 @@ import platform
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,10 +14,12 @@ from multidraft.app.audit.offline import broken_chains
 from multidraft.base.errors import Error
 from multidraft.base.home import Home
 from multidraft.log import open_log
-from multidraft.model.ollama import connection, local, models, setup
+from multidraft.model.ollama import local, models, setup
+from multidraft.model.servers import model_server
 from multidraft.runtime.snapshot import DEAD, UNRESPONSIVE
 from multidraft.topology import Topology
 from multidraft.topology.models import model_uses
+from multidraft.topology.spec import Server
 
 LOW_DISK_BYTES = 200_000_000
 
@@ -72,40 +74,44 @@ def _examine_job(home: Home, file: Path | None, model: str | None) -> Iterator[D
     if not mistakes:
         yield Diagnosis("ok", f"topology {topology.name}, {len(topology.instances)} instances")
 
-    yield from _examine_own_servers(topology)
-    if needed := _models_on_the_shared_server(topology):
-        yield from _examine_shared_server(needed)
-    elif topology.has_one_ollama:
+    needed = _models_by_server(topology)
+    if not needed:
         yield Diagnosis("ok", "the topology names no model, and no built-in in it needs one")
+    for server, names in needed.items():
+        try:
+            yield from _examine_server(server, names)
+        except Error as error:
+            yield Diagnosis("problem", str(error))
 
 
-def _examine_own_servers(topology: Topology) -> Iterator[Diagnosis]:
+def _models_by_server(topology: Topology) -> dict[Server, set[str | None]]:
+    """None stands for a server's default model."""
+    needed: dict[Server, set[str | None]] = {server: set() for server in topology.server}
     for instance in topology.instances:
-        host = instance.ollama_host
-        if not host:
-            continue
-        if connection.listens(host):
-            yield Diagnosis("ok", f"the Ollama of {instance.name}, at {host}")
+        if instance.ollama_host:
+            needed[topology.server_of(instance)] = set()
+    for use in model_uses(topology):
+        if use.model or use.certain:
+            needed.setdefault(use.server, set()).add(use.model)
+    return needed
+
+
+def _examine_server(table: Server, needed: set[str | None]) -> Iterator[Diagnosis]:
+    install = local.install_to_start() if table.is_at_ollama_host else None
+    with setup.serving(install) if install else nullcontext():
+        server = model_server(table)
+        endpoint = server.endpoint
+        if table.is_at_ollama_host:
+            place = f"{install.program}, started when needed" if install else endpoint.shown
+            yield Diagnosis("ok", f"Ollama at {place}, {len(models.installed(endpoint))} model(s)")
+        elif endpoint.listens():
+            yield Diagnosis("ok", f"the server of {table.name}, at {endpoint.shown}")
         else:
-            yield Diagnosis("problem", f"{instance.name}: {connection.unreachable(host)}")
-
-
-def _models_on_the_shared_server(topology: Topology) -> set[str | None]:
-    """None stands for the default model."""
-    uses = [use for use in model_uses(topology) if not use.ollama_host]
-    return {use.model for use in uses if use.model or use.certain}
-
-
-def _examine_shared_server(needed: set[str | None]) -> Iterator[Diagnosis]:
-    if install := local.install_to_start():
-        with setup.serving(install):
-            yield from _examine_models(f"{install.program}, started when needed", needed)
-    else:
-        yield from _examine_models(connection.without_password(connection.address()), needed)
-
-
-def _examine_models(server: str, needed: set[str | None]) -> Iterator[Diagnosis]:
-    yield Diagnosis("ok", f"Ollama at {server}, {len(models.installed())} model(s)")
-    for name in sorted(needed, key=str):
-        model = models.find(name)
-        yield Diagnosis("ok", f"model {model.name} ({model.digest[:12]})")
+            raise Error(
+                f"{table.name}: {server.name} does not answer at {endpoint.shown}. "
+                "Start it, or correct the address."
+            )
+        for name in sorted(needed, key=str):
+            model = server.find_model(name)
+            digest = model.digest[:12] or "no digest"
+            yield Diagnosis("ok", f"model {model.name} ({digest})")

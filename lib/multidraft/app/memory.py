@@ -69,7 +69,7 @@ def recall(
     vector = None
     embedding_error = None
     if instance.embeddings:
-        caller = Caller("", 0, "", threading.Event(), instance.embeddings)
+        caller = Caller("", 0, "", threading.Event(), instance.embeddings, server=instance.server)
         try:
             vector = ModelClient("client", store.home, store.log, topology).embed(caller, query)
         except ModelError as error:

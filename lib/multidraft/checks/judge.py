@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from multidraft.base.environment import keep_secret
 from multidraft.base.errors import Halted, InputError, describe
 from multidraft.base.values import preview, storable
 from multidraft.deciding.compare import Comparer
@@ -45,6 +46,7 @@ class Judge:
     """Loads the checks when it is made, and raises InputError for one that cannot be used."""
 
     def __init__(self, topology: Topology) -> None:
+        keep_secret(topology.key_variables)
         self._topology = topology
         self._schema = topology.task.schema
         self._comparer = comparer(topology)

@@ -18,6 +18,7 @@ from multidraft.topology import Task
 from multidraft.topology.fields import WHOLE
 
 SUREST = 0.9995  # no single voice is believed beyond this
+LIKELIEST = 0.99
 OCR_STEP = 0.1  # a fall of OCR's score by this much counts as one unit
 
 
@@ -28,6 +29,7 @@ class Offer(NamedTuple):
     answer: Any
     judged: r.Judged
     sureness: Mapping[str, float] = {}  # the voice's own, by field
+    likelihood: Mapping[str, float] = {}  # by field, as a model's token probabilities have it
 
     @property
     def fields(self) -> dict[str, str]:
@@ -140,6 +142,7 @@ def _support(offer: Offer, field: str) -> Iterator[Term]:
     if field not in offer.sureness:
         # Until labels have tried it, such a voice breaks ties and overrules no learned one.
         yield Term(f"for {voice}", 1, prior=0.2, spread=1.2)
+        yield from _by_likelihood("for", 1, offer, field)
         return
     yield Term(f"for {voice}", 1, prior=0.3, spread=0.7)
     yield Term(f"sure for {voice}", _log_odds(offer.sureness[field]), prior=0.6, spread=0.3)
@@ -152,10 +155,18 @@ def _opposition(offer: Offer, field: str) -> Iterator[Term]:
         return
     if field not in offer.sureness:
         yield Term(f"against {voice}", -1, prior=0.1, spread=1)
+        yield from _by_likelihood("against", -1, offer, field)
         return
     yield Term(f"against {voice}", -1, prior=0.4, spread=0.7)
     unsureness = 1 - min(offer.sureness[field], SUREST)
     yield Term(f"sure against {voice}", log(unsureness), prior=0.3, spread=0.3)
+
+
+def _by_likelihood(side: str, sign: int, offer: Offer, field: str) -> Iterator[Term]:
+    """Models differ too much in what it is worth, so it has no say until labels give it one."""
+    if field in offer.likelihood:
+        value = sign * _log_odds(offer.likelihood[field], LIKELIEST)
+        yield Term(f"likely {side} {offer.voice}", value, prior=0, spread=0.3)
 
 
 def _chance(terms: Sequence[Term], weights: Mapping[str, float]) -> float:

@@ -22,7 +22,9 @@ def scores_in(
         if draft.record.form == "plan":
             return {}
         if judged := round_.judged.get(draft.id):
-            offers.append(Offer(seat.voice, round_.answer(draft), judged, draft.record.sureness))
+            record = draft.record
+            answer = round_.answer(draft)
+            offers.append(Offer(seat.voice, answer, judged, record.sureness, record.likelihood))
     readings = list(readings_of(round_, submitted, task))
     evidence = evidence_for_each(offers, readings, task)
     return {key: found.score(scorer.weights) for key, found in evidence.items()}

@@ -98,14 +98,32 @@ class Context:
 
         With `raw`, the schema binds the model, but the reply comes back as unchecked text.
         """
+        reply = self._reply(prompt, schema, max_tokens, logprobs=False)
+        return reply.text if raw else reply.value
+
+    def reply(
+        self,
+        prompt: str | Sequence[Message],
+        *,
+        schema: dict[str, Any] | None = None,
+        max_tokens: int | None = None,
+    ) -> replies.Reply:
+        """As `ask`, with the tokens' log-probabilities, and the likelihoods that follow."""
+        return self._reply(prompt, schema, max_tokens, logprobs=True)
+
+    def _reply(
+        self,
+        prompt: str | Sequence[Message],
+        schema: dict[str, Any] | None,
+        max_tokens: int | None,
+        logprobs: bool,
+    ) -> replies.Reply:
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         boxed = None if schema is None else replies.boxed(schema)
-        text = self._model_client.chat(
-            self._caller, messages, boxed, max_tokens, self._temperature, self._seed
+        text, tokens = self._model_client.chat(
+            self._caller, messages, boxed, max_tokens, self._temperature, self._seed, logprobs
         )
-        if raw or schema is None:
-            return text
-        return replies.read_value(text, schema)
+        return replies.Reply(text, tokens, schema)
 
     @property
     def _seed(self) -> int:
@@ -118,14 +136,21 @@ class Context:
         A reply that breaks the schema is returned too, so that it is on record as a draft, and
         the schema check rejects it with the reason.
         """
+        return self.weighed_answer(prompt, instruction).value
+
+    def weighed_answer(
+        self, prompt: str | Sequence[Message], instruction: str | None = None
+    ) -> Answer:
+        """As `answer`, with how likely the model found each field."""
         schema = self.task.schema
         if isinstance(prompt, str):
             form = self.form if schema else None
             prompt = self.messages(prompt, prompts.lines(instruction, form))
+        reply = self.reply(prompt, schema=schema)
         try:
-            return self.ask(prompt, schema=schema)
+            return Answer(reply.value, likelihood=reply.likelihood or None)
         except replies.Unfit as unfit:
-            return unfit.value
+            return Answer(unfit.value)
 
     def parse(self, reply: str) -> Any:
         """The answer to the task that this text is. Raises ModelError if it breaks the schema."""
@@ -319,9 +344,12 @@ class Context:
             request_task=scope.request_task,
             depth=scope.depth + 1,
         )
+        caller = replace(self._caller, model=specialist.model or self._caller.model)
+        if specialist.server:  # which need not have its caller's model
+            caller = replace(caller, model=specialist.model, server=specialist.server)
         return Context(
             self._model_client,
-            replace(self._caller, model=specialist.model or self._caller.model),
+            caller,
             self.request,
             task,
             sample=self.sample,

@@ -1,13 +1,13 @@
 """What one step needs next, from the rows that it has so far. Nothing is written or run here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from multidraft.base.errors import Error, StorageError, describe
 from multidraft.base.values import as_text, bounded, preview
 from multidraft.checks.request import Known
-from multidraft.execution.moves import Append, Move, Settle, Wait
+from multidraft.execution.moves import Append, Move, Wait
 from multidraft.execution.permission import Permission
 from multidraft.execution.preconditions import precondition_failure
 from multidraft.execution.step_call import StepCall
@@ -21,15 +21,11 @@ from multidraft.story.step_history import StepHistory
 from multidraft.tools.executor import AuthorisedCall
 from multidraft.tools.gate import GateInputs, rule
 from multidraft.tools.tool import Tool
+from multidraft.tools.workspace import Workspace
+from multidraft.topology import Topology
 
 MOST_LOOKS = 20
 SHORTEST_PAUSE = 0.25
-
-
-@dataclass
-class Orphan:
-    began: Any
-    timeout: float
 
 
 def _nothing_known(*names: str) -> list[r.Fact]:
@@ -44,22 +40,13 @@ class StepPolicy:
     values: Mapping[str, Any]  # the inputs and results that the step needs
     step_history: StepHistory
     gate_inputs: GateInputs
-    writes_elsewhere: frozenset[str] = frozenset()
-    unapproved: Mapping[str, str] = field(default_factory=dict)
-    find_tool: Any = None
-    workspace: Any = None
-    topology: Any = None
+    find_tool: Callable[[str], Tool]
+    workspace: Workspace
+    topology: Topology
+    writes_elsewhere: frozenset[str] = frozenset()  # the bindings of other rounds' writes
+    unapproved: Mapping[str, str] = field(default_factory=dict)  # other steps, by their bindings
     trial: bool = False  # only what reads and needs no question may run
     known: Known = _nothing_known
-    tool: Any = None
-
-    def next(self, now: float) -> Any:
-        move = replace(self, find_tool=self.tool).next_move(now)
-        if isinstance(move, Append):
-            return list(move.rows)
-        if isinstance(move, Settle):
-            return Orphan(move.intent, move.timeout)
-        return None if isinstance(move, Wait) else move
 
     def next_move(self, now: float) -> Move:
         """`now` is the wall-clock time, from which a new question's expiry is counted."""

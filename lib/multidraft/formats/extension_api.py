@@ -81,12 +81,14 @@ class Answer:
 
     `sureness` is the voice's own chance, from 0 to 1, that each field is right. An answer that is
     no object has the one field "answer". `learned` names the version that a learned voice used.
+    `likelihood` is how likely a model found each field's words, which is no chance of being right.
     """
 
     value: Any
     working: str | None = None
     sureness: dict[str, float] | None = None
     learned: str | None = None
+    likelihood: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)

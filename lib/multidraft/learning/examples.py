@@ -75,13 +75,15 @@ def _material(story: Story) -> r.Retained | None:
     if story.committed() or (story.submitted.media and not story.round.percepts):
         return None
     round_ = story.round
-    answers = tuple(
-        (seat.voice, round_.answer(draft))
+    drafts = [
+        (seat, draft)
         for seat, draft in round_.seated_drafts()
         if draft.id in round_.counted and draft.record.learned is None
         if round_.answer(draft) is not None
-    )
-    return r.Retained(story.source(), answers)
+    ]
+    answers = tuple((seat.voice, round_.answer(draft)) for seat, draft in drafts)
+    likelihoods = tuple(draft.record.likelihood for _, draft in drafts)
+    return r.Retained(story.source(), answers, likelihoods if any(likelihoods) else ())
 
 
 class Examples(LogProjection):

@@ -19,3 +19,5 @@ class Caller:
     slot: r.Slot | None = None  # the draft that it serves
     place: r.StepId | None = None  # the step that it serves
     fence: int | None = None  # Action's, where it acts for a request
+    server: str | None = None  # None is the process's own
+    thinking_tokens: int = 0

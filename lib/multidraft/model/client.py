@@ -2,10 +2,13 @@
 
 import hashlib
 import logging
+import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from multidraft.base.activity import Activity
 from multidraft.base.errors import Halted, ModelError, ModelUnavailable, describe
@@ -15,32 +18,39 @@ from multidraft.formats import records as r
 from multidraft.log import Entry, Log, Row, Transaction
 from multidraft.log.caller import Caller
 from multidraft.model import budget
+from multidraft.model.channel import Channel
+from multidraft.model.key_order import Padded, was_sorted
 from multidraft.model.protocol import (
     ENDED_NORMALLY,
     ChatCall,
     InstalledModel,
     StreamedReply,
+    Token,
     TooLongToEmbed,
     TransientFailure,
     context_overflow,
 )
 from multidraft.model.replies import split_thinking
-from multidraft.model.servers import model_server
-from multidraft.model.slots import CallSlots
 from multidraft.topology import Topology
+from multidraft.topology.spec import Server
 
 logger = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS = 0.25  # doubles with each further try
 SEED_STEP = 1000  # between tries, so that a retry does not run into the same fault
-LOOKUP_SECONDS = 30.0  # how long a model's digest is believed
+FORCED_THINKING_TOKENS = 2048  # for a model that cannot be told not to think
 EMBEDDED_CHARACTERS = 2000
 
 
-@dataclass(frozen=True)
-class _Lookup:
-    model: InstalledModel
-    made_at: float
+class Completion(NamedTuple):
+    """A whole reply, without its thinking."""
+
+    text: str
+    tokens: Sequence[Token]  # empty unless they were asked for, and the server gives them
+
+
+class _QuirkFound(ModelError):
+    """The reply showed a quirk, which the next try allows for."""
 
 
 class ModelClient:
@@ -50,11 +60,22 @@ class ModelClient:
         self.calls = 0
         self.activity = Activity()
         self._topic = f"call.{name}"
+        self._home = home
         self._log = log
         self._topology = topology
-        self._server = model_server()
-        self._slots = CallSlots(home, self._server.address, topology.limits.concurrent_calls)
-        self._lookups: dict[str | None, _Lookup] = {}
+        own = next((instance for instance in topology.instances if instance.name == name), None)
+        self._own_server = topology.server_of(own) if own else topology.server_named(None)
+        self._channels: dict[Server, Channel] = {}
+        self._mutex = threading.Lock()
+
+    def slots(self, model: str | None) -> int:
+        """How many calls this process's own server takes at once. 1 while it is not to be had."""
+        channel = self._channel(None)
+        try:
+            channel.find_model(model or self._topology.model)
+        except ModelUnavailable:
+            return 1
+        return channel.slots.count
 
     # Chat
 
@@ -66,30 +87,35 @@ class ModelClient:
         max_tokens: int | None = None,
         temperature: float = 0.0,
         seed: int = 0,
-    ) -> str:
-        """The model's whole reply, without its thinking. Anything less raises ModelError.
+        logprobs: bool = False,
+    ) -> Completion:
+        """Anything less than a whole reply raises ModelError.
 
         `format` is a JSON Schema. It binds the model only as far as the server can enforce it, so
         the reply has yet to be validated.
         """
         limits = self._topology.limits
-        model = self._find_model(caller.model or self._topology.model)
-        # A word is at least one token. Some servers would cut such a prompt, whatever we ask.
-        if _count_words(messages) > limits.context:
-            raise context_overflow(limits.context)
+        channel = self._channel(caller.server)
+        model = channel.find_model(caller.model or self._topology.model)
         call = ChatCall(
             model=model.name,
             messages=messages,
-            schema=None if format is None else self._server.fit_schema(format),
+            schema=None if format is None else channel.server.fit_schema(format),
             context_tokens=limits.context,  # one value for every call: another reloads the model
             reply_tokens=max_tokens or limits.reply_tokens,
             temperature=temperature,
             seed=seed,
             timeout=limits.call_timeout,
+            think=False if model.can_think else None,
+            logprobs=logprobs,
         )
-        return self._chat_with_retries(caller, model, call)
+        if call.words > limits.context:  # some servers would cut such a prompt, whatever we ask
+            raise context_overflow(limits.context)
+        return self._chat_with_retries(caller, channel, model, call)
 
-    def _chat_with_retries(self, caller: Caller, model: InstalledModel, call: ChatCall) -> str:
+    def _chat_with_retries(
+        self, caller: Caller, channel: Channel, model: InstalledModel, call: ChatCall
+    ) -> Completion:
         recorded_messages = storable([_without_images(message) for message in call.messages])
         attempt = 0
         while True:
@@ -98,20 +124,24 @@ class ModelClient:
                 digest=model.digest,
                 messages=recorded_messages,
                 options={},  # known once the budget has been checked
-                format=call.schema,
                 voice=caller.voice,
                 attempt=attempt,
+                server=channel.table.name if channel.table in self._topology.server else None,
+                slots=channel.slots.count,
             )
             try:
-                with self.activity, self._slots.hold(caller.halt):
-                    return self._chat_once(caller, call, began)
+                with self.activity, channel.slots.hold(caller.halt):
+                    return self._chat_once(caller, channel, call, began)
             except ModelUnavailable:
-                self._lookups.clear()
+                channel.forget_models()
                 raise
+            except _QuirkFound as quirk:  # each is found only once, so this ends
+                logger.info("trying a call to %s again: %s", model.name, quirk)
+                continue
             except TransientFailure as failure:
                 if attempt == self._topology.limits.retries:
                     raise ModelError(
-                        f"{failure} ({attempt + 1} tries). See {self._server.name}'s log."
+                        f"{failure} ({attempt + 1} tries). See {channel.server.name}'s log."
                     ) from None
                 logger.info("trying a call to %s again: %s", model.name, failure)
 
@@ -120,27 +150,36 @@ class ModelClient:
             attempt += 1
             call = replace(call, seed=call.seed + SEED_STEP)
 
-    def _chat_once(self, caller: Caller, call: ChatCall, began: r.CallBegan) -> str:
+    def _chat_once(
+        self, caller: Caller, channel: Channel, call: ChatCall, began: r.CallBegan
+    ) -> Completion:
         """Make one try. However it ends, its start and its end are on record."""
         if caller.halt.is_set():
             raise Halted
+        call = _with_thinking(call, caller, channel)
+        padded = Padded.of(call.schema) if call.schema and channel.sorts_keys else None
+        if padded:
+            call = replace(call, schema=padded.schema)
         with self._log.transaction() as transaction:
             tokens_left = self._tokens_left(caller)
             call = replace(call, reply_tokens=min(call.reply_tokens, tokens_left))
-            began.options.update(_recorded_options(call))
+            began = structs.replace(began, options=_recorded_options(call), format=call.schema)
             began_row = self._record_start(transaction, caller, began)
 
         reply = StreamedReply()
         started = time.monotonic()
         try:
-            self._server.chat(call, reply, caller.halt)
+            channel.server.chat(call, reply, caller.halt)
+            _notice_thinking(reply, call, channel)
             _require_whole(reply, call)
+            if not padded:
+                _notice_sorting(reply, call, channel)
         except BaseException as error:
             self._record_end(began_row, _chat_ended(reply, started, error))
             raise
         ended = _chat_ended(reply, started)
         self._record_end(began_row, ended)
-        return ended.text
+        return Completion(padded.restored(ended.text) if padded else ended.text, reply.tokens)
 
     # Embeddings
 
@@ -159,7 +198,8 @@ class ModelClient:
                     raise
 
     def _embed_once(self, caller: Caller, text: str) -> Sequence[float]:
-        model = self._find_model(caller.model)
+        channel = self._channel(caller.server)
+        model = channel.find_model(caller.model)
         message = {"role": "input", "content": text}
         if not caller.request:  # a row of no request is never pruned, so it must not quote one
             message = {"role": "input", "content": "", "sha256": _sha256(text.encode())}
@@ -171,7 +211,7 @@ class ModelClient:
         started = time.monotonic()
         try:
             with self.activity:
-                embedding = self._server.embed(model.name, text)
+                embedding = channel.server.embed(model.name, text)
         except ModelError as error:
             failed = r.CallEnded(
                 seconds=_seconds_since(started),
@@ -186,13 +226,12 @@ class ModelClient:
 
     # What both share
 
-    def _find_model(self, name: str | None) -> InstalledModel:
-        now = time.monotonic()
-        lookup = self._lookups.get(name)
-        if lookup is None or now - lookup.made_at > LOOKUP_SECONDS:
-            lookup = _Lookup(self._server.find_model(name), made_at=now)
-            self._lookups[name] = lookup
-        return lookup.model
+    def _channel(self, server: str | None) -> Channel:
+        table = self._topology.server_named(server) if server else self._own_server
+        with self._mutex:
+            if table not in self._channels:
+                self._channels[table] = Channel(table, self._home, self._topology.limits)
+            return self._channels[table]
 
     def _tokens_left(self, caller: Caller) -> int:
         """Ask in the transaction that records the call, so that no two calls share what is left."""
@@ -213,8 +252,36 @@ class ModelClient:
             transaction.append(entry)
 
 
-def _count_words(messages: Sequence[Mapping[str, Any]]) -> int:
-    return sum(len(str(message["content"]).split()) for message in messages)
+def _with_thinking(call: ChatCall, caller: Caller, channel: Channel) -> ChatCall:
+    """Thinking has tokens of its own, so that it does not spend the reply's."""
+    tokens = caller.thinking_tokens
+    if call.model in channel.must_think:
+        tokens = tokens or FORCED_THINKING_TOKENS
+    if not tokens:
+        return call
+    return replace(call, think=True, reply_tokens=call.reply_tokens + tokens)
+
+
+def _notice_thinking(reply: StreamedReply, call: ChatCall, channel: Channel) -> None:
+    if call.think:
+        return
+    answer, inline_thinking = split_thinking(reply.text)
+    was_cut = reply.end_reason != ENDED_NORMALLY
+    if was_cut and (reply.thinking or inline_thinking):
+        quirk = "the model thought, though it was not asked to, and had no tokens left"
+    elif call.think is False and call.schema and not answer.startswith("{"):
+        quirk = "with thinking off, the schema was dropped"  # as Ollama does before 0.31.2
+    else:
+        return
+    channel.must_think.add(call.model)
+    raise _QuirkFound(quirk)
+
+
+def _notice_sorting(reply: StreamedReply, call: ChatCall, channel: Channel) -> None:
+    answer, _ = split_thinking(reply.text)
+    if call.schema and was_sorted(answer, call.schema):
+        channel.sorts_keys = True
+        raise _QuirkFound("the server sorted the schema's keys")
 
 
 def _require_whole(reply: StreamedReply, call: ChatCall) -> None:
@@ -233,12 +300,15 @@ def _require_whole(reply: StreamedReply, call: ChatCall) -> None:
 
 def _recorded_options(call: ChatCall) -> dict[str, Any]:
     """The call's settings under the names that the log has for them, whatever the server."""
-    return {
+    options = {
         "num_ctx": call.context_tokens,
         "num_predict": call.reply_tokens,
         "temperature": call.temperature,
         "seed": call.seed,
     }
+    if call.think is not None:
+        options["think"] = call.think
+    return options
 
 
 def _chat_ended(

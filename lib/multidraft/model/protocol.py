@@ -2,13 +2,15 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from multidraft.base.errors import ModelError, ModelUnavailable
 from multidraft.formats.schemas import Schema
+from multidraft.model.endpoint import Endpoint
 
 ENDED_NORMALLY = "stop"
+ALTERNATIVES = 20  # to each token; the most that servers give
 
 
 class TransientFailure(ModelError):
@@ -28,6 +30,15 @@ class InstalledModel(NamedTuple):
 
     name: str
     digest: str
+    can_think: bool = False  # as far as the server tells
+
+
+class Token(NamedTuple):
+    """One token of a reply, with the log-probabilities of the likeliest tokens in its place."""
+
+    text: str
+    logprob: float
+    alternatives: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,13 @@ class ChatCall:
     temperature: float
     seed: int
     timeout: float
+    think: bool | None = None  # None where the model is not known to be able to
+    logprobs: bool = False
+
+    @property
+    def words(self) -> int:
+        """How many the prompt has. Each is at least one token."""
+        return sum(len(str(message["content"]).split()) for message in self.messages)
 
 
 @dataclass
@@ -50,6 +68,7 @@ class StreamedReply:
 
     text: str = ""
     thinking: str = ""
+    tokens: list[Token] = field(default_factory=list)  # of `text`, if asked for and to be had
     prompt_tokens: int = 0
     output_tokens: int = 0
     load_seconds: float = 0.0  # spent on loading the model, which is not counted as the call's
@@ -76,11 +95,14 @@ class ModelServer(Protocol):
         """What an error message calls this server."""
 
     @property
-    def address(self) -> str:
+    def endpoint(self) -> Endpoint:
         """Where it is. A home's calls to one address share one limit on calls under way."""
 
     def find_model(self, name: str | None) -> InstalledModel:
         """The model of that name, or ModelMissing. With no name, the best one that can chat."""
+
+    def slots(self) -> int:
+        """How many calls it works on at once, or 1 if that cannot be told."""
 
     def fit_schema(self, schema: Schema) -> Schema:
         """A copy of the schema without what this server cannot hold a model to."""

@@ -1,14 +1,20 @@
 """The shape in which a model is asked to reply, and reading the value out of its reply."""
 
 import json
+import math
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from multidraft.base.errors import InputError, ModelError
 from multidraft.base.values import preview, storable
 from multidraft.formats.answers import coerce
 from multidraft.formats.schemas import Schema, definitions, resolve, types_of, violation
+from multidraft.model import grammar, likelihood
+from multidraft.model.protocol import Token
 
+BOX = "answer"
 _FENCED_BLOCK = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL)
 
 
@@ -18,6 +24,38 @@ class Unfit(ModelError):
     def __init__(self, value: Any, problem: str) -> None:
         super().__init__(f"the reply {preview(value)} does not fit the schema: {problem}")
         self.value = value
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What `Context.reply` returns. `tokens` is empty if the server gives no log-probabilities.
+
+    A value that is no object has the one field "answer".
+    """
+
+    text: str
+    tokens: Sequence[Token]
+    schema: Schema | None = None
+
+    @property
+    def value(self) -> Any:
+        """The text, or the value that fits the schema. Raises ModelError if there is none."""
+        return self.text if self.schema is None else read_value(self.text, self.schema)
+
+    @property
+    def likelihood(self) -> dict[str, float]:
+        """How likely the model found each field's value, among what the schema allowed."""
+        if self.schema is not None:
+            return likelihood.field_likelihoods(self.tokens, grammar.fit_schema(boxed(self.schema)))
+        if not self.tokens:
+            return {}
+        logprob = min(0.0, sum(token.logprob for token in self.tokens))
+        return {BOX: round(math.exp(logprob), likelihood.DIGITS)}
+
+    def chances(self, options: Sequence[str], field: str = BOX) -> dict[str, float]:
+        """For a field that is one of these options, how likely each of them was."""
+        chances = likelihood.option_likelihoods(self.tokens, field, options)
+        return dict(zip(options, chances, strict=False))
 
 
 def split_thinking(text: str) -> tuple[str, str]:
@@ -56,7 +94,7 @@ def boxed(schema: Schema) -> Schema:
         return schema
     shared = definitions(schema)  # they stay at the top, where references look for them
     inner = {key: value for key, value in schema.items() if key not in shared}
-    return {"type": "object", "properties": {"answer": inner}, "required": ["answer"], **shared}
+    return {"type": "object", "properties": {BOX: inner}, "required": [BOX], **shared}
 
 
 def read_value(text: str, schema: Schema) -> Any:
@@ -79,8 +117,8 @@ def _readings(text: str, schema: Schema) -> list[Any]:
             value = storable(json.loads(candidate))
         except (ValueError, RecursionError, InputError):
             continue
-        if isinstance(value, dict) and "answer" in value and needs_box(schema):
-            readings.append(value["answer"])
+        if isinstance(value, dict) and BOX in value and needs_box(schema):
+            readings.append(value[BOX])
         readings.append(value)
     readings.append(text)
     return readings

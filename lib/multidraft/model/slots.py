@@ -19,6 +19,7 @@ class CallSlots:
     """A slot is a file lock, so the kernel frees that of a process that dies."""
 
     def __init__(self, home: Home, server_address: str, count: int) -> None:
+        self.count = count
         prefix = f"model-slot-{digest(server_address, 8)}"
         self._paths = [home.run / f"{prefix}-{number}" for number in range(count)]
         self._mutex = threading.Lock()

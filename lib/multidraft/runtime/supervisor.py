@@ -16,7 +16,7 @@ from multidraft.base.locks import FileLock
 from multidraft.log import open_log
 from multidraft.model.ollama import connection
 from multidraft.model.ollama.local import install_to_start
-from multidraft.model.servers import default_model_if_reachable
+from multidraft.model.servers import with_default_models
 from multidraft.runtime.child import Child
 from multidraft.runtime.children import Children
 from multidraft.runtime.control import ControlServer
@@ -87,8 +87,7 @@ class Supervisor:
         open_log(self._home).close()  # a log that cannot be used fails here, once
         self._agree_with_other_hosts()
         ollama_host = self._start_ollama()
-        if self._lacks_a_model():
-            self._topology = self._topology.with_model(default_model_if_reachable())
+        self._topology = with_default_models(self._topology)
         running = Running(
             self._topology, self._written.digest, ollama_host, self._written.portable, self._only
         )
@@ -114,25 +113,22 @@ class Supervisor:
     def _start_ollama(self) -> str | None:
         """Run the Ollama that `setup` prepared, if the topology may need one and none is named."""
         install = install_to_start()
-        if install is None or not any(model_uses(self._topology)):
+        if install is None:
+            return None
+        if not any(use.server.is_at_ollama_host for use in model_uses(self._topology)):
             return None
         command = install.serve_command()
         ollama = Child(
             OLLAMA,
             command.arguments,
             self._home.output_of(OLLAMA),
-            is_ready=lambda _pid: connection.listens(command.host),
+            is_ready=lambda _pid: connection.endpoint_at(command.host).listens(),
             environment=command.environment,
         )
         self._children.add_server(ollama)
         self._children.start(self._stopping)
         os.environ["OLLAMA_HOST"] = command.host
         return command.host
-
-    def _lacks_a_model(self) -> bool:
-        if self._topology.model:
-            return False
-        return any(use.certain and not use.model for use in model_uses(self._topology))
 
     def _join_other_hosts(self, running: Running) -> None:
         members = self._peers.members

@@ -44,9 +44,16 @@ WorkFor = Callable[[Row[Any], Story], Iterable[Work]]
 
 
 class Worker:
-    """`work_for` says what a row asks of this instance."""
+    """`work_for` says what a row asks of this instance, and `at_once` how much may be under way."""
 
-    def __init__(self, services: ProcessServices, topic: str, work_for: WorkFor) -> None:
+    def __init__(
+        self,
+        services: ProcessServices,
+        topic: str,
+        work_for: WorkFor,
+        at_once: Callable[[], int] = lambda: 1,
+    ) -> None:
+        self._at_once = at_once
         self._services = services
         self._topic = topic
         self._work_for = work_for
@@ -55,6 +62,8 @@ class Worker:
     def handle(self, rows: Sequence[Row[Any]]) -> Iterator[Entry | Checkpoint]:
         read_at = time.monotonic()
         todo = deque(self._numbered_work(rows))
+        if len(todo) > 1 and (width := self._width(todo)) > 1:
+            yield from self._side_by_side(todo, width, read_at)
         while todo:
             if self._services.stopping.is_set():
                 yield Checkpoint(rows_handled=todo[0][0])
@@ -68,6 +77,32 @@ class Worker:
                 record = self._outcome(work, job)
                 self._report(work, record)
                 yield self._entry(work, record)
+
+    def _width(self, todo: Iterable[tuple[int, Work]]) -> int:
+        """A request that was under way at a death is worked on alone, so no other is blamed."""
+        strikes = self._services.crashes.strikes
+        if any(work.story.id in strikes for _, work in todo):
+            return 1
+        return self._at_once()
+
+    def _side_by_side(
+        self, todo: deque[tuple[int, Work]], width: int, read_at: float
+    ) -> Iterator[Entry | Checkpoint]:
+        """Empties `todo`. The output keeps its order, since a checkpoint counts rows."""
+        begun: deque[tuple[int, Work, Job[Output | None]]] = deque()
+        while todo or begun:
+            while todo and len(begun) < width:
+                row_number, work = todo.popleft()
+                job = self._services.jobs.start(partial(self._attempt, work, read_at))
+                begun.append((row_number, work, job))
+            row_number, work, job = begun.popleft()
+            yield Checkpoint(rows_handled=row_number)
+            if self._services.stopping.is_set():
+                raise Stopping
+            self._wait_while_wanted(work, job)
+            record = self._outcome(work, job)
+            self._report(work, record)
+            yield self._entry(work, record)
 
     def late_output(self) -> Sequence[Write]:
         """What abandoned work has produced after all. It is kept, and counts as late (rule 11)."""

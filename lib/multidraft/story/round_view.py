@@ -43,6 +43,7 @@ class Draft(Item, frozen=True, kw_only=True):
     plan: dict[str, Any] | None = None
     working: str | None = None
     sureness: dict[str, float] = {}
+    likelihood: dict[str, float] = {}
     learned: str | None = None
     copy_of: str | None = None
     recalled: tuple[r.Recall, ...] = ()
@@ -168,6 +169,7 @@ def _drafted(story: Story, round_: Round, draft: Row[r.Drafted], blank: Draft) -
         plan=record.value if record.form == "plan" else None,
         working=record.working,
         sureness=record.sureness,
+        likelihood=record.likelihood,
         learned=record.learned,
         copy_of=record.copy_of,
         recalled=record.recalled,

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from multidraft.base.environment import keep_secret
 from multidraft.base.errors import Error, InputError
 from multidraft.base.home import Home
 from multidraft.formats.schemas import check_schema
@@ -26,6 +27,7 @@ class Toolbox:
     """
 
     def __init__(self, topology: Topology, home: Home, calling: bool = True) -> None:
+        keep_secret(topology.key_variables)
         self.topology = topology
         self.workspace = workspace_of(topology, home)
         if not self.workspace.root.is_dir():

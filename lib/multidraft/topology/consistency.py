@@ -5,19 +5,18 @@ import re
 from multidraft.base.errors import InputError
 from multidraft.formats.values import check_locale
 from multidraft.topology.learned import check_learned_voices
+from multidraft.topology.servers import check_servers
 from multidraft.topology.spec import Drafter, Instance, Task, Topology
 from multidraft.topology.tools import check_tools
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
-_ADDRESS = re.compile(r"(https?://)?([A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?(/[\w./-]*)?")
 
 
 def check_topology(topology: Topology) -> None:
     """Raises InputError for the first mistake."""
     _require_core_instances(topology)
     _check_names(topology.instances)
-    for instance in topology.instances:
-        _check_host(instance)
+    check_servers(topology)
     for drafter in topology.reason_plan:
         _check_sources(drafter, [reader.id for reader in topology.perception])
     _check_task(topology.task)
@@ -55,14 +54,6 @@ def _check_names(instances: tuple[Instance, ...]) -> None:
         if name in seen:
             raise InputError(f"there are two instances named {instance.name}. Change one's id.")
         seen.add(name)
-
-
-def _check_host(instance: Instance) -> None:
-    if instance.ollama_host and not _ADDRESS.fullmatch(instance.ollama_host):
-        raise InputError(
-            f'the ollama_host of {instance.name} is no address. Write it like "gpu:11434". '
-            "One with a password belongs in OLLAMA_HOST, since a topology goes on record."
-        )
 
 
 def _check_sources(drafter: Drafter, readers: list[str]) -> None:

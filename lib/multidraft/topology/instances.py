@@ -15,6 +15,7 @@ class Instance(Table, frozen=True):
 
     kind: ClassVar[str]
     id: str
+    server: Name | None = None
     ollama_host: Name | None = None
 
     @property
@@ -47,6 +48,7 @@ class Drafter(Instance, frozen=True):
     redrafts: Annotated[int, Meta(ge=0, le=10)] | None = None
     model: Name | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    thinking_tokens: Count = 0
     recipe: Name | None = None
     options: dict[str, Any] = {}
 

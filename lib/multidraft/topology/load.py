@@ -26,6 +26,7 @@ _TABLES: dict[str, type[Table]] = {
 }
 _LISTS_OF_TABLES: dict[str, type[Table]] = {
     **INSTANCE_KINDS,
+    "server": spec.Server,
     "check": spec.Check,
     "tool": spec.Tool,
     "specialist": spec.Specialist,
@@ -72,7 +73,10 @@ def _convert_document(document: dict[str, Any], path: Path) -> Topology:
     if unknown:
         fix = choices(unknown[0], known)
         raise InputError(f'the topology has the unknown key "{unknown[0]}". {fix}')
-    values = {key: _convert_value(key, value, path.parent) for key, value in document.items()}
+    has_servers = "server" in document
+    values = {
+        key: _convert_value(key, value, path.parent, has_servers) for key, value in document.items()
+    }
     return convert(
         {"name": _default_name(path), **values, "folder": str(path.parent)}, Topology, ""
     )
@@ -83,7 +87,7 @@ def _default_name(path: Path) -> str:
     return name or "default"
 
 
-def _convert_value(key: str, value: Any, folder: Path) -> Any:
+def _convert_value(key: str, value: Any, folder: Path, has_servers: bool) -> Any:
     """Tables are converted one by one, so that a message names a table as the file does."""
     if key == "task":
         value = _with_schema_read(value, folder)
@@ -94,7 +98,8 @@ def _convert_value(key: str, value: Any, folder: Path) -> Any:
     if key in _LISTS_OF_TABLES:
         if not isinstance(value, list):
             raise InputError(f"[{key}] is a list of tables. Write it as [[{key}]].")
-        return [_convert_entry(key, number, entry) for number, entry in enumerate(value, 1)]
+        numbered = enumerate(value, 1)
+        return [_convert_entry(key, number, entry, has_servers) for number, entry in numbered]
     if key == "recipes" and isinstance(value, str):
         return [value]
     return value
@@ -111,20 +116,24 @@ def _with_schema_read(task: Any, folder: Path) -> Any:
         raise InputError(f"the schema {path} is not JSON: {error}. Correct it there.") from None
 
 
-def _convert_entry(key: str, number: int, entry: Any) -> Table:
+def _convert_entry(key: str, number: int, entry: Any, has_servers: bool) -> Table:
     table = _LISTS_OF_TABLES[key]
     if isinstance(entry, dict):
-        entry = _with_implied_keys(_with_options_apart(entry, table), table, number)
+        entry = _with_implied_keys(_with_options_apart(entry, table, has_servers), table, number)
     return convert(entry, table, f"[[{key}]] number {number}")
 
 
-def _with_options_apart(entry: dict[str, Any], table: type[Table]) -> dict[str, Any]:
+def _with_options_apart(
+    entry: dict[str, Any], table: type[Table], has_servers: bool
+) -> dict[str, Any]:
     """Keys that are not the table's own are options for its function, if it has one."""
     if "options" not in table.__struct_fields__:
         return entry
     own_keys = set(table.__struct_fields__) - {"options"}
     if "recipe" in entry and not _follows_recipes(entry.get("strategy")):
         own_keys.discard("recipe")
+    if not has_servers and ":" in str(entry.get("strategy", entry.get("reader"))):
+        own_keys.discard("server")  # a job's own function may have an option of that name
     own = {name: value for name, value in entry.items() if name in own_keys}
     options = {name: value for name, value in entry.items() if name not in own_keys}
     if options:

@@ -8,6 +8,8 @@ from multidraft.formats.records import Effect, Outcome, Policy
 from multidraft.formats.values import Conventions
 from multidraft.topology.table import Command, Count, Name, Positive, Seconds, Share, Table
 
+ConcurrentCalls = Annotated[int, Meta(ge=1, le=64)]
+
 
 class Example(Table, frozen=True):
     text: str
@@ -64,12 +66,34 @@ class Tool(Table, frozen=True):
     options: dict[str, Any] = {}
 
 
+class Server(Table, frozen=True):
+    """A model server. With the API "ollama" and no `url`, it is the one at OLLAMA_HOST."""
+
+    name: Name
+    api: Literal["ollama", "openai"]
+    url: Name | None = None
+    key: Name | None = None  # "$VARIABLE", never the key itself
+    concurrent_calls: ConcurrentCalls | None = None
+
+    @property
+    def key_variable(self) -> str | None:
+        return self.key.strip("${}") if self.key else None
+
+    @property
+    def is_at_ollama_host(self) -> bool:
+        return self.api == "ollama" and self.url is None
+
+
+OLLAMA = Server(name="ollama", api="ollama")  # where a topology has no [[server]]
+
+
 class Specialist(Table, frozen=True):
     name: Name
     description: str = ""
     strategy: Name = "direct"
     instruction: str | None = None
     model: Name | None = None
+    server: Name | None = None
     tools: tuple[str, ...] | None = None
     options: dict[str, Any] = {}
 
@@ -125,7 +149,7 @@ class Limits(Table, frozen=True):
     reply_tokens: Positive = 1024
     call_timeout: Seconds = 300
     retries: Annotated[int, Meta(ge=0, le=10)] = 2
-    concurrent_calls: Annotated[int, Meta(ge=1, le=64)] = 1
+    concurrent_calls: ConcurrentCalls | None = None  # None leaves it to each server
     concurrent_steps: Annotated[int, Meta(ge=1, le=64)] = 8
     output_bytes: Annotated[int, Meta(ge=100, le=10**8)] = 200_000
     open_rounds: Annotated[int, Meta(ge=1, le=1000)] | None = None

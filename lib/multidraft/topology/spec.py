@@ -22,6 +22,7 @@ from multidraft.topology.instances import (
     ShortTerm,
 )
 from multidraft.topology.settings import (
+    OLLAMA,
     Accept,
     Budget,
     Check,
@@ -30,6 +31,7 @@ from multidraft.topology.settings import (
     Limits,
     Operator,
     Recipe,
+    Server,
     Specialist,
     Task,
     Tool,
@@ -38,6 +40,7 @@ from multidraft.topology.table import Name, Table
 
 __all__ = [
     "INSTANCE_KINDS",
+    "OLLAMA",
     "Accept",
     "Action",
     "Auditor",
@@ -57,6 +60,7 @@ __all__ = [
     "Reader",
     "Recipe",
     "Representation",
+    "Server",
     "ShortTerm",
     "Specialist",
     "Table",
@@ -70,6 +74,7 @@ class Topology(Table, frozen=True):
     name: Name
     folder: str  # where its modules and commands are found; set by the loader
     model: Name | None = None
+    server: tuple[Server, ...] = ()
     task: Task = Task()
     perception: tuple[Reader, ...] = (Reader(id="1"),)
     reason_plan: tuple[Drafter, ...] = ()
@@ -119,8 +124,19 @@ class Topology(Table, frozen=True):
         return replace(self, folder="", loaded=recipes).digest
 
     @property
-    def has_one_ollama(self) -> bool:
-        return not any(instance.ollama_host for instance in self.instances)
+    def key_variables(self) -> list[str]:
+        return [server.key_variable for server in self.server if server.key_variable]
+
+    def server_named(self, name: str | None) -> Server:
+        """With no name, the default one."""
+        if name is None:
+            return self.server[0] if self.server else OLLAMA
+        return next(server for server in self.server if server.name == name)
+
+    def server_of(self, instance: Instance) -> Server:
+        if instance.ollama_host:
+            return Server(name=instance.name, api="ollama", url=instance.ollama_host)
+        return self.server_named(instance.server)
 
     def to_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = msgspec.to_builtins(self)

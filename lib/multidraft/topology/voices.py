@@ -60,7 +60,10 @@ class Voices:
     def name(self, drafter: Drafter, recipe: Recipe | None = None) -> str:
         strategy = self._strategy(drafter)
         called = strategy.traits.same_as or drafter.strategy
-        return self._spell(called, self._model_in_name(drafter), strategy.options, recipe)
+        options = strategy.options
+        if drafter.thinking_tokens:
+            options = options | {"thinking_tokens": drafter.thinking_tokens}
+        return self._spell(called, self._model_in_name(drafter), options, recipe)
 
     def seat(
         self,
@@ -84,6 +87,8 @@ class Voices:
             temperature=drafter.temperature,
             recipe=recipe.name if recipe else None,
             recipe_reason=recipe_reason,
+            server=drafter.server,
+            thinking_tokens=drafter.thinking_tokens,
         )
 
     def present_names(self, opened: Opened) -> dict[str, str]:

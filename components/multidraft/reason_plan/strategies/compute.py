@@ -50,15 +50,17 @@ def compute(
         prompt = METHOD_FIRST + INSTRUCTION if reasoning else INSTRUCTION
     shown = [(example.text, _as_reply(example, reasoning)) for example in examples]
     schema = _reply_schema(_expression_pattern(numbers, may_decline), reasoning)
-    reply = context.ask(context.messages(percept.text, prompt, shown), schema=schema)
+    reply = context.reply(context.messages(percept.text, prompt, shown), schema=schema)
 
-    expression = reply["expression"]
+    expression = reply.value["expression"]
     if expression == NOT_ARITHMETIC:
         return None
     if context.plan_only:
         return calculator_plan(expression)
-    working = f"{reply['method']}: {expression}" if reasoning else expression
-    return Answer(assembled({field.name: calculate(expression)}, context.task), working)
+    working = f"{reply.value['method']}: {expression}" if reasoning else expression
+    answer = assembled({field.name: calculate(expression)}, context.task)
+    chance = reply.likelihood.get("expression")
+    return Answer(answer, working, likelihood=None if chance is None else {field.name: chance})
 
 
 def _numbers_at_hand(percept: Percept, context: Context) -> list[str]:

@@ -15,7 +15,7 @@ def direct(
     percept: Percept, context: Context, *, prompt: str | None = None, reasoning: bool = False
 ) -> Answer:
     if not reasoning:
-        return Answer(context.answer(percept.text, prompt))
+        return context.weighed_answer(percept.text, prompt)
     instruction = f"{prompt or ''} {REASON}".strip()
     messages = context.messages(percept.text, instruction, _worked_examples(context))
     reply = context.ask(messages)

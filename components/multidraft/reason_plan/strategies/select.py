@@ -75,14 +75,16 @@ def _choose(offers: Offers, context: Context, task: Task, prompt: str) -> Answer
     ]
     text = offers.shortlist.text if offers.shortlist else offers.source.text
     messages = context.messages(text, f"{prompt}\n{context.form}", examples)
-    chosen = context.ask(messages, schema=reply_schema | definitions(offers.root))
+    reply = context.reply(messages, schema=reply_schema | definitions(offers.root))
+    chosen = reply.value
     for leaf in leaves_of(chosen, None):
         if leaf.value == NONE_OF_THESE and leaf.path in offers.counts:
             count = offers.counts[leaf.path]
             raise _NoneTaken(f"the {leaf.path} is none of the {count} spans found")
     values = {name: chosen[name] for name in reply_schema["properties"] if name in chosen}
     working = [f"{path} among {count} spans" for path, count in offers.counts.items()]
-    return Answer(assembled(values, task), ", ".join(working) or None)
+    likelihood = reply.likelihood or None
+    return Answer(assembled(values, task), ", ".join(working) or None, likelihood=likelihood)
 
 
 def _as_spans(answer: Any, text: str, task: Task) -> str:

@@ -20,6 +20,7 @@ from multidraft.app.learner_watch import LearnerStuck
 from multidraft.app.rows.row import Status
 from multidraft.app.session import Session
 from multidraft.base.errors import Error, InputError, ModelUnavailable
+from multidraft.model.endpoint import KeyRefused
 from multidraft.model.protocol import ModelMissing
 from multidraft.model.servers import model_server
 from multidraft.story.result import state_of
@@ -182,12 +183,14 @@ def _ending(handled: Handled, learns: bool) -> Ending:
 def _refuse_a_missing_model(session: Session) -> None:
     """A mistyped model would pause the batch for ever. A server that is down may come back."""
     topology = session.topology
-    if not topology.has_one_ollama or session.store.home.store:
+    if session.store.home.store:
         return  # another machine may have it
-    for model in {use.model for use in model_uses(topology) if use.certain and use.model}:
+    for use in {use for use in model_uses(topology) if use.certain}:
+        if use.model is None and use.server.api == "ollama":
+            continue
         try:
-            model_server().find_model(model)
-        except ModelMissing as error:
+            model_server(use.server).find_model(use.model)
+        except (ModelMissing, KeyRefused) as error:
             raise Error(str(error)) from None
         except ModelUnavailable:
-            return
+            continue

@@ -12,6 +12,7 @@ class Retained(Record, frozen=True):
     kind = "retained"
     document: Document
     answers: tuple[tuple[str, Any], ...] = ()  # of the voices that do not learn, each by its name
+    likelihoods: tuple[dict[str, float], ...] = ()  # one for each answer, unless none has any
 
 
 class ScoreBand(Part, frozen=True, omit_defaults=False):

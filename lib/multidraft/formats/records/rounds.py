@@ -74,6 +74,7 @@ class Drafted(Record, frozen=True):
     recalled: tuple[Recall, ...] = ()
     sureness: dict[str, float] = {}  # the voice's own, by field
     learned: str | None = None  # the version that it used (rule 21)
+    likelihood: dict[str, float] = {}  # by field, as the model's token probabilities have it
     copy_of: str | None = None  # the draft that it repeats, from an earlier request of its row
 
 
@@ -109,6 +110,8 @@ class Seat(Part, frozen=True):
     temperature: float | None = None
     recipe: str | None = None
     recipe_reason: str | None = None
+    server: str | None = None
+    thinking_tokens: int = 0
 
 
 class Observation(Part, frozen=True):
@@ -285,6 +288,8 @@ class CallBegan(Record, frozen=True):
     format: dict[str, Any] | None = None
     voice: str | None = None
     attempt: int = 0
+    server: str | None = None  # its name, where the topology has a [[server]]
+    slots: int = 1  # how many calls that server takes at once
 
 
 class CallEnded(Record, frozen=True):

@@ -8,31 +8,40 @@ import httpx
 
 from multidraft.base.errors import ModelError, describe
 from multidraft.model.cancellation import run_cancellable
+from multidraft.model.endpoint import CONNECT_TIMEOUT, Endpoint
 from multidraft.model.ollama import connection, models
 from multidraft.model.protocol import (
+    ALTERNATIVES,
     ENDED_NORMALLY,
     ChatCall,
     StreamedReply,
+    Token,
     TransientFailure,
     context_overflow,
 )
 
 if TYPE_CHECKING:
     import ollama
+    from ollama._types import Logprob
 
-CONNECT_TIMEOUT = 10
+# Ollama's default was 1.1, and is 1.0 in later versions. A penalty keeps a small model's free text
+# from going in circles. In JSON it works against copying a value from the prompt.
+REPEAT_PENALTY = 1.1
+REPEAT_PENALTY_IN_JSON = 1.0
 
 
-def stream_reply(call: ChatCall, reply: StreamedReply, halt: threading.Event) -> None:
+def stream_reply(
+    endpoint: Endpoint, call: ChatCall, reply: StreamedReply, halt: threading.Event
+) -> None:
     """Fill `reply`. Raises unless Ollama ended it properly."""
     try:
-        run_cancellable(_receive(call, reply), halt, call.timeout)
+        run_cancellable(_receive(endpoint, call, reply), halt, call.timeout)
     except (httpx.ConnectError, httpx.ConnectTimeout):
-        raise connection.unreachable(connection.address()) from None
+        raise connection.unreachable(endpoint) from None
     except (httpx.HTTPError, ValueError) as error:
-        raise TransientFailure(f"the reply broke off: {describe(error)[:200]}") from None
+        raise TransientFailure(f"the reply broke off: {endpoint.quoted(describe(error))}") from None
     except connection.library().ResponseError as error:
-        raise _explain_refusal(call, error) from None
+        raise _explain_refusal(endpoint, call, error) from None
     if reply.end_reason is None:
         raise TransientFailure("the reply ended before the model said that it was done")
 
@@ -53,11 +62,11 @@ class _NoTruncation(httpx.AsyncHTTPTransport):
         return await super().handle_async_request(amended)
 
 
-async def _receive(call: ChatCall, reply: StreamedReply) -> None:
-    host = connection.address()
+async def _receive(endpoint: Endpoint, call: ChatCall, reply: StreamedReply) -> None:
     client = connection.library().AsyncClient(
-        host,
-        transport=_NoTruncation(verify=connection.tls_context(host)),
+        endpoint.url,
+        headers=endpoint.headers,
+        transport=_NoTruncation(verify=endpoint.tls_context),
         timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
     )
     options = {
@@ -65,10 +74,18 @@ async def _receive(call: ChatCall, reply: StreamedReply) -> None:
         "num_predict": call.reply_tokens,
         "temperature": call.temperature,
         "seed": call.seed,
+        "repeat_penalty": REPEAT_PENALTY if call.schema is None else REPEAT_PENALTY_IN_JSON,
     }
     async with client:
         parts = await client.chat(
-            call.model, call.messages, options=options, format=call.schema, stream=True
+            call.model,
+            call.messages,
+            options=options,
+            format=call.schema,
+            stream=True,
+            think=call.think,
+            logprobs=call.logprobs or None,
+            top_logprobs=ALTERNATIVES if call.logprobs else None,
         )
         async for part in parts:
             _add_part(reply, part)
@@ -77,6 +94,8 @@ async def _receive(call: ChatCall, reply: StreamedReply) -> None:
 def _add_part(reply: StreamedReply, part: "ollama.ChatResponse") -> None:
     reply.text += part.message.content or ""
     reply.thinking += part.message.thinking or ""
+    if not part.message.thinking:
+        reply.tokens += [_token(entry) for entry in part.logprobs or ()]
     if not part.done:
         reply.output_tokens += 1  # an estimate, which stands if the last part never comes
         return
@@ -86,9 +105,18 @@ def _add_part(reply: StreamedReply, part: "ollama.ChatResponse") -> None:
     reply.load_seconds = (part.load_duration or 0) / 1e9
 
 
-def _explain_refusal(call: ChatCall, error: "ollama.ResponseError") -> ModelError:
+def _token(entry: "Logprob") -> Token:
+    alternatives = {other.token: other.logprob for other in reversed(entry.top_logprobs or ())}
+    return Token(entry.token, entry.logprob, alternatives)
+
+
+def _explain_refusal(
+    endpoint: Endpoint, call: ChatCall, error: "ollama.ResponseError"
+) -> ModelError:
     status = error.status_code
-    message = " ".join(str(error.error).split())[:300]
+    message = endpoint.quoted(error.error)
+    if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+        return endpoint.refusal_of_key()
     if status == httpx.codes.NOT_FOUND:
         return models.missing(call.model)
     if "context length" in message or "context size" in message:

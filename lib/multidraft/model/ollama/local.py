@@ -65,7 +65,7 @@ def install_to_start() -> Install | None:
     install = recorded()
     if install is None or not install.can_be_started:
         return None
-    if os.environ.get("OLLAMA_HOST") or connection.listens(connection.address()):
+    if os.environ.get("OLLAMA_HOST") or connection.listens():
         return None
     return install
 

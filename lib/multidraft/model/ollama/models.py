@@ -3,6 +3,7 @@
 import logging
 
 from multidraft.base.errors import ModelUnavailable
+from multidraft.model.endpoint import Endpoint
 from multidraft.model.ollama import connection, local
 from multidraft.model.protocol import InstalledModel, ModelMissing
 
@@ -12,22 +13,22 @@ RECOMMENDED = "qwen3:4b-instruct"
 _CLOUD_SUFFIXES = ("-cloud", ":cloud")
 
 
-def installed() -> list[InstalledModel]:
-    """Ollama's models, the smallest first."""
-    host = connection.address()
-    connection.host_and_port(host)  # raises if it is no address, which says more than "no answer"
-    if not connection.listens(host):
-        raise connection.unreachable(host)
-    with connection.connect() as client:
+def installed(endpoint: Endpoint | None = None) -> list[InstalledModel]:
+    """Ollama's models, the smallest first. With no endpoint, here and below, it is OLLAMA_HOST."""
+    endpoint = endpoint or connection.from_environment()
+    if not endpoint.listens():
+        raise connection.unreachable(endpoint)
+    with connection.connect(endpoint) as client:
         listed = sorted(client.list().models, key=lambda entry: entry.size or 0)
     return [InstalledModel(entry.model, entry.digest or "") for entry in listed if entry.model]
 
 
-def find(name: str | None) -> InstalledModel:
+def find(name: str | None, endpoint: Endpoint | None = None) -> InstalledModel:
     """The model of that name. With none named, the best one that is installed."""
-    models = installed()
+    endpoint = endpoint or connection.from_environment()
+    models = installed(endpoint)
     if not name:
-        return _best(models)
+        return _best(models, endpoint)
     model = _named(name, models)
     if model is None:
         raise missing(name)
@@ -42,16 +43,20 @@ def missing(name: str) -> ModelMissing:
     )
 
 
-def can_chat(name: str) -> bool:
-    """Whether it is no embedding model. Where Ollama does not say, its name decides."""
-    capabilities = None
+def capabilities(name: str, endpoint: Endpoint | None = None) -> list[str]:
+    """Such as "completion" and "thinking". Empty where Ollama does not say."""
     try:
-        with connection.connect() as client:
-            capabilities = client.show(name).capabilities
+        with connection.connect(endpoint) as client:
+            return list(client.show(name).capabilities or ())
     except ModelUnavailable as error:
         logger.debug("Ollama did not describe %s: %s", name, error)
-    if capabilities:
-        return "completion" in capabilities
+        return []
+
+
+def can_chat(name: str, endpoint: Endpoint | None = None) -> bool:
+    """Whether it is no embedding model. Where Ollama does not say, its name decides."""
+    if stated := capabilities(name, endpoint):
+        return "completion" in stated
     return "embed" not in name
 
 
@@ -73,7 +78,7 @@ def _named(name: str, models: list[InstalledModel]) -> InstalledModel | None:
     return None
 
 
-def _best(models: list[InstalledModel]) -> InstalledModel:
+def _best(models: list[InstalledModel], endpoint: Endpoint) -> InstalledModel:
     preferred_names = [RECOMMENDED]
     install = local.recorded()
     if install and install.model:
@@ -84,10 +89,9 @@ def _best(models: list[InstalledModel]) -> InstalledModel:
 
     for model in models:
         # A cloud model would send the user's data away, so it is used only where it is named.
-        if not model.name.endswith(_CLOUD_SUFFIXES) and can_chat(model.name):
+        if not model.name.endswith(_CLOUD_SUFFIXES) and can_chat(model.name, endpoint):
             return model
-    host = connection.without_password(connection.address())
     raise ModelUnavailable(
-        f"Ollama at {host} has no model that can chat. Run `multidraft setup` for a "
+        f"Ollama at {endpoint.shown} has no model that can chat. Run `multidraft setup` for a "
         f"starter model, or `multidraft setup --model {RECOMMENDED}`."
     )

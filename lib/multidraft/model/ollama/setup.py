@@ -26,12 +26,12 @@ def prepared(model: str | None, report: Reporter) -> Iterator[str | None]:
     An embedding model is only fetched, and None is yielded.
     """
     install = local.recorded() or local.Install()
-    host = connection.address()
+    endpoint = connection.from_environment()
     with ExitStack() as stack:
-        if connection.listens(host):
-            report.say(f"Using the Ollama that runs at {connection.without_password(host)}.")
+        if endpoint.listens():
+            report.say(f"Using the Ollama that runs at {endpoint.shown}.")
         else:
-            report.say(f"No Ollama is running at {connection.without_password(host)}.")
+            report.say(f"No Ollama is running at {endpoint.shown}.")
             install = _find_or_download_ollama(install, report)
             stack.enter_context(serving(install))
 
@@ -76,7 +76,7 @@ def serving(install: local.Install) -> Iterator[None]:
 
 def _comes_up(group: ProcessGroup, host: str) -> bool:
     deadline = time.monotonic() + START_TIMEOUT
-    while not connection.listens(host):
+    while not connection.endpoint_at(host).listens():
         has_exited = group.process.poll() is not None
         if has_exited or time.monotonic() > deadline:
             return False

@@ -1,4 +1,4 @@
-"""Fitting a JSON Schema to the grammar that Ollama makes of it."""
+"""Fitting a JSON Schema to the grammar that llama.cpp makes of it, in Ollama or on its own."""
 
 import copy
 import re
@@ -22,7 +22,7 @@ _BEYOND_THE_GRAMMAR = re.compile(
 
 
 def fit_schema(schema: Schema) -> Schema:
-    """A copy without what Ollama mishandles. Replies are validated against the original."""
+    """A copy without what that mishandles. Replies are validated against the original."""
     fitted = copy.deepcopy(schema)
     for part in walk(fitted):
         for keyword in _MISHANDLED_KEYWORDS:
@@ -31,7 +31,7 @@ def fit_schema(schema: Schema) -> Schema:
             pattern = _plain_pattern(part.pop("pattern"))
             if pattern is not None:
                 part["pattern"] = pattern
-        if part.keys() <= _ANNOTATIONS:  # it allows any value, but Ollama reads it as an object
+        if part.keys() <= _ANNOTATIONS:  # it allows any value, but is read as an object
             part["anyOf"] = [{"type": json_type} for json_type in _JSON_TYPES]
     return fitted
 

@@ -1,0 +1,163 @@
+"""How likely the model found the values of its own reply, from its tokens' log-probabilities.
+
+Servers report them from before the grammar's mask, so a token that the schema forced can score very
+low. Each is therefore weighed only against the alternatives that the schema allowed in its place.
+"""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from multidraft.formats.schemas import Schema, fields_of, types_of
+from multidraft.model.protocol import Token
+
+DIGITS = 6
+_BETWEEN = re.compile(r"[\s{,:]*")
+_ENDS_A_VALUE = " \n\t,}"
+_NUMBER_START = re.compile(r"-?[0-9]*\.?[0-9]*(?:[\s,}].*)?", re.DOTALL)
+
+CanBegin = Callable[[str], bool]  # whether a value, and what follows it, can begin with this text
+
+
+class _Field(NamedTuple):
+    name: str
+    start: int  # where its value may begin, just after the colon
+    end: int
+    spelling: str  # of its value
+
+
+class _Place(NamedTuple):
+    """A token that has a part of a value in it."""
+
+    token: Token
+    lead: str  # what it has before the value's place begins
+    written: str  # what the value has before it
+
+    def continued_by(self, text: str) -> str | None:
+        """The value as far as it would be with this token instead."""
+        if not text.startswith(self.lead):
+            return None
+        return (self.written + text.removeprefix(self.lead)).lstrip()
+
+
+def field_likelihoods(tokens: Sequence[Token], schema: Schema) -> dict[str, float]:
+    """For each field of a reply that is a JSON object. Empty if the tokens spell none.
+
+    A token that only cuts the same text in another place counts for the value, not against it.
+    """
+    schemas = fields_of(schema)
+    likelihoods = {}
+    for field in _fields_in(tokens):
+        can_begin = _grammar_of(schemas.get(field.name, {}))
+        chance = 1.0
+        for place in _places(tokens, field):
+            shares = _shares(place, can_begin)
+            chance *= sum(share for start, share in shares if _fits(start, field.spelling))
+        likelihoods[field.name] = round(min(chance, 1.0), DIGITS)
+    return likelihoods
+
+
+def option_likelihoods(tokens: Sequence[Token], name: str, options: Sequence[Any]) -> list[float]:
+    """For a field that is one of these options, how likely each was. Empty if that is not known.
+
+    Where the model passed over a token that several options begin with, they share its chance.
+    """
+    field = next((field for field in _fields_in(tokens) if field.name == name), None)
+    spellings = [_spelled(option) for option in options]
+    if field is None or field.spelling not in spellings:
+        return []
+    chances = dict.fromkeys(spellings, 0.0)
+    along_the_reply = 1.0
+    for place in _places(tokens, field):
+        shares = _shares(place, _one_of(spellings))
+        for start, share in shares:
+            if not _fits(start, field.spelling):
+                fitting = [spelling for spelling in spellings if _fits(start, spelling)]
+                for spelling in fitting:
+                    chances[spelling] += along_the_reply * share / len(fitting)
+        along_the_reply *= sum(share for start, share in shares if _fits(start, field.spelling))
+    chances[field.spelling] = along_the_reply
+    return [round(chances[spelling], DIGITS) for spelling in spellings]
+
+
+def _fields_in(tokens: Sequence[Token]) -> Iterator[_Field]:
+    text = "".join(token.text for token in tokens)
+    decode = json.JSONDecoder(strict=False).raw_decode
+    position = text.find("{", text.rfind("</think>") + 1)
+    while position >= 0:
+        try:
+            name, position = decode(text, _past_punctuation(text, position))
+            start = text.index(":", position) + 1
+            value_start = len(text) - len(text[start:].lstrip())
+            _, position = decode(text, value_start)
+        except (ValueError, RecursionError):
+            return
+        name = str(name).lstrip(" ")  # see key_order.py for the spaces
+        yield _Field(name, start, position, text[value_start:position])
+
+
+def _past_punctuation(text: str, position: int) -> int:
+    match = _BETWEEN.match(text, position)
+    return match.end() if match else position
+
+
+def _places(tokens: Sequence[Token], field: _Field) -> Iterator[_Place]:
+    text = "".join(token.text for token in tokens)
+    end = 0
+    for token in tokens:
+        start = end
+        end += len(token.text)
+        if end > field.start and start < field.end:
+            yield _Place(token, text[start : field.start], text[field.start : start])
+
+
+def _shares(place: _Place, can_begin: CanBegin) -> list[tuple[str, float]]:
+    """For each token that was allowed here, how the value would then begin, and its chance."""
+    token = place.token
+    allowed = []
+    for text, logprob in {**token.alternatives, token.text: token.logprob}.items():
+        start = place.continued_by(text)
+        if start is not None and (text == token.text or can_begin(start)):
+            allowed.append((start, logprob))
+    highest = max(logprob for _, logprob in allowed)
+    total = sum(math.exp(logprob - highest) for _, logprob in allowed)
+    return [(start, math.exp(logprob - highest) / total) for start, logprob in allowed]
+
+
+def _grammar_of(schema: Schema) -> CanBegin:
+    types = types_of(schema)
+    if "enum" in schema or "const" in schema:
+        return _one_of([_spelled(option) for option in schema.get("enum", [schema.get("const")])])
+    if types == {"boolean"}:
+        return _one_of(["true", "false"])
+    if types and types <= {"number", "integer"}:
+        return lambda start: bool(_NUMBER_START.fullmatch(start))
+    if "pattern" in schema:
+        return _matching(schema["pattern"])
+    if types == {"string"}:
+        return lambda start: start[:1] in ("", '"')
+    return lambda start: True
+
+
+def _one_of(spellings: Sequence[str]) -> CanBegin:
+    return lambda start: any(_fits(start, spelling) for spelling in spellings)
+
+
+def _fits(start: str, spelling: str) -> bool:
+    if start.startswith(spelling):
+        return start[len(spelling) :][:1] in _ENDS_A_VALUE
+    return spelling.startswith(start)
+
+
+def _matching(pattern: str) -> CanBegin:
+    """For a pattern as `grammar.fit_schema` leaves it."""
+    import regex  # slow to import; `re` cannot match a beginning
+
+    whole = regex.compile(f'"(?:{pattern[1:-1]})".*', regex.DOTALL)
+    return lambda start: bool(whole.fullmatch(start, partial=True))
+
+
+def _spelled(option: Any) -> str:
+    return json.dumps(option, ensure_ascii=False)
