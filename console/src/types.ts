@@ -152,6 +152,7 @@ export interface Question {
   tool: string | null;
   effect: string | null;
   args: JsonObject | null;
+  calls: JsonObject[];
   expires_at: number | null;
   predicted: Prediction | null;
   form: Field;

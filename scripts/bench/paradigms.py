@@ -21,6 +21,7 @@ from multidraft.formats.records import ToolBegan
 from multidraft.topology.recipes.contracts import CONTRACTS
 
 CALLING = ("react", "rewoo", "planner")
+VOICES = ("planner", "react", "rewoo")  # ties go to the first
 OPTIONS = {"planner": "questions = false"}  # nobody is there to reply
 TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
@@ -49,8 +50,8 @@ def json_schema(part: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-def tools_of(row: Row) -> Iterator[str]:
-    """Each is a read-only command that prints "ok". Only the calls are scored."""
+def tools_of(row: Row, effect: str) -> Iterator[str]:
+    """Each is a command that prints "ok". Only the calls are scored."""
     yield '[[tool]]\nname = "calculator"\npolicy = "deny"'
     for tool in row["tools"]:
         given = tool["parameters"]
@@ -59,7 +60,7 @@ def tools_of(row: Row) -> Iterator[str]:
             for name, part in given["properties"].items()
         }
         command = ["sh", "-c", "echo ok", "--", *(f"{{{name}}}" for name in args)]
-        keys = {"name": tool["name"], "description": tool["description"], "effect": "read"}
+        keys = {"name": tool["name"], "description": tool["description"], "effect": effect}
         keys |= {"command": command, "args": args}
         yield "\n".join(["[[tool]]", *(f"{key} = {toml(value)}" for key, value in keys.items())])
 
@@ -108,6 +109,7 @@ def measured(mind: multidraft.Mind, row: Row, right: Callable[[multidraft.Result
         "calls": usage.model_calls,
         "tokens": usage.prompt_tokens + usage.output_tokens,
         "seconds": seconds,
+        "outcome": result.outcome,
         "error": result.error,
     }
 
@@ -135,9 +137,32 @@ def tool_calls(paradigm: str, rows: list[Row], model: str, folder: Path) -> Iter
             declined = result.state == "done" or "no tool that fits" in (result.error or "")
             return same_calls(made, row["calls"]) and bool(made or declined)
 
-        file.write_text("\n".join([drafter, *tools_of(row)]), encoding="utf-8")
+        file.write_text("\n".join([drafter, *tools_of(row, "read")]), encoding="utf-8")
         with multidraft.open(file, home.path, model=model) as mind:
             yield measured(mind, row, right)
+
+
+def competing(paradigm: str, rows: list[Row], model: str, folder: Path) -> Iterator[Row]:
+    """The tools count as writes, so drafts are compared by their calls. None is approved."""
+    file = folder / "competing.toml"
+    drafters = [f'[[reason_plan]]\nstrategy = "{name}"\n{OPTIONS.get(name, "")}' for name in VOICES]
+    for row in rows:
+
+        def right(result: multidraft.Result, row: Row = row) -> bool:
+            made = []
+            for step in result.plan.steps if result.plan else ():
+                items = step.for_each if isinstance(step.for_each, list) else [None]
+                if step.tool:
+                    made += [{step.tool: with_item(step.args, item)} for item in items]
+            return same_calls(made, row["calls"]) and result.state != "failed"
+
+        file.write_text("\n".join([*drafters, *tools_of(row, "write")]), encoding="utf-8")
+        with multidraft.open(file, folder / "home", model=model) as mind:
+            yield measured(mind, row, right)
+
+
+def with_item(args: dict[str, Any], item: Row | None) -> dict[str, Any]:
+    return args if item is None else args | item
 
 
 @click.command(help=__doc__)
@@ -146,13 +171,15 @@ def tool_calls(paradigm: str, rows: list[Row], model: str, folder: Path) -> Iter
 @click.option("--model", default="smollm2-360m")
 @click.option("--rows", "most", default=20, help="The last so many of each set. Default: 20.")
 @click.option("--tune", is_flag=True, help="Take the first rows, and not the last.")
-@click.option("--only", multiple=True, help="A paradigm, or a set.")
+@click.option("--only", multiple=True, help="A paradigm, a set, or SET/PARADIGM.")
 def main(data: Path, out: Path, model: str, most: int, tune: bool, only: tuple[str, ...]) -> None:
     out.mkdir(parents=True, exist_ok=True)
     print("| Set | Paradigm | Rows | Right | Model calls | Tokens | Seconds |\n" + "|---" * 7 + "|")
-    runs = [("word-problems", word_problems, name) for name in ("direct", *CONTRACTS)]
-    for name, run, paradigm in [*runs, *(("tool-calls", tool_calls, caller) for caller in CALLING)]:
-        if only and not {name, paradigm} & set(only):
+    runs = [("word-problems", word_problems, name) for name in ("direct", "compute", *CONTRACTS)]
+    runs += [("tool-calls", tool_calls, name) for name in CALLING]
+    runs.append(("tool-calls", competing, "competing"))
+    for name, run, paradigm in runs:
+        if only and not {name, paradigm, f"{name}/{paradigm}"} & set(only):
             continue
         rows = read_lines(data / f"{name}.jsonl")[slice(most) if tune else slice(-most, None)]
         file = out / f"{name}-{paradigm}.jsonl"
@@ -165,6 +192,9 @@ def main(data: Path, out: Path, model: str, most: int, tune: bool, only: tuple[s
         )
         figures = f"{sum(r['right'] for r in done)} | {calls:.1f} | {tokens:.0f} | {seconds:.1f}"
         print(f"| {name} | `{paradigm}` | {len(done)} | {figures} |", flush=True)
+        if run is competing:
+            agreed = [row["right"] for row in done if row["outcome"] == "agreed"]
+            print(f"| {name} | those `agreed` | {len(agreed)} | {sum(agreed)} | | | |")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ class Delegation:
     def _ask(self, goal: str, halt: Event) -> Any:
         caller = replace(self.caller, halt=halt)
         if seat := self.story.seat_of(self.plan_step.author):
-            caller = replace(caller, model=seat.model, voice=seat.voice)
+            caller = caller.in_seat(seat)
         builder = ContextBuilder(self.services, self.story)
         context = builder.for_delegated_step(caller, self._allowed_tools)
         reply_schema = self.plan_step.step.reply

@@ -68,10 +68,9 @@ def allowed_tools(story: Story, draft: str, topology: Topology) -> tuple[str, ..
 def writes_elsewhere(story: Story, plan_step: PlanStep) -> frozenset[str]:
     """The writes that other rounds of the request, or earlier tries of it, have begun."""
     bindings = set(story.submitted.made)
-    for call in story.step_history.calls.values():
-        intent = call.record
-        if intent.effect != "read" and intent.place and intent.place.scope != plan_step.scope:
-            bindings.add(intent.binding)
+    for scope, written in story.step_history.writes_by_scope.items():
+        if scope != plan_step.scope:
+            bindings |= written
     return frozenset(bindings)
 
 
@@ -84,7 +83,8 @@ def unapproved(story: Story, plan_step: PlanStep) -> dict[str, str]:
         reply = history.replies.get(row.id)
         is_granted = reply is not None and reply.record.value == "yes"
         if question.about == "approval" and question.place != plan_step.place and not is_granted:
-            steps[question.binding] = question.place.step
+            for binding in question.bindings or [question.binding]:
+                steps[binding] = question.place.step
     return steps
 
 
@@ -97,8 +97,7 @@ def refusals(
     """
     calls = _calls_to_come(plan_state)
     budget = toolbox.topology.budget.steps
-    spent = sum(not call.record.about for call in story.step_history.calls.values())
-    steps_left = max(0, budget - spent)
+    steps_left = max(0, budget - _steps_spent(story))
     inputs_by_draft: dict[str, GateInputs] = {}
     found = []
     for number, plan_step in enumerate(calls):
@@ -123,6 +122,16 @@ def refusals(
         if ruling.verdict == "deny":
             found.append(Refusal(plan_step.place, tool, ruling.reason))
     return found
+
+
+def steps_left_for_a_set(story: Story, plan_state: PlanState, topology: Topology) -> int:
+    """For one step with `for_each`, which has been counted as one call so far."""
+    others = len(_calls_to_come(plan_state)) - 1
+    return max(0, topology.budget.steps - _steps_spent(story) - others)
+
+
+def _steps_spent(story: Story) -> int:
+    return sum(not call.record.about for call in story.step_history.calls.values())
 
 
 def _calls_to_come(plan_state: PlanState) -> list[PlanStep]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from multidraft.action.gate_inputs import weakest_decision
 from multidraft.action.moves import CheckResult, Move, OpenRound
+from multidraft.action.siblings import failed_alike, kin_of
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.formats import records as r
 from multidraft.story.plan_state import PlanState
@@ -72,16 +73,39 @@ class PlanMoves:
         return self._after_last_step()
 
     def _repair(self) -> OpenRound | None:
-        """A round for the first failed step that has had none (rule 15)."""
-        for plan_step, ending in self.plan_state.troubles():
-            if ending.state != "failed":
+        """A round for the first failed step that has had none (rule 15).
+
+        It waits for the step's siblings to end, since those that fail alike share the round.
+        """
+        failures = [one for one in self.plan_state.troubles() if one.ending.state == "failed"]
+        if not failures or not self._has_rounds_left():
+            return None
+        attended = self._attended_to()
+        failures = [one for one in failures if one.plan_step.place not in attended]
+        under_way = set(map(kin_of, self.plan_state.ready())) if failures else set()
+        for failure in failures:
+            plan_step, ending = failure
+            if kin_of(plan_step) in under_way:
                 continue
-            step = plan_step.step.id
-            affected = self.plan_state.affected_by(step)
-            observation = r.Observation(plan_step.scope, ending.reason or "", step, affected)
-            if self._may_open(observation):
-                return OpenRound(observation)
+            observation = r.Observation(
+                scope=plan_step.scope,
+                trigger=ending.reason or "",
+                step=plan_step.step.id,
+                affected=self.plan_state.affected_by(plan_step.step.id),
+                alike=failed_alike(failure, failures, self.plan_state),
+            )
+            return OpenRound(observation)
         return None
+
+    def _attended_to(self) -> set[r.StepId]:
+        """The steps that have had their round. A sibling that a repair left out has not."""
+        places = set()
+        for observation in self.work.nobody_drafts_for:
+            places.update(_places(observation, with_siblings=True))
+        for round_ in self.story.decided():
+            if round_.observation and not round_.is_suspended:
+                places.update(_places(round_.observation, with_siblings=not round_.winner))
+        return places
 
     def _after_last_step(self) -> Next:
         """Every step is done: go on if the plan is open, else check its answer."""
@@ -126,11 +150,14 @@ class PlanMoves:
 
     def _describe_troubles(self) -> str:
         reasons = []
-        for plan_step, ending in self.plan_state.troubles()[:TROUBLES_NAMED]:
+        troubles = self.plan_state.troubles()
+        for plan_step, ending in troubles[:TROUBLES_NAMED]:
             reason = f"step {plan_step.step.id}: {ending.reason}"
             if ending.state == "failed":
                 reason += self._why_unrepaired(plan_step.scope, plan_step.step.id)
             reasons.append(reason)
+        if len(troubles) > TROUBLES_NAMED:
+            reasons.append(f"and {len(troubles) - TROUBLES_NAMED} more steps")
         return " | ".join(reasons)
 
     def _why_unrepaired(self, scope: str, step: str | None) -> str:
@@ -175,3 +202,8 @@ class PlanMoves:
     def _verdict(self, conclusion: r.Conclusion) -> r.Verdict:
         rule = AcceptanceRule.of(self.topology, self.story.submitted)
         return rule.verdict(conclusion.outcome, conclusion.confidence)
+
+
+def _places(observation: r.Observation, with_siblings: bool) -> list[r.StepId]:
+    steps = [observation.step, *observation.alike] if with_siblings else [observation.step]
+    return [r.StepId(observation.scope, step) for step in steps if step]

@@ -70,17 +70,17 @@ class PlanRun:
 
     def _follow_the_plan(self, fatal: str | None) -> list[Move]:
         work = PlanWork(self._steps.busy, self._notifier.busy, fatal, self._nobody_drafts_for)
-        match PlanMoves(self._story, self._plan_state, self._services.topology, work).next():
-            case CheckResult(draft):
-                return self._check_result(draft)
-            case OpenRound(observation):
-                moves = self._opening(observation)
-                if observation is None or _seats_someone(moves):
+        while True:
+            match PlanMoves(self._story, self._plan_state, self._services.topology, work).next():
+                case CheckResult(draft):
+                    return self._check_result(draft)
+                case OpenRound(observation):
+                    moves = self._opening(observation)
+                    if observation is None or _seats_someone(moves):
+                        return moves
+                    self._nobody_drafts_for.add(observation)
+                case moves:
                     return moves
-                self._nobody_drafts_for.add(observation)
-                return self._follow_the_plan(fatal)
-            case moves:
-                return moves
 
     def _take_up_new_plan(self) -> list[Move]:
         """Lay a newly committed plan over the old. Returns the rows of steps that are refused."""

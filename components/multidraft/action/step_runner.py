@@ -6,7 +6,12 @@ from threading import Event
 from typing import Any
 
 from multidraft.action.delegation import Delegation, progress_within
-from multidraft.action.gate_inputs import gate_inputs_of, unapproved, writes_elsewhere
+from multidraft.action.gate_inputs import (
+    gate_inputs_of,
+    steps_left_for_a_set,
+    unapproved,
+    writes_elsewhere,
+)
 from multidraft.base.errors import Halted
 from multidraft.execution.step_policy import StepPolicy
 from multidraft.execution.stepping import advance_step
@@ -117,6 +122,9 @@ class StepRunner:
             unapproved=unapproved(story, plan_step),
             trial=bool(self._trial),
         )
+        if plan_step.step.for_each is not None:
+            steps_left = steps_left_for_a_set(story, plan_state, executor.topology)
+            policy = replace(policy, steps_left=steps_left)
         task = partial(self._run_step, policy, progress_within(plan_state, plan_step))
         return self._services.jobs.start(task, self._a_job_ended.set)
 

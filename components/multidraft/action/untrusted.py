@@ -21,7 +21,7 @@ def untrusted_origin(story: Story, plan_state: PlanState, target: PlanStep) -> s
             origin = _own_output(story, plan_step)
         if origin:
             return origin
-        for source in plan_step.step.sources:
+        for source in plan_step.sources:
             if source in plan_state.steps and source not in visited:
                 visited.add(source)
                 to_visit.append(plan_state.steps[source])
@@ -55,17 +55,17 @@ def _calls_seen_by(
     story: Story, plan_state: PlanState, draft: Row[r.Drafted]
 ) -> list[Row[r.ToolBegan]]:
     """Its drafter's own calls so far and, in a later round, those of the earlier rounds' steps."""
-    earlier_scopes = set()
+    history = story.step_history
+    seen = []
+    for call in history.at(None, r.ToolBegan):
+        slot = call.record.slot
+        if slot and slot.by == draft.record.slot.by and call.round <= draft.round:
+            seen.append(call)
     if story.rounds[draft.round].observation:
         earlier_scopes = {step.scope for step in plan_state.history if step.round < draft.round}
-    seen = []
-    for call in story.step_history.calls.values():
-        intent = call.record
-        if intent.slot:
-            if intent.slot.by == draft.record.slot.by and call.round <= draft.round:
+        for call in history.calls.values():
+            if call.record.place and call.record.place.scope in earlier_scopes:
                 seen.append(call)
-        elif intent.place and intent.place.scope in earlier_scopes:
-            seen.append(call)
     return seen
 
 

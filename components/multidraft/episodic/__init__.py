@@ -15,6 +15,7 @@ from multidraft.story.story import Story
 from multidraft.topology import spec
 
 MOST_EPISODES = 100  # in one reply
+MOST_PLANS = 20
 
 
 class Episodic:
@@ -45,6 +46,8 @@ class Episodic:
         return appending([embedded]) if embedded else []
 
     def _answer(self, query: Row[r.Consulted], story: Story) -> r.Recalled:
+        if query.record.plans:
+            return r.Recalled(self._episodes.plans_like(story.source_text(), MOST_PLANS))
         most = self._instance.examples
         if query.record.most is not None:
             most = min(query.record.most, MOST_EPISODES)

@@ -4,6 +4,7 @@ import os
 import pickle
 import sys
 from threading import Event
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -12,10 +13,11 @@ from multidraft.base.errors import Error
 from multidraft.base.home import Home
 from multidraft.checks import Judge
 from multidraft.execution.step_policy import StepPolicy
+from multidraft.execution.step_set import items_of
 from multidraft.execution.stepping import advance_step
 from multidraft.formats import records as r
 from multidraft.formats.plan import conditions, references
-from multidraft.formats.plan.shape import Step
+from multidraft.formats.plan.shape import ITEM, Step
 from multidraft.imagination.assignment import Assignment
 from multidraft.imagination.changes import ChangeTracker
 from multidraft.imagination.relocation import Relocation
@@ -84,6 +86,8 @@ class Rehearsal:
 
     def _run_step(self, step: Step) -> r.StepEnded:
         """Approvals, and what Representation knows, are left to the real run."""
+        if step.for_each is not None:
+            return self._run_for_each(step, step.for_each)
         step = replace(step, ask=None)
         if conditions.KNOWN in conditions.subjects(step.requires):
             step = replace(step, requires=None)
@@ -102,6 +106,24 @@ class Rehearsal:
         advance_step(policy, SimulatingExecutor(self._toolbox), caller)
         self._values[step.id] = self._relocation.inward(history.seen(plan_step.place))
         return history.ended[plan_step.place].record
+
+    def _run_for_each(self, step: Step, for_each: str | list[Any]) -> r.StepEnded:
+        """As far as the first item that fails."""
+        place = r.StepId("", step.id)
+        try:
+            items = items_of(for_each, self._values)
+        except Error as error:
+            return r.StepEnded(place, "failed", str(error))
+        results = []
+        for number, item in enumerate(items, 1):
+            member = step.for_item(number)
+            self._values[f"{member.id}/{ITEM}"] = item
+            ending = self._run_step(member)
+            if ending.state != "done":
+                return r.StepEnded(place, ending.state, f"item {number}: {ending.reason}")
+            results.append(self._values[member.id])
+        self._values[step.id] = results
+        return r.StepEnded(place, "done")
 
     def _tool(self, name: str) -> Tool:
         tool = simulated_tool(self._toolbox, name, self._has_written)

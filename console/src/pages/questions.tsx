@@ -89,6 +89,10 @@ function QuestionCard({ question, isOpen, isLinked, onReply }: CardProps) {
           ["Asks since", kind === "approval" && text(question.message)],
           ["Arguments", args && <Arguments key="arguments" args={args} />],
           [
+            `All ${question.calls.length} calls`,
+            question.calls.length > 0 && <Calls key="calls" calls={question.calls} />,
+          ],
+          [
             "Predicted",
             question.predicted && <Predicted key="predicted" prediction={question.predicted} />,
           ],
@@ -127,6 +131,19 @@ export function Arguments({ args }: { args: Record<string, Json> }) {
       <code>{json(value)}</code>
     );
   return <Pairs entries={Object.entries(args).map(([name, value]) => [name, shownAs(value)])} />;
+}
+
+/** One approval covers them all, so none is cut or folded away. */
+function Calls({ calls }: { calls: Record<string, Json>[] }) {
+  return (
+    <ol class="calls">
+      {[...calls.entries()].map(([place, args]) => (
+        <li key={place}>
+          <Arguments args={args} />
+        </li>
+      ))}
+    </ol>
+  );
 }
 
 function Reply({

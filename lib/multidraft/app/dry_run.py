@@ -30,6 +30,7 @@ class DryRunStep(msgspec.Struct, frozen=True, kw_only=True):
     after: list[str]
     gate: r.Policy
     reason: str
+    for_each: Any = None
 
 
 def dry_run(plan: Plan, topology: Topology, home: Home, read_only: bool) -> list[DryRunStep]:
@@ -109,6 +110,7 @@ def _describe(
         after=[name for name in step.needs if name not in inputs],
         gate=ruling.verdict,
         reason=ruling.reason,
+        for_each=_filled_if_known(step.for_each, inputs),
     )
 
 

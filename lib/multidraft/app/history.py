@@ -227,7 +227,7 @@ def _reply(store: RequestStore, act: Act, row: Row[r.Responded]) -> Act:
     if question.about != "approval":
         changes = [Change("", None, row.record.value)]
         return replace(act, act="replied", about=question.message, changes=changes)
-    call = f"{question.tool} {json.dumps(question.args, ensure_ascii=False)}"
+    call = f"{question.tool} {json.dumps(question.calls or question.args, ensure_ascii=False)}"
     return replace(act, act="approved" if row.record.value == "yes" else "refused", about=call)
 
 

@@ -13,6 +13,7 @@ from multidraft.base.errors import InputError
 MAX_DEPTH = 64
 _sorted_json = json.JSONEncoder(sort_keys=True).encode
 _plain_json = json.JSONEncoder(ensure_ascii=False).encode
+_CUT_MARK = re.compile(r"\n\[cut: [0-9,]+ more bytes\]$")
 # In other scripts, marks tell words apart.
 _LATIN_ACCENTS = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
 
@@ -83,6 +84,11 @@ def bounded(value: Any, most: int, more: int = 0) -> Any:
         return value
     start = data[:most].decode(errors="ignore")
     return f"{start}\n[cut: {cut:,} more bytes]"
+
+
+def is_cut(value: Any) -> bool:
+    """Whether `bounded` has cut it."""
+    return isinstance(value, str) and bool(_CUT_MARK.search(value[-60:]))
 
 
 def within(value: Any, what: str, most: int = 1_000_000, fix: str = "Shorten it.") -> Any:

@@ -165,7 +165,10 @@ def _content_lines(draft: Draft) -> Iterator[str]:
     if draft.plan:
         for step in draft.plan.get("steps", ()):
             action = step.get("tool") or step.get("delegate") or step.get("ask")
-            yield show.field("step", f"{step['id']}: {action} {preview(step.get('args', ''), 200)}")
+            line = f"{step['id']}: {action} {preview(step.get('args', ''), 200)}"
+            if "for_each" in step:
+                line += f" for each of {preview(step['for_each'], 200)}"
+            yield show.field("step", line)
     if draft.kind == "answer" or draft.answer is not None:
         yield show.field("answer", draft.answer)
 

@@ -96,6 +96,8 @@ def _print_dry_run(forecast: list[DryRunStep], as_json: bool) -> None:
 
 def _dry_run_row(step: DryRunStep) -> list[object]:
     call = f"{step.tool} {preview(step.args, 70)}" if step.tool else step.delegate
+    if call and step.for_each is not None:
+        call += f" for each of {preview(step.for_each, 40)}"
     return [step.id, ", ".join(step.after) or None, call, step.gate, preview(step.reason, 100)]
 
 

@@ -36,6 +36,10 @@ def _question_lines(question: Question) -> Iterator[str]:
         # Whole and in JSON, so that no argument can pass for another or hide its end.
         for name, value in (question.args or {}).items():
             yield f"    {preview(name)} = {json.dumps(value, ensure_ascii=False)}"
+        if question.calls:
+            yield show.field("calls", f"all {len(question.calls)} of these")
+        for args in question.calls:
+            yield f"    {json.dumps(args, ensure_ascii=False)}"
     yield show.field("why" if question.kind == "approval" else "asks", question.message, most=None)
     if question.predicted:
         yield from prediction_lines(question.predicted)

@@ -1,6 +1,6 @@
 """Building the Context for each kind of work on a request, and the request for its checks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING, Protocol
@@ -65,7 +65,7 @@ class ContextBuilder:
         percept = round_.percepts[slot.source]
         recipe = self.services.topology.recipe(seat.recipe)
         task = self.task
-        caller = replace(self._caller_in(seat, round_, percept.id, halt), slot=slot)
+        caller = Caller(self.story.id, round_.number, percept.id, halt, slot=slot).in_seat(seat)
         memory = MemoryClient(self.services, caller, self.story)
         scope = DraftScope(
             tools=self.services.tools,
@@ -87,7 +87,7 @@ class ContextBuilder:
     ) -> Context:
         """For Action, which has the model answer a draft that is a prompt."""
         slot = draft.record.slot
-        caller = self._caller_in(seat, round_, draft.id, halt)
+        caller = Caller(self.story.id, round_.number, draft.id, halt).in_seat(seat)
         scope = DraftScope(retries=self.story.submitted.retries)
         return self._seated(round_, seat, slot, caller, self.story.request, self.task, scope)
 
@@ -114,18 +114,6 @@ class ContextBuilder:
             caller = Caller(story.id, story.round.number, story.submission.id, Event())
             memory = MemoryClient(self.services, caller)
         return check_request(story, reader, workspace, memory.known)
-
-    def _caller_in(self, seat: r.Seat, round_: Round, cause: str, halt: Event) -> Caller:
-        return Caller(
-            self.story.id,
-            round_.number,
-            cause,
-            halt,
-            model=seat.model,
-            voice=seat.voice,
-            server=seat.server,
-            thinking_tokens=seat.thinking_tokens,
-        )
 
     def _seated(
         self,

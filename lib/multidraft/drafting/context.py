@@ -21,7 +21,7 @@ from multidraft.formats.plan.shape import Plan
 from multidraft.formats.schemas import violation
 from multidraft.log.caller import Caller
 from multidraft.log.readings import ReadOnce, read_afresh
-from multidraft.memory.episode import Episode
+from multidraft.memory.episode import Episode, PastPlan
 from multidraft.model import replies
 from multidraft.model.client import ModelClient
 from multidraft.story.plan_view import Progress
@@ -205,6 +205,11 @@ class Context:
         reader = slot.source if slot and not whole else None
         return memory.episodes(storable(query), most, reader)
 
+    def past_plans(self) -> list[PastPlan]:
+        """The plans of like requests that were approved, proved or refused, the newest first."""
+        memory = self._scope.memory
+        return memory.plans() if memory else []
+
     def facts(self, query: str | None = None) -> list[r.Fact]:
         """The standing facts whose names bear on the request, or on `query`."""
         memory = self._scope.memory
@@ -249,7 +254,12 @@ class Context:
             if scope.allowed_tools is not None and tool.name not in scope.allowed_tools:
                 continue
             usable[tool.name] = ToolInfo(
-                tool.name, tool.description, tool.schema, settings.effect, settings.is_free
+                tool.name,
+                tool.description,
+                tool.schema,
+                settings.effect,
+                settings.is_free,
+                tool.returns,
             )
         return usable
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -11,11 +11,17 @@ from multidraft.execution.step_rows import StepRows
 from multidraft.formats import records as r
 from multidraft.log import Row
 from multidraft.tools.executor import AuthorisedCall
-from multidraft.tools.gate import GateInputs, rule
+from multidraft.tools.gate import GateInputs, Ruling, rule
 from multidraft.tools.tool import Tool
 from multidraft.tools.workspace import Workspace
 
 APPROVAL_REPLY = {"type": "string", "enum": ["yes", "no"]}
+
+
+class CallRuling(NamedTuple):
+    ruling: Ruling
+    binding: str  # what an approval would hold for
+    destinations: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -38,15 +44,7 @@ class Permission:
             refusal = r.Gated(tool.name, "deny", problem, place, binding)
             return self.rows.append(refusal, r.StepEnded(place, "failed", problem))
 
-        # An approval holds for where the paths lead now, not for how they are spelled (rule 13).
-        destinations = tool.destinations(args, self.workspace, tool.settings.writes)
-        approval_binding = tool.binding(args, self.workspace, destinations)
-        gate_inputs = replace(
-            self.gate_inputs,
-            confirm=confirm or self._reason_to_ask(tool, approval_binding),
-            repeated=binding in self.writes_elsewhere,
-        )
-        ruling = rule(tool.settings, gate_inputs)
+        ruling, approval_binding, destinations = self.ruling_on(tool, args, confirm)
         if self.trial and (tool.settings.writes or ruling.verdict != "allow"):
             return Wait()
 
@@ -58,7 +56,23 @@ class Permission:
         gated = r.Gated(tool.name, ruling.verdict, ruling.reason, place, binding)
         if ruling.verdict == "deny":
             return self.rows.blocked(f"the gate refused it: {ruling.reason}", gated)
+        member = self.rows.plan_step.member
+        if member and member.approved == approval_binding:
+            reason = f"the operator approved it with its set, which {member.approval} showed"
+            return replace(call, reason=reason, approval=member.approval)
         return self._once_approved(call, approval_binding, gated)
+
+    def ruling_on(self, tool: Tool, args: dict[str, Any], confirm: str | None) -> CallRuling:
+        """For a call whose arguments are sound."""
+        # An approval holds for where the paths lead now, not for how they are spelled (rule 13).
+        destinations = tool.destinations(args, self.workspace, tool.settings.writes)
+        approval_binding = tool.binding(args, self.workspace, destinations)
+        gate_inputs = replace(
+            self.gate_inputs,
+            confirm=confirm or self._reason_to_ask(tool, approval_binding),
+            repeated=tool.binding(args, self.workspace) in self.writes_elsewhere,
+        )
+        return CallRuling(rule(tool.settings, gate_inputs), approval_binding, destinations)
 
     def reply_to(
         self, question: r.Asked, gated: r.Gated | None = None
@@ -87,7 +101,9 @@ class Permission:
 
     def _once_approved(self, call: AuthorisedCall, binding: str, gated: r.Gated) -> Move:
         message = gated.reason
-        if any(row.record.about == "approval" for row in self.rows.questions()):
+        member = self.rows.plan_step.member
+        was_asked = any(row.record.about == "approval" for row in self.rows.questions())
+        if was_asked or (member and member.approved):
             message = (
                 f"the tool, or where a path leads, has changed since the last reply; {message}"
             )

@@ -12,6 +12,7 @@ from multidraft.execution.permission import Permission
 from multidraft.execution.preconditions import precondition_failure
 from multidraft.execution.step_call import StepCall
 from multidraft.execution.step_rows import StepResult, StepRows
+from multidraft.execution.step_set import StepSet, items_of
 from multidraft.formats import records as r
 from multidraft.formats.plan import conditions, references
 from multidraft.formats.plan.shape import Look
@@ -47,11 +48,13 @@ class StepPolicy:
     unapproved: Mapping[str, str] = field(default_factory=dict)  # other steps, by their bindings
     trial: bool = False  # only what reads and needs no question may run
     known: Known = _nothing_known
+    steps_left: int = 0  # of the budget, for the items of a step with `for_each`
 
     def next_move(self, now: float) -> Move:
         """`now` is the wall-clock time, from which a new question's expiry is counted."""
         place = self.plan_step.place
-        if place in self.step_history.ended or place in self.step_history.expansions:
+        history = self.step_history
+        if place in history.ended or place in history.expansions or place in history.sets:
             return Wait()
         try:
             move = self._choose(now)
@@ -64,6 +67,11 @@ class StepPolicy:
         return move
 
     def _choose(self, now: float) -> Move:
+        step = self.plan_step.step
+        if step.for_each is not None:
+            tool = self.find_tool(step.tool) if step.tool else None
+            whole = StepSet(self._rows, self._permission(now), tool, self.values, self.steps_left)
+            return whole.next_move(items_of(step.for_each, self.values))
         if failure := self._precondition_failure():
             return self._rows.failed(failure)
         result = self._result(now)
@@ -93,7 +101,7 @@ class StepPolicy:
             return call.result()
         if message:
             return self._operators_input(message, now)
-        # A delegated step whose specialist gave steps: it only passes their answer on.
+        # A step that has become others, for its specialist or its items, only passes results on.
         return StepResult(references.filled(step.args["value"], self.values))
 
     def _arguments(self, tool: Tool) -> dict[str, Any]:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from multidraft.base.errors import InputError, choices
+from multidraft.base.errors import Error, InputError, choices
+from multidraft.execution.step_set import items_of
 from multidraft.formats.plan import references
-from multidraft.formats.plan.shape import Plan, Step, check_graph
+from multidraft.formats.plan.shape import ITEM, Plan, Step, check_graph
 from multidraft.tools.tool import Tool
 from multidraft.tools.toolbox import Toolbox
 from multidraft.tools.workspace import Workspace
@@ -47,6 +48,9 @@ def _refuse_other_tools(step: Step, allowed: tuple[str, ...]) -> None:
 
 
 def _vet_step(step: Step, inputs: Mapping[str, Any], toolbox: Toolbox) -> None:
+    if step.for_each is not None:
+        _vet_list(step.for_each, inputs)
+        inputs = {name: value for name, value in inputs.items() if name != ITEM}
     if step.delegate:
         specialists = roster(toolbox.topology)
         if step.delegate not in specialists:
@@ -59,6 +63,15 @@ def _vet_step(step: Step, inputs: Mapping[str, Any], toolbox: Toolbox) -> None:
         if tool.settings.writes or tool.settings.policy != "allow":
             raise InputError(f'"expect" cannot call {tool.name}. Use a read-only, allowed tool.')
         _vet_call(tool, step.look.args, inputs, toolbox.workspace)
+
+
+def _vet_list(for_each: str | list[Any], inputs: Mapping[str, Any]) -> None:
+    """As far as it comes from inputs that have their values."""
+    if all(inputs.get(name) is not None for name in references.names(for_each)):
+        try:
+            items_of(for_each, inputs)
+        except Error as error:
+            raise InputError(f"{error}. Give it a list, in JSON.") from None
 
 
 def _vet_call(

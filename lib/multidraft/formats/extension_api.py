@@ -117,3 +117,4 @@ class ToolInfo:
     schema: dict[str, Any]
     effect: str
     free: bool  # a strategy may call it. Any other tool must be a plan's step
+    returns: dict[str, Any] = field(default_factory=dict)  # its result's schema, if it has one

@@ -24,6 +24,7 @@ class Traits:
     stays_in_workspace: bool = False
     pure: bool = False
     spell: Callable[[Any], str] | None = None
+    read_back: str | None = None
 
 
 @runtime_checkable
@@ -45,6 +46,7 @@ def declare(
     stays_in_workspace: bool = False,
     pure: bool = False,
     spell: Callable[[Any], str] | None = None,
+    read_back: str | None = None,
 ) -> Callable[[F], F]:
     """A decorator that tells multidraft what it cannot see in a function's signature.
 
@@ -62,6 +64,7 @@ def declare(
     `stays_in_workspace`: it touches nothing else, so Imagination may run it in a copy.
     `pure`: it only computes, within bounds, so it needs no process of its own.
     `spell`: how a step's result is written into its text arguments.
+    `read_back`: the `module:function` that tells whether a call took effect.
     """
     traits = Traits(
         uses_model=uses_model,
@@ -76,6 +79,7 @@ def declare(
         stays_in_workspace=stays_in_workspace,
         pure=pure,
         spell=spell,
+        read_back=read_back,
     )
 
     def attach(function: F) -> F:

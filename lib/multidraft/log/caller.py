@@ -1,7 +1,7 @@
 """On whose behalf a call to the model, a tool or a faculty goes on record."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from multidraft.formats import records as r
 
@@ -21,3 +21,13 @@ class Caller:
     fence: int | None = None  # Action's, where it acts for a request
     server: str | None = None  # None is the process's own
     thinking_tokens: int = 0
+
+    def in_seat(self, seat: r.Seat) -> "Caller":
+        """Calling as that drafter's voice does."""
+        return replace(
+            self,
+            model=seat.model,
+            voice=seat.voice,
+            server=seat.server,
+            thinking_tokens=seat.thinking_tokens,
+        )

@@ -10,7 +10,14 @@ from multidraft.deciding.claims import in_words
 from multidraft.formats import records as r
 from multidraft.log import Entry, Log, Row
 from multidraft.log.caller import Caller
-from multidraft.memory.episode import Episode, episode_of, is_confirmed, is_untrusted
+from multidraft.memory.episode import (
+    Episode,
+    PastPlan,
+    episode_of,
+    is_confirmed,
+    is_untrusted,
+    past_plan_of,
+)
 from multidraft.story.story import WITHOUT_CALLS, Story, stories
 from multidraft.topology import Instance, Topology, spec
 
@@ -38,6 +45,7 @@ class _Query(NamedTuple):
     text: str | None = None  # None is the request's own words
     names: tuple[str, ...] = ()
     most: int | None = None
+    plans: bool = False
 
 
 class MemoryClient:
@@ -79,6 +87,15 @@ class MemoryClient:
             return []
         confirmed = [story for story in self._stories_in(reply) if is_confirmed(story)]
         return self._give_episodes(reply, confirmed, reader)
+
+    def plans(self) -> list[PastPlan]:
+        """The judged plans of the requests that are most like this one, the newest first."""
+        reply = self._ask_or_go_without(self._services.topology.episodic, _Query(plans=True))
+        if reply is None or not reply.record.requests:
+            return []
+        given = sorted(self._stories_in(reply), key=lambda story: -story.submission.offset)
+        self._note(reply, [story.id for story in given], any(map(is_untrusted, given)))
+        return [plan for plan in map(past_plan_of, given) if plan]
 
     def facts(self, query: str | None = None) -> list[r.Fact]:
         """The standing facts that bear on `query`, or on the request if it is None."""
@@ -157,7 +174,7 @@ class MemoryClient:
     def _consult(self, instance: Instance, query: _Query) -> Row[r.Recalled]:
         caller = self._caller
         topic = f"query.{self._services.name}"
-        record = r.Consulted(instance.name, query.text, query.names, query.most)
+        record = r.Consulted(instance.name, query.text, query.names, query.most, query.plans)
         entry = Entry(topic, record, caller.request, caller.round, caller.cause)
         with self._services.log.transaction() as transaction:
             asked = transaction.append(entry)

@@ -1,9 +1,13 @@
 """A past request as it is remembered, and whether it may be taught as true (rule 21)."""
 
+import itertools
 from typing import Any
+
+from msgspec.structs import replace
 
 from multidraft.formats.item import Item
 from multidraft.formats.plan.shape import Plan
+from multidraft.story.plan_state import PlanState
 from multidraft.story.story import Story
 
 # The one tool whose results do not depend on the world. A call's row has only its name to tell by.
@@ -24,6 +28,17 @@ class Episode(Item, frozen=True, kw_only=True):
     conversation: str | None = None
     working: str | None = None
     plan: dict[str, Any] | None = None  # only one that ran, and that a check proved
+
+
+class PastPlan(Item, frozen=True, kw_only=True):
+    """A plan that the operator approved or refused, or that feedback or a proof has judged."""
+
+    request: str
+    text: str
+    plan: dict[str, Any]  # as it ended
+    refused: bool
+    proved: bool
+    improvised: bool  # it grew over several rounds, so its values may have come from results
 
 
 def has_settled_answer(story: Story) -> bool:
@@ -115,14 +130,65 @@ def _working_for(story: Story, key: str) -> str | None:
 
 
 def _proved_plan(story: Story) -> dict[str, Any] | None:
-    """The plan as it ended, with its repairs in it."""
+    """One that a drafter went on with cannot stand alone."""
     if story.decision.outcome != "verified":
         return None
     state = story.plan_state()
-    if not state:
+    return None if state.open else _as_it_ended(state)
+
+
+def has_a_judged_plan(story: Story) -> bool:
+    """Whether a person or a proof has spoken for its plan or against it. Running is not enough."""
+    if not (story.stands_alone and story.reply and story.committed()):
+        return False
+    return _is_plan_refused(story) or is_confirmed(story) or _is_plan_approved(story)
+
+
+def past_plan_of(story: Story) -> PastPlan | None:
+    if not has_a_judged_plan(story):
         return None
-    # One that a drafter went on with cannot stand alone.
-    if state.open or any(placed.parent for placed in state.steps.values()):
+    state = story.plan_state()
+    plan = _as_it_ended(state)
+    if plan is None:
         return None
-    steps = tuple(placed.step for placed in state.steps.values())
-    return Plan(steps=steps, answer=state.answer, inputs=state.inputs).to_dict()
+    return PastPlan(
+        request=story.id,
+        text=story.source_text(),
+        plan=plan,
+        refused=_is_plan_refused(story),
+        proved=story.decision.outcome == "verified" and not state.open,
+        improvised=state.open or len(state.drafts) > 1,
+    )
+
+
+def _approvals(story: Story) -> list[Any]:
+    history = story.step_history
+    asked = [name for name, row in history.questions.items() if row.record.about == "approval"]
+    return [history.replies[name].record.value for name in asked if name in history.replies]
+
+
+def _is_plan_approved(story: Story) -> bool:
+    return _was_answered(story) and bool(_approvals(story))
+
+
+def _is_plan_refused(story: Story) -> bool:
+    """By the operator, or by feedback that its answer was not right."""
+    if story.feedback and story.reply:
+        given = story.feedback.record
+        return given.key is None or given.answer != story.reply.record.answer
+    return "no" in _approvals(story)
+
+
+def _as_it_ended(state: PlanState) -> dict[str, Any] | None:
+    """With its repairs in it. None if a specialist planned a part, or a set was mended."""
+    if not state or any(placed.parent for placed in state.steps.values()):
+        return None
+    if any(placed.member and not placed.live for placed in state.history):
+        return None
+    whole = [placed for placed in state.steps.values() if not placed.member]
+    steps = [placed.as_written for placed in whole]
+    if state.open:  # each round came after the last, without saying so
+        pairs = itertools.pairwise(steps)
+        steps[1:] = [replace(step, after=(*step.after, last.id)) for last, step in pairs]
+    inputs = {name: value for name, value in state.inputs.items() if "/" not in name}
+    return Plan(steps=tuple(steps), answer=state.answer, inputs=inputs).to_dict()

@@ -10,8 +10,14 @@ from multidraft.deciding.claims import same_key
 from multidraft.formats import records as r
 from multidraft.formats.values import plain_text
 from multidraft.log import Log, Row
-from multidraft.memory.episode import has_settled_answer, is_confirmed, is_refuted, settled_answer
-from multidraft.memory.tables import OUTCOME_KINDS, MemoryTables
+from multidraft.memory.episode import (
+    has_a_judged_plan,
+    has_settled_answer,
+    is_confirmed,
+    is_refuted,
+    settled_answer,
+)
+from multidraft.memory.tables import OUTCOME_KINDS, OUTLINE_KINDS, MemoryTables
 from multidraft.memory.words import overlap, rarity, words_of
 from multidraft.story.projection import as_json
 from multidraft.story.story import Story
@@ -30,6 +36,7 @@ POSTINGS_PER_SEARCH = 6000
 POSTINGS_PER_WORD = 1500
 LEAST_COST_OF_A_WORD = 50  # in postings
 LEAST_CANDIDATES = 30
+PLANS_SEARCHED = 5000  # the newest
 NEIGHBOURS_PER_CONFIRMED = 10  # the matrix holds unconfirmed episodes too, so take more from it
 
 
@@ -50,6 +57,7 @@ class Episodes(MemoryTables):
         "rulings": """
             CREATE TABLE rulings (id INTEGER PRIMARY KEY, text, at, answer, is_right);
             CREATE INDEX by_text ON rulings (text, at)""",
+        "plans": "CREATE TABLE plans (id INTEGER PRIMARY KEY, request, words)",
         "search": "CREATE VIRTUAL TABLE search USING fts5(words, tokenize = ascii, detail = none)",
         "word_counts": "CREATE TABLE word_counts (word PRIMARY KEY, episodes) WITHOUT ROWID",
         # `seq` shows which vectors the matrix in memory lacks, whichever process stored them.
@@ -58,6 +66,7 @@ class Episodes(MemoryTables):
     }
     topics = (r.INPUT, "action.", "episodic.")
     kinds = (*OUTCOME_KINDS, r.Embedded)
+    story_kinds = (*OUTLINE_KINDS, r.Asked, r.Responded)
 
     def __init__(self, home: Home, log: Log, topology: Topology, instance: spec.Episodic) -> None:
         self._model = instance.embeddings
@@ -87,6 +96,9 @@ class Episodes(MemoryTables):
                 self.db.execute(sql, (episode, new_vectors[story.id]))
             count_changes.update(self._insert(episode, story))
             self._insert_ruling(episode, story, story.reply)
+            if has_a_judged_plan(story):
+                words = " ".join(words_of(story.source_text()))
+                self.db.execute("INSERT INTO plans VALUES (?, ?, ?)", (episode, story.id, words))
         self._change_word_counts(count_changes)
 
     def _remove(self, episode: int) -> list[str]:
@@ -97,6 +109,7 @@ class Episodes(MemoryTables):
         self.db.execute("DELETE FROM search WHERE rowid = ?", [episode])
         self.db.execute("DELETE FROM episodes WHERE id = ?", [episode])
         self.db.execute("DELETE FROM rulings WHERE id = ?", [episode])
+        self.db.execute("DELETE FROM plans WHERE id = ?", [episode])
         return [*_unmarked(found[0]), ANY_WORD]
 
     def _insert(self, episode: int, story: Story) -> list[str]:
@@ -185,6 +198,20 @@ class Episodes(MemoryTables):
             scored.append((round(similarity, 4), episode, request))
         best = sorted(scored, reverse=True)[:most]
         return {request: similarity for similarity, _, request in best if similarity > 0}
+
+    def plans_like(self, text: str, most: int) -> dict[str, float]:
+        """Requests whose plans were judged, by the share of words in common, and then the newest.
+
+        Rare words count no more than others, since they are the values, which are to differ.
+        """
+        asked = set(words_of(text))
+        sql = "SELECT id, request, words FROM plans ORDER BY id DESC LIMIT ?"
+        scored = []
+        for episode, request, joined in self.select(sql, PLANS_SEARCHED):
+            words = set(joined.split())
+            if asked & words:
+                scored.append((round(len(asked & words) / len(asked | words), 4), episode, request))
+        return {request: share for share, _, request in sorted(scored, reverse=True)[:most]}
 
     def _best_by_words(self, words: Sequence[str], confirmed: bool) -> list[int]:
         """Episodes that have the rarest of these words, by the weight of those that they have."""

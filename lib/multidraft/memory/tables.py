@@ -13,7 +13,7 @@ from multidraft.topology import Instance, Topology
 
 # The rows that change what is remembered of a request.
 OUTCOME_KINDS = (r.Replied, r.Feedback, r.Retracted, r.Forgotten, r.Pruned)
-_OUTLINE_KINDS = (r.Submitted, r.Opened, r.Perceived, r.Drafted, r.Decided, *OUTCOME_KINDS)
+OUTLINE_KINDS = (r.Submitted, r.Opened, r.Perceived, r.Drafted, r.Decided, *OUTCOME_KINDS)
 
 
 class MemoryTables(LogProjection):
@@ -25,6 +25,7 @@ class MemoryTables(LogProjection):
 
     topics: ClassVar[tuple[str, ...]] = (r.INPUT, "action.")
     kinds: ClassVar[tuple[type[r.Record], ...]] = OUTCOME_KINDS
+    story_kinds: ClassVar[tuple[type[r.Record], ...]] = OUTLINE_KINDS
 
     def __init__(
         self, home: Home, log: Log, topology: Topology, instance: Instance, settings: object = None
@@ -36,5 +37,5 @@ class MemoryTables(LogProjection):
     def stories_of(self, rows: Sequence[Row[Any]]) -> list[Story]:
         """This job's stories that the rows are about, as they are now, without their steps."""
         requests = {row.request for row in rows if row.request}
-        found = stories(self.log, requests, _OUTLINE_KINDS)
+        found = stories(self.log, requests, self.story_kinds)
         return [story for story in found.values() if story.submitted.job == self.job]

@@ -13,10 +13,21 @@ from multidraft.base.errors import InputError
 from multidraft.formats import records as r
 from multidraft.formats.plan import references
 from multidraft.formats.plan.revision import Revision
-from multidraft.formats.plan.shape import Plan, Step, check_graph
+from multidraft.formats.plan.shape import ITEM, Plan, Step, check_graph
+from multidraft.log import Row
+from multidraft.story.frontier import Frontier
 from multidraft.story.step_history import StepHistory
 
 StepState = Literal["pending", "running", "blocked", "unknown", "failed", "done", "revised"]
+
+
+class Membership(NamedTuple):
+    """What a step that `for_each` made for one item has from its set."""
+
+    of: str  # the id of the step with `for_each`
+    sources: tuple[str, ...]  # the steps and inputs that its item came from
+    approval: str | None = None  # the question that was asked for the whole set
+    approved: str | None = None  # the binding of its own call in that question
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,8 @@ class PlanStep:
     parent: str | None = None  # the delegated step whose specialist planned it
     guard: str | None = None  # what a repair took away, so that its writes need approval
     resumed: int = 0  # how often its specialist has answered with steps
+    member: Membership | None = None
+    gathers_for: "PlanStep | None" = None  # the step with `for_each` that it was
 
     @cached_property
     def place(self) -> r.StepId:
@@ -41,6 +54,20 @@ class PlanStep:
     @cached_property
     def needs(self) -> list[str]:
         return self.step.needs
+
+    @property
+    def as_written(self) -> Step:
+        return (self.gathers_for or self).step
+
+    @property
+    def first_place(self) -> r.StepId:
+        """Where the gate ruled on it, and the operator was asked."""
+        return (self.gathers_for or self).place
+
+    @property
+    def sources(self) -> list[str]:
+        """The steps and inputs whose values go into what it does."""
+        return [*self.step.sources, *(self.member.sources if self.member else ())]
 
 
 class Trouble(NamedTuple):
@@ -62,6 +89,8 @@ class PlanState(Mapping[str, Any]):
     answer: Any = None
     open: bool = False
     drafts: list[str] = field(default_factory=list)
+    _by_position: list[PlanStep] = field(default_factory=list)  # the live ones
+    _frontier: Frontier | None = None
 
     def __getitem__(self, name: str) -> Any:
         if name in self.steps and self.is_done(name):
@@ -89,7 +118,7 @@ class PlanState(Mapping[str, Any]):
 
     @property
     def finished(self) -> bool:
-        return all(map(self.is_done, self.steps))
+        return self._current_frontier().done == len(self.steps)
 
     def unended(self) -> list[PlanStep]:
         ended = self.step_history.ended
@@ -97,18 +126,20 @@ class PlanState(Mapping[str, Any]):
 
     def ready(self) -> Iterator[PlanStep]:
         """The steps that wait for no other step and no reply."""
-        for plan_step in self.unended():
-            has_its_values = all(map(self.is_done, plan_step.needs))
-            if has_its_values and not self.step_history.asking(plan_step.place):
+        for position in self._current_frontier().unblocked:
+            plan_step = self._by_position[position]
+            if not self.step_history.asking(plan_step.place):
                 yield plan_step
 
     def troubles(self) -> list[Trouble]:
-        troubles = []
-        for plan_step in self.steps.values():
-            ending = self.ending(plan_step)
-            if ending and ending.state != "done":
-                troubles.append(Trouble(plan_step, ending))
-        return troubles
+        troubled = [self._by_position[position] for position in self._current_frontier().troubled]
+        return [Trouble(one, self.step_history.ended[one.place].record) for one in troubled]
+
+    def _current_frontier(self) -> Frontier:
+        if self._frontier is None:
+            steps = [(plan_step.place, plan_step.needs) for plan_step in self._by_position]
+            self._frontier = Frontier(steps, self.inputs, self.step_history)
+        return self._frontier.catch_up()
 
     def state(self, plan_step: PlanStep) -> StepState:
         if not plan_step.live:
@@ -129,9 +160,9 @@ class PlanState(Mapping[str, Any]):
         order = graphlib.TopologicalSorter(graph).static_order()
         return [self.steps[name] for name in order if name in self.steps]
 
-    def affected_by(self, name: str) -> tuple[str, ...]:
-        """The step, and all that wait for it."""
-        affected = {name}
+    def affected_by(self, *names: str) -> tuple[str, ...]:
+        """The steps, and all that wait for them."""
+        affected = set(names)
         for plan_step in self.in_order():
             if affected.intersection(plan_step.needs):
                 affected.add(plan_step.step.id)
@@ -146,6 +177,9 @@ class PlanState(Mapping[str, Any]):
 
     def lay(self, plan: Plan, draft: str, round_: int, why: r.Observation | None) -> None:
         """Take in a first plan or a revision. Raises InputError if it oversteps (rule 15)."""
+        if why and (siblings := set(why.alike).intersection(plan.replaces or ())):
+            widened = dict.fromkeys([*why.affected, *self.affected_by(*siblings)])
+            why = structs.replace(why, affected=tuple(widened))
         affected = why.affected if why else ()
         plan = self._with_fresh_question_id(plan, affected)
         new_steps = [step for step in plan.steps if self._is_new(step, affected)]
@@ -167,15 +201,19 @@ class PlanState(Mapping[str, Any]):
         self.expand()
 
     def expand(self) -> None:
-        """Put in the steps that specialists gave in place of a result."""
-        expansions = self.step_history.expansions
-        while expansions:
-            due = [plan_step for plan_step in self.steps.values() if plan_step.place in expansions]
-            if not due:
-                return
-            for delegated in due:
-                row = expansions[delegated.place]
-                self._expand_step(delegated, msgspec.convert(row.record.plan, Plan), row.id)
+        """Put in the steps that specialists gave in place of a result, and those for items."""
+        history = self.step_history
+        while due := [one for one in (*history.expansions, *history.sets) if self._is_live(one)]:
+            for place in due:
+                plan_step = self.steps[place.step]
+                if place in history.sets:
+                    self._expand_set(plan_step, history.sets[place])
+                else:
+                    row = history.expansions[place]
+                    self._expand_step(plan_step, msgspec.convert(row.record.plan, Plan), row.id)
+
+    def _is_live(self, place: r.StepId) -> bool:
+        return place.step in self.steps and self.steps[place.step].place == place
 
     def _with_fresh_question_id(self, plan: Plan, affected: tuple[str, ...]) -> Plan:
         """Each `Plan.question` has the same id, which an earlier one may have taken."""
@@ -193,7 +231,7 @@ class PlanState(Mapping[str, Any]):
         if step.id not in self.steps or step.id in affected:
             return True
         existing = self.steps[step.id]
-        if existing.resumed or step.does_the_same(existing.step):
+        if existing.resumed or step.does_the_same(existing.as_written):
             return False
         raise InputError(
             f'step "{step.id}" is finished or was not affected, so it cannot be changed. '
@@ -257,8 +295,34 @@ class PlanState(Mapping[str, Any]):
             args = {"value": references.renamed(plan.result, ids)}
             waiting = structs.replace(waiting, delegate=None, ask=None, args=args, requires=None)
         resumed = replace(delegated, step=waiting, scope=scope, resumed=delegated.resumed + 1)
-        index = self.history.index(delegated)
-        self._set_history([*self.history[:index], *children, resumed, *self.history[index + 1 :]])
+        self._put_in_place_of(delegated, [*children, resumed])
+
+    def _expand_set(self, whole: PlanStep, row: Row[r.Expanded]) -> None:
+        """The step keeps its id, waits for a new step for each item, and lists their results."""
+        written = whole.step
+        expanded = row.record
+        members = []
+        for number, item in enumerate(expanded.items, 1):
+            step = written.for_item(number)
+            self.inputs[f"{step.id}/{ITEM}"] = item
+            binding = expanded.approved[number - 1] if expanded.approval else None
+            member = Membership(written.id, tuple(whole.sources), expanded.approval, binding)
+            members.append(replace(whole, step=step, scope=row.id, member=member))
+        results = [references.to(member.step.id) for member in members]
+        gathering = Step(
+            id=written.id,
+            goal=written.goal,
+            why=written.why,
+            task=written.task,
+            args={"value": results},
+            after=tuple(whole.needs),
+        )
+        gatherer = replace(whole, step=gathering, scope=row.id, gathers_for=whole)
+        self._put_in_place_of(whole, [*members, gatherer])
+
+    def _put_in_place_of(self, old: PlanStep, new: list[PlanStep]) -> None:
+        index = next(index for index, one in enumerate(self.history) if one is old)
+        self._set_history([*self.history[:index], *new, *self.history[index + 1 :]])
 
     def _full_ids(self, delegated: PlanStep, plan: Plan) -> dict[str, str]:
         """A specialist's step `a` is `d/1/a` in its first plan for step `d`. Earlier ones stay."""
@@ -274,3 +338,5 @@ class PlanState(Mapping[str, Any]):
     def _set_history(self, history: list[PlanStep]) -> None:
         self.history = history
         self.steps = {plan_step.step.id: plan_step for plan_step in history if plan_step.live}
+        self._by_position = list(self.steps.values())
+        self._frontier = None

@@ -41,6 +41,7 @@ class StepView(Item, frozen=True, kw_only=True):
     goal: str
     why: str | None
     task: str | None = None
+    for_each: Any = None  # as written
     tool: str | None
     delegate: str | None
     args: dict[str, Any]
@@ -87,6 +88,7 @@ class Question(Item, frozen=True, kw_only=True):
     asked_at: float
     expires_at: float | None
     predicted: Prediction | None = None
+    calls: tuple[dict[str, Any], ...] = ()  # in place of `args`: those of each call of a set
 
 
 class Call(Item, frozen=True, kw_only=True):
@@ -109,6 +111,7 @@ class Progress(Item, frozen=True, kw_only=True):
     failed: StepView | None = None
     affected: tuple[str, ...] = ()
     calls: tuple[Call, ...] = ()
+    alike: tuple[StepView, ...] = ()  # the siblings of `failed` that failed in the same way
 
     @property
     def results(self) -> dict[str, Any]:
@@ -121,7 +124,7 @@ def plan_view(plan_state: PlanState) -> PlanView:
 
 
 def step_view(plan_state: PlanState, plan_step: PlanStep) -> StepView:
-    step = plan_step.step
+    step = plan_step.as_written
     history = plan_state.step_history
     result = history.seen(plan_step.place) if plan_state.ending(plan_step) else None
     return StepView(
@@ -129,9 +132,10 @@ def step_view(plan_state: PlanState, plan_step: PlanStep) -> StepView:
         goal=step.goal,
         why=step.why,
         task=step.task,
+        for_each=step.for_each,
         tool=step.tool,
         delegate=step.delegate,
-        args=_arguments_used(plan_state, plan_step),
+        args=arguments_used(plan_state, plan_step),
         after=[name for name in plan_step.needs if name not in plan_state.inputs],
         expect=step.expect,
         round=plan_step.round,
@@ -139,15 +143,15 @@ def step_view(plan_state: PlanState, plan_step: PlanStep) -> StepView:
         result=None if result is references.LOST else result,
         reason=_reason(plan_state, plan_step),
         replaced_by=list(plan_step.successors),
-        gate=[_ruled(row) for row in history.at(plan_step.place, r.Gated)],
+        gate=[_ruled(row) for row in history.at(plan_step.first_place, r.Gated)],
         responses=_responses(history, plan_step),
     )
 
 
-def _arguments_used(plan_state: PlanState, plan_step: PlanStep) -> dict[str, Any]:
+def arguments_used(plan_state: PlanState, plan_step: PlanStep) -> dict[str, Any]:
     """Those of its last call, or those that the gate ruled on. Else they are as written."""
     history = plan_state.step_history
-    written = plan_step.step.args
+    written = plan_step.as_written.args
     if not plan_step.step.tool:
         return written
     calls: list[r.ToolBegan] = [row.record for row in history.at(plan_step.place, r.ToolBegan)]
@@ -158,7 +162,7 @@ def _arguments_used(plan_state: PlanState, plan_step: PlanStep) -> dict[str, Any
         question: r.Asked = row.record
         if question.tool == plan_step.step.tool and question.args is not None:
             return question.args
-    if history.at(plan_step.place, r.Gated) and not calls:
+    if plan_step.member or (history.at(plan_step.place, r.Gated) and not calls):
         with suppress(references.Unresolved):
             return dict(references.filled(written, plan_state))
     return written
@@ -166,7 +170,7 @@ def _arguments_used(plan_state: PlanState, plan_step: PlanStep) -> dict[str, Any
 
 def _responses(history: StepHistory, plan_step: PlanStep) -> list[Response]:
     responses = []
-    for question in history.at(plan_step.place, r.Asked):
+    for question in history.at(plan_step.first_place, r.Asked):
         if reply := history.replies.get(question.id):
             response = Response(
                 question=question.id,
@@ -220,6 +224,7 @@ def question_view(story: Story, plan_state: PlanState, row: Row[r.Asked]) -> Que
         asked_at=row.at,
         expires_at=asked.expires,
         predicted=predicted,
+        calls=asked.calls,
     )
 
 
@@ -291,10 +296,13 @@ def progress_of(story: Story, number: int, slot: r.Slot | None = None) -> Progre
         failed=live_steps.get(why.step or ""),
         affected=why.affected,
         calls=tuple(call for call in calls if call.round < number),
+        alike=tuple(live_steps[name] for name in why.alike),
     )
 
 
 def call_in_words(step: StepView, width: int = 200) -> str:
+    if step.tool and step.for_each is not None:
+        return f"{step.tool} {preview(step.args, width)} for each of {preview(step.for_each)}"
     if step.tool:
         return f"{step.tool} {preview(step.args, width)}"
     if step.delegate:
@@ -314,5 +322,8 @@ def observation_in_words(progress: Progress) -> str:
         if failed.result is not None:
             call += f" gave {preview(failed.result, LONGEST_RESULT_TOLD)} and"
         lines.append(f"Step {failed.id} ({failed.goal}): {call} went wrong.")
+    if progress.alike:
+        names = preview(", ".join(step.id for step in progress.alike))
+        lines.append(f"These steps went wrong in the same way: {names}")
     lines.append(f"Observation: {progress.trigger}")
     return "\n".join(lines)

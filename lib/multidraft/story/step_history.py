@@ -14,6 +14,7 @@ KINDS = (
     r.ToolBegan,
     r.ToolEnded,
     r.StepEnded,
+    r.Expanded,
     r.Asked,
     r.Responded,
     r.Lapsed,
@@ -36,6 +37,9 @@ class StepHistory:
     ended: dict[r.StepId, Row[r.StepEnded]] = field(default_factory=dict)
     # The results in which a specialist gave steps, by the delegated step.
     expansions: dict[r.StepId, Row[r.ToolEnded]] = field(default_factory=dict)
+    sets: dict[r.StepId, Row[r.Expanded]] = field(default_factory=dict)  # by the `for_each` step
+    ended_in_turn: list[r.StepId] = field(default_factory=list)  # as they were added
+    writes_by_scope: dict[str, set[str]] = field(default_factory=dict)  # their bindings
     _by_id: dict[str, Row[Any]] = field(default_factory=dict)
     _by_step: dict[r.StepId | None, list[Row[Any]]] = field(default_factory=dict)
 
@@ -47,8 +51,10 @@ class StepHistory:
             self._by_step.setdefault(row.record.place, []).append(row)
         cause = row.cause or ""
         match row.record:
-            case r.ToolBegan():
+            case r.ToolBegan(place=place, effect=effect, binding=binding):
                 self.calls[row.id] = row
+                if place and effect != "read":
+                    self.writes_by_scope.setdefault(place.scope, set()).add(binding)
                 self._note_expansion(row.id)
             case r.ToolEnded():
                 # An executor that was given up may yet report. What it knows beats "unknown".
@@ -57,6 +63,9 @@ class StepHistory:
                 self._note_expansion(cause)
             case r.StepEnded(place=place):
                 self.ended[place] = row
+                self.ended_in_turn.append(place)
+            case r.Expanded(place=place):
+                self.sets[place] = row
             case r.Asked():
                 self.questions[row.id] = row
             case r.Responded():

@@ -27,6 +27,7 @@ from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import Topology
 
 LONG_ARGUMENTS = 2000  # characters, beyond which a step's arguments are left to its plan
+REQUESTS_REMEMBERED = 1000
 LOG_POLL = 0.5
 LOCK_POLL = 0.05
 
@@ -88,6 +89,8 @@ class ToolExecutor:
         self._log = log
         self._activity = activity
         self._toolbox: Toolbox | None = None
+        # By request: until the tools' topics have so many rows, its budget cannot be spent.
+        self._safe_until: dict[str, int] = {}
         self._mutex = threading.Lock()
 
     @property
@@ -267,10 +270,19 @@ class ToolExecutor:
     def _has_steps_left(self, request: str) -> bool:
         """Calls that only read back or check another are free."""
         budget = self.topology.budget.steps
-        if self._log.count(request, r.ToolBegan) < budget:
+        heads = self._log.heads()
+        tool_rows = sum(head for topic, head in heads.items() if topic.startswith("tool."))
+        # To count at every call would take a long plan quadratic time.
+        if tool_rows < self._safe_until.get(request, 0):
             return True
-        intents = self._log.about([request], [r.ToolBegan])
-        return sum(intent.record.about is None for intent in intents) < budget
+        spent = self._log.count(request, r.ToolBegan)
+        if spent >= budget // 2:
+            intents = self._log.about([request], [r.ToolBegan])
+            spent = sum(intent.record.about is None for intent in intents)
+        if len(self._safe_until) >= REQUESTS_REMEMBERED:
+            self._safe_until.clear()
+        self._safe_until[request] = tool_rows + budget - spent
+        return spent < budget
 
     def _end(
         self, caller: Caller, call: AuthorisedCall, intent: Row[r.ToolBegan], observed: r.ToolEnded

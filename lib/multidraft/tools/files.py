@@ -9,23 +9,41 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from msgspec import Meta
 
 from multidraft.base.errors import Error
 from multidraft.base.text import decode
+from multidraft.formats.paths import NAMES, path_for
 from multidraft.formats.traits import declare
 from multidraft.tools.workspace import Workspace, WorkspaceEntry
 
 LARGEST_FILE = 20_000_000
 LONGEST_HIT = 300
 Positive = Annotated[int, Meta(ge=1)]
+FileName = Annotated[str, path_for("file")]
+
+
+class Listing(TypedDict):
+    files: list[FileName]
+    folders: list[Annotated[str, path_for("folder")]]
+    bytes: list[int]
+
+
+class Hit(TypedDict):
+    path: FileName
+    line: int
+    text: str
 
 
 @declare(effect="read", stays_in_workspace=True)
 def file_read(
-    path: Path, *, start: Positive = 1, lines: Positive | None = None, workspace: Workspace
+    path: Annotated[Path, path_for("file")],
+    *,
+    start: Positive = 1,
+    lines: Positive | None = None,
+    workspace: Workspace,
 ) -> str:
     """Read a text file."""
     every_line = _read_text(workspace, path).splitlines(keepends=True)
@@ -39,14 +57,14 @@ def file_read(
 
 @declare(effect="read", stays_in_workspace=True)
 def file_list(
-    path: Path = Path(),
+    path: Annotated[Path, path_for("folder")] = Path(),
     *,
-    pattern: str = "*",
+    pattern: Annotated[str, NAMES] = "*",
     recursive: bool = False,
     larger_than: int = -1,
     workspace: Workspace,
-) -> dict[str, Any]:
-    """List the files and folders in a folder."""
+) -> Listing:
+    """List the names of the files and folders in a folder, or of those larger than a size."""
     sizes = {}
     folders = []
     for entry in workspace.entries(path, recursive):
@@ -64,29 +82,34 @@ def file_search(
     text: str,
     path: Path = Path(),
     *,
-    pattern: str = "*",
+    pattern: Annotated[str, NAMES] = "*",
     regex: bool = False,
     most: Positive = 50,
+    first_only: bool = False,
     workspace: Workspace,
-) -> list[dict[str, Any]]:
+) -> list[Hit]:
     """Find the lines of files that contain a text."""
     from multidraft.formats.patterns import Pattern  # slow to import, and each call is a process
 
     wanted = Pattern(text if regex else re.escape(text), ignore_case=True)
 
-    def hits() -> Iterator[dict[str, Any]]:
+    def hits() -> Iterator[Hit]:
         for file in _files_at(workspace, path, pattern):
             for number, line in enumerate(_searchable_lines(workspace, file), 1):
                 if wanted.search(line):
                     name = workspace.name(file.path)
                     yield {"path": name, "line": number, "text": line[:LONGEST_HIT]}
+                    if first_only:
+                        break
 
     return list(islice(hits(), most))
 
 
 @declare(effect="write", idempotent=True, stays_in_workspace=True)
-def file_write(path: Path, content: str, *, workspace: Workspace) -> dict[str, Any]:
-    """Write a text file, replacing what was in it."""
+def file_write(
+    path: Annotated[Path, path_for("new file")], content: str, *, workspace: Workspace
+) -> dict[str, Any]:
+    """Write or save a text file, replacing what was in it."""
     data = content.encode()
     workspace.replace(path, data)
     return {"path": workspace.name(path), "bytes": len(data)}

@@ -71,6 +71,14 @@ class Function:
             schema["$defs"] = definitions
         return schema
 
+    def returns(self) -> Schema:
+        """The schema of its result, as far as its annotation tells."""
+        try:
+            shape = annotation(self._function, "return")
+            return msgspec.json.schema(shape, schema_hook=_path_schema)
+        except TypeError:
+            return {}
+
     def needs(self) -> set[str]:
         """The arguments that every call must give."""
         return set(_without_default(self._open_parameters()))

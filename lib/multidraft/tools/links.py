@@ -1,8 +1,11 @@
 """Finding where a path leads, and opening that very place with no link followed on the way."""
 
 import errno
+import fcntl
+import io
 import os
 import secrets
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -86,19 +89,41 @@ class Tree:
     def replace(self, path: Path, content: bytes) -> None:
         """Writes a file whole and syncs it, making its folders. No reader sees a part of it."""
         mode = self._mode_to_keep(path)
-        draft = f".{path.name[:50]}.{secrets.token_hex(4)}"
-        with _errors_naming(path), self._folder(path.parent, create=True) as folder:
-            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder)
+        with (
+            _errors_naming(path),
+            self._folder(path.parent, create=True) as folder,
+            _draft_in(folder, path, io.BytesIO(content), mode) as draft,
+        ):
+            os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+            os.fsync(folder)
+
+    def copy(self, source: Path, target: Path) -> None:
+        """Makes a new file, whole or not at all, with its folders and the source's time."""
+        status = self.status(source)
+        times = (status.st_atime_ns, status.st_mtime_ns)
+        with (
+            self.open(source) as content,
+            _errors_naming(target),
+            self._folder(target.parent, create=True) as folder,
+            _draft_in(folder, target, content, stat.S_IMODE(status.st_mode)) as draft,
+        ):
+            os.utime(draft, ns=times, dir_fd=folder)
+            _rename_unless_taken(folder, draft, folder, target.name)
+
+    def move(self, source: Path, target: Path) -> None:
+        """Gives a regular file a new place, making its folders."""
+        if not stat.S_ISREG(self.status(source).st_mode):
+            raise _not_a_file(source)
+        with self._folder(source.parent) as old_folder:
             try:
-                with open(descriptor, "wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(descriptor)
-                os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
-                os.fsync(folder)
-            finally:
-                with suppress(FileNotFoundError):
-                    os.unlink(draft, dir_fd=folder)
+                with _errors_naming(target), self._folder(target.parent, create=True) as folder:
+                    _rename_unless_taken(old_folder, source.name, folder, target.name)
+            except OSError as error:
+                if error.errno != errno.EXDEV:  # a folder on another file system
+                    raise
+                self.copy(source, target)
+                os.unlink(source.name, dir_fd=old_folder)
+            os.fsync(old_folder)
 
     def _mode_to_keep(self, path: Path) -> int:
         try:
@@ -126,6 +151,32 @@ class Tree:
             yield folder
         finally:
             os.close(folder)
+
+
+@contextmanager
+def _draft_in(folder: int, path: Path, content: BinaryIO, mode: int) -> Iterator[str]:
+    """The name of a hidden file with this content, synced. It is removed unless it is renamed."""
+    draft = f".{path.name[:50]}.{secrets.token_hex(4)}"
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder)
+    try:
+        with open(descriptor, "wb") as file:
+            shutil.copyfileobj(content, file)
+            file.flush()
+            os.fsync(descriptor)
+        yield draft
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=folder)
+
+
+def _rename_unless_taken(old_folder: int, old_name: str, folder: int, name: str) -> None:
+    """Calls that run side by side may want one name, so the folder is locked until it is closed."""
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    with suppress(FileNotFoundError):
+        os.lstat(name, dir_fd=folder)
+        raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
+    os.rename(old_name, name, src_dir_fd=old_folder, dst_dir_fd=folder)
+    os.fsync(folder)
 
 
 def _not_a_file(path: Path) -> Error:

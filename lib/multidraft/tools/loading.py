@@ -38,6 +38,7 @@ def function_tool(settings: Settings, use: str, folder: str) -> Tool:
             prepare=lambda: Prepared(run),
             read_back=read_back_of(settings, schema, folder),
             simulation=simulation_of(settings, schema, folder, itself=run),
+            returns=function.returns(),
             spell=function.traits.spell or as_text,
         )
 

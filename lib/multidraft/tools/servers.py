@@ -4,7 +4,6 @@ The process is ours and not the SDK's, which would put it in a session of its ow
 outlive a killed Action in the middle of a write, and its exit code would be out of reach.
 """
 
-import json
 import os
 import subprocess
 import threading
@@ -16,13 +15,13 @@ from typing import Any, TypeVar
 from mcp import MCPError, types
 from mcp.client.stdio import get_default_environment
 
-from multidraft.base.errors import Error, InputError, describe
+from multidraft.base.errors import Error, describe
 from multidraft.base.home import Home
 from multidraft.base.process import ProcessGroup
-from multidraft.base.values import bounded, preview, storable
 from multidraft.tools.commands import program
 from multidraft.tools.invocation import ERROR_BYTES, WATCH, Invocation, Unknown, expanded, tail
 from multidraft.tools.lifeline import Lifeline
+from multidraft.tools.server_results import result_of
 from multidraft.tools.server_session import ServerSession
 from multidraft.tools.workspace import Workspace
 from multidraft.topology import spec
@@ -78,7 +77,7 @@ class Server:
             raise Error(describe(error)) from None
         except RuntimeError as error:  # it answered, but not as its own schema says
             raise Unknown(self._trouble(describe(error))) from None
-        return _result_of(reply, call.output_bytes)
+        return result_of(reply, call.output_bytes)
 
     def _listed_tools(self, patience: float) -> dict[str, types.Tool]:
         try:
@@ -127,32 +126,6 @@ class Server:
         with self._group.process.stderr as stderr:
             while chunk := os.read(stderr.fileno(), 65536):
                 self._errors = (self._errors + chunk)[-ERROR_BYTES:]
-
-
-def _result_of(reply: types.CallToolResult, output_bytes: int) -> Any:
-    text = "\n".join(map(_text_of, reply.content)).encode(errors="replace").decode()
-    if reply.is_error:
-        raise Error(preview(text, 1000) or "the server reported an error")
-    try:
-        return bounded(storable(_value_of(reply.structured_content, text)), output_bytes)
-    except (ValueError, RecursionError, InputError):
-        return bounded(text, output_bytes)
-
-
-def _text_of(block: types.ContentBlock) -> str:
-    if isinstance(block, types.TextContent) and block.text:
-        return block.text
-    return f"[{block.type}]"
-
-
-def _value_of(structured: Any, text: str) -> Any:
-    if isinstance(structured, dict) and list(structured) == ["result"]:
-        return structured["result"]  # how servers box a plain value
-    if structured is not None:
-        return structured
-    if text.lstrip().startswith(("{", "[")):
-        return json.loads(text)
-    return text
 
 
 def _is_done_within(future: Future[Any], seconds: float) -> bool:

@@ -67,6 +67,7 @@ def settings_of(topology: Topology, name: str) -> Settings:
         "effect": traits.effect or "write",
         "trusted": traits.trusted,
         "idempotent": traits.idempotent,
+        "read_back": traits.read_back,
         "simulate": IN_COPY if traits.stays_in_workspace else None,
     }
     for table in tables:

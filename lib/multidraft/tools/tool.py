@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from multidraft.base.errors import InputError
@@ -39,6 +39,7 @@ class Tool:
     simulation: Run | None = None  # what Imagination runs for it
     spell: Callable[[Any], str] = as_text  # how a result is written into a text argument
     objections: Callable[[dict[str, Any]], Iterable[str]] = _no_objections  # beyond the schema's
+    returns: Schema = field(default_factory=dict)  # of its result, as far as that is declared
 
     @property
     def name(self) -> str:

@@ -99,6 +99,8 @@ class Toolbox:
         return [f"{table.name}.{name}" for name in served]
 
     def _served_tool(self, name: str) -> Tool:
+        from multidraft.tools.server_results import result_schema  # slow to import
+
         settings = self.settings(name)
         server_table = settings.table
         short_name = name.partition(".")[2]
@@ -115,7 +117,9 @@ class Toolbox:
         table = self._tables.get(name, server_table)
         description = table.description or served[short_name].description or ""
         read_back = loading.read_back_of(settings, schema, self.topology.folder)
-        return Tool(settings, " ".join(description.split()), schema, prepare, read_back)
+        description = " ".join(description.split())
+        returns = result_schema(served[short_name])
+        return Tool(settings, description, schema, prepare, read_back, returns=returns)
 
     def _server(self, table: spec.Tool, restart_if_dead: bool = False) -> "Server":
         from multidraft.tools.servers import Server  # slow to import, and few topologies have one

@@ -97,6 +97,18 @@ class Workspace:
         self._refuse_if_closed(path, path, writing=True)
         Tree(self.root).replace(path, content)
 
+    def copy(self, source: Path, target: Path) -> None:
+        """Copies a file, making the folders. Raises FileExistsError if the target is taken."""
+        self._refuse_if_closed(source, source, writing=False)
+        self._refuse_if_closed(target, target, writing=True)
+        Tree(self.root).copy(source, target)
+
+    def move(self, source: Path, target: Path) -> None:
+        """Moves a file, making the folders. Raises FileExistsError if the target is taken."""
+        self._refuse_if_closed(source, source, writing=True)
+        self._refuse_if_closed(target, target, writing=True)
+        Tree(self.root).move(source, target)
+
     def entry(self, path: Path) -> WorkspaceEntry:
         self._refuse_if_closed(path, path, writing=False)
         return WorkspaceEntry(path, path, Tree(self.root).status(path))

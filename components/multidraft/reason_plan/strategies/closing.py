@@ -9,13 +9,12 @@ from typing import Any
 from multidraft import Context, Plan
 from multidraft.formats.plan import references
 from multidraft.reason_plan.strategies import shapes
+from multidraft.reason_plan.strategies.repairs import repair_of
 from multidraft.reason_plan.strategies.steps import (
     Step,
     earlier_steps,
     failed_step,
     fresh_id,
-    held_to_expectation,
-    result_of,
 )
 from multidraft.topology.recipes.board import REQUEST
 from multidraft.topology.recipes.contracts import CLOSING_STEP_ID
@@ -48,9 +47,10 @@ def closed_plan(
     affected = context.progress.affected if context.progress else ()
     old_closing = [name for name in affected if CLOSING_STEP_ID.fullmatch(name)]
     failed = failed_step(context)
-    if failed and failed.id not in old_closing:
-        steps = held_to_expectation(steps, context)
     plan: dict[str, Any] = {"steps": steps}
+    if failed and failed.id not in old_closing:
+        plan = repair_of(steps, context)
+        steps = plan["steps"]
     if REQUEST in references.names(steps):
         plan["inputs"] = {REQUEST: request}
     if failed and not old_closing:  # it mends another voice's plan, which has its own end
@@ -69,26 +69,29 @@ def closed_plan(
 
     plan["steps"] = steps + verifying + summing_up
     if answering := summing_up or steps:
-        plan["answer"] = result_of(answering[-1]["id"])
+        plan["answer"] = references.to(answering[-1]["id"])
     if old_closing:
-        plan["replaces"] = old_closing
+        plan["replaces"] = [*plan.get("replaces", ()), *old_closing]
     return Plan.from_dict(plan)
 
 
 def _result_lines(new_steps: list[Step], context: Context) -> list[str]:
+    """A tool's result that a specialist has worked on would only drown what came of it."""
     lines = []
     for kept in earlier_steps(context):
         if kept.state in ("done", "pending") and not CLOSING_STEP_ID.fullmatch(kept.id):
             lines.append(_result_line(kept.id, kept.goal))
+    digested = references.names([step["goal"] for step in new_steps if "delegate" in step])
     for step in new_steps:
-        lines.append(_result_line(step["id"], step.get("goal")))
+        if "delegate" in step or step["id"] not in digested:
+            lines.append(_result_line(step["id"], step.get("task") or step.get("goal")))
     return lines
 
 
 def _result_line(step_id: str, goal: str | None) -> str:
     if not goal or "\n" in goal:  # a delegated step's goal holds other results
         goal = f"step {step_id}"
-    return f"- {references.escaped(goal)}: {result_of(step_id)}"
+    return f"- {references.escaped(goal)}: {references.to(step_id)}"
 
 
 def _verify_step(work: str, standard: str, context: Context) -> Step:

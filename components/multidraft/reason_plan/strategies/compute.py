@@ -18,8 +18,6 @@ from multidraft.reason_plan.strategies.compute_examples import (
 from multidraft.tools.calculator import calculate
 from multidraft.topology.fields import Field, answer_fields, assembled
 
-MOST_NUMBERS = 40
-MOST_OPERATIONS = 5
 INSTRUCTION = (
     "Write one arithmetic expression that answers the question. Use only the numbers that matter."
 )
@@ -49,7 +47,8 @@ def compute(
     if not prompt:
         prompt = METHOD_FIRST + INSTRUCTION if reasoning else INSTRUCTION
     shown = [(example.text, _as_reply(example, reasoning)) for example in examples]
-    schema = _reply_schema(_expression_pattern(numbers, may_decline), reasoning)
+    pattern = shapes.expression_over(numbers, or_else=NOT_ARITHMETIC if may_decline else None)
+    schema = _reply_schema(pattern, reasoning)
     reply = context.reply(context.messages(percept.text, prompt, shown), schema=schema)
 
     expression = reply.value["expression"]
@@ -99,19 +98,3 @@ def _reply_schema(pattern: str, reasoning: bool) -> Schema:
         method = {"type": "string", "maxLength": 160}
         return shapes.record({"method": method, "expression": expression})
     return shapes.record({"expression": expression})
-
-
-def _expression_pattern(numbers: list[str], may_decline: bool) -> str:
-    """Those numbers joined by signs, with no more of them than the text has."""
-    distinct = list(dict.fromkeys(numbers))[:MOST_NUMBERS]
-    operand = "(" + "|".join(distinct).replace(".", "[.]") + ")"
-    sign = "[-+*/]"
-    most = min(MOST_OPERATIONS, len(numbers) - 1)
-    forms = [f"{operand}({sign}{operand}){{1,{most}}}"]
-    if most > 1:
-        more = f"({sign}{operand}){{1,{most - 1}}}"
-        forms.append(f"[(]{operand}{more}[)]{more}")
-        forms.append(f"{operand}{sign}[(]{operand}{more}[)]")
-    if may_decline:
-        forms.append(NOT_ARITHMETIC)
-    return f"^({'|'.join(forms)})$"

@@ -9,7 +9,10 @@ from multidraft.formats.plan.shape import check_graph
 from multidraft.formats.schemas import complaints
 from multidraft.reason_plan.strategies import closing, shapes, wording
 from multidraft.reason_plan.strategies.board_loop import Board, Source, settle
-from multidraft.reason_plan.strategies.narrowing import MOST_FILES, workspace_files
+from multidraft.reason_plan.strategies.calling.briefs import brief_for
+from multidraft.reason_plan.strategies.calling.manners import DIRECTLY
+from multidraft.reason_plan.strategies.calling.places import MOST_FILES
+from multidraft.reason_plan.strategies.calling.workspace import WorkspaceView
 from multidraft.reason_plan.strategies.planning import draft_steps
 from multidraft.reason_plan.strategies.steps import Step, earlier_results
 from multidraft.topology.recipes.board import REQUEST
@@ -42,7 +45,7 @@ def _sources(context: Context) -> list[Source]:
         Source(
             name="explorer",
             read=(REQUEST,),
-            run=lambda inputs: workspace_files(context)[:MOST_FILES],
+            run=lambda inputs: WorkspaceView(context).files[:MOST_FILES],
             write="files",
         ),
         Source(
@@ -110,8 +113,8 @@ def _plan(context: Context, inputs: Board) -> list[Step] | Plan:
     notes = dict(inputs)
     review = notes.pop("review", {})
     notes["an earlier plan was refused"] = review.get("problem")
-    text = _request_with_notes(notes)
-    return draft_steps(text, context, prompt=None, most=MOST_STEPS, may_ask=False)
+    brief = brief_for(inputs[REQUEST], _request_with_notes(notes), "", context)
+    return draft_steps(brief, context, DIRECTLY, MOST_STEPS)
 
 
 def _review(context: Context, inputs: Board) -> dict[str, Any]:

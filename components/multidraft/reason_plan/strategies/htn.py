@@ -12,7 +12,7 @@ from multidraft.formats.plan import references
 from multidraft.reason_plan.strategies import shapes, wording
 from multidraft.reason_plan.strategies.closing import closed_plan
 from multidraft.reason_plan.strategies.htn_search import Domain, Leaf, State
-from multidraft.reason_plan.strategies.steps import Step, earlier_steps, failed_step, result_of
+from multidraft.reason_plan.strategies.steps import Step, earlier_steps, failed_step
 from multidraft.reason_plan.strategies.wording import Exchange
 from multidraft.story.plan_view import StepView
 from multidraft.topology.recipes import contracts, facts
@@ -134,8 +134,11 @@ def _as_step(step_id: str, leaf: Leaf, request: str, before: list[Step]) -> Step
 def _open_goal(goal: str, request: str, before: list[Step]) -> str:
     """What `react` is told: the request, the last results, and what to do now."""
     lines = [references.escaped(request)]
-    for step in before[-RESULTS_SHOWN:]:
-        lines.append(f"Result of step {step['id']}: {result_of(step['id'])}")
+    shown = before[-RESULTS_SHOWN:]
+    # A small model copies an earlier task's answer, so tools that ran since then are shown alone.
+    since_then = list(itertools.takewhile(lambda step: "tool" in step, reversed(shown)))
+    for step in since_then[::-1] or shown:
+        lines.append(f"Result of step {step['id']}: {references.to(step['id'])}")
     lines += ["", f"Now: {references.escaped(goal)}"]
     return "\n".join(lines)
 

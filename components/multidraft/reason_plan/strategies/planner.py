@@ -3,12 +3,14 @@
 A recipe with no steps to run makes the plan itself, in words, the answer.
 """
 
+from dataclasses import replace
 from typing import Annotated
 
 from msgspec import Meta
 
 from multidraft import Abstain, Answer, Context, Error, Percept, Plan, declare
 from multidraft.reason_plan.strategies import closing, shapes, wording
+from multidraft.reason_plan.strategies.calling.manners import DIRECTLY
 from multidraft.reason_plan.strategies.planning import briefed, steps_for
 from multidraft.reason_plan.strategies.steps import earlier_steps
 from multidraft.reason_plan.strategies.wording import Message, assistant, user
@@ -34,7 +36,8 @@ def planner(
         raise Abstain(
             f"its result missed the standard, and its {verify.retries} retries are used up"
         )
-    steps = steps_for(percept.text, context, prompt, most_steps, may_ask=questions)
+    manner = replace(DIRECTLY, guesses=not questions)
+    steps = steps_for(percept.text, context, manner, prompt, most_steps)
     if isinstance(steps, Plan):
         return steps
     if not steps:

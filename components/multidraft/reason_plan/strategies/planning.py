@@ -1,34 +1,28 @@
-"""One model call that lays out all of a plan's tool calls, or those of a repair."""
+"""Laying out a plan's steps, or those of a repair, one call at a time. None of them is run."""
 
-import itertools
-import string
-from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import replace
 
-from multidraft import Abstain, Context, ModelError, Plan
+from multidraft import Abstain, Context, Plan
 from multidraft.base.values import as_text, preview
-from multidraft.formats.extension_api import ToolInfo
 from multidraft.formats.plan import references
-from multidraft.formats.schemas import Schema
-from multidraft.reason_plan.strategies import calls, shapes, wording
-from multidraft.reason_plan.strategies.narrowing import tools_to_offer
-from multidraft.reason_plan.strategies.planning_examples import built_in_examples, proved_examples
-from multidraft.reason_plan.strategies.steps import Step, earlier_results, earlier_steps
+from multidraft.formats.plan.shape import ITEM
+from multidraft.reason_plan.strategies import wording
+from multidraft.reason_plan.strategies.calling.briefs import brief_for, past_call
+from multidraft.reason_plan.strategies.calling.caller import Caller
+from multidraft.reason_plan.strategies.calling.made import Call
+from multidraft.reason_plan.strategies.calling.manners import Manner
+from multidraft.reason_plan.strategies.calling.material import leaves_in
+from multidraft.reason_plan.strategies.calling.routing import as_tools
+from multidraft.reason_plan.strategies.calling.situation import Brief
+from multidraft.reason_plan.strategies.steps import Step, earlier_steps, failed_step
 from multidraft.topology.recipes.board import REQUEST
 from multidraft.topology.recipes.contracts import Planning, directive
 
-ORDERS = (
-    "Plan the fewest tool calls that do what the user asks. ${a} stands for the result of step a."
-)
-MAY_ASK = "Only if the request leaves out something that you need, ask one question instead."
-NO_FIT = 'If no tool can do it, reply {"steps": []}.'
-REPAIR = "Plan only the steps that are needed now, in place of any that went wrong."
-
-Tools = Mapping[str, ToolInfo]
+MOST_HITS = 10_000
 
 
 def steps_for(
-    text: str, context: Context, prompt: str | None, most: int, may_ask: bool
+    text: str, context: Context, manner: Manner, prompt: str | None, most: int
 ) -> list[Step] | Plan:
     """A recipe's own steps, as written. The model plans if there are none, and for a repair."""
     if context.recipe and not context.progress:
@@ -38,7 +32,10 @@ def steps_for(
     planning = directive(context.recipe, "plan", Planning)
     if planning:
         prompt = planning.prompt
-    return draft_steps(briefed(text, planning, context), context, prompt, most, may_ask)
+    request = context.progress.objective if context.progress else text
+    brief = brief_for(request, briefed(text, planning, context), prompt or "", context)
+    looked = tuple(call.tool for call in planning.look if not call.args) if planning else ()
+    return draft_steps(replace(brief, shown_whole=looked), context, manner, most)
 
 
 def briefed(text: str, planning: Planning | None, context: Context) -> str:
@@ -51,117 +48,80 @@ def briefed(text: str, planning: Planning | None, context: Context) -> str:
     return "\n\n".join(parts)
 
 
-def draft_steps(
-    text: str, context: Context, prompt: str | None, most: int, may_ask: bool
-) -> list[Step] | Plan:
-    """The steps that the model plans, or its question for the operator."""
-    tools = tools_to_offer(context, text)
-    if not tools and not context.specialists:
+def draft_steps(brief: Brief, context: Context, manner: Manner, most: int) -> list[Step] | Plan:
+    """The steps that the model plans, or a question for the operator."""
+    tools = as_tools(context.specialists) | context.tools
+    if not tools:
         raise Abstain("it has no tool to plan with")
-    ids = list(itertools.islice(_unused_ids(context), most))
-    may_ask = may_ask and not context.progress
-    messages = wording.messages(
-        _orders(context, tools, prompt, may_ask),
-        built_in_examples(tools, may_ask) + proved_examples(context),
-        _turns(text, context),
-    )
-    reply = context.ask(messages, schema=_reply_schema(context, tools, ids, may_ask), raw=True)
+    if context.progress:
+        manner = replace(manner, guesses=True)
+    earlier = earlier_steps(context)
+    caller = Caller(context, brief, manner, tools, taken_ids=[step.id for step in earlier])
+    caller.made += filter(None, (past_call(step, context) for step in earlier if step.tool))
+    # A repair takes one step's place. The steps that waited for that one still stand.
+    is_repair = failed_step(context) is not None
+    needs_a_call = bool(context.progress or directive(context.recipe, "plan", Planning))
 
-    written = calls.read(reply) or {}
-    question = written.get("question")
-    if isinstance(question, str) and question.strip():
-        return Plan.question(question)
-    listed = [written] if calls.call_in(written) else written.get("steps")
-    if not isinstance(listed, list) or not all(isinstance(step, dict) for step in listed):
-        raise ModelError(f'the reply "{preview(reply)}" is not a plan. Try another model.')
-    return _in_order(listed, ids, tools)
-
-
-def _unused_ids(context: Context) -> Iterator[str]:
-    """a to z, then a1 to z1, and so on."""
-    taken = {step.id for step in earlier_steps(context)}
-    for lap in itertools.count():
-        for letter in string.ascii_lowercase:
-            name = f"{letter}{lap}" if lap else letter
-            if name not in taken:
-                yield name
+    planned: list[Call] = []
+    while len(planned) < most:
+        proposal = caller.next(must_call=needs_a_call and not planned)
+        if proposal.lacking and not planned and not manner.guesses:
+            return Plan.question(proposal.lacking)
+        new = [call for call in proposal.calls if not any(map(call.is_same_as, planned))]
+        if not new or _only_repeats(proposal.calls, planned):
+            break
+        planned += proposal.calls if proposal.calls[-1].sources else new
+        caller.made = [*caller.made, *(call for call in planned if call not in caller.made)]
+        if is_repair and _can_stand_in(planned[-1], context):
+            break
+    return steps_of(planned, context)
 
 
-def _orders(context: Context, tools: Tools, prompt: str | None, may_ask: bool) -> str:
-    specialists = [f"- delegate to {name}: {what}" for name, what in context.specialists.items()]
-    return wording.lines(
-        context.task.instruction,
-        prompt,
-        ORDERS,
-        MAY_ASK if may_ask else None,
-        NO_FIT,
-        "Tools:",
-        wording.tool_list(tools.values()),
-        *specialists,
-    )
+def _only_repeats(calls: list[Call], planned: list[Call]) -> bool:
+    """The same work over the same list again, though under new ids."""
+    done = [(call.tool, call.args) for call in planned]
+    return all((call.tool, call.args) in done for call in calls)
 
 
-def _turns(text: str, context: Context) -> list[str]:
-    turns = [f"{text}\n\n{REPAIR}" if context.progress else text]
-    for draft, reason in context.rejected:
-        if isinstance(draft, Plan):
-            draft = {"steps": draft.to_dict().get("steps", [])}
-        turns += [as_text(draft), f"That was rejected ({reason}). Correct it."]
-    return turns
+def _can_stand_in(call: Call, context: Context) -> bool:
+    """A read does not mend a write, but may come before the one that does."""
+    failed = failed_step(context)
+    tool = context.tools.get(failed.tool or "") if failed else None
+    return call.tool.effect != "read" or tool is None or tool.effect == "read"
 
 
-def _reply_schema(context: Context, tools: Tools, ids: list[str], may_ask: bool) -> Schema:
-    """Each id has a shape of its own, so that a step can refer only to those before it."""
-    done = list(earlier_results(context))
-    options = []
-    for number, name in enumerate(ids):
-        head = {"id": {"const": name}, "goal": shapes.text(100)}
-        for tool in tools.values():
-            args = shapes.arguments(tool, ids[:number] + done)
-            options.append(shapes.record(head | {"tool": {"const": tool.name}, "args": args}))
-        if context.specialists:
-            options.append(shapes.record(head | {"delegate": {"enum": list(context.specialists)}}))
-    steps = {"type": "array", "items": {"anyOf": options}, "maxItems": len(ids)}
-    plan = shapes.record({"steps": steps})
-    if not may_ask:
-        return plan
-    return {"anyOf": [plan, shapes.record({"question": shapes.text(200)})]}
-
-
-def _in_order(listed: list[dict[str, Any]], ids: list[str], tools: Tools) -> list[Step]:
-    """A model means its steps to run in turn. Only reads are let overtake each other."""
+def steps_of(calls: list[Call], context: Context) -> list[Step]:
+    """Calls are meant to run in turn. Only reads are let overtake each other."""
     steps = []
-    our_ids: dict[str, str] = {}  # by the id that the model wrote, where that is another
     last_write: list[str] = []
     reads_since: list[str] = []
-    for name, written in zip(ids, listed, strict=False):
-        step = _as_step(name, written)
-        if _may_write(step, tools):
+    for call in calls:
+        step = _as_step(call, calls, context)
+        if call.tool.effect != "read":
             step["after"] = last_write + reads_since
-            last_write = [name]
+            last_write = [call.id]
             reads_since = []
         else:
             step["after"] = list(last_write)
-            reads_since.append(name)
-        steps.append(references.renamed(step, our_ids))
-        written_id = written.get("id")
-        if isinstance(written_id, str | int) and written_id != name:
-            our_ids[str(written_id)] = name
+            reads_since.append(call.id)
+        steps.append(step)
     return steps
 
 
-def _as_step(name: str, written: dict[str, Any]) -> Step:
-    step: Step = {"id": name, "goal": as_text(written.get("goal", ""))}
-    for key in ("why", "delegate"):
-        if isinstance(written.get(key), str):
-            step[key] = written[key]
-    if call := calls.call_in(written):
-        step |= {"tool": call.tool, "args": call.args}
+def _as_step(call: Call, calls: list[Call], context: Context) -> Step:
+    if call.tool.name in context.specialists and call.tool.name not in context.tools:
+        return {"id": call.id, "delegate": call.tool.name, "goal": call.args.get("goal", "")}
+    values = [as_text(value) for value in leaves_in(call.args)]
+    goal = preview(f"{call.tool.name}: {', '.join(values)}" if values else call.tool.name, 100)
+    step: Step = {"id": call.id, "goal": goal, "tool": call.tool.name, "args": call.args}
+    if call.for_each is not None:
+        step["for_each"] = call.for_each
+    if call.tool.name == "file_search" and _gives_files_to_work_on(call, calls):
+        step["args"] = call.args | {"first_only": True, "most": MOST_HITS}
     return step
 
 
-def _may_write(step: Step, tools: Tools) -> bool:
-    if "tool" not in step:
-        return False
-    tool = tools.get(step["tool"])
-    return tool is None or tool.effect != "read"
+def _gives_files_to_work_on(search: Call, calls: list[Call]) -> bool:
+    """Then each file is wanted once, and none may be left out."""
+    over_it = [call for call in calls if call.for_each == references.to(search.id)]
+    return any(references.to(f"{ITEM}.path") in call.args.values() for call in over_it)

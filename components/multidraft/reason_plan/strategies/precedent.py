@@ -8,6 +8,7 @@ from multidraft import Abstain, Answer, Context, Percept, Plan, declare
 from multidraft.formats.values import plain_text
 from multidraft.memory.episode import Episode
 from multidraft.reason_plan.strategies.layout import value_in_the_same_place
+from multidraft.reason_plan.strategies.learned_plans import learned_plan
 from multidraft.topology import Task
 from multidraft.topology.fields import assembled, innermost_fields
 
@@ -22,19 +23,21 @@ def precedent(
     similarity: Annotated[float, Meta(ge=0, le=1)] = 0.2,
     most: Annotated[int, Meta(ge=1, le=20)] = 5,
 ) -> Answer | Plan:
-    """Repeats what was confirmed for the same text. Else it reads the text as like ones were."""
+    """Drafts a like request's plan, or the same text's answer, or reads it as like ones were."""
+    if context.progress or context.rejected or context.conversation:
+        raise Abstain(NO_PRECEDENT)
+    if plan := learned_plan(percept.text, context):
+        return plan
     past = [episode for episode in context.recall(most=most) if episode.similarity >= similarity]
-    if not past or context.progress or context.rejected or context.conversation:
+    if not past:
         raise Abstain(NO_PRECEDENT)
     return _repeated(percept.text, past) or _by_layout(percept.text, past, context.task)
 
 
-def _repeated(text: str, past: list[Episode]) -> Answer | Plan | None:
+def _repeated(text: str, past: list[Episode]) -> Answer | None:
     for episode in past:
         if plain_text(episode.text) != plain_text(text):
             continue
-        if episode.plan:
-            return Plan.from_dict(episode.plan)
         if not episode.acted:
             return Answer(episode.answer, f"as confirmed in request {episode.request}")
     return None

@@ -1,76 +1,32 @@
 """Reason, act, observe. Reads happen here; a write ends the draft, as a plan for Action."""
 
-from typing import Annotated, Any, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 from multidraft import Abstain, Answer, Context, Error, Percept, Plan, ToolError, declare
-from multidraft.base.values import as_text, preview
+from multidraft.base.values import preview
 from multidraft.formats.plan import references
-from multidraft.formats.schemas import Schema
-from multidraft.reason_plan.strategies import calls, shapes, wording
-from multidraft.reason_plan.strategies.calls import ToolCall
-from multidraft.reason_plan.strategies.narrowing import LIST_ALL_FILES, tools_to_offer
-from multidraft.reason_plan.strategies.steps import (
-    Step,
-    failed_step,
-    fresh_id,
-    held_to_expectation,
-)
+from multidraft.formats.plan.shape import ITEM
+from multidraft.formats.schemas import Schema, violation
+from multidraft.reason_plan.strategies import shapes, wording
+from multidraft.reason_plan.strategies.calling.briefs import brief_for, past_call
+from multidraft.reason_plan.strategies.calling.caller import Caller
+from multidraft.reason_plan.strategies.calling.lifting import as_one_set
+from multidraft.reason_plan.strategies.calling.made import UNKNOWN, Call
+from multidraft.reason_plan.strategies.calling.manners import IN_TURNS
+from multidraft.reason_plan.strategies.calling.replies import ToolCall
+from multidraft.reason_plan.strategies.calling.sums import CALCULATOR
+from multidraft.reason_plan.strategies.calling.workspace import LIST_ALL_FILES, PEEK_AT_ANSWERS
+from multidraft.reason_plan.strategies.planning import steps_of
+from multidraft.reason_plan.strategies.repairs import repair_of
+from multidraft.reason_plan.strategies.steps import earlier_steps, failed_step
 from multidraft.reason_plan.strategies.wandering import WanderingGuard
-from multidraft.reason_plan.strategies.wording import Exchange
 from multidraft.story.plan_view import Progress
 from multidraft.topology.recipes.contracts import prompt_of
 
-ORDERS = (
-    "Work in turns. In each, give a short thought, and then one tool call or, once you know it, "
-    "the answer. If no tool fits, answer at once."
-)
-AGAIN = "You have made that call already. Give the answer now."
-LAST = "No more calls can be made. Give the answer now."
-NO_ACTION = "That was neither a call nor an answer. Reply with one JSON object and nothing else."
-SHORT_REQUEST = 300  # characters
-
-
-def _calling(thought: str, tool: str, args: dict[str, Any]) -> dict[str, Any]:
-    return {"thought": thought, "tool": tool, "args": args}
-
-
-EXAMPLES_BY_TOOL = {
-    "file_read": [
-        Exchange(
-            "Who signed notes/memo.txt?",
-            _calling("I must read it.", "file_read", {"path": "notes/memo.txt"}),
-        ),
-        Exchange(
-            "Observation: Lunch is at noon. Signed, Ines",
-            {"thought": "It says so.", "answer": "Ines"},
-        ),
-    ],
-    "calculator": [
-        Exchange(
-            "A van carries 6 crates of 12 bottles. How many bottles is that?",
-            _calling("Bottles = crates * bottles in each.", "calculator", {"expression": "6 * 12"}),
-        ),
-        Exchange("Observation: 72", {"thought": "That is the number of bottles.", "answer": 72}),
-        Exchange(
-            "A shelf holds 14 mugs and 9 plates. Nora takes 5 mugs. How many mugs are left?",
-            _calling(
-                "Mugs left = mugs at first - mugs taken.", "calculator", {"expression": "14 - 5"}
-            ),
-        ),
-        Exchange("Observation: 9", {"thought": "That is the mugs left.", "answer": 9}),
-    ],
-}
-EXAMPLES_FOR_OTHER_TOOLS = [
-    Exchange("Who painted the Night Watch?", {"thought": "No tool fits.", "answer": "Rembrandt"}),
-    Exchange(
-        "Will it rain in Rome?", _calling("I need the forecast.", "forecast", {"city": "Rome"})
-    ),
-    Exchange(
-        "Observation: dry", {"thought": "That is all I need.", "answer": "No, it will be dry."}
-    ),
-]
+MOST_READS = 20  # for the items of one list
 
 
 @declare(uses_model=True)
@@ -99,65 +55,96 @@ class _Dialogue:
         self._context = context
         self._must_call = must_call
         self._guard = WanderingGuard()
-        self._thoughts: list[str] = []
-        self._last_read: Step | None = None
-        self._is_repair = False
-        self._turns = [wording.objective(percept, context)]
-        if context.progress:
-            self._is_repair = context.progress.surprise and context.progress.failed is not None
-            self._retell_earlier_rounds(percept, context.progress)
-        self._tools = tools_to_offer(context, *self._turns)
-        self._orders = wording.lines(
-            context.task.instruction,
-            prompt_of(context.recipe, "goal"),
-            prompt,
-            ORDERS,
-            "Tools:",
-            wording.tool_list(self._tools.values()),
-        )
-        for draft, reason in context.rejected:
-            offered = draft.to_dict() if isinstance(draft, Plan) else {"answer": draft}
-            self._turns += [as_text(offered), f"That was rejected ({reason}). Try again."]
+        self._last_read: Call | None = None
+        progress = context.progress
+        self._is_repair = bool(progress and progress.surprise and progress.failed)
+        shown = wording.objective(percept, context)
+        if progress:
+            shown = wording.lines(shown, _news(percept, progress))
+        hint = wording.lines(prompt_of(context.recipe, "goal"), prompt)
+        brief = brief_for(wording.request_text(percept, context), shown, hint, context)
+        taken = [step.id.rpartition("/")[2] for step in earlier_steps(context)]
+        self._caller = Caller(context, brief, IN_TURNS, context.tools, taken)
+        if progress:
+            self._retell_earlier_rounds(progress)
 
     def take_turn(self, must_end: bool) -> Answer | Plan | None:
         """The draft, or None if another turn is needed."""
-        reply = self._ask(must_end)
-        written = calls.read(reply) or {}
-        if written.get("thought"):
-            self._thoughts.append(as_text(written["thought"]))
-        if call := calls.call_in(written):
-            return self._act(call, reply, goal=written.get("thought", call.tool))
-        if "answer" not in written:
-            self._guard.note_failure("a reply that was neither a call nor an answer")
-            self._turns += [reply, NO_ACTION]
+        if must_end or self._guard.has_seen_a_repeat:
+            return self._conclude(UNKNOWN)
+        needs_a_call = self._must_call and not self._caller.made
+        proposal = self._caller.next(needs_a_call or (self._is_repair and not self._last_read))
+        if not proposal.calls:
+            return self._conclude(proposal.answer)
+        if not all(call.tool.free for call in proposal.calls):
+            return self._plan_for(proposal.calls)
+        for call in proposal.calls:
+            for single in self._one_by_one(call)[:MOST_READS]:
+                self._read(single)
+        return None
+
+    def _read(self, call: Call) -> None:
+        args = references.filled(call.args, {})
+        if self._guard.is_repeat(ToolCall(call.tool.name, args)):
+            return
+        try:
+            result = self._context.call(call.tool.name, args)
+        except ToolError as error:
+            self._guard.note_failure(str(error))
+            self._caller.made.append(replace(call, failure=str(error)))
+            return
+        self._guard.note_success()
+        self._last_read = call
+        self._caller.made.append(replace(call, result=result))
+
+    def _one_by_one(self, call: Call) -> list[Call]:
+        """With the results that it refers to written in. A list's repeats are left out."""
+        results = {past.id: past.result for past in self._caller.made if past.result is not UNKNOWN}
+        try:
+            items = [None] if call.for_each is None else references.filled(call.for_each, results)
+            filled = [call.tool_args(results | {ITEM: item}) for item in items]
+        except references.Unresolved as error:
+            raise Error(f"its call to {call.tool.name} cannot be made: {error}") from None
+        distinct = [args for number, args in enumerate(filled) if args not in filled[:number]]
+        ids = [call.id, *(next(self._caller.ids) for _ in distinct[1:])]
+        pairs = zip(ids, distinct, strict=False)
+        return [Call(name, call.tool, references.escaped(args)) for name, args in pairs]
+
+    def _plan_for(self, calls: list[Call]) -> Plan | None:
+        """A read that only lists a call's items goes into the plan with it."""
+        own_ids = {ITEM, *(call.id for call in calls)}
+        planned = []
+        for call in calls:
+            singles = [call] if own_ids.issuperset(call.sources) else self._one_by_one(call)
+            planned += as_one_set(singles) if len(singles) > 1 else singles
+        writes = [call for call in planned if not call.tool.free]
+        is_new = [not self._guard.is_repeat(_as_guarded(call)) for call in writes]
+        if not any(is_new):
+            self._guard.has_seen_a_repeat = True
             return None
+        repeats = [call for call, new in zip(writes, is_new, strict=True) if not new]
+        steps = steps_of([call for call in planned if call not in repeats], self._context)
+        if self._is_repair:
+            return Plan.from_dict(repair_of(steps, self._context))
+        return Plan.from_dict({"steps": steps, "open": True})
+
+    def _conclude(self, answer: Any) -> Answer | Plan:
         if self._is_repair:
             return self._repair_by_the_last_read()
-        return Answer(written["answer"], " ".join(self._thoughts) or None)
+        made = self._caller.made
+        if answer is UNKNOWN:
+            answer = self._answer()
+        working = [f"{call.tool.name} {preview(call.args)}" for call in made if not call.failure]
+        return Answer(answer, "; ".join(working) or None)
 
-    def _act(self, call: ToolCall, reply: str, goal: Any) -> Plan | None:
-        if self._guard.is_repeat(call):
-            self._turns += [reply, AGAIN]
-            return None
-        step = {
-            "id": fresh_id("act", self._context),
-            "tool": call.tool,
-            "goal": preview(goal, 160),
-            "args": references.escaped(call.args),
-        }
-        if call.tool in self._tools and not self._tools[call.tool].free:
-            steps = held_to_expectation([step], self._context)
-            return Plan.from_dict({"steps": steps, "open": not self._is_repair})
-        try:
-            observed = self._context.call(call.tool, call.args)
-        except ToolError as error:
-            observed = str(error)
-            self._guard.note_failure(observed)
-        else:
-            self._last_read = step
-            self._guard.note_success()
-        self._turns += [reply, _observation(observed)]
-        return None
+    def _answer(self) -> Any:
+        """A model copies a sum's result badly, so it is not asked to."""
+        schema = self._context.task.schema
+        last = self._caller.made[-1] if self._caller.made else None
+        ends_in_a_sum = last is not None and last.tool.name == CALCULATOR and not last.failure
+        if last and ends_in_a_sum and schema and not violation(last.result, schema):
+            return last.result
+        return self._caller.answer(self._answer_schema(), self._context.form if schema else "")
 
     def _repair_by_the_last_read(self) -> Plan:
         """An answer repairs no step, but the read that led to it may stand in for one that read."""
@@ -165,77 +152,41 @@ class _Dialogue:
         tool = self._context.tools.get(failed.tool) if failed and failed.tool else None
         if self._last_read is None or tool is None or tool.effect != "read":
             raise Abstain("it found no call to put in the failed step's place")
-        return Plan.from_dict({"steps": held_to_expectation([self._last_read], self._context)})
-
-    def _ask(self, must_end: bool) -> str:
-        was_told_to_answer = self._guard.has_seen_a_repeat
-        if must_end and not was_told_to_answer:
-            self._turns[-1] += f"\n{LAST}"
-        turns = list(self._turns)
-        request = turns[0]
-        if len(turns) > 1 and len(request) < SHORT_REQUEST and "file_read" in self._tools:
-            turns[-1] += f"\n\nThe request: {request}"  # a long observation would bury it
-        schema = self._reply_schema(may_call=not must_end and not was_told_to_answer)
-        messages = wording.messages(self._orders, self._examples(), turns)
-        reply: str = self._context.ask(messages, schema=schema, raw=True)
-        return reply
-
-    def _examples(self) -> list[Exchange]:
-        examples = []
-        for tool, exchanges in EXAMPLES_BY_TOOL.items():
-            if tool in self._tools:
-                examples += exchanges
-        return examples or EXAMPLES_FOR_OTHER_TOOLS
-
-    def _reply_schema(self, may_call: bool) -> Schema:
-        thought = {"thought": shapes.text(160)}
-        options = []
-        if may_call:
-            for name, tool in self._tools.items():
-                call = {"tool": {"const": name}, "args": shapes.arguments(tool)}
-                options.append(shapes.record(thought | call))
-        may_answer = len(self._turns) > 1 or not self._must_call
-        if may_answer or not options:
-            options.append(shapes.record(thought | {"answer": self._answer_schema()}))
-        return {"anyOf": options}
+        steps = steps_of([self._last_read], self._context)
+        return Plan.from_dict(repair_of(steps, self._context))
 
     def _answer_schema(self) -> Schema:
         if self._context.task.schema:
             return shapes.inlined(self._context.task.schema)
-        if "calculator" in self._tools:
+        if any(call.tool.name == CALCULATOR for call in self._caller.made):
             return {"type": ["string", "number"]}
         return {"type": "string"}
 
-    def _retell_earlier_rounds(self, percept: Percept, progress: Progress) -> None:
-        for past in _past_calls(progress):
-            if past.was_step:
-                self._guard.note_write(past.call)
-            reply = _calling("This is next.", past.call.tool, past.call.args)
-            self._turns += [as_text(reply), _observation(past.outcome)]
-        if news := _news(percept, progress):
-            reply = {"thought": "I need to know how that went."}
-            self._turns += [as_text(reply), wording.shown(news)]
+    def _retell_earlier_rounds(self, progress: Progress) -> None:
+        """This voice's reads and the plan's steps, in the order in which they happened."""
+        past: list[tuple[int, bool, Call]] = []
+        for read in progress.calls:
+            tool = self._context.tools.get(read.tool)
+            was_only_a_look = ToolCall(read.tool, read.args) in (LIST_ALL_FILES, PEEK_AT_ANSWERS)
+            if tool and not was_only_a_look:
+                result = UNKNOWN if read.error else read.result
+                args = references.escaped(read.args)
+                call = Call(next(self._caller.ids), tool, args, None, result, read.error)
+                past.append((read.round, False, call))
+        for step in progress.steps:
+            if step.tool and (made := past_call(step, self._context)):
+                past.append((step.round, True, made))
+        for _, was_step, call in sorted(past, key=lambda happened: happened[:2]):
+            self._caller.made.append(call)
+            if was_step:
+                self._guard.note_write(_as_guarded(call))
 
 
-class _PastCall(NamedTuple):
-    round: int
-    was_step: bool
-    call: ToolCall
-    outcome: Any
-
-
-def _past_calls(progress: Progress) -> list[_PastCall]:
-    """This voice's reads and the plan's steps, in the order in which they happened."""
-    past = []
-    for read in progress.calls:
-        call = ToolCall(read.tool, read.args)
-        if call != LIST_ALL_FILES:  # that one narrowed the tools; the model did not choose it
-            past.append(_PastCall(read.round, False, call, read.error or read.result))
-    for step in progress.steps:
-        if step.tool and step.state != "pending":
-            outcome = step.result if step.state == "done" else step.reason
-            past.append(_PastCall(step.round, True, ToolCall(step.tool, step.args), outcome))
-    return sorted(past, key=lambda made: (made.round, made.was_step))
+def _as_guarded(call: Call) -> ToolCall:
+    """A list that a step gives is told by its kind alone, since ids differ between rounds."""
+    if isinstance(call.for_each, list):
+        return ToolCall(call.tool.name, {"args": call.args, "for_each": call.for_each})
+    return ToolCall(call.tool.name, call.args)
 
 
 def _news(percept: Percept, progress: Progress) -> str:
@@ -246,8 +197,4 @@ def _news(percept: Percept, progress: Progress) -> str:
     went_as_planned = progress.steps[-1].tool and not progress.surprise
     if went_as_planned and news != percept.text:
         return ""
-    return news
-
-
-def _observation(result: Any) -> str:
-    return f"Observation: {wording.shown(result)}"
+    return wording.shown(news)

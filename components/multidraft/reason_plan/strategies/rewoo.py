@@ -1,4 +1,4 @@
-"""One call plans every tool call, with references to earlier results. One more sums them up."""
+"""Plans every tool call before any is made, with references to results. One step sums them up."""
 
 from typing import Annotated
 
@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from multidraft import Context, Percept, Plan, declare
 from multidraft.reason_plan.strategies import wording
+from multidraft.reason_plan.strategies.calling.manners import CASE_BY_CASE
 from multidraft.reason_plan.strategies.closing import closed_plan
 from multidraft.reason_plan.strategies.planning import steps_for
 from multidraft.topology.recipes.contracts import prompt_of
@@ -19,7 +20,7 @@ def rewoo(
     prompt: str | None = None,
     most_steps: Annotated[int, Meta(ge=1, le=26)] = 6,
 ) -> Plan:
-    steps = steps_for(percept.text, context, prompt, most_steps, may_ask=False)
+    steps = steps_for(percept.text, context, CASE_BY_CASE, prompt, most_steps)
     if isinstance(steps, Plan):
         return steps
     summary = prompt_of(context.recipe, "synthesize") or ""

@@ -1,16 +1,14 @@
 """Schemas that hold a model's reply to a shape. The model is bound by one, but never sees it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from multidraft.formats.extension_api import ToolInfo
-from multidraft.formats.schemas import Schema, resolve, types_of, walk
+from multidraft.formats.schemas import Schema, resolve
 
-MOST_ITEMS = 20
 DEEPEST_REFERENCE = 6
-_RELATIVE_PATH = "^[A-Za-z0-9_.$][A-Za-z0-9_.${}/ -]{0,120}$"  # else models invent a /home/user
-_NUMBER = "[0-9]{1,12}([.][0-9]{1,6})?%?"
+MOST_OPERANDS = 40
+MOST_OPERATIONS = 5
 
 
 def record(required: Mapping[str, Any], **optional: Schema) -> Schema:
@@ -45,33 +43,17 @@ def _inlined(part: Any, root: Schema, depth: int) -> Any:
     return {key: _inlined(part[key], root, depth) for key in kept}
 
 
-def arguments(tool: ToolInfo, step_ids: Iterable[str] = ()) -> Schema:
-    """The schema of a tool's arguments, any of which may also be one of these steps' results."""
-    schema = inlined(tool.schema)
-    for part in walk(schema):
-        if part.get("format") == "path":
-            part["pattern"] = _RELATIVE_PATH
-        if "array" in types_of(part):
-            part.setdefault("maxItems", MOST_ITEMS)
-    any_id = "|".join(name for name in step_ids if re.fullmatch(r"[A-Za-z0-9_]+", name))
-    properties = schema.setdefault("properties", {})
-    for name, part in properties.items():
-        if tool.name == "calculator" and name == "expression":
-            properties[name] = _expression(any_id)
-        elif any_id and isinstance(part, dict) and types_of(part) != {"string"}:
-            properties[name] = {"anyOf": [part, _reference(any_id)]}
-    return schema | {"type": "object", "additionalProperties": False}
-
-
-def _reference(any_id: str) -> Schema:
-    """Such as `${a}` or `${a.files}`."""
-    pattern = f"^[$][{{]({any_id})([.][A-Za-z0-9_]{{1,30}}){{0,3}}[}}]$"
-    return {"type": "string", "pattern": pattern}
-
-
-def _expression(any_id: str) -> Schema:
-    """Such as `(14 + ${a}) * 25%`."""
-    operand = f"({_NUMBER}|[$][{{]({any_id})[}}])" if any_id else _NUMBER
-    chain = f"{operand}( [-+*/] {operand}){{1,5}}"
-    term = f"({operand}|[(]{chain}[)])"
-    return {"type": "string", "pattern": f"^{term}( [-+*/] {term}){{1,5}}$"}
+def expression_over(operands: Sequence[str], or_else: str | None = None) -> str:
+    """A pattern for those operands joined by signs, with no more of them than there are."""
+    distinct = list(dict.fromkeys(operands))[:MOST_OPERANDS]
+    operand = "(" + re.sub(r"[.${}]", r"[\g<0>]", "|".join(distinct)) + ")"
+    sign = "[-+*/]"
+    most = min(MOST_OPERATIONS, len(operands) - 1)
+    forms = [f"{operand}({sign}{operand}){{1,{most}}}"]
+    if most > 1:
+        more = f"({sign}{operand}){{1,{most - 1}}}"
+        forms.append(f"[(]{operand}{more}[)]{more}")
+        forms.append(f"{operand}{sign}[(]{operand}{more}[)]")
+    if or_else:
+        forms.append(or_else)
+    return f"^({'|'.join(forms)})$"

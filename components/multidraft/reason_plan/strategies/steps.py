@@ -3,7 +3,6 @@
 from typing import Any
 
 from multidraft import Context
-from multidraft.formats.plan import references
 from multidraft.story.plan_view import StepView
 
 Step = dict[str, Any]  # as `Plan.from_dict` takes it
@@ -22,11 +21,6 @@ def earlier_results(context: Context) -> dict[str, Any]:
     return context.progress.results if context.progress else {}
 
 
-def result_of(step_id: str) -> str:
-    """The reference that stands for a step's result, such as `${a}`."""
-    return "${" + step_id + "}"
-
-
 def fresh_id(wanted: str, context: Context) -> str:
     """An id that no step has yet: "act", or else "act-2" and so on."""
     taken = {step.id.rpartition("/")[2] for step in earlier_steps(context)}
@@ -36,13 +30,3 @@ def fresh_id(wanted: str, context: Context) -> str:
         number += 1
         name = f"{wanted}-{number}"
     return name
-
-
-def held_to_expectation(steps: list[Step], context: Context) -> list[Step]:
-    """A repair must come to what the step that it replaces was to, or it repairs nothing."""
-    failed = failed_step(context)
-    if not steps or failed is None or not failed.expect:
-        return steps
-    *others, last = steps
-    expect = references.renamed(failed.expect, {failed.id: last["id"]})
-    return [*others, last | {"expect": expect}]

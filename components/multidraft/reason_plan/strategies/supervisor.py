@@ -8,13 +8,17 @@ from msgspec.structs import replace
 
 from multidraft import Answer, Context, Error, Percept, Plan, ToolError, declare
 from multidraft.base.values import as_text, digest
-from multidraft.reason_plan.strategies import calls, shapes, wording
-from multidraft.reason_plan.strategies.calls import ToolCall
+from multidraft.reason_plan.strategies import shapes, wording
+from multidraft.reason_plan.strategies.calling import replies
+from multidraft.reason_plan.strategies.calling.choosing import Odds, ask_which
+from multidraft.reason_plan.strategies.calling.replies import ToolCall
 from multidraft.reason_plan.strategies.steps import failed_step, fresh_id
 from multidraft.reason_plan.strategies.supervisor_calls import (
     ASK,
     DESCRIPTIONS,
+    FAN_OUT,
     FINISH,
+    INVOKE,
     ROUTE,
     Team,
 )
@@ -116,17 +120,26 @@ class _Dialogue:
         return self._context.ask(messages, schema=shapes.record({PLAN: shapes.text(300)}))[PLAN]
 
     def _ask_for_call(self, must_end: bool) -> str:
-        arguments = self._team.arguments
-        offered = [FINISH] if must_end or self._guard.has_seen_a_repeat else list(arguments)
-        options = [
-            shapes.record({"tool": {"const": name}, "args": arguments[name]}) for name in offered
-        ]
+        """The call is chosen first, and then only its own arguments are asked for."""
         messages = wording.messages(self._orders, EXAMPLES, self._turns)
-        reply: str = self._context.ask(messages, schema={"anyOf": options}, raw=True)
+        # At first, a request that names its specialists is for them alone.
+        has_a_result = self._turns[-1] != GO_ON
+        named = [] if has_a_result else self._team.named_in(self._turns[0])
+        name = FINISH
+        if not must_end and not self._guard.has_seen_a_repeat:
+            options = list(DESCRIPTIONS)
+            if named:
+                options = [INVOKE, ASK] if len(named) == 1 else [INVOKE, FAN_OUT, ASK]
+            chosen = ask_which(self._context, messages, Odds(dict.fromkeys(options, 0), 0), options)
+            if isinstance(chosen, str):
+                return chosen
+            name = chosen.tool
+        schema = shapes.record({"tool": {"const": name}, "args": self._team.arguments(name, named)})
+        reply: str = self._context.ask(messages, schema=schema, raw=True)
         return reply
 
     def _new_call_in(self, reply: str) -> ToolCall:
-        call = calls.call_in(calls.read(reply) or {})
+        call = replies.call_in(replies.read(reply) or {})
         if call is None or call.tool not in DESCRIPTIONS:
             raise ToolError(f"that was no call. Make one of: {', '.join(DESCRIPTIONS)}")
         if self._guard.is_repeat(call):

@@ -1,5 +1,6 @@
 """The five calls that a supervisor can make: their arguments, and carrying them out."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -8,7 +9,9 @@ from multidraft import Context, InputError, Plan, ToolError
 from multidraft.base.errors import ModelUnavailable, StorageError, describe
 from multidraft.formats.schemas import Schema, complaints
 from multidraft.reason_plan.strategies import shapes
-from multidraft.reason_plan.strategies.calls import ToolCall
+from multidraft.reason_plan.strategies.calling.relevance import words_in
+from multidraft.reason_plan.strategies.calling.replies import ToolCall
+from multidraft.reason_plan.strategies.calling.routing import route
 from multidraft.topology.recipes.contracts import Roster, directive
 from multidraft.topology.specialists import DEFAULT_TEAM
 
@@ -24,19 +27,25 @@ DESCRIPTIONS = {
     ASK: "(message, schema?): ask the operator what nobody else can know.",
     FINISH: "(answer): give the final answer.",
 }
-ROUTING = 'Reply in JSON, with what the task "needs", and the "specialist" who does that.'
 
 
 class Team:
-    """A supervisor's specialists. `arguments` has the schema for each call, by its name."""
+    """A supervisor's specialists."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._roster = _roster(context)
-        self.arguments = _arguments(list(self._roster), context.task.schema)
+
+    def arguments(self, call: str, among: Sequence[str] = ()) -> Schema:
+        """The schema of a call's arguments, for these specialists or else for all."""
+        return _arguments(list(among or self._roster), self._context.task.schema)[call]
 
     def in_words(self) -> str:
         return "\n".join(f"- {name}: {what}" for name, what in self._roster.items())
+
+    def named_in(self, request: str) -> list[str]:
+        words = words_in(request)
+        return [name for name in self._roster if words_in(name) and words_in(name) <= words]
 
     def carry_out(self, call: ToolCall, default_input: str) -> Any:
         """The call's result, or a Plan. A ToolError is something for the model to go on from."""
@@ -53,7 +62,7 @@ class Team:
         return self._fan_out(args["names"], args["input"])
 
     def _require_sound(self, name: str, args: dict[str, Any]) -> None:
-        schema = self.arguments[name]
+        schema = self.arguments(name)
         properties = schema["properties"] | {"input": {"type": "string"}}  # of any length
         problems = list(complaints(args, schema | {"properties": properties}, lambda value: False))
         if problems:
@@ -69,9 +78,7 @@ class Team:
             raise ToolError(f"{name} failed: {describe(error)}") from None
 
     def _route(self, goal: str) -> Any:
-        prompt = f"Specialists:\n{self.in_words()}\n\nTask: {goal}\n\n{ROUTING}"
-        choice = {"needs": shapes.text(100), "specialist": {"enum": list(self._roster)}}
-        name = self._context.ask(prompt, schema=shapes.record(choice))["specialist"]
+        name = route(goal, self._roster, self._context)
         return self._context.turn(f"specialist:{name}", {}, partial(self._consult, name, goal))
 
     def _fan_out(self, wanted: list[str], goal: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from multidraft import Error
 from multidraft.base.values import digest, preview
-from multidraft.reason_plan.strategies.calls import ToolCall
+from multidraft.reason_plan.strategies.calling.replies import ToolCall
 
 REPEATS = 3
 

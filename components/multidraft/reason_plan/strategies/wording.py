@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from multidraft import Context, Percept
-from multidraft.base.values import as_text, bounded, preview
-from multidraft.formats.extension_api import ToolInfo
+from multidraft.base.values import as_text, bounded
 
 RESULT_BYTES = 2000  # about an eighth of a default context
 
@@ -62,19 +61,3 @@ def request_text(percept: Percept, context: Context) -> str:
 def objective(percept: Percept, context: Context) -> str:
     """The request's own words, after what memory has that bears on them."""
     return context.briefing(request_text(percept, context))
-
-
-def tool_list(tools: Iterable[ToolInfo]) -> str:
-    """One line for each tool, such as `- file_read(path, start?): Read a text file.`"""
-    return "\n".join(map(_tool_line, tools))
-
-
-def _tool_line(tool: ToolInfo) -> str:
-    required = tool.schema.get("required", ())
-    arguments = tool.schema.get("properties", {})
-    names = [name if name in required else f"{name}?" for name in arguments]
-    line = f"- {tool.name}({', '.join(names)}): {preview(tool.description, 200)}"
-    for name, schema in arguments.items():
-        if isinstance(schema, dict) and schema.get("description"):
-            line += f" {name}: {preview(schema['description'], 90)}"
-    return line

@@ -98,6 +98,11 @@ def _allows(ruling: r.Gated, intent: r.ToolBegan) -> bool:
 
 
 def _lacks_approval(call: Row[r.ToolBegan], ruling: r.Gated, history: StepHistory) -> bool:
+    question = history.questions.get(ruling.approval or "")
+    if question and question.record.calls:
+        asked = question.record
+        was_shown = call.record.binding in asked.bindings or call.record.args in asked.calls
+        return not was_shown or _replies_to([question], history) != ["yes"]
     at_its_step = history.at(call.record.place, r.Asked)
     questions = [row for row in at_its_step if row.record.binding == call.record.binding]
     was_asked_first = bool(questions) and questions[0].at < call.at
@@ -157,6 +162,8 @@ def _unique_event(row: Row[Any]) -> str | None:
             return f"percept on {row.topic} in round {row.round}"
         case r.Drafted(slot=slot):
             return f"draft of {slot} in round {row.round}"
+        case r.Expanded(place=place):
+            return f"list of items for step {place.step} of {place.scope}"
         case r.StepEnded(place=place):
             return f"ending of step {place.step} of {place.scope}"
     return None

@@ -39,6 +39,11 @@ def names(value: Any) -> list[str]:
     return list(dict.fromkeys(path[0] for path in paths(value)))
 
 
+def to(name: str) -> str:
+    """The reference that stands for a step's result, or a part of it, such as `${a}`."""
+    return _written([name])
+
+
 def is_alone(value: Any) -> bool:
     """Whether the value is one reference and nothing else, and so keeps its result's type."""
     token = _TOKEN.fullmatch(value) if isinstance(value, str) else None
@@ -48,6 +53,11 @@ def is_alone(value: Any) -> bool:
 def escaped(value: Any) -> Any:
     """The value as a literal: nothing in it is read as a reference."""
     return _map_texts(value, lambda text, _: text.replace("${", _ESCAPE))
+
+
+def without(text: str) -> str:
+    """What is left of a text once its references are taken out."""
+    return _TOKEN.sub(" ", text)
 
 
 def renamed(value: Any, new_names: Mapping[str, str]) -> Any:

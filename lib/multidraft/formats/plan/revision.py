@@ -40,6 +40,7 @@ class Revision:
         self.new_steps = new_steps
         self._downstream = self.carried | (self.rewritten - failed)
         self._heirs = _last_steps(new_steps, self._downstream) if self.dropped else []
+        self._items = self._items_of_the_heir(why) if why else {}
 
     @property
     def added(self) -> list[Step]:
@@ -58,13 +59,26 @@ class Revision:
         after = [name for name in step.after if name not in self.dropped]
         if self.dropped.intersection(step.needs):
             after += self._heirs
-        return replace(step, after=tuple(dict.fromkeys(after))).renamed(self._new_names)
+        args = references.renamed(step.args, self._items)
+        goal = references.renamed(step.goal, self._items) if step.delegate else step.goal
+        rewired = replace(step, after=tuple(dict.fromkeys(after)), args=args, goal=goal)
+        return rewired.renamed(self._new_names)
 
     def rewired_answer(self, answer: Any) -> Any:
         """None if it refers to a step that is dropped and has no heir."""
         if not self._heirs and self.dropped.intersection(references.names(answer)):
             return None
-        return references.renamed(answer, self._new_names)
+        return references.renamed(answer, {**self._new_names, **self._items})
+
+    def _items_of_the_heir(self, why: r.Observation) -> dict[str, str]:
+        """Where a set mends several siblings, an item each, their results are its items'."""
+        mended = [name for name in (why.step, *why.alike) if name and name in self.dropped]
+        heir = next((step for step in self.new_steps if [step.id] == self._heirs[-1:]), None)
+        if len(mended) < 2 or heir is None or not isinstance(heir.for_each, list):
+            return {}
+        if len(heir.for_each) != len(mended):
+            return {}
+        return {name: f"{heir.id}.{number}" for number, name in enumerate(mended)}
 
     @property
     def _new_names(self) -> Mapping[str, str]:
@@ -79,4 +93,5 @@ def _last_steps(new_steps: Sequence[Step], downstream: set[str]) -> list[str]:
         if later.intersection(graph.get(name, ())):
             later.add(name)
     early = [name for name in graph if name not in later]
-    return [name for name in early if not any(name in graph[other] for other in early)]
+    waited_for = {name for other in early for name in graph[other]}
+    return [name for name in early if name not in waited_for]

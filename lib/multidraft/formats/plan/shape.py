@@ -16,6 +16,7 @@ from multidraft.formats.schemas import Schema, check_schema
 from multidraft.formats.validation import convert
 
 ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}")
+ITEM = "item"  # in a step with `for_each`, the name of each item in turn
 
 
 class _Shape(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -38,6 +39,7 @@ class Step(_Shape, frozen=True, kw_only=True):
     goal: str = ""
     why: str | None = None
     task: str | None = None  # the HTN task that it carries out, by which a repair knows it
+    for_each: str | list[Any] | None = None  # a list, or a reference to one
     tool: str | None = None
     delegate: str | None = None
     ask: str | None = None
@@ -71,21 +73,37 @@ class Step(_Shape, frozen=True, kw_only=True):
     @property
     def sources(self) -> list[str]:
         """The steps and inputs whose values go into what it does."""
-        return references.names([self.args, self.goal if self.delegate else None, self.ask])
+        names = references.names([self.args, self.goal if self.delegate else None, self.ask])
+        return list(dict.fromkeys([*references.names(self.for_each), *self._outer(names)]))
 
     @property
     def needs(self) -> list[str]:
         """All that must have a value before it can run."""
-        names = [*self.after, *self.sources]
-        names += [name for name in conditions.subjects(self.requires) if name != conditions.KNOWN]
+        names = [name for name in conditions.subjects(self.requires) if name != conditions.KNOWN]
         names += references.names(self.requires)
         names += [name for name in references.names(self.expect) if name != self.id]
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys([*self.after, *self.sources, *self._outer(names)]))
+
+    def _outer(self, names: list[str]) -> list[str]:
+        """Without the name of its own item."""
+        if self.for_each is None:
+            return names
+        return [name for name in names if name != ITEM]
+
+    def for_item(self, number: int) -> "Step":
+        """The step that `for_each` makes for one item. That item is an input, `ID/NUMBER/item`."""
+        name = f"{self.id}/{number}"
+        step = replace(self, id=name, for_each=None)
+        return step.renamed({self.id: name, ITEM: f"{name}/{ITEM}"})
 
     def renamed(self, new_names: Mapping[str, str]) -> "Step":
         """With other ids in all its references."""
+        for_each = references.renamed(self.for_each, new_names)
+        if for_each is not None:
+            new_names = {old: new for old, new in new_names.items() if old != ITEM}
         return replace(
             self,
+            for_each=for_each,
             goal=references.renamed(self.goal, new_names) if self.delegate else self.goal,
             ask=references.renamed(self.ask, new_names),
             args=references.renamed(self.args, new_names),
@@ -100,6 +118,7 @@ class Step(_Shape, frozen=True, kw_only=True):
             and self.delegate == other.delegate
             and self.ask == other.ask
             and self.args == other.args
+            and self.for_each == other.for_each
         )
 
 
@@ -160,6 +179,8 @@ def check_graph(
         unknown = [name for name in needs if name not in graph and name not in inputs]
         if unknown:
             fix = choices(unknown[0], [*graph, *inputs]) if graph else "Remove it."
+            if unknown[0] == ITEM:
+                fix = 'Only a step with "for_each" has one.'
             raise InputError(
                 f'{place} refers to "{unknown[0]}", which is no step and no input. {fix}{hint}'
             )
@@ -206,11 +227,15 @@ def _read_step(written: Any, number: int) -> Step:
     if step.requires:
         step = replace(step, requires=_read_requires(step.requires, place))
     try:
-        references.names([step.args, step.ask, step.requires, step.expect])
+        references.names([step.args, step.ask, step.requires, step.expect, step.for_each])
         if step.delegate:
             references.names(step.goal)
     except InputError as malformed:
         raise InputError(f"{place}: {malformed}") from None
+    if isinstance(step.for_each, str) and not references.is_alone(step.for_each):
+        raise InputError(
+            f'{place}: "for_each" is no list. Give one, or a reference such as "${{find.files}}".'
+        )
     return step
 
 

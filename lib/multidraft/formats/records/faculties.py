@@ -14,6 +14,7 @@ class Consulted(Record, frozen=True):
     query: str | None = None  # None is the request's own words
     names: tuple[str, ...] = ()  # of facts, in place of a query
     most: int | None = None  # episodes. None is the instance's own number
+    plans: bool = False  # in place of episodes, the requests whose plans were judged
 
 
 class Witness(Part, frozen=True, omit_defaults=False):

@@ -39,6 +39,18 @@ class Asked(Record, frozen=True):
     effect: Effect | None = None
     args: dict[str, Any] | None = None
     expires: float | None = None
+    calls: tuple[dict[str, Any], ...] = ()  # in place of `args`: those of each call of a set
+    bindings: tuple[str, ...] = ()  # of those calls
+
+
+class Expanded(Record, frozen=True):
+    """A step with `for_each` has its items. From here on, each is a step of its own."""
+
+    kind = "expanded"
+    place: StepId
+    items: list[Any]
+    approval: str | None = None  # the question whose reply allows the set
+    approved: tuple[str | None, ...] = ()  # then for each item, the binding that was shown
 
 
 class Lapsed(Record, frozen=True):

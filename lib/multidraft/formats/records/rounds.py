@@ -122,6 +122,7 @@ class Observation(Part, frozen=True):
     step: str | None = None
     affected: tuple[str, ...] = ()
     surprise: bool = True  # False where an open plan has come to its end
+    alike: tuple[str, ...] = ()  # the step's siblings that failed in the same way
 
 
 class Opened(Record, frozen=True):

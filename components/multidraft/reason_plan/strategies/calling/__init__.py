@@ -1,0 +1,1 @@
+"""The one narrowed way to make a tool call. `caller.py` reads from top to bottom."""

@@ -1,0 +1,209 @@
+"""The paths that a request can mean, so that the model picks one and invents none.
+
+A request about many files is offered as a pattern, such as `inbox/*.pdf`, and one that sorts them
+by a job's answers as `filed/${supplier}/`. `lifting.py` makes steps of those.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cached_property
+
+from multidraft.formats.paths import Role
+from multidraft.formats.plan import references
+from multidraft.formats.spans import FUNCTION_WORDS
+from multidraft.reason_plan.strategies.calling.material import Material
+from multidraft.reason_plan.strategies.calling.relevance import words_in
+
+MOST_FILES = 100  # that are offered where the request names none
+_NAME = r"(?P<name>\w[\w-]*)(?![\w/-]|\.\w)"
+_KIND = r"(?:sub-?)?(?:folder|director(?:y|ies))s?"
+_FOLDER_CUES = [
+    rf"\b(?:to|into|in|under|from)\s+(?:(?:the|a|an|my|our|new|{_KIND}|called|named)\s+)*{_NAME}",
+    rf"(?<![\w/.-]){_NAME}\s+{_KIND}\b",
+]
+_NO_FOLDER = re.compile(rf"{_KIND}|files?|new|my|our|each|every|all|one|own|it|them|same", re.I)
+_NO_SUFFIX = FUNCTION_WORDS | {"all", "any", "each", "many", "my", "new", "old", "our", "text"}
+_MANY = re.compile(r"\b(?:all|every|each|everything|files)\b", re.IGNORECASE)
+_SORTED_BY = re.compile(r"\b(?:by|per|each|their|its|after|according to)\b([^.,;]*)", re.I)
+
+
+@dataclass(frozen=True)
+class Places:
+    material: Material
+    files: Sequence[str] | None  # in the workspace. None where they may not be listed
+    folders: Sequence[str] = ()
+    fields: Sequence[str] = ()  # that a job's settled answers have a name for
+    to_come: Sequence[str] = ()  # what the draft's earlier calls have named
+
+    def options(self, role: Role) -> list[str]:
+        """Empty if the request leaves it open."""
+        match role:
+            case "file":
+                found = [*self._existing_files, *self._patterns] or self._named_files
+            case "folder":
+                found = self._existing_folders or self._named_folders
+            case "new file":
+                found = self._new_files
+            case "destination":
+                folders = [f"{folder}/" for folder in self._named_folders]
+                found = self._sorting_folders or [*self._new_names, *folders]
+            case _:
+                found = [*self._existing_files, *self._named_files, *self._patterns]
+                found += self._existing_folders
+        return list(dict.fromkeys(found))
+
+    @property
+    def has_somewhere_to_go(self) -> bool:
+        """Whether the request names a folder, and some other place."""
+        return bool(self._named_folders) and len({*self._named_folders, *self._written}) > 1
+
+    @property
+    def name_patterns(self) -> list[str]:
+        return [_last(path) for path in self._written if "*" in path] or self._suffixes
+
+    @cached_property
+    def _written(self) -> list[str]:
+        """A quoted name may have spaces in it, and its parts are then no names."""
+        quoted = [text for text in self.material.quoted if self._looks_like_a_path(text)]
+        bare = [path for path in self.material.paths if not any(path in one for one in quoted)]
+        return [text.removeprefix("./") or "." for text in (*quoted, *bare)]
+
+    def _looks_like_a_path(self, text: str) -> bool:
+        is_known = text in self.folders or text in (self.files or ())
+        return is_known or bool(re.search(r"/|\.[A-Za-z]\w{1,4}$", text))
+
+    @cached_property
+    def _named_files(self) -> list[str]:
+        written = [path for path in self._written if "*" not in path and path not in self.folders]
+        return [path for path in written if posixpath.splitext(path)[1] or self._exists(path)]
+
+    def _exists(self, path: str) -> bool:
+        return path in (self.files or ())
+
+    @cached_property
+    def _named_folders(self) -> list[str]:
+        named = [path for path in self._written if "*" not in path]
+        named = [path.rstrip("/") for path in named if path not in self._named_files]
+        for cue in _FOLDER_CUES:
+            for match in re.finditer(cue, self.material.request, re.IGNORECASE):
+                name = match["name"]
+                if name.lower() not in FUNCTION_WORDS and not _NO_FOLDER.fullmatch(name):
+                    named.append(name)
+        for quoted in self.material.quoted:
+            if re.search(rf"(?:{_KIND}|into|called|named) .{re.escape(quoted)}", self._request):
+                named.append(quoted)
+        named = [name for name in named if name not in self._named_files]
+        return list(dict.fromkeys(self._known_folder(name) or name for name in named))
+
+    @property
+    def _request(self) -> str:
+        return self.material.request
+
+    def _known_folder(self, name: str) -> str | None:
+        if name in self.folders:
+            return name
+        lower = name.lower()
+        fitting = [one for one in self.folders if lower in (one.lower(), _last(one).lower())]
+        return fitting[0] if len(fitting) == 1 else None
+
+    @cached_property
+    def _existing_folders(self) -> list[str]:
+        named = [folder for folder in self._named_folders if folder in self.folders]
+        named += [posixpath.dirname(path) for path in self._written if "*" in path and "/" in path]
+        if named:
+            return named
+        mentioned = map(self._known_folder, re.findall(r"[\w-]+", self._request))
+        return list(dict.fromkeys(filter(None, mentioned)))
+
+    @cached_property
+    def _existing_files(self) -> list[str]:
+        """A bare name stands for the file of that name, in a folder that is named if one has it."""
+        found = []
+        for path in self._named_files:
+            in_named = [f"{folder}/{path}" for folder in self._existing_folders]
+            nearest = [one for one in (*in_named, path) if self._exists(one)]
+            anywhere = [one for one in self.files or () if _last(one).lower() == path.lower()]
+            found += nearest or anywhere
+            found += [one for one in self.to_come if _last(one) == _last(path)]
+        return found
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        if self.files is None:
+            return []
+        written = [path for path in self._written if "*" in path]
+        if self._existing_files and not written and not _MANY.search(self._request):
+            return []
+        whole = [path for path in written if "/" in path]
+        names = [path for path in written if "/" not in path] or self._suffixes
+        if whole and not names:
+            return whole
+        folders = [f"{folder}/" for folder in self._existing_folders]
+        patterns = [folder + name for folder in folders for name in names or ["*"]]
+        with_files = list(filter(self._has_files, patterns))
+        return whole + (with_files or list(filter(self._has_files, names)) or patterns)
+
+    def _has_files(self, pattern: str) -> bool:
+        depth = pattern.count("/")
+        return any(fnmatch(file, pattern) and file.count("/") == depth for file in self.files or ())
+
+    @cached_property
+    def _suffixes(self) -> list[str]:
+        """`*.pdf` for "the PDFs", "the .pdf files" and "each PDF"."""
+        text = self._request
+        for path in self._written:
+            text = text.replace(path, " ")
+        known = {posixpath.splitext(file)[1][1:] for file in self.files or ()} - {""}
+        if self.files is None:
+            known = set(re.findall(r"\b([a-z0-9]{2,4}) files?\b", text.lower())) - _NO_SUFFIX
+        words = set(re.findall(r"\w+", text.lower())).difference(self._named_folders)
+        found = [one for one in sorted(known) if words & {one.lower(), f"{one.lower()}s"}]
+        found += re.findall(r"(?<![\w.])\.([A-Za-z]\w{0,4})\b", text)
+        return [f"*.{suffix}" for suffix in dict.fromkeys(found)]
+
+    @cached_property
+    def _new_files(self) -> list[str]:
+        """Those that an earlier call has not read, unless there are no others."""
+        named = [path for path in self._named_files if path not in self.to_come]
+        return list(self._also_in_folders(named or self._named_files))
+
+    def _also_in_folders(self, paths: Sequence[str]) -> Iterator[str]:
+        for path in paths:
+            is_placed = rf"{re.escape(path)}\W? (?:in|into|under|inside) (?:the )?(?:{_KIND} )?"
+            folders = [
+                folder
+                for folder in self._named_folders
+                if re.search(is_placed + re.escape(_last(folder)), self._request, re.IGNORECASE)
+            ]
+            yield from [f"{folder}/{path}" for folder in folders] or [path]
+
+    @cached_property
+    def _new_names(self) -> list[str]:
+        """A file that is renamed stays in its folder."""
+        existing = {_last(path).lower() for path in self._existing_files}
+        is_new = [path for path in self._named_files if not self._exists(path)]
+        names = [path for path in is_new if "/" in path or path.lower() not in existing]
+        if "renam" not in self.material.words:
+            return list(self._also_in_folders(names))
+        folders = [posixpath.dirname(path) for path in self._existing_files] or [""]
+        return [name if "/" in name else posixpath.join(f, name) for name in names for f in folders]
+
+    @cached_property
+    def _sorting_folders(self) -> list[str]:
+        sorted_by = words_in(" ".join(_SORTED_BY.findall(self._request)))
+        whole = [field for field in self.fields if words_in(field) and words_in(field) <= sorted_by]
+        by_its_end = [f for f in self.fields if words_in(f.rpartition("_")[2]) & sorted_by]
+        fields = whole or by_its_end
+        field_words = words_in(" ".join(fields))
+        named = [name for name in self._named_folders if not words_in(name) & field_words]
+        sources = {posixpath.dirname(pattern) for pattern in self._patterns}
+        folders = [name for name in named if name not in sources] or named or ["."]
+        paths = [posixpath.join(one, references.to(field)) for one in folders for field in fields]
+        return [path.removeprefix("./") + "/" for path in paths]
+
+
+def _last(path: str) -> str:
+    return posixpath.basename(path)

@@ -1,0 +1,57 @@
+"""A repair's steps as a plan. Siblings that failed alike are mended as the first of them is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from multidraft import Context
+from multidraft.formats.plan import references
+from multidraft.formats.plan.shape import ITEM
+from multidraft.reason_plan.strategies.analogy import Change, applied
+from multidraft.reason_plan.strategies.steps import Step, failed_step
+from multidraft.story.plan_view import StepView
+
+
+def repair_of(steps: list[Step], context: Context) -> dict[str, Any]:
+    """As `Plan.from_dict` takes it. The steps were drafted for the first failed step alone."""
+    failed = failed_step(context)
+    if failed is None or not steps or context.progress is None:
+        return {"steps": steps}
+    steps = _held_to_expectation(steps, failed)
+    *others, last = steps
+    mended = _for_siblings(last, failed, context.progress.alike)
+    if not mended:
+        return {"steps": steps}
+    calls = [last["args"], *mended.values()]
+    varying = [name for name in last["args"] if any(c[name] != calls[0][name] for c in calls)]
+    whole = last | {
+        "args": last["args"] | {name: references.to(f"{ITEM}.{name}") for name in varying},
+        "for_each": [{name: args[name] for name in varying} for args in calls],
+        "goal": f"mend {len(calls)} steps that failed alike",
+    }
+    return {"steps": [*others, whole], "replaces": [failed.id, *mended]}
+
+
+def _held_to_expectation(steps: list[Step], failed: StepView) -> list[Step]:
+    """A repair must come to what the step that it replaces was to, or it repairs nothing."""
+    if not failed.expect:
+        return steps
+    *others, last = steps
+    expect = references.renamed(failed.expect, {failed.id: last["id"]})
+    return [*others, last | {"expect": expect}]
+
+
+def _for_siblings(
+    step: Step, failed: StepView, siblings: Sequence[StepView]
+) -> dict[str, dict[str, Any]]:
+    """By id, the step's arguments as they would be for each sibling that they can be told for."""
+    if "tool" not in step or "for_each" in step:
+        return {}
+    mended = {}
+    for sibling in siblings:
+        if sibling.expect != failed.expect or sibling.args.keys() != failed.args.keys():
+            continue
+        changes = [Change(old, sibling.args[name]) for name, old in failed.args.items()]
+        args = applied(changes, step["args"])
+        if args is not None and args != step["args"]:
+            mended[sibling.id] = args
+    return mended
