@@ -6,23 +6,27 @@ Feature: Each planning paradigm drafts like any other strategy
   Scenario: react reads, observes and answers
     Given the strategy "react"
     And a model that replies in turn
-      | {"thought": "Read it.", "tool": "file_read", "args": {"path": "note.txt"}} |
-      | {"thought": "It says so.", "answer": 7}                                    |
-    When I ask "What is the code?"
-    Then the answer is 7, after 2 model calls and 1 round
-    And model call 2 was shown "Observation: the code is 7"
+      | {"tool": "file_read"}             |
+      | {"calls": [{"path": "note.txt"}]} |
+      | {"tool": "none"}                  |
+      | {"answer": 7}                     |
+    When I ask "What is the code in note.txt?"
+    Then the answer is 7, after 4 model calls and 1 round
+    And model call 4 was shown "gave: the code is 7"
 
   Scenario: react ends its draft at a write, and the observation starts the next round
     Given the strategy "react"
     And a model that replies in turn
-      | {"thought": "Read it.", "tool": "file_read", "args": {"path": "note.txt"}} |
-      | {"thought": "Note it.", "tool": "append", "args": {"line": "${7}"}}        |
-      | {"thought": "Done.", "answer": "noted"}                                    |
-    When I ask "Note the code down."
-    Then the answer is "noted", after 3 model calls and 2 rounds
+      | {"tool": "file_read"}             |
+      | {"calls": [{"path": "note.txt"}]} |
+      | {"tool": "append"}                |
+      | {"calls": [{"line": "${7}"}]}     |
+      | {"answer": "noted"}               |
+    When I ask "Copy the code from note.txt."
+    Then the answer is "noted", after 5 model calls and 2 rounds
     And the lines written are "${7}"
-    And model call 3 was shown "Observation: the code is 7"
-    And model call 3 was shown "Observation: ok"
+    And model call 5 was shown "gave: the code is 7"
+    And model call 5 was shown "gave: ok"
 
   Scenario: planner plans, runs its steps, verifies against the standard and sums up
     Given the strategy "planner" with the recipe
@@ -32,13 +36,15 @@ Feature: Each planning paradigm drafts like any other strategy
       summarize = "Give the code."
       """
     And a model that replies in turn
-      | {"steps": [{"id": "a", "goal": "read", "tool": "file_read", "args": {"path": "note.txt"}}]} |
-      | {"assessment": "It is there.", "meets": true}                                              |
-      | 7                                                                                          |
+      | {"tool": "file_read"}                         |
+      | {"calls": [{"path": "note.txt"}]}             |
+      | {"tool": "none"}                              |
+      | {"assessment": "It is there.", "meets": true} |
+      | 7                                             |
     When I ask "What is the code?"
-    Then the answer is "7", after 3 model calls and 1 round
+    Then the answer is "7", after 5 model calls and 1 round
     And the steps are "a done, verify done, summarize done"
-    And model call 2 was shown "Standard: It has the code."
+    And model call 4 was shown "Standard: It has the code."
 
   Scenario: planner repairs a plan that does not meet the standard
     Given the strategy "planner" with the recipe
@@ -53,12 +59,13 @@ Feature: Each planning paradigm drafts like any other strategy
       prompt = "Give the code."
       """
     And a model that replies in turn
-      | {"assessment": "No code.", "meets": false}                                                 |
-      | {"steps": [{"id": "a", "goal": "read", "tool": "file_read", "args": {"path": "note.txt"}}]} |
-      | {"assessment": "It is there.", "meets": true}                                              |
-      | 7                                                                                          |
+      | {"assessment": "No code.", "meets": false}    |
+      | {"tool": "file_read"}                         |
+      | {"calls": [{"path": "note.txt"}]}             |
+      | {"assessment": "It is there.", "meets": true} |
+      | 7                                             |
     When I ask "What is the code?"
-    Then the answer is "7", after 4 model calls and 2 rounds
+    Then the answer is "7", after 5 model calls and 2 rounds
     And the steps are "1 done, verify revised, a done, verify-2 done, summarize-2 done, summarize revised"
 
   Scenario: With no steps, the plan itself is the deliverable
@@ -101,14 +108,18 @@ Feature: Each planning paradigm drafts like any other strategy
     When I ask "A word?"
     Then the answer is "dog", after 4 model calls and 1 round
 
-  Scenario: rewoo plans every call at once, and sums up once
+  Scenario: rewoo plans every call before any is made, and sums up once
     Given the strategy "rewoo"
     And a model that replies in turn
-      | {"steps": [{"id": "a", "goal": "six", "tool": "calculator", "args": {"expression": "2 * 3"}}, {"id": "b", "goal": "more", "tool": "calculator", "args": {"expression": "${a} + 1"}}]} |
-      | It is 7. |
-    When I ask "What is one more than 2 times 3?"
-    Then the answer is "It is 7.", after 2 model calls and 1 round
-    And model call 2 was shown "- six: 6\n- more: 7"
+      | {"tool": "calculator"}                       |
+      | {"numbers": "2, 3", "expression": "2*3"}     |
+      | {"tool": "calculator"}                       |
+      | {"numbers": "${a}, 1", "expression": "${a}+1"} |
+      | {"tool": "none"}                             |
+      | It is 7.                                     |
+    When I ask "What is 1 more than 2 times 3?"
+    Then the answer is "It is 7.", after 6 model calls and 1 round
+    And model call 6 was shown "- calculator: 2*3: 6\n- calculator: ${a}+1: 7"
 
   Scenario: htn decomposes recursively and backtracks, with no model
     Given the strategy "htn" with the recipe
@@ -154,11 +165,12 @@ Feature: Each planning paradigm drafts like any other strategy
       args = { line = "first" }
       """
     And a model that replies in turn
-      | {"thought": "Note it.", "tool": "append", "args": {"line": "second"}} |
-      | {"thought": "Done.", "answer": "noted"}                               |
+      | {"tool": "append"}              |
+      | {"calls": [{"line": "second"}]} |
+      | {"answer": "noted"}             |
     When I ask "Do the job."
-    Then the answer is "noted", after 2 model calls and 1 round
-    And the steps are "1 done, 2/1/act done, 2 done"
+    Then the answer is "noted", after 3 model calls and 1 round
+    And the steps are "1 done, 2/1/a done, 2 done"
     And the lines written are "first, second"
 
   Scenario: Authored sources cycle in their order, and one with nothing to do calls no model
@@ -198,17 +210,21 @@ Feature: Each planning paradigm drafts like any other strategy
   Scenario: The built-in specialists plan, review, verify and, after a failure, triage
     Given the strategy "blackboard"
     And a model that replies in turn
-      | {"answer": "The note matters."}                                                             |
-      | {"steps": [{"id": "a", "goal": "read", "tool": "file_read", "args": {}}]}                   |
-      | {"steps": [{"id": "a", "goal": "read", "tool": "file_read", "args": {"path": "none.txt"}}]} |
-      | {"answer": "The name was wrong."}                                                           |
-      | {"steps": [{"id": "b", "goal": "read", "tool": "file_read", "args": {"path": "note.txt"}}]} |
-      | {"assessment": "It is there.", "meets": true}                                               |
-      | 7                                                                                           |
+      | {"answer": "The note matters."}               |
+      | {"tool": "file_read", "args": {}}             |
+      | {"tool": "none"}                              |
+      | {"tool": "file_read"}                         |
+      | {"calls": [{"path": "none.txt"}]}             |
+      | {"tool": "none"}                              |
+      | {"answer": "The name was wrong."}             |
+      | {"tool": "file_read"}                         |
+      | {"calls": [{"path": "note.txt"}]}             |
+      | {"assessment": "It is there.", "meets": true} |
+      | 7                                             |
     When I ask "What is the code?"
-    Then the answer is "7", after 7 model calls and 2 rounds
-    And model call 3 was shown "$.path required"
-    And model call 5 was shown "triage: The name was wrong."
+    Then the answer is "7", after 11 model calls and 2 rounds
+    And model call 4 was shown "$.path required"
+    And model call 8 was shown "triage: The name was wrong."
 
   Scenario: supervisor plans first, makes all five calls on record, and resumes from history
     Given the strategy "supervisor", and the specialists "zed" and "abe", who say their names
@@ -216,7 +232,7 @@ Feature: Each planning paradigm drafts like any other strategy
       | {"plan": "Ask around."}                                                                 |
       | {"tool": "invoke_specialist", "args": {"name": "abe", "input": "Who?"}}                 |
       | {"tool": "run_shape_llm_router", "args": {"input": "Who else?"}}                        |
-      | {"needs": "A name.", "specialist": "zed"}                                                            |
+      | {"tool": "zed"}                                                                         |
       | {"tool": "run_shape_fan_out_fan_in", "args": {"names": ["abe", "zed"], "input": "All?"}} |
       | {"tool": "request_operator_input", "args": {"message": "How many?", "schema": {"type": "integer"}}} |
       | {"tool": "finish_task", "args": {"answer": 3}}                                          |
@@ -235,18 +251,21 @@ Feature: Each planning paradigm drafts like any other strategy
       roster = { order = ["model"] }
       """
     And a model that replies in turn
-      | {"plan": "Have it noted."}                                                  |
+      | {"plan": "Have it noted."}                                                   |
+      | {"tool": "invoke_specialist"}                                                |
       | {"tool": "invoke_specialist", "args": {"name": "react", "input": "Note x."}} |
-      | {"thought": "Note it.", "tool": "append", "args": {"line": "x"}}            |
-      | {"tool": "finish_task", "args": {"answer": "noted"}}                        |
+      | {"tool": "append"}                                                           |
+      | {"calls": [{"line": "x"}]}                                                   |
+      | {"tool": "finish_task"}                                                      |
+      | {"tool": "finish_task", "args": {"answer": "noted"}}                         |
     When I ask "Note x."
-    Then the answer is "noted", after 4 model calls and 2 rounds
+    Then the answer is "noted", after 7 model calls and 2 rounds
     And model call 1 was shown "Be terse.\n- model: "
-    And model call 4 was shown "Result: ok"
+    And model call 7 was shown "Result: ok"
     And the lines written are "x"
 
   Scenario: Paradigms compete on one request
     Given the example topology "paradigms/compete.toml", and a model that misleads only reflect
     When I ask "A hall has 14 rows of 25 seats, and 87 are taken. How many are free?"
-    Then the answer is 263, after 7 model calls and 1 round
+    Then the answer is 263, after 6 model calls and 1 round
     And the drafts are "planner 263, react 263, rewoo 263, reflect 350", and the outcome is agreed

@@ -7,7 +7,7 @@ import pytest
 
 from tests.world import ROOT
 
-STRATEGIES = sorted((ROOT / "components/multidraft/reason_plan/strategies").glob("*.py"))
+STRATEGIES = sorted((ROOT / "components/multidraft/reason_plan/strategies").rglob("*.py"))
 CHECKS = sorted((ROOT / "lib/multidraft/checks").glob("*.py"))
 BEHIND_THE_CONTEXT = ("drafting", "execution", "log", "model", "runtime", "memory.client")
 

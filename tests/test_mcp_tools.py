@@ -32,6 +32,16 @@ def die() -> str:
 def hang() -> str:
     time.sleep(100)
 
+@server.tool(structured_output=False)
+def content(kind: str):
+    from mcp import types
+    note = types.TextResourceContents(uri="file:///note.txt", text="the code is 7")
+    return {
+        "resource": types.EmbeddedResource(type="resource", resource=note),
+        "link": types.ResourceLink(type="resource_link", uri="file:///a.pdf", name="a"),
+        "empty": types.TextContent(type="text", text=""),
+    }[kind]
+
 server.run()
 """
 
@@ -51,6 +61,18 @@ def test_a_servers_tool_writes_whatever_it_claims(toolbox):
 
 def test_a_call_is_checked_against_the_servers_schema(toolbox):
     assert problem(toolbox, "s.add", a=1) == "s.add is blocked: $.b required"
+
+
+@pytest.mark.parametrize(
+    ("kind", "result"),
+    [
+        ("resource", "the code is 7"),
+        ("link", {"type": "resource_link", "uri": "file:///a.pdf", "name": "a"}),
+        ("empty", ""),
+    ],
+)
+def test_a_result_is_its_content_whatever_kind_of_block_has_it(toolbox, kind, result):
+    assert returned(toolbox, "s.content", kind=kind) == result
 
 
 def test_a_misspelled_tool_is_named_with_its_fix(toolbox):

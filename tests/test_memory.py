@@ -143,12 +143,11 @@ def test_precedent_follows_a_confirmed_layout(world):
 def test_a_proved_plan_is_proposed_again_and_passes_the_gate_again(world):
     world.mine("def proves(answer, request):\n    return 'proved' in request.text or None")
     check = '[[check]]\nuse = "mine:proves"\nproves = true'
-    world.topology(drafter("precedent"), tool("mine:append"), "[[episodic]]", check)
+    append = tool("mine:append", policy="allow")  # a recalled tool's output makes it ask
+    world.topology(drafter("precedent"), append, "[[episodic]]", check)
     with world.open() as mind:
         for objective in ("a proved job", "a mere job"):
-            waiting = mind.run(plan(appending("a"), objective=objective))
-            mind.respond(waiting.request, "yes")
-            mind.result(waiting.request)
+            mind.run(plan(appending("a"), objective=objective))
         [question] = mind.ask("A proved  job").questions
         assert question.args == {"line": "a"}
         assert mind.ask("a mere job").state == "failed"

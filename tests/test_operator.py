@@ -14,6 +14,7 @@ from multidraft.app.questions import NoSuchQuestion, QuestionClosed
 from multidraft.cli import cli
 from tests.fake_ollama import said
 from tests.plans import appending, lines, plan, states, step, sums, tool, write
+from tests.tool_user import calling, summing
 from tests.world import drafter, until
 
 REPAIR = "round-2-plan.json"
@@ -164,9 +165,9 @@ def test_a_reply_that_is_not_as_expected_is_not_repaired(world, mind):
 
 
 def test_the_reply_to_a_planners_question_reaches_its_next_round(mind, module_ollama):
-    module_ollama.play({"question": "Which invoices?"}, {"steps": [sums("a", "1 + 2")]})
+    module_ollama.script = calling(summing("1+2"))
     (question,) = mind.ask("add the invoices").questions
-    assert question.message == "Which invoices?"
+    assert question.message == "Which numbers is it to be worked out from?"
     mind.respond(question.id, "those of 1 and 2 euros")
     assert mind.result(question.request).answer == 3
     assert "those of 1 and 2 euros" in said(module_ollama.calls[-1])

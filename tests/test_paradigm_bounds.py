@@ -7,6 +7,7 @@ import pytest
 from tests.pipeline import Pipeline, ask_once
 from tests.plans import appending, gate, lines, plan, step, tool
 from tests.recipes import write_recipe
+from tests.tool_user import calling
 from tests.world import drafter
 
 CALL = json.dumps({"name": "append", "arguments": {"line": "x"}})
@@ -50,23 +51,26 @@ def test_a_call_among_other_words_does_not_run(world, ollama, strategy, reply):
 
 
 @pytest.mark.parametrize(
-    ("strategy", "name", "args", "model_calls"),
-    [
-        ("react", "calculator", {"expression": "1 + 1"}, 3),
-        ("react", "append", {"line": "x"}, 3),
-        ("supervisor", "invoke_specialist", {"name": "s", "input": "x"}, 4),  # one for its plan
-    ],
+    ("name", "args"), [("calculator", {"expression": "1+1"}), ("append", {"line": "x"})]
 )
-def test_a_call_that_is_chosen_for_ever_runs_once_and_fails_the_third_time(
-    world, ollama, strategy, name, args, model_calls
+def test_react_makes_a_call_once_and_is_then_held_to_answering(world, ollama, name, args):
+    ollama.script = lambda call: calling((name, args), answer="enough")(call)
+    world.topology(drafter("react", turns=50), tool("mine:append", policy="allow"))
+    assert ask_once(world, "1 and 1").answer == "enough"
+    assert [row.record.tool for row in world.rows("tool.", "intent")] == [name]
+    assert len(ollama.calls) == 5
+
+
+def test_a_supervisors_call_that_is_chosen_for_ever_runs_once_and_fails_the_third_time(
+    world, ollama
 ):
-    ollama.play({"tool": name, "args": args, "plan": "Ask."})
+    ollama.play({"tool": "invoke_specialist", "args": {"name": "s", "input": "x"}, "plan": "Ask."})
     specialist = '[[specialist]]\nname = "s"\nstrategy = "mine:say"'
-    world.topology(drafter(strategy, turns=50), tool("mine:append", policy="allow"), specialist)
-    assert f"it was wandering: it chose {name}" in ask_once(world, "q").error
+    world.topology(drafter("supervisor", turns=50), specialist)
+    assert "it was wandering: it chose invoke_specialist" in ask_once(world, "q").error
     tools_run = [row.record.tool for row in world.rows("tool.", "intent")]
-    assert tools_run.count(name) == 1
-    assert len(ollama.calls) == model_calls
+    assert tools_run.count("invoke_specialist") == 1
+    assert len(ollama.calls) == 4  # one for its plan
 
 
 def test_a_retry_repeats_no_write_blindly(world):
@@ -125,7 +129,7 @@ def test_a_result_that_misses_the_standard_is_repaired_only_so_often(world, olla
     write_recipe(world, "planner", f'plan = "x"\nverify = "y"\n{authored}')
     world.topology(drafter("planner", recipe="recipes/own.toml", questions=False))
     missed = {"assessment": "bad", "meets": False}
-    repair = {"steps": [{"goal": "again", "tool": "calculator", "args": {"expression": "2"}}]}
+    repair = {"expression": "2+2"}
     ollama.play(missed, repair, missed)
     assert "1 retries are used up" in ask_once(world, "2").error
     assert len(ollama.calls) == 3

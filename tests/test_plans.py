@@ -6,6 +6,7 @@ from multidraft.topology.load import DEFAULT
 from tests.fake_ollama import said
 from tests.pipeline import Pipeline, ask_once, run_once
 from tests.plans import GIVE, appending, gate, lines, plan, states, step, sums, tool, write
+from tests.tool_user import calling, summing, tools_offered
 from tests.world import drafter
 
 APPEND = tool("mine:append", policy="allow")
@@ -226,28 +227,27 @@ def test_a_specialists_steps_join_the_one_plan_and_pass_the_gate(world, ollama):
 
 
 def test_the_planner_is_offered_only_the_tools_that_are_not_denied(world, ollama):
-    ollama.play({"steps": [sums("x", "1")]})
+    ollama.script = calling(summing("550*10%"))
     world.topology(drafter("planner"), APPEND, tool("mine:pretend", policy="deny"))
-    ask_once(world, "10% of it", plan_only=True)
-    options = ollama.calls[0]["format"]["anyOf"][0]["properties"]["steps"]["items"]["anyOf"]
-    assert {option["properties"]["tool"]["const"] for option in options} == {"calculator", "append"}
+    ask_once(world, "10% of 550", plan_only=True)
+    assert tools_offered(ollama.calls[0]) == ["calculator", "append", "none"]
 
 
 def test_a_plan_with_a_bad_call_is_redrafted_and_can_be_run_later(world, ollama):
-    good_steps = [sums("x", "550 * 10%"), appending("z", "${x}")]
-    ollama.play({"steps": [step("x", "append")]}, {"steps": good_steps})
+    good_calls = [sums("a", "550 * 10%"), appending("b", "${a}")]
+    ollama.play(step("a", "append"), {"tool": "none"}, *good_calls)
     world.topology(drafter("planner", redrafts=1), drafter("direct"), APPEND)
     with Pipeline(world) as pipeline:
-        delivered = pipeline.ask("10% of it", plan_only=True).answer
-        assert (world.rows("tool."), len(ollama.calls)) == ([], 2)
-        assert "$.line required" in said(ollama.calls[1])
+        delivered = pipeline.ask("10% of 550", plan_only=True).answer
+        assert (world.rows("tool."), len(ollama.calls)) == ([], 4)
+        assert "$.line required" in said(ollama.calls[2])
         assert (pipeline.run(delivered).answer, lines(world)) == ("ok", ["55"])
 
 
 def test_the_planners_repair_is_held_to_the_expectation(world, ollama):
-    ollama.play({"steps": [sums("b", "3")]}, {"steps": [sums("c", "30")]})
+    ollama.script = calling(summing("3"), summing("30"))
     world.topology(drafter("planner"))
-    result = run_once(world, plan(sums("a", "2", expect={"minimum": 10})))
+    result = run_once(world, plan(sums("a", "1 + 1", expect={"minimum": 10})))
     assert result.answer == 30
     assert states(result) == [("a", "revised"), ("b", "revised"), ("c", "done")]
 

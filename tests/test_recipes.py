@@ -189,15 +189,15 @@ def test_the_recipes_are_listed_with_their_descriptions(world, sums_only):
 
 
 def test_a_draft_is_held_to_its_recipes_tools(world, ollama, sums_only):
-    ollama.play({"steps": [appending("a")]})
-    assert "its drafter may not use append" in ask_once(world, "q", recipe="own").error
+    ollama.play(appending("a"), {"tool": "none"})
+    assert "its drafter may not use append" in ask_once(world, "2 + 2", recipe="own").error
     assert lines(world) == []
 
 
 def test_a_pin_is_on_record_and_holds_for_a_retry(world, ollama, sums_only):
-    ollama.play({"steps": [appending("a")]}, {"steps": [sums("a", "2 + 2")]}, "4")
+    ollama.play(appending("a"), sums("a", "2 + 2"), "4")
     with world.open():  # so that the topology is started only once
-        failed = world.json("ask", "q", "--recipe", "own", code=1)
+        failed = world.json("ask", "2 + 2", "--recipe", "own", code=1)
         retried = world.json("retry", failed["request"])
     assert retried["answer"] == "4"
     assert len(retried["drafts"]) == 1

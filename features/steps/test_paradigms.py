@@ -5,7 +5,7 @@ from pytest_bdd import given, parsers, scenarios, then, when
 
 from tests.fake_ollama import said
 from tests.pipeline import ask_once
-from tests.plans import lines, states, sums, tool
+from tests.plans import lines, states, tool
 from tests.world import ROOT, drafter
 
 scenarios("paradigms.feature")
@@ -67,10 +67,8 @@ def right_only_with_a_calculator(call):
     """The reply to any paradigm, which is told apart by the shape that it asks for."""
     shape = json.dumps(call.get("format"))
     last_message = call["messages"][-1]["content"]
-    if '"steps"' in shape:
-        return {"steps": [sums("a", "14 * 25"), sums("b", "${a} - 87")]}
-    if '"thought"' in shape and not last_message.startswith("Observation"):
-        return {"thought": "Sum.", "tool": "calculator", "args": {"expression": "14 * 25 - 87"}}
+    if '"expression"' in shape:
+        return {"expression": "14*25-87"}
     if '"meets"' in shape:
         return {"assessment": "Fine.", "meets": True}
     if "263" in last_message:
@@ -102,7 +100,8 @@ def reply_after_a_kill(world, result, value):
 
 @then(
     parsers.re(
-        r"the answer is (?P<answer>.*), after (?P<calls>.) model calls? and (?P<rounds>.) rounds?"
+        r"the answer is (?P<answer>.*), "
+        r"after (?P<calls>[0-9]+) model calls? and (?P<rounds>.) rounds?"
     )
 )
 def the_answer_is(result, ollama, answer, calls, rounds):

@@ -13,7 +13,8 @@ from pytest_bdd import given, parsers, scenarios, then, when
 
 from tests.command_line import run, run_json
 from tests.pipeline import Pipeline, ask_once
-from tests.plans import lines, step, sums, tool, write
+from tests.plans import lines, step, tool, write
+from tests.tool_user import calling, summing
 from tests.world import ROOT, drafter, until
 
 scenarios("plans.feature")
@@ -39,7 +40,7 @@ def example(world, name):
 
 @given(parsers.parse('a model that plans "{first}" and then "{second}"'))
 def model(ollama, first, second):
-    ollama.play({"steps": [sums("a", first), sums("b", second)]})
+    ollama.script = calling(summing(first), summing(second))
 
 
 @when(parsers.parse('I ask "{text}"'), target_fixture="result")

@@ -19,6 +19,7 @@ from data import Row, read_lines
 import multidraft
 
 HERE = Path(__file__).with_name("desk")
+INVOICE_JOB = Path(__file__).parents[2] / "examples/filing/invoices.toml"
 TUNED_ON = CHORES[::3]
 LEARNED = 'name = "chores"\n[[episodic]]\n[[reason_plan]]\nstrategy = "precedent"\n'
 
@@ -39,6 +40,7 @@ def reset(desk: Path) -> None:
 def prepare(folder: Path) -> None:
     """The desk, and a home in which the invoices have been read."""
     shutil.copytree(HERE, folder, dirs_exist_ok=True)
+    shutil.copy(INVOICE_JOB, folder)
     (folder / "desk").mkdir()
     reset(folder / "desk")
     batch = ["batch", "desk/invoices", "-t", "invoices.toml", "--home", "home"]

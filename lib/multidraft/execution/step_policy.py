@@ -102,7 +102,10 @@ class StepPolicy:
         if message:
             return self._operators_input(message, now)
         # A step that has become others, for its specialist or its items, only passes results on.
-        return StepResult(references.filled(step.args["value"], self.values))
+        values = dict(self.values)
+        if self.plan_step.gathers_for:  # an item whose result was lost is null in the list
+            values |= {name: None for name, value in values.items() if value is references.LOST}
+        return StepResult(references.filled(step.args["value"], values))
 
     def _arguments(self, tool: Tool) -> dict[str, Any]:
         step = self.plan_step.step

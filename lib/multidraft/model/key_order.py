@@ -7,6 +7,7 @@ changes little for the model, so keys get as many leading spaces as put them in 
 
 import copy
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -74,7 +75,8 @@ class Padded:
     def restored(self, text: str) -> str:
         """A reply, or a part of one, with the keys as they were."""
         for key, name in self.names.items():
-            text = text.replace(_as_key(key), _as_key(name))
+            as_a_key = rf"(?<=[{{,\s]){re.escape(_spelled(key))}(?=\s*:)"
+            text = _spelled(name).join(re.split(as_a_key, text))
         return text
 
 
@@ -89,5 +91,5 @@ def _in_sorted_order(names: list[str]) -> dict[str, str]:
     return padded
 
 
-def _as_key(name: str) -> str:
-    return f"{json.dumps(name, ensure_ascii=False)}:"
+def _spelled(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False)

@@ -7,7 +7,7 @@ from multidraft.base.values import as_text, preview
 from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import ITEM
 from multidraft.reason_plan.strategies import wording
-from multidraft.reason_plan.strategies.calling.briefs import brief_for, past_call
+from multidraft.reason_plan.strategies.calling.briefs import brief_for, news_in, past_calls
 from multidraft.reason_plan.strategies.calling.caller import Caller
 from multidraft.reason_plan.strategies.calling.made import Call
 from multidraft.reason_plan.strategies.calling.manners import Manner
@@ -33,7 +33,8 @@ def steps_for(
     if planning:
         prompt = planning.prompt
     request = context.progress.objective if context.progress else text
-    brief = brief_for(request, briefed(text, planning, context), prompt or "", context)
+    shown = wording.lines(briefed(request, planning, context), news_in(text, context))
+    brief = brief_for(request, shown, prompt or "", context)
     looked = tuple(call.tool for call in planning.look if not call.args) if planning else ()
     return draft_steps(replace(brief, shown_whole=looked), context, manner, most)
 
@@ -57,10 +58,10 @@ def draft_steps(brief: Brief, context: Context, manner: Manner, most: int) -> li
         manner = replace(manner, guesses=True)
     earlier = earlier_steps(context)
     caller = Caller(context, brief, manner, tools, taken_ids=[step.id for step in earlier])
-    caller.made += filter(None, (past_call(step, context) for step in earlier if step.tool))
+    caller.made += [call for _, call in past_calls(context)]
     # A repair takes one step's place. The steps that waited for that one still stand.
     is_repair = failed_step(context) is not None
-    needs_a_call = bool(context.progress or directive(context.recipe, "plan", Planning))
+    needs_a_call = directive(context.recipe, "plan", Planning) is not None
 
     planned: list[Call] = []
     while len(planned) < most:

@@ -11,11 +11,10 @@ from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import ITEM
 from multidraft.formats.schemas import Schema, violation
 from multidraft.reason_plan.strategies import shapes, wording
-from multidraft.reason_plan.strategies.calling.briefs import brief_for, past_call
+from multidraft.reason_plan.strategies.calling.briefs import brief_for, news_in, past_calls
 from multidraft.reason_plan.strategies.calling.caller import Caller
-from multidraft.reason_plan.strategies.calling.lifting import as_one_set
 from multidraft.reason_plan.strategies.calling.made import UNKNOWN, Call
-from multidraft.reason_plan.strategies.calling.manners import IN_TURNS
+from multidraft.reason_plan.strategies.calling.manners import IN_TURNS, MOST_TOLD
 from multidraft.reason_plan.strategies.calling.replies import ToolCall
 from multidraft.reason_plan.strategies.calling.sums import CALCULATOR
 from multidraft.reason_plan.strategies.calling.workspace import LIST_ALL_FILES, PEEK_AT_ANSWERS
@@ -26,7 +25,7 @@ from multidraft.reason_plan.strategies.wandering import WanderingGuard
 from multidraft.story.plan_view import Progress
 from multidraft.topology.recipes.contracts import prompt_of
 
-MOST_READS = 20  # for the items of one list
+MOST_READS = MOST_TOLD  # for the items of one list, beyond which Action makes them
 
 
 @declare(uses_model=True)
@@ -58,13 +57,11 @@ class _Dialogue:
         self._last_read: Call | None = None
         progress = context.progress
         self._is_repair = bool(progress and progress.surprise and progress.failed)
-        shown = wording.objective(percept, context)
-        if progress:
-            shown = wording.lines(shown, _news(percept, progress))
+        shown = wording.lines(wording.objective(percept, context), news_in(percept.text, context))
         hint = wording.lines(prompt_of(context.recipe, "goal"), prompt)
         brief = brief_for(wording.request_text(percept, context), shown, hint, context)
-        taken = [step.id.rpartition("/")[2] for step in earlier_steps(context)]
-        self._caller = Caller(context, brief, IN_TURNS, context.tools, taken)
+        self._step_ids = {step.id.rpartition("/")[2] for step in earlier_steps(context)}
+        self._caller = Caller(context, brief, IN_TURNS, context.tools, self._step_ids)
         if progress:
             self._retell_earlier_rounds(progress)
 
@@ -73,13 +70,16 @@ class _Dialogue:
         if must_end or self._guard.has_seen_a_repeat:
             return self._conclude(UNKNOWN)
         needs_a_call = self._must_call and not self._caller.made
-        proposal = self._caller.next(needs_a_call or (self._is_repair and not self._last_read))
+        proposal = self._caller.next(needs_a_call)
         if not proposal.calls:
             return self._conclude(proposal.answer)
         if not all(call.tool.free for call in proposal.calls):
             return self._plan_for(proposal.calls)
         for call in proposal.calls:
-            for single in self._one_by_one(call)[:MOST_READS]:
+            singles = self._one_by_one(call)
+            if len(singles) > MOST_READS:
+                return self._plan_for(proposal.calls[-1:])
+            for single in singles:
                 self._read(single)
         return None
 
@@ -111,13 +111,10 @@ class _Dialogue:
         return [Call(name, call.tool, references.escaped(args)) for name, args in pairs]
 
     def _plan_for(self, calls: list[Call]) -> Plan | None:
-        """A read that only lists a call's items goes into the plan with it."""
-        own_ids = {ITEM, *(call.id for call in calls)}
-        planned = []
-        for call in calls:
-            singles = [call] if own_ids.issuperset(call.sources) else self._one_by_one(call)
-            planned += as_one_set(singles) if len(singles) > 1 else singles
-        writes = [call for call in planned if not call.tool.free]
+        """The reads that it refers to go into the plan, which so holds for new results too."""
+        sources = {name for call in calls for name in call.sources} - self._step_ids
+        planned = [read for read in self._caller.made if read.id in sources] + calls
+        writes = [call for call in calls if call is calls[-1] or not call.tool.free]
         is_new = [not self._guard.is_repeat(_as_guarded(call)) for call in writes]
         if not any(is_new):
             self._guard.has_seen_a_repeat = True
@@ -173,9 +170,7 @@ class _Dialogue:
                 args = references.escaped(read.args)
                 call = Call(next(self._caller.ids), tool, args, None, result, read.error)
                 past.append((read.round, False, call))
-        for step in progress.steps:
-            if step.tool and (made := past_call(step, self._context)):
-                past.append((step.round, True, made))
+        past += [(round_, True, call) for round_, call in past_calls(self._context)]
         for _, was_step, call in sorted(past, key=lambda happened: happened[:2]):
             self._caller.made.append(call)
             if was_step:
@@ -187,14 +182,3 @@ def _as_guarded(call: Call) -> ToolCall:
     if isinstance(call.for_each, list):
         return ToolCall(call.tool.name, {"args": call.args, "for_each": call.for_each})
     return ToolCall(call.tool.name, call.args)
-
-
-def _news(percept: Percept, progress: Progress) -> str:
-    """What Perception read beyond the request, unless the last call's result says it all."""
-    if not progress.objective:
-        return ""
-    news = percept.text.removeprefix(progress.objective).strip()
-    went_as_planned = progress.steps[-1].tool and not progress.surprise
-    if went_as_planned and news != percept.text:
-        return ""
-    return wording.shown(news)

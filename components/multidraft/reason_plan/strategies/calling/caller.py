@@ -179,6 +179,8 @@ class Caller:
             for name, parameter in parameters.items()
             if not is_for_names(parameter)
         }
+        if places.sorts_by_answers:  # those give the files too
+            return Arguments(tool, now.material, paths)
         from_results = _taking_the_read(tool, parameters, now)
         return Arguments(tool, now.material, paths, offers, from_results)
 

@@ -31,10 +31,10 @@ def calls_for(
     tool = arguments.tool
     if tool.free or len(calls) < 2 or any(call.for_each or call.sources for call in calls):
         return calls
-    return as_one_set(calls)
+    return _as_one_set(calls)
 
 
-def as_one_set(calls: list[Call]) -> list[Call]:
+def _as_one_set(calls: list[Call]) -> list[Call]:
     """Plain calls of one tool. They stay apart if they do not have the same arguments."""
     first = calls[0]
     if any(call.args.keys() != first.args.keys() for call in calls):

@@ -14,17 +14,21 @@ from functools import cached_property
 from multidraft.formats.paths import Role
 from multidraft.formats.plan import references
 from multidraft.formats.spans import FUNCTION_WORDS
-from multidraft.reason_plan.strategies.calling.material import Material
+from multidraft.reason_plan.strategies.calling.material import PATH, Material
 from multidraft.reason_plan.strategies.calling.relevance import words_in
 
 MOST_FILES = 100  # that are offered where the request names none
 _NAME = r"(?P<name>\w[\w-]*)(?![\w/-]|\.\w)"
 _KIND = r"(?:sub-?)?(?:folder|director(?:y|ies))s?"
+_TOWARDS = "to|into|under|inside"
+_FILLERS = rf"(?:(?:the|a|an|my|our|new|{_KIND}|called|named)\s+)*"
 _FOLDER_CUES = [
-    rf"\b(?:to|into|in|under|from)\s+(?:(?:the|a|an|my|our|new|{_KIND}|called|named)\s+)*{_NAME}",
+    rf"\b(?:{_TOWARDS}|in|from|out of)\s+{_FILLERS}(?={_NAME})",
     rf"(?<![\w/.-]){_NAME}\s+{_KIND}\b",
 ]
-_NO_FOLDER = re.compile(rf"{_KIND}|files?|new|my|our|each|every|all|one|own|it|them|same", re.I)
+_NO_FOLDER = re.compile(
+    rf"{_KIND}|{_TOWARDS}|files?|new|my|our|each|every|all|one|own|it|them|same|out", re.IGNORECASE
+)
 _NO_SUFFIX = FUNCTION_WORDS | {"all", "any", "each", "many", "my", "new", "old", "our", "text"}
 _MANY = re.compile(r"\b(?:all|every|each|everything|files)\b", re.IGNORECASE)
 _SORTED_BY = re.compile(r"\b(?:by|per|each|their|its|after|according to)\b([^.,;]*)", re.I)
@@ -43,6 +47,8 @@ class Places:
         match role:
             case "file":
                 found = [*self._existing_files, *self._patterns] or self._named_files
+                if self.sorts_by_answers:
+                    found = self._patterns or ["*"]
             case "folder":
                 found = self._existing_folders or self._named_folders
             case "new file":
@@ -59,6 +65,10 @@ class Places:
     def has_somewhere_to_go(self) -> bool:
         """Whether the request names a folder, and some other place."""
         return bool(self._named_folders) and len({*self._named_folders, *self._written}) > 1
+
+    @property
+    def sorts_by_answers(self) -> bool:
+        return bool(self._sorting_folders)
 
     @property
     def name_patterns(self) -> list[str]:
@@ -93,7 +103,8 @@ class Places:
                 if name.lower() not in FUNCTION_WORDS and not _NO_FOLDER.fullmatch(name):
                     named.append(name)
         for quoted in self.material.quoted:
-            if re.search(rf"(?:{_KIND}|into|called|named) .{re.escape(quoted)}", self._request):
+            name = re.escape(quoted)
+            if re.search(rf"(?:{_KIND}|into|called|named) .{name}|{name}. {_KIND}", self._request):
                 named.append(quoted)
         named = [name for name in named if name not in self._named_files]
         return list(dict.fromkeys(self._known_folder(name) or name for name in named))
@@ -113,10 +124,16 @@ class Places:
     def _existing_folders(self) -> list[str]:
         named = [folder for folder in self._named_folders if folder in self.folders]
         named += [posixpath.dirname(path) for path in self._written if "*" in path and "/" in path]
-        if named:
-            return named
-        mentioned = map(self._known_folder, re.findall(r"[\w-]+", self._request))
-        return list(dict.fromkeys(filter(None, mentioned)))
+        sources = [folder for folder in named if not self._is_a_destination(folder)]
+        if sources:
+            return sources
+        words = re.findall(r"[\w-]+", PATH.sub(" ", self._request))
+        mentioned = list(dict.fromkeys(filter(None, map(self._known_folder, words))))
+        return [one for one in mentioned if not self._is_a_destination(one)] or named
+
+    def _is_a_destination(self, folder: str) -> bool:
+        cue = rf"\b(?:{_TOWARDS})\s+{_FILLERS}\W?(?:[\w-]+/)*{re.escape(_last(folder))}\b(?![./]\w)"
+        return bool(re.search(cue, self._request, re.IGNORECASE))
 
     @cached_property
     def _existing_files(self) -> list[str]:
@@ -200,7 +217,7 @@ class Places:
         field_words = words_in(" ".join(fields))
         named = [name for name in self._named_folders if not words_in(name) & field_words]
         sources = {posixpath.dirname(pattern) for pattern in self._patterns}
-        folders = [name for name in named if name not in sources] or named or ["."]
+        folders = [name for name in named if name not in sources] or sorted(sources) or ["."]
         paths = [posixpath.join(one, references.to(field)) for one in folders for field in fields]
         return [path.removeprefix("./") + "/" for path in paths]
 

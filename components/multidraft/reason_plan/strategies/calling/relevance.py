@@ -19,7 +19,7 @@ IN_ARGUMENTS = 1
 
 _OF_ANY_REQUEST = frozenset(
     """i me my you your we our us can could would should will please s t if all any some each
-    given based specific certain particular get find""".split()  # noqa: SIM905
+    given based specific certain particular get find one up per every""".split()  # noqa: SIM905
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")

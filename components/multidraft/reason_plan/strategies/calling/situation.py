@@ -42,6 +42,7 @@ class Brief:
     orders: str = ""  # the task's, the recipe's and the strategy's
     hint: str = ""  # the part of the orders that may say which tools to use
     wants_a_number: bool = False
+    is_unfinished: bool = False  # its calls so far were to do it, and did not
     shown_whole: tuple[str, ...] = ()  # the tools that have nothing to add to `shown`
 
 
@@ -79,7 +80,9 @@ class Situation:
     @cached_property
     def operands(self) -> list[str]:
         """What a sum may use."""
-        numbers = sums.operands_in(PATH.sub(" ", self.material.text))
+        tried = [call.args for call in self.made if call.failure]
+        text = wording.lines(self.material.text, *map(as_text, leaves_in(tried)))
+        numbers = sums.operands_in(PATH.sub(" ", text))
         planned = self.offers({"type": "number"}, planned_only=True)
         return numbers + [offer.reference for offer in planned if not offer.each_of]
 
@@ -104,7 +107,7 @@ class Situation:
         overlaps = {name: self._overlap(name) for name in self.tools}
         for name in self.brief.shown_whole:
             overlaps.pop(name, None)
-        if len(overlaps) > 1 and not self.operands and not self.brief.wants_a_number:
+        if len(overlaps) > 1 and not self.operands and not self._is_arithmetic:
             overlaps.pop(sums.CALCULATOR, None)
         if not overlaps:
             return None
@@ -115,12 +118,15 @@ class Situation:
             overlap = self.vocabularies[name].overlap(self.open_words)
             return overlap + (IN_DESCRIPTION if self._has_a_place_for_each_path(name) else 0)
         has_been_used = any(call.tool.name == name for call in self._good_calls)
-        is_arithmetic = self.brief.wants_a_number or _ARITHMETIC.search(self.brief.request)
-        if has_been_used or not is_arithmetic or len(self.operands) < 2:
+        if has_been_used or not self._is_arithmetic or len(self.operands) < 2:
             return 0
         if len(self.tools) == 1:
             return FITS_AT_FIRST + IN_NAME
         return IN_NAME if self._good_calls else FITS_AT_FIRST
+
+    @property
+    def _is_arithmetic(self) -> bool:
+        return self.brief.wants_a_number or bool(_ARITHMETIC.search(self.brief.request))
 
     def _has_a_place_for_each_path(self, name: str) -> bool:
         """ "From here to there" speaks for a tool with two paths, whatever the verb."""
@@ -133,6 +139,8 @@ class Situation:
     def is_plainly_done(self) -> bool:
         """Whether nothing in the request is left, so that the model need not be asked."""
         if not self.made or self.made[-1].failure or self.odds is None:
+            return False
+        if self.brief.is_unfinished and self.made[-1].has_ended:
             return False
         if list(self.tools) == [sums.CALCULATOR]:  # numbers that are left over do not matter
             return not (self.left_over and re.search(r"\bthen\b", self.brief.request))

@@ -1,0 +1,218 @@
+"""The narrowed way to a tool call: what the model is offered, and what is made of its replies."""
+
+import json
+
+import pytest
+
+from multidraft.reason_plan.strategies.calling.material import Material
+from multidraft.reason_plan.strategies.calling.places import Places
+from multidraft.topology import Task
+from tests.fake_ollama import said
+from tests.pipeline import ask_once
+from tests.plans import tool
+from tests.tool_user import arguments_offered, asked_for, calling, choosing, summing, tools_offered
+from tests.world import drafter
+
+FUNCTIONS = """
+def book_room(city: str, nights: int, date: str = "", view: str = "", floor: int = 0) -> str:
+    "Book a hotel room."
+
+def exchange_rate(currency: str) -> float:
+    "Look up the rate of a currency."
+    return 1.5
+
+def guests(hotel: str) -> list[str]:
+    "List who stays at a hotel."
+    return ["Ines", "Omar"]
+
+def greet(name: str) -> str:
+    "Send a guest a greeting."
+"""
+BOOK = tool("mine:book_room")
+RATE = tool("mine:exchange_rate", effect="read")
+FILE_TOOLS = "".join(
+    map(tool, ["file_list", "file_read", "file_search", "file_write", "file_move"])
+)
+PARADIGMS = pytest.mark.parametrize("strategy", ["react", "planner", "rewoo"])
+
+
+@pytest.fixture
+def hotel(world):
+    world.mine(FUNCTIONS)
+    return world
+
+
+def shown_to_the_operator(result):
+    (question,) = result.questions
+    return list(question.calls) or [question.args]
+
+
+@PARADIGMS
+def test_a_tool_is_chosen_and_then_only_its_arguments_are_asked_for(hotel, ollama, strategy):
+    hotel.topology(drafter(strategy), BOOK, RATE)
+    ollama.script = calling(("book_room", {"city": "Lima", "nights": 3, "date": "2024-05-04"}))
+    result = ask_once(hotel, "Book a room in Lima for 3 nights from 4 May 2024")
+    assert shown_to_the_operator(result) == [{"city": "Lima", "nights": 3, "date": "2024-05-04"}]
+    choice, filling = ollama.calls
+    assert tools_offered(choice) == ["calculator", "book_room", "exchange_rate", "none"]
+    assert arguments_offered(filling)["nights"] == {"enum": [3, 4, 2024]}
+    assert "2024-05-04" in json.dumps(arguments_offered(filling)["date"])
+
+
+def test_no_two_paradigms_ask_for_arguments_in_the_same_words(hotel, ollama):
+    hotel.topology(*map(drafter, ["react", "planner", "rewoo"]), BOOK)
+    ollama.script = lambda call: calling(("book_room", {"city": "Lima", "nights": 3}))(call)
+    assert ask_once(hotel, "Book a room in Lima for 3 nights").questions
+    assert len({said(call) for call in ollama.calls if asked_for(call) == "calls"}) == 3
+
+
+def test_grammars_stay_small_with_fifty_tools(hotel, ollama):
+    others = [tool("mine:greet", name=f"tool_{number}") for number in range(49)]
+    hotel.topology(drafter("planner"), *others, BOOK)
+    ollama.script = calling(("book_room", {"city": "Lima", "nights": 3}))
+    result = ask_once(hotel, "Book a room in Lima for 3 nights")
+    assert shown_to_the_operator(result) == [{"city": "Lima", "nights": 3}]
+    assert len(tools_offered(ollama.calls[0])) == 6
+    assert max(len(json.dumps(call["format"])) for call in ollama.calls) < 1000
+
+
+def test_the_planner_with_two_file_tools_and_a_function_has_small_grammars(hotel, ollama):
+    hotel.write("city.txt", "Lima")
+    hotel.topology(drafter("planner"), tool("file_list"), tool("file_read"), BOOK)
+    reading = ("file_read", {"path": "city.txt"})
+    ollama.script = calling(reading, ("book_room", {"city": "${a}", "nights": 2}))
+    result = ask_once(hotel, "Read city.txt and book a room there for 2 nights")
+    assert shown_to_the_operator(result) == [{"city": "Lima", "nights": 2}]
+    assert max(len(json.dumps(call["format"])) for call in ollama.calls) < 1000
+
+
+@pytest.mark.parametrize(
+    ("text", "chance", "asks"),
+    [
+        ("Book a hotel room in Lima for 3 nights", 0.2, True),
+        ("Somewhere to sleep in Lima, 3 times", 0.7, False),
+        ("Somewhere to sleep in Lima, 3 times", 0.99, True),
+    ],
+    ids=["words overrule an unsure model", "an unsure model is not enough", "a sure one is"],
+)
+def test_the_requests_words_and_the_models_chances_both_count(hotel, ollama, text, chance, asks):
+    hotel.topology(drafter("planner"), BOOK)
+    choice = choosing({"book_room": chance, "none": 1 - chance})
+    ollama.play(choice, {"calls": [{"city": "Lima", "nights": 3}]}, {"tool": "none"})
+    assert bool(ask_once(hotel, text).questions) == asks
+
+
+def test_a_doubtful_tool_whose_arguments_are_made_up_does_not_fit(hotel, ollama):
+    hotel.topology(drafter("planner"), RATE)
+    ollama.play(choosing({"exchange_rate": 0.9, "none": 0.1}), {"calls": [{"currency": "USD"}]})
+    assert "no tool that fits" in ask_once(hotel, "How tall is the Eiffel Tower?").error
+
+
+def test_an_optional_argument_that_the_request_does_not_state_is_dropped(hotel, ollama):
+    hotel.topology(drafter("planner"), BOOK)
+    made_up = {"city": "Lima", "nights": 3, "view": "sea", "floor": 3}
+    ollama.script = calling(("book_room", made_up))
+    result = ask_once(hotel, "Book a room in Lima for 3 nights")
+    assert shown_to_the_operator(result) == [{"city": "Lima", "nights": 3}]
+
+
+def test_a_call_that_was_left_out_is_asked_for_and_one_approval_covers_both(hotel, ollama):
+    hotel.topology(drafter("planner"), BOOK)
+    lima = {"city": "Lima", "nights": 3}
+    oslo = {"city": "Oslo", "nights": 5}
+    ollama.play({"tool": "book_room"}, {"calls": [lima]}, {"calls": [oslo]})
+    result = ask_once(hotel, "Book a room in Lima for 3 nights, and in Oslo for 5")
+    assert shown_to_the_operator(result) == [lima, oslo]
+    assert "also has: Oslo; 5." in said(ollama.calls[2])
+
+
+def test_the_planner_asks_for_a_number_that_the_request_leaves_out(hotel, ollama):
+    hotel.topology(drafter("planner"), BOOK)
+    ollama.script = calling(("book_room", {}))
+    (question,) = ask_once(hotel, "Book a hotel room in Lima").questions
+    assert (question.kind, question.message) == ("input", "What is the nights for book_room?")
+
+
+@PARADIGMS
+def test_a_list_for_a_single_value_becomes_one_call_for_each_item(hotel, ollama, strategy):
+    hotel.topology(drafter(strategy), tool("mine:guests", effect="read"), tool("mine:greet"))
+    ollama.script = calling(("guests", {"hotel": "Astoria"}), ("greet", {"name": "${a}"}))
+    result = ask_once(hotel, "Greet the guests of the hotel Astoria")
+    assert shown_to_the_operator(result) == [{"name": "Ines"}, {"name": "Omar"}]
+
+
+@PARADIGMS
+def test_a_pattern_becomes_a_listing_and_one_call_for_each_file(world, ollama, strategy):
+    for name in ("a.pdf", "b.pdf", "c.txt"):
+        world.write(f"inbox/{name}", name)
+    world.topology(drafter(strategy), FILE_TOOLS)
+    ollama.script = calling(("file_move", {"path": "inbox/*.pdf", "to": "done/"}))
+    result = ask_once(world, "Move the PDFs in inbox to done")
+    moves = [{"path": f"inbox/{name}.pdf", "to": "done/"} for name in "ab"]
+    assert shown_to_the_operator(result) == moves
+
+
+@PARADIGMS
+def test_a_file_with_several_hits_is_moved_once_and_none_is_left_out(world, ollama, strategy):
+    world.write("mail/a.txt", "urgent\n" * 60)
+    world.write("mail/b.txt", "urgent")
+    world.topology(drafter(strategy), FILE_TOOLS)
+    search = ("file_search", {"text": "urgent", "path": "mail"})
+    ollama.script = calling(search, ("file_move", {"path": "${a.path}", "to": "hot/"}))
+    result = ask_once(world, 'Move the files in mail that contain "urgent" to hot')
+    assert [call["path"] for call in shown_to_the_operator(result)] == ["mail/a.txt", "mail/b.txt"]
+
+
+def test_a_sum_may_use_only_the_requests_numbers(world, ollama):
+    world.topology(drafter("planner"))
+    ollama.script = calling(summing("550*10%"))
+    assert ask_once(world, "What is 10% of 550?").answer == 55
+    (call,) = ollama.calls
+    assert "(10|550|100|10%)" in call["format"]["properties"]["expression"]["pattern"]
+
+
+def material(text):
+    return Material(text, Task().conventions)
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("at 8% of $20,000", [8, 0.08, 20000]),
+        ("1.5 million, or three", [1.5, 1500000, 3]),
+        ("9.8 m/s^2 from -4", [9.8, -4]),
+        ("the 14th century", [14]),
+    ],
+)
+def test_numbers_are_offered_as_written_and_as_meant(text, numbers):
+    assert material(text).numbers == numbers
+
+
+FILES = ["notes.txt", "inbox/a.pdf", "inbox/memo.txt", "My Files/tax return.pdf", "logs/x.log"]
+
+
+@pytest.mark.parametrize(
+    ("text", "role", "options"),
+    [
+        ("Move memo.txt to done", "file", ["inbox/memo.txt"]),
+        ("Move memo.txt to done", "destination", ["done/"]),
+        ("Rename memo.txt to new.txt", "destination", ["inbox/new.txt"]),
+        ("Move the PDFs from Inbox into a folder called old", "file", ["inbox/*.pdf"]),
+        ("Move logs/*.log to old", "file", ["logs/*.log"]),
+        ('Move "My Files/tax return.pdf" to the "Old Stuff" folder', "destination", ["Old Stuff/"]),
+        ('Copy "tax return.pdf" to logs', "file", ["My Files/tax return.pdf"]),
+        ("Move nothing.txt to done", "file", ["nothing.txt"]),
+        (
+            "File the invoices in inbox into filed by supplier",
+            "destination",
+            ["filed/${supplier}/"],
+        ),
+        ("File inbox by month", "destination", ["inbox/${date_month}/"]),
+        ('Write "hi" to a.txt in logs', "new file", ["logs/a.txt"]),
+    ],
+)
+def test_the_paths_on_offer_are_those_that_the_request_can_mean(text, role, options):
+    places = Places(
+        material(text), FILES, ["inbox", "logs", "My Files"], ["supplier", "date_month"]
+    )
+    assert places.options(role) == options
