@@ -34,3 +34,19 @@ Feature: A real model
     Given a topology whose Episodic Memory has a real embedding model
     When a text too long for that model, "my car won't start" and "a recipe for pancakes" are remembered
     Then recalling "dead automobile engine" finds "my car won't start" first
+
+  Scenario: The default planner drafts a plan with file tools and a function of two arguments
+    Given a planner with file_list, file_read and a function that appends a line to a file
+    When "Append the line 'milk' to list.txt" is asked
+    Then the operator is asked to approve a call of "append" with "milk"
+
+  Scenario: llama.cpp answers within a schema, with likelihoods, in its slots, behind a key
+    Given a real llama.cpp with the same model, and a voice that must answer "yes" or "no"
+    When "Is ice cold?" is asked
+    Then each draft is "yes" or "no", with a likelihood, from a call to a server of 2 slots
+    And the server's key is nowhere in the home
+
+  Scenario: An input beyond llama.cpp's context is an error too
+    Given a real llama.cpp with the same model, and a voice that must answer "yes" or "no"
+    When an input of 300 long words is asked
+    Then the request has failed with "overflows the server's context"

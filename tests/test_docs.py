@@ -61,6 +61,7 @@ def recipe_keys():
 NAMES_BY_PAGE = {
     "topology": topology_keys(),
     "tools": {*keys_of(spec.Tool), *registered("tool")} - {"options"},
+    "model": keys_of(spec.Server),
     "plans": keys_of(Plan, Step),
     "recipes": recipe_keys(),
     "voices": {*registered("reader"), *registered("strategy"), *registered("check")},
@@ -121,6 +122,7 @@ def test_the_topologies_in_the_docs_and_examples_are_sound(world):
         + blocks("voices", "toml")
         + blocks("tools", "toml")
         + blocks("memory", "toml")
+        + blocks("model", "toml")
     )
     files = [world.write(f"{n}.toml", text) for n, text in enumerate(written)]
     files += ROOT.glob("examples/*/multidraft.toml")

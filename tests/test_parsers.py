@@ -36,7 +36,7 @@ from multidraft.log import codec
 from multidraft.log.connections import parse_url
 from multidraft.model import replies
 from multidraft.model.grammar import fit_schema
-from multidraft.reason_plan.strategies import calls
+from multidraft.reason_plan.strategies.calling import replies as calls
 from multidraft.runtime.wake import Interest
 from multidraft.tools.calculator import calculate, operand
 from multidraft.topology import Task, load, spec

@@ -8,6 +8,8 @@ from pytest_bdd import given, parsers, scenarios, then, when
 
 from multidraft.base.errors import ModelUnavailable
 from multidraft.model.ollama import downloads, local, models, setup
+from tests import llama_cpp
+from tests.plans import tool
 from tests.world import drafter, need, until
 
 scenarios("live_model.feature")
@@ -136,3 +138,50 @@ def failed(world, result, message):
 def cancelled(world, result):
     assert [row.record.error for row in world.rows("call.", "call_ended")] == ["cancelled", None]
     assert result.state == "done"
+
+
+@given("a planner with file_list, file_read and a function that appends a line to a file")
+def planner_with_three_tools(world):
+    world.topology(drafter("planner"), tool("file_list"), tool("file_read"), tool("mine:append"))
+
+
+@then(parsers.parse('the operator is asked to approve a call of "{name}" with "{value}"'))
+def asked_to_approve(result, name, value):
+    (question,) = result.questions
+    assert question.tool == name
+    assert value in str(question.args or question.calls)
+
+
+@pytest.fixture(scope="module")
+def llama_url(real_host):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("OLLAMA_HOST", real_host)
+        with llama_cpp.serving(MODEL) as url:
+            monkeypatch.undo()
+            yield url
+
+
+@given('a real llama.cpp with the same model, and a voice that must answer "yes" or "no"')
+def on_llama_cpp(world, llama_url, monkeypatch):
+    monkeypatch.setenv("BOX_KEY", llama_cpp.KEY)
+    monkeypatch.delenv("MULTIDRAFT_MODEL")
+    server = f'[[server]]\nname = "box"\napi = "openai"\nurl = "{llama_url}"\nkey = "$BOX_KEY"'
+    world.topology('[task]\nschema = { enum = ["yes", "no"] }', server, drafter("direct"))
+
+
+@then('each draft is "yes" or "no", with a likelihood, from a call to a server of 2 slots')
+def weighed_on_llama_cpp(world, result):
+    (draft,) = result.drafts
+    assert draft.answer in ("yes", "no")
+    assert 0 < draft.likelihood["answer"] < 1
+    (call,) = world.rows("call.", "call")
+    assert (call.record.server, call.record.model, call.record.slots) == ("box", MODEL, 2)
+    assert call.record.digest
+    assert result.usage.prompt_tokens > 0
+
+
+@then("the server's key is nowhere in the home")
+def no_key(world):
+    files = [path for path in world.home.path.rglob("*") if path.is_file()]
+    assert files
+    assert [path for path in files if llama_cpp.KEY.encode() in path.read_bytes()] == []

@@ -1,4 +1,4 @@
-"""Thirty chores, written by a model, each with two sets of values and the files it should leave."""
+"""Fifty chores, written by a model, each with two sets of values and the files it should leave."""
 
 import re
 from collections.abc import Callable
@@ -106,7 +106,7 @@ def rows_with(file: str, value: str) -> str:
     return "\n".join([header, *(row for row in rows if value in row.split(","))])
 
 
-CHORES = [
+TUNED_ON = [
     Chore(
         "Move {} to the {} folder.",
         (("notes.txt", "archive"), ("todo.txt", "done")),
@@ -265,5 +265,114 @@ CHORES = [
         "Take {} out of {} and put it in {}.",
         (("report.pdf", "inbox", "archive"), ("manual.pdf", "downloads", "inbox")),
         lambda file, folder, to: moved([f"{folder}/{file}"], to),
+    ),
+]
+
+HELD_OUT = [
+    Chore(
+        "Please move {} over to {}.",
+        (("inbox/photo.jpg", "archive"), ("inbox/logo.png", "downloads")),
+        lambda file, to: moved([file], to),
+    ),
+    Chore(
+        "{} belongs in {}. Move it there.",
+        (("manual.pdf", "archive"), ("beach.jpg", "inbox")),
+        lambda file, to: moved([f"downloads/{file}"], to),
+    ),
+    Chore(
+        "Change the name of {} to {}.",
+        (("draft.md", "final.md"), ("notes.txt", "jottings.txt")),
+        renamed,
+    ),
+    Chore(
+        "Duplicate {} as {}.",
+        (("data/sales.csv", "data/sales-2024.csv"), ("data/costs.csv", "data/budget.csv")),
+        lambda old, new: {new: DESK[old]},
+    ),
+    Chore(
+        "Copy everything in {} to {}.",
+        (("mail", "keep"), ("data", "spare")),
+        lambda folder, to: copied(matching(f"{folder}/*"), to),
+    ),
+    Chore(
+        "Move {} to {}.",
+        (("logs/*.log", "archive"), ("data/*.csv", "old")),
+        lambda pattern, to: moved(matching(pattern), to),
+    ),
+    Chore(
+        "Archive the {} files from {} in {}.",
+        (("csv", "data", "archive"), ("txt", "mail", "attic")),
+        lambda kind, folder, to: moved(matching(f"{folder}/*.{kind}"), to),
+    ),
+    Chore(
+        "Move each invoice from invoices to a folder for its {} under {}.",
+        (("supplier", "vendors"), ("supplier", "firms")),
+        lambda by, to: filed(to, by),
+    ),
+    Chore(
+        "Organise the invoices folder by {} into {}.",
+        (("month", "monthly"), ("year", "yearly")),
+        lambda by, to: filed(to, by),
+    ),
+    Chore(
+        'Leave a note in {} saying "{}".',
+        (("fridge.txt", "Out of butter"), ("desk.txt", "Key is with Ben")),
+        lambda file, text: {file: text},
+    ),
+    Chore(
+        'Replace the contents of {} with "{}".',
+        (("todo.txt", "nothing left"), ("notes.txt", "all done")),
+        lambda file, text: {file: text},
+    ),
+    Chore(
+        'Append "{}" to {}.',
+        (("restarted", "logs/db.log"), ("Bring slides.", "inbox/memo.txt")),
+        lambda line, file: {file: DESK[file] + line},
+    ),
+    Chore(
+        "What is the total {} in {}? Write it to {}.",
+        (("price", "costs.csv", "sum.txt"), ("amount", "sales.csv", "takings.txt")),
+        lambda column, file, to: {to: number(total(f"data/{file}", column))},
+    ),
+    Chore(
+        "Record how many lines {} has in {}.",
+        (("logs/app.log", "lines.txt"), ("todo.txt", "tasks.txt")),
+        lambda file, to: {to: number(len(DESK[file].splitlines()))},
+    ),
+    Chore(
+        'Search {} for "{}" and copy the matching files to {}.',
+        (("logs", "stopped", "review"), ("mail", "roof", "house")),
+        lambda folder, word, to: copied(containing(folder, word), to),
+    ),
+    Chore(
+        "Extract the rows with {} {} from {} into {}.",
+        (
+            ("region", "south", "data/sales.csv", "south.csv"),
+            ("item", "paper", "data/costs.csv", "paper.csv"),
+        ),
+        lambda _, value, file, to: {to: rows_with(file, value)},
+    ),
+    Chore(
+        "Copy {} to {}, then rename {} to {}.",
+        (("draft.md", "archive", "notes.txt", "old.md"), ("todo.txt", "mail", "draft.md", "v1.md")),
+        lambda file, to, old, new: copied([file], to) | renamed(old, new),
+    ),
+    Chore(
+        "Copy {}, {} and {} into {}.",
+        (
+            ("notes.txt", "todo.txt", "draft.md", "usb"),
+            ("inbox/memo.txt", "mail/ben.txt", "notes.txt", "share"),
+        ),
+        lambda one, two, three, to: copied([one, two, three], to),
+    ),
+    Chore(
+        "Save {} divided by {} in {}.",
+        ((360, 8, "share.txt"), (150, 6, "each.txt")),
+        lambda one, other, to: {to: number(one / other)},
+    ),
+    Chore(
+        "Print {} in colour.",
+        (("inbox/report.pdf",), ("downloads/manual.pdf",)),
+        lambda file: {},
     ),
 ]

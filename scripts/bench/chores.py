@@ -13,14 +13,13 @@ import time
 from pathlib import Path
 
 import click
-from chore_list import CHORES, DESK, Chore, Files
+from chore_list import DESK, HELD_OUT, TUNED_ON, Chore, Files
 from data import Row, read_lines
 
 import multidraft
 
 HERE = Path(__file__).with_name("desk")
 INVOICE_JOB = Path(__file__).parents[2] / "examples/filing/invoices.toml"
-TUNED_ON = CHORES[::3]
 LEARNED = 'name = "chores"\n[[episodic]]\n[[reason_plan]]\nstrategy = "precedent"\n'
 
 
@@ -96,10 +95,12 @@ def measured(chore: Chore, strategy: str, model: str) -> Row:
 @click.argument("out", type=Path)
 @click.option("--model", default="smollm2-1.7b")
 @click.option("--strategy", default="planner")
-@click.option("--tune", is_flag=True, help="Take the ten that were tuned on, and not the others.")
+@click.option(
+    "--tune", is_flag=True, help="Take the thirty that were tuned on, and not the others."
+)
 def main(out: Path, model: str, strategy: str, tune: bool) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    chores = [chore for chore in CHORES if (chore in TUNED_ON) == tune]
+    chores = TUNED_ON if tune else HELD_OUT
     file = out / f"chores-{strategy}{'-tune' if tune else ''}.jsonl"
     with file.open("a") as lines:
         for chore in chores[len(read_lines(file)) :]:

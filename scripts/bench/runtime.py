@@ -19,6 +19,8 @@ import psutil
 from data import read_lines
 from workload import Job, cpu_seconds, new_job
 
+import multidraft
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 LANGGRAPH = ("langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2")
@@ -131,6 +133,31 @@ def scale() -> None:
 def _fill(job: Job, requests: int) -> None:
     while job.requests < requests:
         job.batch(min(requests - job.requests, LARGEST_BATCH))
+
+
+@main.command()
+def chain() -> None:
+    """How the time of a plan whose steps each wait for the last grows with its length."""
+    with new_job() as job:
+        job.run("spawn", "--detach")
+        seconds: dict[int, list[float]] = {250: [], 1000: []}
+        with multidraft.open(home=job.home) as mind:
+            for _ in range(3):
+                for length, times in seconds.items():
+                    started = time.perf_counter()
+                    assert mind.run(_counting_to(length)).answer == length
+                    times.append(time.perf_counter() - started)
+    short, long = map(statistics.median, seconds.values())
+    show({"steps": list(seconds), "seconds": [short, long], "ratio": long / short})
+
+
+def _counting_to(length: int) -> dict[str, Any]:
+    sums = ["1", *(f"${{{number}}} + 1" for number in range(length - 1))]
+    steps = [
+        {"id": number, "tool": "calculator", "args": {"expression": expression}}
+        for number, expression in enumerate(sums)
+    ]
+    return {"steps": steps}
 
 
 @main.command("model")

@@ -88,7 +88,7 @@ def file_search(
     first_only: bool = False,
     workspace: Workspace,
 ) -> list[Hit]:
-    """Find the lines of files that contain a text."""
+    """Find the lines of files that contain or mention a text."""
     from multidraft.formats.patterns import Pattern  # slow to import, and each call is a process
 
     wanted = Pattern(text if regex else re.escape(text), ignore_case=True)

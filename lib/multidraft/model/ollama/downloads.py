@@ -61,31 +61,36 @@ def download_ollama(report: Reporter) -> local.Install:
     prefix = local.cache_folder() / "ollama"
     report.say(f"Downloading Ollama's CPU build from conda-forge (about 30 MB) into {prefix}")
     try:
-        import rattler  # optional
+        install_from_conda_forge("ollama * cpu*", prefix)
     except ImportError:
         raise Error(_NEEDS_EXTRA) from None
-    packages = local.cache_folder() / "packages"
-
-    async def solve_and_install() -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            ["ollama * cpu*"],
-            gateway=rattler.Gateway(cache_dir=packages / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, prefix, cache_dir=packages, show_progress=True)
-
-    try:
-        asyncio.run(solve_and_install())
     except Exception as error:
         raise Error(
             f"could not download Ollama: {describe(error)[:200]}. "
             "Check the network, or install it from ollama.com and run this again."
         ) from None
-    shutil.rmtree(packages, ignore_errors=True)
     return local.Install(
         program=str(prefix / "bin" / "ollama"), models=str(local.cache_folder() / "models")
     )
+
+
+def install_from_conda_forge(package: str, prefix: Path) -> None:
+    """Needs no conda. `package` is a match specification."""
+    import rattler  # optional
+
+    downloaded = prefix.with_name(f"{prefix.name}-packages")
+
+    async def solve_and_install() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [package],
+            gateway=rattler.Gateway(cache_dir=downloaded / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloaded, show_progress=True)
+
+    asyncio.run(solve_and_install())
+    shutil.rmtree(downloaded, ignore_errors=True)
 
 
 def download_model(name: str, report: Reporter) -> None:

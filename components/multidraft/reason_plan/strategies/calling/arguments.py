@@ -40,6 +40,17 @@ class Arguments:
     def required(self) -> list[str]:
         return [name for name in self.parameters if name in self.tool.schema.get("required", ())]
 
+    @property
+    def wanted(self) -> list[str]:
+        """The required arguments, and the optional numbers that the request names in full."""
+        named = [
+            name
+            for name in self.narrowed
+            if _is_number(self.parameters[name]) and self.paths
+            if words_in(name) and words_in(name) <= self.material.words
+        ]
+        return list(dict.fromkeys([*self.required, *named]))
+
     @cached_property
     def narrowed(self) -> dict[str, Schema]:
         """An optional argument that the material has no value for is left out."""

@@ -95,7 +95,7 @@ class Caller:
 
         question = manners.which_arguments(self._brief.shown, self.made, tool)
         most = MOST_CALLS if now.material.may_ask_for_several else 1
-        schema = self._manner.schema(arguments.narrowed, arguments.required, 1, most)
+        schema = self._manner.schema(arguments.narrowed, arguments.wanted, 1, most)
         reply = self._context.ask(self._messages([question], tool), schema=schema, raw=True)
         written = _argument_sets(reply)
         if not written:
@@ -197,7 +197,7 @@ class Caller:
                 break
             so_far = self._manner.reply(arguments.tool, written, cases=())
             turns = [question, so_far, manners.which_others(left_over)]
-            schema = self._manner.schema(arguments.narrowed, arguments.required, 0, MOST_CALLS)
+            schema = self._manner.schema(arguments.narrowed, arguments.wanted, 0, MOST_CALLS)
             reply = self._context.ask(
                 self._messages(turns, arguments.tool), schema=schema, raw=True
             )

@@ -24,6 +24,8 @@ from multidraft.reason_plan.strategies.calling.relevance import (
     words_in,
 )
 
+_THEN = re.compile(r"\b(?:then|after that|afterwards)\b", re.IGNORECASE)
+_OF_ANY_FILE_TOOL = {"file"}
 _ACKNOWLEDGEMENT = re.compile(r"ok|done|true|null|", re.IGNORECASE)
 _ARITHMETIC = re.compile(
     r"""[0-9]\s*[+*/x^]\s*[0-9] | [0-9]\s-\s[0-9] | % | \bhow\s(?:many|much|long|far|old)\b
@@ -70,9 +72,29 @@ class Situation:
         return list(leaves_in([[call.args, call.for_each] for call in self._good_calls]))
 
     @cached_property
+    def _stages(self) -> list[str]:
+        """A request with "then" in it is taken a part at a time, if each names a write."""
+        parts = _THEN.split(self.brief.request)
+        writers = [self.vocabularies[n] for n, tool in self.tools.items() if tool.effect != "read"]
+
+        def names_a_write(part: str) -> bool:
+            words = Material(part, self.conventions).words - _OF_ANY_FILE_TOOL
+            return any(writer.overlap(words) >= IN_DESCRIPTION for writer in writers)
+
+        return parts if all(map(names_a_write, parts)) else [self.brief.request]
+
+    @property
+    def _writes(self) -> int:
+        return sum(call.tool.effect != "read" for call in self._good_calls)
+
+    @cached_property
     def open_words(self) -> set[str]:
         """The request's words that no call so far accounts for."""
-        words = self.material.words | words_in(self.brief.hint)
+        words = self.material.words
+        if len(self._stages) > 1:
+            stage = self._stages[min(self._writes, len(self._stages) - 1)]
+            words = Material(stage, self.conventions).words
+        words = words | words_in(self.brief.hint)
         for call in self._good_calls:
             words -= Vocabulary.of(call.tool).weights.keys()
         return words - words_in(" ".join(one for one in self.used_values if isinstance(one, str)))
@@ -129,21 +151,26 @@ class Situation:
         return self.brief.wants_a_number or bool(_ARITHMETIC.search(self.brief.request))
 
     def _has_a_place_for_each_path(self, name: str) -> bool:
-        """ "From here to there" speaks for a tool with two paths, whatever the verb."""
-        paths = sum(bool(role_of(part)) for part in fields_of(self.tools[name].schema).values())
-        if paths < 2 or any(call.tool.effect != "read" for call in self._good_calls):
+        """Two places speak for a tool with two paths, whatever the verb."""
+        roles = [role_of(part) for part in fields_of(self.tools[name].schema).values()]
+        places = Places(self.material, None)
+        if self._writes:
             return False
-        return Places(self.material, None).has_somewhere_to_go
+        if self.unused_read and "new file" in roles:  # and so does a name that no read has used
+            return bool(set(places.options("new file")).intersection(self.left_over))
+        return sum(map(bool, roles)) > 1 and places.has_somewhere_to_go
 
     @property
     def is_plainly_done(self) -> bool:
         """Whether nothing in the request is left, so that the model need not be asked."""
         if not self.made or self.made[-1].failure or self.odds is None:
             return False
+        if 0 < self._writes < len(self._stages):
+            return False
         if self.brief.is_unfinished and self.made[-1].has_ended:
             return False
         if list(self.tools) == [sums.CALCULATOR]:  # numbers that are left over do not matter
-            return not (self.left_over and re.search(r"\bthen\b", self.brief.request))
+            return not (self.left_over and _THEN.search(self.brief.request))
         last = self.made[-1]
         if last.has_ended and _has_news(last.result):
             return False

@@ -37,8 +37,8 @@ class WorkspaceView:
         if tool.effect != "read" and "file" in roles:
             return True
         nothing_writes = all(other.effect == "read" for other in self._context.tools.values())
-        names_its_files = material.paths and all("*" not in path for path in material.paths)
-        return nothing_writes or not names_its_files
+        is_exact = material.paths and all("/" in one and "*" not in one for one in material.paths)
+        return nothing_writes or not is_exact
 
     @property
     def files(self) -> list[str]:
