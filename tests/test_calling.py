@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from multidraft.formats.extension_api import ToolInfo
+from multidraft.reason_plan.strategies.calling.arguments import Arguments
 from multidraft.reason_plan.strategies.calling.material import Material
-from multidraft.reason_plan.strategies.calling.places import Places
+from multidraft.reason_plan.strategies.calling.places import Places, with_names_quoted
 from multidraft.topology import Task
 from tests.fake_ollama import said
 from tests.pipeline import ask_once
@@ -130,7 +132,10 @@ def test_the_planner_asks_for_a_number_that_the_request_leaves_out(hotel, ollama
     hotel.topology(drafter("planner"), BOOK)
     ollama.script = calling(("book_room", {}))
     (question,) = ask_once(hotel, "Book a hotel room in Lima").questions
-    assert (question.kind, question.message) == ("input", "What is the nights for book_room?")
+    assert (question.kind, question.message) == (
+        "input",
+        'What is book_room to be given as "nights"?',
+    )
 
 
 @PARADIGMS
@@ -163,12 +168,82 @@ def test_a_file_with_several_hits_is_moved_once_and_none_is_left_out(world, olla
     assert [call["path"] for call in shown_to_the_operator(result)] == ["mail/a.txt", "mail/b.txt"]
 
 
+@PARADIGMS
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("Move the files in inbox that are old to done", 'may not heed "that are old to done"'),
+        ("Don't move the files in inbox to done", 'says "Don\'t"'),
+        ("Move the files in inbox from 2023 to done", "makes no use of: 2023"),
+    ],
+)
+def test_a_write_that_may_have_missed_a_condition_asks_whatever_the_policy(
+    world, ollama, strategy, text, doubt
+):
+    world.write("inbox/a.txt", "")
+    move = tool("file_move", policy="allow", when_untrusted="allow")
+    world.topology(drafter(strategy), tool("file_list"), move)
+    ollama.script = calling(("file_move", {"path": "inbox/*", "to": "done/"}))
+    (question,) = ask_once(world, text).questions
+    assert doubt in question.message
+
+
+def test_such_a_word_in_a_text_that_is_to_be_written_is_no_condition(world, ollama):
+    world.topology(drafter("planner"), tool("file_write", policy="allow"))
+    ollama.script = calling(("file_write", {"path": "a.txt", "content": "do not enter"}))
+    assert ask_once(world, 'Write "do not enter" to a.txt').state == "done"
+
+
 def test_a_sum_may_use_only_the_requests_numbers(world, ollama):
     world.topology(drafter("planner"))
     ollama.script = calling(summing("550*10%"))
     assert ask_once(world, "What is 10% of 550?").answer == 55
     (call,) = ollama.calls
     assert "(10|550|100|10%)" in call["format"]["properties"]["expression"]["pattern"]
+
+
+def test_files_that_are_excepted_are_not_taken_for_those_that_are_meant(world, ollama):
+    world.write("inbox/b.pdf", "")
+    world.topology(drafter("planner"), FILE_TOOLS)
+    ollama.script = calling(("file_move", {"path": "inbox/b.pdf", "to": "done/"}))
+    result = ask_once(world, "Move the PDFs in inbox except b.pdf to done")
+    assert 'cannot leave files out, as "except" asks' in result.error
+
+
+def test_a_pattern_takes_any_case_and_fails_if_it_fits_no_file(world, ollama):
+    world.write("inbox/a.pdf", "")
+    world.write("inbox/B.PDF", "")
+    world.topology(drafter("planner"), FILE_TOOLS)
+    ollama.script = calling(("file_move", {"path": "inbox/*.pdf", "to": "done/"}))
+    assert len(shown_to_the_operator(ask_once(world, "Move the PDFs in inbox to done"))) == 2
+    ollama.script = calling(("file_move", {"path": "inbox/*.docx", "to": "done/"}))
+    assert "should be non-empty" in ask_once(world, "Move the docx files in inbox to done").error
+
+
+@pytest.mark.parametrize(
+    ("text", "about", "offered"),
+    [
+        ("Set it to minus 18", "", {"enum": [18, -18]}),
+        ("Set it to twenty-five", "", {"type": "number"}),
+        ("Set it to 1 500", "", {"type": "number"}),
+        ("Set it to 1/2", "", {"type": "number"}),
+        ("Set it to 2 hours", "In minutes.", {"enum": [120]}),
+        ("Set it to an hour", "In minutes.", {"enum": [60]}),
+        ("Set it to 1.5 MB", "In bytes.", {"enum": [1500000]}),
+    ],
+)
+def test_no_wrong_number_is_forced_on_the_model(text, about, offered):
+    schema = {"properties": {"x": {"type": "number", "description": about}}, "required": ["x"]}
+    arguments = Arguments(ToolInfo("set", "", schema, "write", False), material(text))
+    assert arguments.narrowed["x"] == offered
+
+
+def test_no_date_is_forced_beside_one_that_is_relative():
+    schema = {"properties": {"date": {"type": "string"}}, "required": ["date"]}
+    moved = material("It has moved from 3 May 2027 to tomorrow")
+    assert (
+        "enum" not in Arguments(ToolInfo("set", "", schema, "write", False), moved).narrowed["date"]
+    )
 
 
 def material(text):
@@ -189,18 +264,32 @@ def test_numbers_are_offered_as_written_and_as_meant(text, numbers):
 
 
 FILES = ["notes.txt", "inbox/a.pdf", "inbox/memo.txt", "My Files/tax return.pdf", "logs/x.log"]
+FILES += ["A.txt", "docs/Q&A.txt", "docs/my memo.txt", "docs/memo(1).txt", "docs/Makefile"]
 
 
 @pytest.mark.parametrize(
     ("text", "role", "options"),
     [
         ("Move memo.txt to done", "file", ["inbox/memo.txt"]),
+        ("Add memo.txt to new.txt", "any", ["inbox/memo.txt", "new.txt"]),
         ("Move memo.txt to done", "destination", ["done/"]),
         ("Rename memo.txt to new.txt", "destination", ["inbox/new.txt"]),
         ("Move the PDFs from Inbox into a folder called old", "file", ["inbox/*.pdf"]),
         ("Move logs/*.log to old", "file", ["logs/*.log"]),
         ('Move "My Files/tax return.pdf" to the "Old Stuff" folder', "destination", ["Old Stuff/"]),
         ('Copy "tax return.pdf" to logs', "file", ["My Files/tax return.pdf"]),
+        ("Read docs/Q&A.txt", "file", ["docs/Q&A.txt"]),
+        ("Read docs/my memo.txt", "file", ["docs/my memo.txt"]),
+        ("Move memo(1).txt to done", "file", ["docs/memo(1).txt"]),
+        ("Move Makefile to done", "file", ["docs/Makefile"]),
+        ("Move the PDFs in My Files to done", "file", ["My Files/*.pdf"]),
+        ("Move the docx files in inbox to done", "file", ["inbox/*.docx"]),
+        ('Move notes.txt to "Paid Bills"', "destination", ["Paid Bills/"]),
+        (
+            "File inbox into x by date month and supplier",
+            "destination",
+            ["x/${date_month}/${supplier}/"],
+        ),
         ("Move nothing.txt to done", "file", ["nothing.txt"]),
         (
             "File the invoices in inbox into filed by supplier",
@@ -212,7 +301,6 @@ FILES = ["notes.txt", "inbox/a.pdf", "inbox/memo.txt", "My Files/tax return.pdf"
     ],
 )
 def test_the_paths_on_offer_are_those_that_the_request_can_mean(text, role, options):
-    places = Places(
-        material(text), FILES, ["inbox", "logs", "My Files"], ["supplier", "date_month"]
-    )
-    assert places.options(role) == options
+    folders = ["inbox", "logs", "My Files", "docs"]
+    request = with_names_quoted(material(text), FILES + folders)
+    assert Places(request, FILES, folders, ["supplier", "date_month"]).options(role) == options

@@ -54,6 +54,14 @@ def open_request(page, request):
     page.evaluate("request => { location.hash = '#/requests/' + request }", request)
 
 
+def test_one_approval_shows_each_call_of_a_set(module_world, mind, questions):
+    mind.run(plan(appending("a", "${item}", for_each=["<b>x</b>", "y"])))
+    expect(questions.get_by_text("All 2 calls")).to_be_visible()
+    expect(questions.locator(".calls li")).to_have_text([re.compile("<b>x</b>"), re.compile("y")])
+    button(questions, "Approve").click()
+    until(lambda: sorted(lines(module_world)) == ["<b>x</b>", "y"])
+
+
 def test_an_approval_with_its_diff_which_a_viewer_can_only_see(module_world, served, mind, visit):
     request = mind.run(plan(sums("s", "6 * 7"), appending("a", "<b>${s}</b>"))).request
     page = visit(served.read_only_link, PHONE)

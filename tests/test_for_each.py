@@ -8,7 +8,7 @@ from multidraft.cli.steps import question_text
 from multidraft.story.plan_state import PlanState
 from tests.pipeline import Pipeline, run_once
 from tests.plans import GIVE, appending, gate, lines, plan, step, sums, tool, write
-from tests.tool_user import calling
+from tests.tool_user import arguments_offered, calling
 from tests.world import drafter, until
 
 FIND = step("find", "file_list", {"path": "inbox"})
@@ -119,7 +119,15 @@ def test_more_items_than_the_budget_has_steps_cause_no_effect(inbox):
 
 def test_a_result_that_is_no_list_fails_the_step(inbox):
     result = run_once(inbox, plan(FIND, MOVE | {"for_each": "${find}"}))
-    assert "for_each needs a list, and ${find} is {" in result.error
+    assert "${find} is none. Use one of: ${find.bytes}, ${find.files}" in result.error
+    unknown = [step("find", "give", {"value": 7}), MOVE | {"for_each": "${find}"}]
+    inbox.topology(GIVE, tool("file_move"))
+    assert "for_each needs a list, and ${find} is 7" in run_once(inbox, plan(*unknown)).error
+
+
+def test_a_set_that_would_give_many_files_one_name_moves_none(inbox):
+    result = run_once(inbox, plan(FIND, MOVE | {"args": {"path": "${item}", "to": "v1.2"}}))
+    assert '3 files would be named "v1.2"' in result.error
 
 
 def test_text_in_place_of_a_list_is_refused():
@@ -171,17 +179,19 @@ def moving(name):
 
 @pytest.mark.parametrize(
     "steps",
-    [[moving(name) for name in "abc"], [FIND, MOVE | {"args": {"path": "${item}", "to": "done"}}]],
+    [[moving(name) for name in "abc"], [FIND, MOVE | {"args": {"path": "${item}", "to": "x/y/"}}]],
     ids=["three steps", "three items"],
 )
 @pytest.mark.parametrize("strategy", ["planner", "react"])
 def test_siblings_that_fail_alike_get_one_repair_and_one_approval(inbox, ollama, steps, strategy):
     move = tool("file_move", policy="allow", when_untrusted="allow", when_repeated="allow")
     inbox.topology(drafter(strategy), tool("file_list"), move)
+    inbox.write("x", "a file, where a folder is needed")
     ollama.script = calling(("file_move", MOVES[0]))
     result = run_once(inbox, plan(*steps, objective="Move the files in inbox to done"))
     assert (result.error, files(inbox, "done")) == (None, ["a.txt", "b.txt", "c.txt"])
     assert len(inbox.rows("action.", "opened")) == 2
+    assert arguments_offered(ollama.calls[1])["path"] == {"enum": ["inbox/a.txt"]}
     assert result.answer in ({"path": "done/c.txt"}, [{"path": f"done/{n}.txt"} for n in "abc"])
     assert broken_rules(inbox, result) == []
 

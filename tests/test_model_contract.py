@@ -237,6 +237,12 @@ def test_a_key_that_the_server_repeats_reaches_no_error_and_no_row(
     assert "sk-" not in f"{raised.value} {[row.record for row in world.rows('call.')]}"
 
 
+def test_a_key_that_a_reply_repeats_is_taken_out(world, server, keyed_context):
+    server.play(Reply(("It is ", KEY[:5], KEY[5:]), thinking=KEY))
+    assert keyed_context().ask("hi") == "It is [key]"
+    assert endings(world)[0].thinking == "[key]"
+
+
 # Log-probabilities
 
 COLOURS = {"enum": ["red", "green", "grey"]}

@@ -36,7 +36,8 @@ from multidraft.log import codec
 from multidraft.log.connections import parse_url
 from multidraft.model import replies
 from multidraft.model.grammar import fit_schema
-from multidraft.reason_plan.strategies.calling import replies as calls
+from multidraft.reason_plan.strategies.calling.replies import call_in
+from multidraft.reason_plan.strategies.calling.replies import read as read_call
 from multidraft.runtime.wake import Interest
 from multidraft.tools.calculator import calculate, operand
 from multidraft.topology import Task, load, spec
@@ -80,7 +81,7 @@ PARSERS = {
     "setting": read_setting,
     "reply": lambda text: replies.read_value(replies.split_thinking(text)[0], {"type": "integer"}),
     "pattern": lambda text: fit_schema({"pattern": f"^{text}$"}),
-    "tool call": lambda text: calls.call_in(calls.read(text) or {}),
+    "tool call": lambda text: call_in(read_call(text) or {}),
     "condition": lambda text: board.holds(text, {"a": [1]}),
     "fact": facts.parse,
     "digest": read_digest,

@@ -5,9 +5,10 @@ Its docstring is its description, so changing that changes what the model is tol
 
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
+
+from msgspec import Meta
 
 from multidraft.app.inputs import make_input
 from multidraft.app.jobs import JobAtHand, jobs_at_hand, settle_verdicts
@@ -17,7 +18,7 @@ from multidraft.app.rows.row import JobRow
 from multidraft.base.errors import Error, InputError, choices
 from multidraft.base.home import Home
 from multidraft.base.values import as_text
-from multidraft.formats.paths import NAMES, path_for
+from multidraft.formats.paths import NAMES, fits, path_for
 from multidraft.formats.records import content_hash
 from multidraft.formats.traits import declare
 from multidraft.formats.values import plain_text
@@ -42,10 +43,14 @@ def settled_answers(
     folder: Annotated[Path, path_for("folder")] | None = None,
     *,
     pattern: Annotated[str, NAMES] = "*",
+    any_case: bool = False,
     job: str | None = None,
+    most: Annotated[int, Meta(ge=1)] | None = None,
     workspace: Workspace,
 ) -> list[Settled]:
     """Get the accepted or reviewed answers that a job has for its documents."""
+    if folder and not folder.is_dir():
+        raise Error(f"there is no folder {workspace.name(folder)}. Correct its name.")
     with RequestStore.existing(Home(workspace.home)) as store:
         at_hand = _job_named(job, store)
         settle_verdicts(store, [at_hand])
@@ -53,10 +58,12 @@ def settled_answers(
         spellings: dict[str, str] = {}
         found: list[Settled] = []
         for row in rows:
-            if row.origin is None or not fnmatch(Path(row.id).name, pattern):
+            if row.origin is None or not fits(Path(row.id).name, pattern, any_case):
+                continue
+            if folder and not Path(row.origin, row.id).is_relative_to(folder):
                 continue
             file = _file_of(row, store, at_hand, workspace)
-            if folder and not (file and file.is_relative_to(folder)):
+            if folder and file is None:
                 continue
             settled: Settled = {
                 "id": row.id,
@@ -66,6 +73,8 @@ def settled_answers(
                 "names": dict(_names_for(row.answer, spellings)),
             }
             found.append(settled)
+            if len(found) == most:
+                break
         return found
 
 
@@ -106,6 +115,10 @@ def _file_of(row: JobRow, store: RequestStore, job: JobAtHand, workspace: Worksp
 def _names_for(answer: Any, spellings: dict[str, str]) -> Iterator[tuple[str, str]]:
     """Each field as a name for a file or a folder. Equal values get the spelling seen first."""
     fields = answer if isinstance(answer, dict) else {"answer": answer}
+    dates = [value for value in fields.values() if _ISO_DATE.fullmatch(as_text(value))]
+    if len(dates) == 1:
+        yield "year", dates[0][:4]
+        yield "month", dates[0][:7]
     for field, value in fields.items():
         if value is None or isinstance(value, dict | list):
             continue

@@ -4,6 +4,7 @@ That approval holds for each call as it was shown. Every item is then a step of 
 passes the gate again (rule 13) and has its own intent and result (rule 14).
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,8 +15,10 @@ from multidraft.execution.moves import Move, Wait
 from multidraft.execution.permission import APPROVAL_REPLY, Permission
 from multidraft.execution.step_rows import StepRows
 from multidraft.formats import records as r
+from multidraft.formats.paths import role_of
 from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import ITEM
+from multidraft.formats.schemas import fields_of
 from multidraft.log import Row
 from multidraft.tools.gate import Ruling
 from multidraft.tools.tool import Tool
@@ -60,6 +63,7 @@ class StepSet:
             return self.rows.append(r.Expanded(place, items))
 
         calls = list(self._sound_calls(self.tool, items))
+        self._refuse_one_name_for_many(self.tool, calls)
         verdicts = {call.ruling.verdict for call in calls}
         if self.permission.trial and (self.tool.settings.writes or verdicts - {"allow"}):
             return Wait()
@@ -84,6 +88,17 @@ class StepSet:
             if not tool.problem(args, self.permission.workspace):
                 ruling, binding, _ = self.permission.ruling_on(tool, args, confirm)
                 yield _Call(position, args, ruling, binding)
+
+    def _refuse_one_name_for_many(self, tool: Tool, calls: list[_Call]) -> None:
+        """The first file would get the name that was meant for their folder."""
+        for name, parameter in fields_of(tool.schema).items():
+            if role_of(parameter) != "destination":
+                continue
+            counts = Counter(call.args[name] for call in calls if name in call.args)
+            for path, count in counts.items():
+                is_a_folder = path.endswith("/") or (self.permission.workspace.root / path).is_dir()
+                if count > 1 and not is_a_folder:
+                    raise Error(f'{count} files would be named "{path}". For a folder, add a "/"')
 
     def _once_approved(self, tool: Tool, items: list[Any], calls: list[_Call]) -> Move:
         place = self.rows.place

@@ -7,6 +7,7 @@ from multidraft.base.errors import Error, InputError, choices
 from multidraft.execution.step_set import items_of
 from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import ITEM, Plan, Step, check_graph
+from multidraft.formats.schemas import fields_of, plain, types_of
 from multidraft.tools.tool import Tool
 from multidraft.tools.toolbox import Toolbox
 from multidraft.tools.workspace import Workspace
@@ -32,11 +33,14 @@ def vet_steps(
             f"the plan has {len(steps):,} steps, over the limit of {limit:,}. "
             "Split it, or raise [limits] plan_steps."
         )
+    by_id = {step.id: step for step in steps}
     for step in steps:
         try:
             if allowed is not None:
                 _refuse_other_tools(step, allowed)
             _vet_step(step, inputs, toolbox)
+            if isinstance(step.for_each, str):
+                _vet_listing(step.for_each, by_id, toolbox)
         except InputError as error:
             raise InputError(f'step "{step.id}": {error}') from None
 
@@ -72,6 +76,22 @@ def _vet_list(for_each: str | list[Any], inputs: Mapping[str, Any]) -> None:
             items_of(for_each, inputs)
         except Error as error:
             raise InputError(f"{error}. Give it a list, in JSON.") from None
+
+
+def _vet_listing(for_each: str, steps: Mapping[str, Step], toolbox: Toolbox) -> None:
+    """As far as the tool of the step that it refers to says what it returns."""
+    name, *parts = next(references.paths(for_each))
+    source = steps.get(name)
+    if source is None or source.tool is None or source.for_each is not None:
+        return
+    root = toolbox.get(source.tool).returns
+    shape = plain(root, root)
+    for part in parts:
+        shape = fields_of(shape, root).get(part, {})
+    if types_of(shape) and "array" not in types_of(shape):
+        lists = [key for key, one in fields_of(shape, root).items() if "array" in types_of(one)]
+        fix = choices("", [references.to(".".join([name, *parts, key])) for key in lists])
+        raise InputError(f"for_each needs a list, and {for_each} is none. {fix}")
 
 
 def _vet_call(

@@ -1,5 +1,6 @@
 """What a path in a tool's schema is for, so that a model is offered only paths of that kind."""
 
+from fnmatch import fnmatch
 from typing import Literal
 
 from msgspec import Meta
@@ -16,6 +17,10 @@ def path_for(role: Role, description: str | None = None) -> Meta:
 
 
 NAMES = Meta(extra_json_schema={KEYWORD: "names"})  # a pattern for files' names, such as *.pdf
+
+
+def fits(name: str, pattern: str, any_case: bool) -> bool:
+    return fnmatch(name.lower(), pattern.lower()) if any_case else fnmatch(name, pattern)
 
 
 def is_for_names(schema: Schema) -> bool:

@@ -1,11 +1,12 @@
 """What one process knows of one server: its models, its slots, and the quirks that it has shown."""
 
+import threading
 import time
 from dataclasses import dataclass
 from functools import cached_property
 
 from multidraft.base.home import Home
-from multidraft.model.protocol import InstalledModel
+from multidraft.model.protocol import ChatCall, InstalledModel, StreamedReply
 from multidraft.model.servers import model_server
 from multidraft.model.slots import CallSlots
 from multidraft.topology.spec import Limits, Server
@@ -37,6 +38,15 @@ class Channel:
             lookup = _Lookup(self.server.find_model(name), made_at=now)
             self._lookups[name] = lookup
         return lookup.model
+
+    def chat(self, call: ChatCall, reply: StreamedReply, halt: threading.Event) -> None:
+        """As the server's own, but a key that the reply repeats is taken out."""
+        endpoint = self.server.endpoint
+        try:
+            self.server.chat(call, reply, halt)
+        finally:
+            reply.text = endpoint.without_key(reply.text)
+            reply.thinking = endpoint.without_key(reply.thinking)
 
     def forget_models(self) -> None:
         self._lookups.clear()

@@ -169,7 +169,7 @@ class ModelClient:
         reply = StreamedReply()
         started = time.monotonic()
         try:
-            channel.server.chat(call, reply, caller.halt)
+            channel.chat(call, reply, caller.halt)
             _notice_thinking(reply, call, channel)
             _require_whole(reply, call)
             if not padded:

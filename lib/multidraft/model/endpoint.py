@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LONGEST_MESSAGE = 300
 CONNECT_TIMEOUT = 10
+SHORTEST_REAL_KEY = 12
 _PORT_OF_SCHEME = {"http": 80, "https": 443}
 
 
@@ -67,6 +68,13 @@ class Endpoint:
         for secret in self.secrets:
             text = text.replace(secret, "[key]")
         return " ".join(text.split())[:LONGEST_MESSAGE]
+
+    def without_key(self, reply: str) -> str:
+        """A short key, such as the "none" that some servers take, may be a word of the reply."""
+        for secret in self.secrets:
+            if len(secret) >= SHORTEST_REAL_KEY:
+                reply = reply.replace(secret, "[key]")
+        return reply
 
     def refusal_of_key(self) -> KeyRefused:
         """The server's own words are left out, since some show a part of the key."""

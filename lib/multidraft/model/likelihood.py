@@ -14,6 +14,7 @@ from multidraft.formats.schemas import Schema, fields_of, types_of
 from multidraft.model.protocol import Token
 
 DIGITS = 6
+PATTERN_SECONDS = 0.01  # a user's pattern may be one that backtracks for ever
 _BETWEEN = re.compile(r"[\s{,:]*")
 _ENDS_A_VALUE = " \n\t,}"
 _NUMBER_START = re.compile(r"-?[0-9]*\.?[0-9]*(?:[\s,}].*)?", re.DOTALL)
@@ -156,7 +157,14 @@ def _matching(pattern: str) -> CanBegin:
     import regex  # slow to import; `re` cannot match a beginning
 
     whole = regex.compile(f'"(?:{pattern[1:-1]})".*', regex.DOTALL)
-    return lambda start: bool(whole.fullmatch(start, partial=True))
+
+    def can_begin(start: str) -> bool:
+        try:
+            return bool(whole.fullmatch(start, partial=True, timeout=PATTERN_SECONDS))
+        except TimeoutError:
+            return True
+
+    return can_begin
 
 
 def _spelled(option: Any) -> str:

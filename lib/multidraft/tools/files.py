@@ -15,7 +15,7 @@ from msgspec import Meta
 
 from multidraft.base.errors import Error
 from multidraft.base.text import decode
-from multidraft.formats.paths import NAMES, path_for
+from multidraft.formats.paths import NAMES, fits, path_for
 from multidraft.formats.traits import declare
 from multidraft.tools.workspace import Workspace, WorkspaceEntry
 
@@ -61,14 +61,15 @@ def file_list(
     *,
     pattern: Annotated[str, NAMES] = "*",
     recursive: bool = False,
-    larger_than: int = -1,
+    larger_than: Annotated[int, Meta(description="In bytes.")] = -1,
+    any_case: bool = False,
     workspace: Workspace,
 ) -> Listing:
     """List the names of the files and folders in a folder, or of those larger than a size."""
     sizes = {}
     folders = []
     for entry in workspace.entries(path, recursive):
-        if not fnmatch(entry.path.name, pattern):
+        if not fits(entry.path.name, pattern, any_case):
             continue
         if entry.is_folder:
             folders.append(workspace.name(entry.path))

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from multidraft.formats.document import Document
 from multidraft.formats.plan import references
+from multidraft.formats.spans import FUNCTION_WORDS
 from multidraft.formats.values import Conventions, Source, as_json_number, read_number
 from multidraft.reason_plan.strategies.calling.material import (
     QUOTED,
+    RELATIVE_DATE,
     inside,
     leaves_in,
     spellings_of,
@@ -92,8 +94,10 @@ def _tokens(text: str, conventions: Conventions) -> Iterator[_Token]:
             position = found.end
             yield _Token(found.text, found.value if len(found.readings) == 1 else None)
         else:
-            position = match.end()
             word = match[0].rstrip(".")
+            if RELATIVE_DATE.search(word) or FUNCTION_WORDS.intersection(word.lower().split()):
+                word = match[0].split()[0].rstrip(".")  # capitals do not make it a part of a name
+            position = start + max(len(word), 1)
             if word and word.lower() not in _POLITE:
                 yield _Token(word)
 
@@ -132,8 +136,8 @@ def _spellings(change: Change) -> Iterator[list[tuple[Any, Any]]]:
         if old.endswith("%") != new.endswith("%"):
             return
         yield [(old_number, new_number)]
-        yield [(old, new)]
         yield [(str(old_number), str(new_number))]
+        yield [(old, new)]
         yield [(round(old_number / 100, 12), round(new_number / 100, 12))]
         return
     yield [(old, new)]

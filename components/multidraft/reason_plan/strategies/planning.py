@@ -6,6 +6,7 @@ from multidraft import Abstain, Context, Plan
 from multidraft.base.values import as_text, preview
 from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import ITEM
+from multidraft.formats.schemas import types_of
 from multidraft.reason_plan.strategies import wording
 from multidraft.reason_plan.strategies.calling.briefs import brief_for, news_in, past_calls
 from multidraft.reason_plan.strategies.calling.caller import Caller
@@ -14,11 +15,13 @@ from multidraft.reason_plan.strategies.calling.manners import Manner
 from multidraft.reason_plan.strategies.calling.material import leaves_in
 from multidraft.reason_plan.strategies.calling.routing import as_tools
 from multidraft.reason_plan.strategies.calling.situation import Brief
+from multidraft.reason_plan.strategies.calling.workspace import PEEK_AT_ANSWERS
 from multidraft.reason_plan.strategies.steps import Step, earlier_steps, failed_step
 from multidraft.topology.recipes.board import REQUEST
 from multidraft.topology.recipes.contracts import Planning, directive
 
 MOST_HITS = 10_000
+SOME = {"minItems": 1}
 
 
 def steps_for(
@@ -75,7 +78,7 @@ def draft_steps(brief: Brief, context: Context, manner: Manner, most: int) -> li
         caller.made = [*caller.made, *(call for call in planned if call not in caller.made)]
         if is_repair and _can_stand_in(planned[-1], context):
             break
-    return steps_of(planned, context)
+    return steps_of(planned, caller, context)
 
 
 def _only_repeats(calls: list[Call], planned: list[Call]) -> bool:
@@ -91,13 +94,15 @@ def _can_stand_in(call: Call, context: Context) -> bool:
     return call.tool.effect != "read" or tool is None or tool.effect == "read"
 
 
-def steps_of(calls: list[Call], context: Context) -> list[Step]:
+def steps_of(calls: list[Call], caller: Caller, context: Context) -> list[Step]:
     """Calls are meant to run in turn. Only reads are let overtake each other."""
     steps = []
     last_write: list[str] = []
     reads_since: list[str] = []
     for call in calls:
         step = _as_step(call, calls, context)
+        if doubt := caller.doubt_about(call, calls):
+            step["ask"] = references.escaped(doubt)
         if call.tool.effect != "read":
             step["after"] = last_write + reads_since
             last_write = [call.id]
@@ -117,6 +122,11 @@ def _as_step(call: Call, calls: list[Call], context: Context) -> Step:
     step: Step = {"id": call.id, "goal": goal, "tool": call.tool.name, "args": call.args}
     if call.for_each is not None:
         step["for_each"] = call.for_each
+    if call.lists_a_pattern:  # to do nothing for a mistyped one would pass for success
+        is_a_list = "array" in types_of(call.tool.returns)
+        step["expect"] = SOME if is_a_list else {"properties": {"files": SOME}}
+    if any(one.tool.name == PEEK_AT_ANSWERS.tool and one.id in call.sources for one in calls):
+        step["goal"] = f"{call.tool.name}, for each document whose answer is settled, and no other"
     if call.tool.name == "file_search" and _gives_files_to_work_on(call, calls):
         step["args"] = call.args | {"first_only": True, "most": MOST_HITS}
     return step

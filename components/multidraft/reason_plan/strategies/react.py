@@ -120,7 +120,9 @@ class _Dialogue:
             self._guard.has_seen_a_repeat = True
             return None
         repeats = [call for call, new in zip(writes, is_new, strict=True) if not new]
-        steps = steps_of([call for call in planned if call not in repeats], self._context)
+        steps = steps_of(
+            [call for call in planned if call not in repeats], self._caller, self._context
+        )
         if self._is_repair:
             return Plan.from_dict(repair_of(steps, self._context))
         return Plan.from_dict({"steps": steps, "open": True})
@@ -149,7 +151,7 @@ class _Dialogue:
         tool = self._context.tools.get(failed.tool) if failed and failed.tool else None
         if self._last_read is None or tool is None or tool.effect != "read":
             raise Abstain("it found no call to put in the failed step's place")
-        steps = steps_of([self._last_read], self._context)
+        steps = steps_of([self._last_read], self._caller, self._context)
         return Plan.from_dict(repair_of(steps, self._context))
 
     def _answer_schema(self) -> Schema:

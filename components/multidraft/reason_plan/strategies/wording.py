@@ -46,9 +46,9 @@ def lines(*parts: str | None) -> str:
     return "\n".join(part for part in parts if part)
 
 
-def shown(result: Any) -> str:
+def shown(result: Any, room: int = RESULT_BYTES) -> str:
     """A result, cut to a size that a prompt can take."""
-    return as_text(bounded(result, RESULT_BYTES))
+    return as_text(bounded(result, room))
 
 
 def request_text(percept: Percept, context: Context) -> str:

@@ -75,7 +75,8 @@ class Arguments:
             parameter = self.parameters[name]
             if self.offers.get(name):
                 continue
-            if _is_number(parameter) and not self.material.numbers:
+            numbers = self.material.numbers_for(_about(name, parameter))
+            if _is_number(parameter) and not (numbers or self.material.has_numbers_to_work_out):
                 lacking.append(name)
             if role_of(parameter) and self.tool.effect != "read" and not self.paths.get(name):
                 lacking.append(name)
@@ -108,6 +109,10 @@ class Arguments:
         )
 
     def _is_given(self, name: str, value: Any) -> bool:
+        parameter = self.parameters.get(name, {})
+        if _is_number(parameter) and type(value) in (int, float):
+            numbers = self.material.numbers_for(_about(name, parameter))
+            return value in numbers or self.material.has_numbers_to_work_out
         offers = [offer.reference for offer in self.offers.get(name, ())]
         has_a_result = isinstance(value, str) and any(offer in value for offer in offers)
         return has_a_result or value in self.paths.get(name, ()) or self.material.states(value)
@@ -148,11 +153,13 @@ class Arguments:
             if is_required:
                 return {"enum": parameter["enum"]}
             return {"enum": stated} if stated else None
+        if _is_number(parameter) and self.material.has_numbers_to_work_out:
+            return _left_open(parameter) if is_required or self._is_mentioned(name) else None
         if _is_number(parameter) and is_required and self._has_too_few_numbers:
             return None
         if _is_number(parameter) and not is_required:
             return self._optional_number(name, parameter)
-        return self._for_value(f"{name} {parameter.get('description', '')}", parameter)
+        return self._for_value(_about(name, parameter), parameter)
 
     def _optional_number(self, name: str, parameter: Schema) -> Schema | None:
         """A model takes any number in sight, so it is offered the request's own alone.
@@ -162,20 +169,20 @@ class Arguments:
         if self.paths and not self._is_mentioned(name):
             return None
         own = Material(self.material.request, self.material.conventions)
-        return _among(own.numbers, parameter)
+        return _among(own.numbers_for(_about(name, parameter)), parameter)
 
     @cached_property
     def _has_too_few_numbers(self) -> bool:
         """Then some are implied, as "from rest" implies 0."""
         wanted = sum(_is_number(self.parameters[name]) for name in self.required)
-        return len(self.material.numbers) < wanted
+        return wanted > 1 and len(self.material.numbers) < wanted
 
     def _for_value(self, about: str, schema: Schema) -> Schema | None:
         types = types_of(schema) - {"null"}
         if "enum" in schema:
             return {"enum": schema["enum"]}
         if _is_number(schema):
-            return _among(self.material.numbers, schema)
+            return _among(self.material.numbers_for(about), schema)
         if types == {"array"} and isinstance(schema.get("items"), dict):
             item = plain(schema["items"], schema)
             items = self._for_value(about, item) or _left_open(item)
@@ -191,13 +198,17 @@ class Arguments:
         about = about.lower()
         if schema.get("format") != "date" and not re.search(r"(?<![a-z])date\b", about):
             return []
-        if re.search(r"(?<![a-z])(date)?time\b|hh:", about):
+        if re.search(r"(?<![a-z])(date)?time\b|hh:", about) or self.material.has_relative_dates:
             return []
         dates = []
         for day in self.material.days:
             asked_for = [text for text, form in spellings_of(day).items() if form in about]
             dates += asked_for or [day.isoformat()]
         return list(dict.fromkeys(dates))[:MOST_OPTIONS]
+
+
+def _about(name: str, parameter: Schema) -> str:
+    return f"{name} {parameter.get('description', '')}"
 
 
 def _among(numbers: Sequence[Number], schema: Schema) -> Schema | None:

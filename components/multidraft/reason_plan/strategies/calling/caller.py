@@ -2,11 +2,11 @@
 
 import itertools
 import string
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from multidraft import Context, ModelError
+from multidraft import Abstain, Context, ModelError
 from multidraft.base.values import preview
 from multidraft.formats.extension_api import ToolInfo
 from multidraft.formats.paths import is_for_names, role_of
@@ -14,6 +14,7 @@ from multidraft.formats.schemas import Schema, fields_of
 from multidraft.reason_plan.strategies import shapes, wording
 from multidraft.reason_plan.strategies.calling import examples, manners, replies, sums
 from multidraft.reason_plan.strategies.calling.arguments import Arguments
+from multidraft.reason_plan.strategies.calling.caution import doubt_about, exception_in
 from multidraft.reason_plan.strategies.calling.choosing import NONE, Choice, Odds, ask_which
 from multidraft.reason_plan.strategies.calling.lifting import calls_for
 from multidraft.reason_plan.strategies.calling.made import UNKNOWN, Call, offers_for
@@ -87,9 +88,12 @@ class Caller:
             return self._sum(tool, now)
         arguments = self._arguments(tool, now)
         if arguments.lacking and not self._manner.guesses:
-            return Proposal(lacking=f"What is the {arguments.lacking[0]} for {tool.name}?")
+            name = arguments.lacking[0]
+            return Proposal(lacking=f'What is {tool.name} to be given as "{name}"?')
         if not choice.fits(made_up=len(arguments.lacking) / max(len(arguments.required), 1)):
             return Proposal()
+        if arguments.paths and (word := exception_in(now.material)):
+            raise Abstain(f'it cannot leave files out, as "{word}" asks. Name those that are meant')
         if not arguments.narrowed:
             return Proposal([Call(next(self.ids), tool, {})])
 
@@ -118,6 +122,9 @@ class Caller:
         if "answer" not in written:
             raise _unusable(reply)
         return written["answer"]
+
+    def doubt_about(self, call: Call, others: Sequence[Call]) -> str | None:
+        return doubt_about(call, [*self.made, *others], self._situation().material)
 
     def _situation(self) -> Situation:
         conventions = self._context.task.conventions
@@ -164,7 +171,11 @@ class Caller:
     def _arguments(self, tool: ToolInfo, now: Situation) -> Arguments:
         parameters = fields_of(shapes.inlined(tool.schema))
         named_so_far = [value for value in now.used_values if isinstance(value, str)]
-        places = self._workspace.places(tool, now.material, named_so_far)
+        places = replace(
+            self._workspace.places(tool, now.material),
+            to_come=named_so_far,
+            retrying=now.values_that_failed,
+        )
         paths = {}
         for name, parameter in parameters.items():
             if is_for_names(parameter):
@@ -179,8 +190,9 @@ class Caller:
             for name, parameter in parameters.items()
             if not is_for_names(parameter)
         }
-        if places.sorts_by_answers:  # those give the files too
-            return Arguments(tool, now.material, paths)
+        if places.sorts_by_answers or places.retries_a_file:  # the files are then settled
+            offers = {name: offered for name, offered in offers.items() if name not in paths}
+            return Arguments(tool, now.material, paths, offers)
         from_results = _taking_the_read(tool, parameters, now)
         return Arguments(tool, now.material, paths, offers, from_results)
 

@@ -17,6 +17,7 @@ from multidraft.reason_plan.strategies.calling.arguments import Arguments
 from multidraft.reason_plan.strategies.calling.made import Call, Offer
 from multidraft.reason_plan.strategies.calling.workspace import LIST_ALL_FILES, PEEK_AT_ANSWERS
 
+_AT_ANY_DEPTH = re.compile(r"\b(?:its|their|including|all) sub-?(?:folders|dir)|recursive", re.I)
 _FIELD = re.compile(r"\$\{([^{}]+)\}")
 
 
@@ -71,15 +72,17 @@ def _lifted(
     by_answers = {name: path for name, path in chosen.items() if _FIELD.search(path)}
     read: dict[str, Any] = {"folder" if by_answers else "path": folder or "."}
     if names != "*":
-        read["pattern"] = names
+        read |= {"pattern": names, "any_case": True}
     if by_answers:
-        listing = Call(next(ids), tools[PEEK_AT_ANSWERS.tool], read)
+        listing = Call(next(ids), tools[PEEK_AT_ANSWERS.tool], read, lists_a_pattern=True)
         filled[pattern] = references.to(f"{ITEM}.path")
         for name, path in by_answers.items():
             filled[name] = _FIELD.sub(lambda field: references.to(f"{ITEM}.names.{field[1]}"), path)
         for_each = references.to(listing.id)
     else:
-        listing = Call(next(ids), tools[LIST_ALL_FILES.tool], read)
+        if _AT_ANY_DEPTH.search(arguments.material.request):
+            read["recursive"] = True
+        listing = Call(next(ids), tools[LIST_ALL_FILES.tool], read, lists_a_pattern=True)
         filled[pattern] = references.to(ITEM)
         for_each = references.to(f"{listing.id}.files")
     return [listing, Call(next(ids), arguments.tool, filled, for_each)]

@@ -26,6 +26,7 @@ class Call:
     for_each: str | list[Any] | None = None
     result: Any = field(default=UNKNOWN, compare=False)
     failure: str | None = field(default=None, compare=False)
+    lists_a_pattern: bool = False  # the model did not ask for it, but wrote such as `inbox/*.pdf`
 
     @property
     def has_ended(self) -> bool:

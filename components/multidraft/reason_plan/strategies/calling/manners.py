@@ -17,6 +17,7 @@ from multidraft.reason_plan.strategies import shapes, wording
 from multidraft.reason_plan.strategies.calling.made import UNKNOWN, Call
 
 MOST_TOLD = 8  # of the earlier calls
+BYTES_OF_ALL_RESULTS = 3 * wording.RESULT_BYTES
 ORDERS = "You pick tools for a request, and give their arguments. Take the values from the request."
 
 
@@ -99,15 +100,17 @@ def which_answer(request: str, made: Sequence[Call], form: str = "") -> str:
 def _so_far(made: Sequence[Call]) -> str:
     if not made:
         return ""
-    return wording.lines("Done so far:", *map(_told, made[-MOST_TOLD:]))
+    told = made[-MOST_TOLD:]
+    room = min(wording.RESULT_BYTES, BYTES_OF_ALL_RESULTS // len(told))
+    return wording.lines("Done so far:", *(_told(call, room) for call in told))
 
 
-def _told(call: Call) -> str:
+def _told(call: Call, room: int) -> str:
     line = f"{references.to(call.id)} = {call.tool.name} {preview(compact(call.args), 300)}"
     if call.for_each is not None:
         line += f" for each of {preview(call.for_each, 300)}"
     if call.failure:
-        return f"{line} went wrong: {wording.shown(call.failure)}"
+        return f"{line} went wrong: {wording.shown(call.failure, room)}"
     if call.result is UNKNOWN:
         return line
-    return f"{line} gave: {wording.shown(call.result)}"
+    return f"{line} gave: {wording.shown(call.result, room)}"

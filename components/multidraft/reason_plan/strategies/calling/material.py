@@ -11,13 +11,17 @@ from multidraft.base.values import folded
 from multidraft.formats.document import Document
 from multidraft.formats.values import Conventions, Found, Source
 from multidraft.reason_plan.strategies.calling.relevance import words_in
+from multidraft.reason_plan.strategies.calling.units import converted
 
 Number = int | float
 
 QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]+)"|'([^\n]+?)'|“([^”\n]+)”|`([^`\n]+)`)(?!\w)""")
 # A word with a suffix such as ".txt", or with a slash or a star in it.
 PATH = re.compile(
-    r"(?<![\w@./*-])(?:[\w.*-]*/[\w./*-]*[\w/*]|[\w.-]+/|[\w.*-]*[\w*]\.[A-Za-z]\w{1,4})(?![\w@])"
+    r"""(?<![\w@./*&+-])
+        (?: [\w.*&+-]*/[\w./*&+-]*[\w/*] | [\w.&+-]+/ | [\w.*&+-]*[\w*]\.[A-Za-z]\w{1,4} )
+        (?![\w@])""",
+    re.VERBOSE,
 )
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][\w-]*(?: [A-Z][\w-]*)*")  # not at a sentence's start
 _NUMBER = re.compile(
@@ -43,6 +47,21 @@ _IN_WORDS: dict[str, Number] = {
     "dozen": 12,
 }
 _LARGEST = 2**53
+_MINUS = re.compile(r"(?:\b(?:minus|negative) |\u2212)([0-9]{1,15}(?:\.[0-9]+)?)", re.IGNORECASE)
+_NUMERAL = "|".join([*_COUNTING, *_TENS, "thousand", "million", "dozen"])
+_COMPOUND = re.compile(
+    rf"""\b(?:{_NUMERAL})[ -](?:and\ )?(?:{_NUMERAL})\b | \b(?:minus|negative)\ (?:{_NUMERAL})\b
+        | \b(?:half|quarters?|thirds)\b | \ba\ (?:third|thousand|million)\b | \bbelow\ zero\b
+        | [0-9]/[0-9] | [0-9][\ \u00a0\u202f'][0-9]{{3}}\b | [\u00bc-\u00be]""",
+    re.VERBOSE | re.IGNORECASE,
+)
+RELATIVE_DATE = re.compile(
+    r"""\b(?: today | tonight | tomorrow | yesterday | ago
+          | (?:mon|tues|wednes|thurs|fri|satur|sun)day
+          | (?:next|last|this)\ (?:week|month|year) | (?:day|week)s?\ (?:later|earlier|after|before)
+        )\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +82,26 @@ class Material:
         found += [number for one in printed for number in _as_numbers(one)]
         words = re.findall(r"[a-z]+", self.text.lower())
         found += [_IN_WORDS[word] for word in words if word in _IN_WORDS]
+        found += [-_plain(float(digits)) for digits in _MINUS.findall(self.text)]
         return list(dict.fromkeys(found))
+
+    def numbers_for(self, about: str) -> list[Number]:
+        """For an argument with this name and description, in the unit that those name."""
+        in_its_unit = converted(self.request, about)
+        others = [number for number in self.numbers if number not in in_its_unit]
+        return list(dict.fromkeys([*map(_plain, in_its_unit.values()), *others]))
+
+    @property
+    def has_numbers_to_work_out(self) -> bool:
+        """Such as "twenty-five" or "1/2". To offer their parts would force a wrong value."""
+        text = self.request
+        for found in self.dates:
+            text = text.replace(found.text, " ")
+        return bool(_COMPOUND.search(PATH.sub(_unless_a_fraction, text)))
+
+    @property
+    def has_relative_dates(self) -> bool:
+        return bool(RELATIVE_DATE.search(self.request))
 
     @property
     def dates(self) -> list[Found]:
@@ -180,6 +218,10 @@ def leaves_in(value: Any) -> Iterator[Any]:
             yield from leaves_in(item)
     elif value is not None:
         yield value
+
+
+def _unless_a_fraction(path: re.Match[str]) -> str:
+    return path[0] if re.fullmatch(r"[0-9]+/[0-9]+", path[0]) else " "
 
 
 def _is_taken_up(value: str, text: str) -> bool:

@@ -7,14 +7,14 @@ by a job's answers as `filed/${supplier}/`. `lifting.py` makes steps of those.
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import cached_property
 
 from multidraft.formats.paths import Role
 from multidraft.formats.plan import references
 from multidraft.formats.spans import FUNCTION_WORDS
-from multidraft.reason_plan.strategies.calling.material import PATH, Material
+from multidraft.reason_plan.strategies.calling.material import PATH, QUOTED, Material
 from multidraft.reason_plan.strategies.calling.relevance import words_in
 
 MOST_FILES = 100  # that are offered where the request names none
@@ -29,7 +29,7 @@ _FOLDER_CUES = [
 _NO_FOLDER = re.compile(
     rf"{_KIND}|{_TOWARDS}|files?|new|my|our|each|every|all|one|own|it|them|same|out", re.IGNORECASE
 )
-_NO_SUFFIX = FUNCTION_WORDS | {"all", "any", "each", "many", "my", "new", "old", "our", "text"}
+_NO_SUFFIX = FUNCTION_WORDS | {"all", "any", "each", "many", "my", "our", "some", "copy", "move"}
 _MANY = re.compile(r"\b(?:all|every|each|everything|files)\b", re.IGNORECASE)
 _SORTED_BY = re.compile(r"\b(?:by|per|each|their|its|after|according to)\b([^.,;]*)", re.I)
 
@@ -41,6 +41,7 @@ class Places:
     folders: Sequence[str] = ()
     fields: Sequence[str] = ()  # that a job's settled answers have a name for
     to_come: Sequence[str] = ()  # what the draft's earlier calls have named
+    retrying: Sequence[str] = ()  # the values of the call that is to be mended
 
     def options(self, role: Role) -> list[str]:
         """Empty if the request leaves it open."""
@@ -49,6 +50,7 @@ class Places:
                 found = [*self._existing_files, *self._patterns] or self._named_files
                 if self.sorts_by_answers:
                     found = self._patterns or ["*"]
+                found = list(filter(self._exists, self.retrying)) or found
             case "folder":
                 found = self._existing_folders or self._named_folders
             case "new file":
@@ -57,8 +59,9 @@ class Places:
                 folders = [f"{folder}/" for folder in self._named_folders]
                 found = self._sorting_folders or [*self._new_names, *folders]
             case _:
-                found = [*self._existing_files, *self._named_files, *self._patterns]
-                found += self._existing_folders
+                placed = {_last(path) for path in self._existing_files}
+                others = [path for path in self._named_files if path not in placed]
+                found = [*self._existing_files, *others, *self._patterns, *self._existing_folders]
         return list(dict.fromkeys(found))
 
     @property
@@ -69,6 +72,10 @@ class Places:
     @property
     def sorts_by_answers(self) -> bool:
         return bool(self._sorting_folders)
+
+    @property
+    def retries_a_file(self) -> bool:
+        return any(map(self._exists, self.retrying))
 
     @property
     def name_patterns(self) -> list[str]:
@@ -82,13 +89,18 @@ class Places:
         return [text.removeprefix("./") or "." for text in (*quoted, *bare)]
 
     def _looks_like_a_path(self, text: str) -> bool:
-        is_known = text in self.folders or text in (self.files or ())
+        is_known = text in self.folders or self._is_a_files_name(text)
         return is_known or bool(re.search(r"/|\.[A-Za-z]\w{1,4}$", text))
 
     @cached_property
     def _named_files(self) -> list[str]:
         written = [path for path in self._written if "*" not in path and path not in self.folders]
-        return [path for path in written if posixpath.splitext(path)[1] or self._exists(path)]
+        return [
+            path for path in written if posixpath.splitext(path)[1] or self._is_a_files_name(path)
+        ]
+
+    def _is_a_files_name(self, text: str) -> bool:
+        return any(text in (file, _last(file)) for file in self.files or ())
 
     def _exists(self, path: str) -> bool:
         return path in (self.files or ())
@@ -104,7 +116,9 @@ class Places:
                     named.append(name)
         for quoted in self.material.quoted:
             name = re.escape(quoted)
-            if re.search(rf"(?:{_KIND}|into|called|named) .{name}|{name}. {_KIND}", self._request):
+            if re.search(
+                rf"\b(?:{_KIND}|{_TOWARDS}|in|called|named) .{name}|{name}. {_KIND}", self._request
+            ):
                 named.append(quoted)
         named = [name for name in named if name not in self._named_files]
         return list(dict.fromkeys(self._known_folder(name) or name for name in named))
@@ -165,7 +179,8 @@ class Places:
 
     def _has_files(self, pattern: str) -> bool:
         depth = pattern.count("/")
-        return any(fnmatch(file, pattern) and file.count("/") == depth for file in self.files or ())
+        at_that_depth = (file for file in self.files or () if file.count("/") == depth)
+        return any(fnmatch(file.lower(), pattern.lower()) for file in at_that_depth)
 
     @cached_property
     def _suffixes(self) -> list[str]:
@@ -173,12 +188,13 @@ class Places:
         text = self._request
         for path in self._written:
             text = text.replace(path, " ")
-        known = {posixpath.splitext(file)[1][1:] for file in self.files or ()} - {""}
-        if self.files is None:
-            known = set(re.findall(r"\b([a-z0-9]{2,4}) files?\b", text.lower())) - _NO_SUFFIX
+        known = {posixpath.splitext(file)[1][1:].lower() for file in self.files or ()} - {""}
+        # Even if there is no such file: to drop the word would take every file.
+        known |= set(re.findall(r"\b([a-z][a-z0-9]{1,3}) files?\b", text.lower())) - _NO_SUFFIX
         words = set(re.findall(r"\w+", text.lower())).difference(self._named_folders)
-        found = [one for one in sorted(known) if words & {one.lower(), f"{one.lower()}s"}]
-        found += re.findall(r"(?<![\w.])\.([A-Za-z]\w{0,4})\b", text)
+        found = [one for one in sorted(known) if words & {one, f"{one}s"}]
+        found += re.findall(r"(?<![\w.])\.([a-z]\w{0,4})\b", text.lower())
+        found = ["txt" if suffix == "text" else suffix for suffix in found]
         return [f"*.{suffix}" for suffix in dict.fromkeys(found)]
 
     @cached_property
@@ -214,12 +230,39 @@ class Places:
         whole = [field for field in self.fields if words_in(field) and words_in(field) <= sorted_by]
         by_its_end = [f for f in self.fields if words_in(f.rpartition("_")[2]) & sorted_by]
         fields = whole or by_its_end
+        if len(whole) > 1:  # "by supplier and year"
+            request = self._request.lower()
+            fields.sort(key=lambda field: request.rfind(field.lower().rpartition("_")[2]))
+        levels = [references.to(field) for field in fields]
+        if len(whole) > 1:
+            levels = ["/".join(levels)]
         field_words = words_in(" ".join(fields))
         named = [name for name in self._named_folders if not words_in(name) & field_words]
         sources = {posixpath.dirname(pattern) for pattern in self._patterns}
         folders = [name for name in named if name not in sources] or sorted(sources) or ["."]
-        paths = [posixpath.join(one, references.to(field)) for one in folders for field in fields]
+        paths = [posixpath.join(folder, level) for folder in folders for level in levels]
         return [path.removeprefix("./") + "/" for path in paths]
+
+
+def with_names_quoted(material: Material, names: Sequence[str]) -> Material:
+    """With quotes around the real names in the request that would not be seen as one path.
+
+    Else "my report.txt" would be taken for report.txt, and "Makefile" for no file at all.
+    """
+    request = material.request
+    mentioned = {one for name in names for one in (name, _last(name)) if one in request}
+    unusual = [name for name in mentioned if not PATH.fullmatch(name) and not _is_a_word(name)]
+    if not unusual:
+        return material
+    unusual.sort(key=len, reverse=True)
+    any_of_them = "|".join(map(re.escape, unusual))
+    pattern = rf"{QUOTED.pattern}|(?<![\w/.])(?P<name>{any_of_them})(?![\w/]|\.\w)"
+    quoted = re.sub(pattern, lambda found: f"`{found[0]}`" if found["name"] else found[0], request)
+    return replace(material, request=quoted)
+
+
+def _is_a_word(name: str) -> bool:
+    return name.isalpha() and name.islower()
 
 
 def _last(path: str) -> str:

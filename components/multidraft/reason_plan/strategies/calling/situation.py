@@ -71,6 +71,13 @@ class Situation:
     def used_values(self) -> list[object]:
         return list(leaves_in([[call.args, call.for_each] for call in self._good_calls]))
 
+    @property
+    def values_that_failed(self) -> list[str]:
+        """The texts in the last call, if that went wrong."""
+        if not self.made or not self.made[-1].failure:
+            return []
+        return [value for value in leaves_in(self.made[-1].args) if isinstance(value, str)]
+
     @cached_property
     def _stages(self) -> list[str]:
         """A request with "then" in it is taken a part at a time, if each names a write."""

@@ -1,6 +1,5 @@
 """What a draft looks up in order to offer paths: the files, and the fields of settled answers."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +8,11 @@ from multidraft.formats.extension_api import ToolInfo
 from multidraft.formats.paths import Role, role_of
 from multidraft.formats.schemas import fields_of
 from multidraft.reason_plan.strategies.calling.material import Material
-from multidraft.reason_plan.strategies.calling.places import Places
+from multidraft.reason_plan.strategies.calling.places import Places, with_names_quoted
 from multidraft.reason_plan.strategies.calling.replies import ToolCall
 
 LIST_ALL_FILES = ToolCall("file_list", {"recursive": True})
-PEEK_AT_ANSWERS = ToolCall("settled_answers", {})
+PEEK_AT_ANSWERS = ToolCall("settled_answers", {"most": 20})
 
 
 class WorkspaceView:
@@ -22,14 +21,18 @@ class WorkspaceView:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def places(self, tool: ToolInfo, material: Material, to_come: Sequence[str]) -> Places:
+    def places(self, tool: ToolInfo, material: Material) -> Places:
         """A draft that has seen a listing counts as untrusted, so it looks only where it must."""
         roles = {role_of(parameter) for parameter in fields_of(tool.schema).values()}
         if not self._needs_a_listing(tool, roles, material):
-            return Places(material, None, to_come=to_come)
+            return Places(material, None)
         fields = self._fields if "destination" in roles else ()
         listing = self._listing
-        return Places(material, listing.get("files"), listing.get("folders", ()), fields, to_come)
+        files = listing.get("files")
+        folders = listing.get("folders", ())
+        return Places(
+            with_names_quoted(material, [*(files or ()), *folders]), files, folders, fields
+        )
 
     def _needs_a_listing(self, tool: ToolInfo, roles: set[Role | None], material: Material) -> bool:
         if roles <= {None, "new file"}:
