@@ -14,7 +14,7 @@ from multidraft.execution.stepping import advance_step
 from multidraft.formats import records as r
 from multidraft.log import open_log
 from multidraft.log.caller import Caller
-from multidraft.story.plan_state import PlanStep
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.step_history import StepHistory
 from multidraft.tools.executor import NewRow, ToolExecutor
 from multidraft.tools.gate import GateInputs

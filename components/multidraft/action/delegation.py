@@ -15,7 +15,8 @@ from multidraft.formats.plan.shape import Plan, check_graph
 from multidraft.log.caller import Caller
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
-from multidraft.story.plan_state import PlanState, PlanStep
+from multidraft.story.plan_state import PlanState
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.plan_view import Progress, step_view
 from multidraft.story.story import Story
 from multidraft.tools.invocation import WATCH, Invocation, Unknown

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from multidraft.action.untrusted import untrusted_origin
 from multidraft.formats import records as r
-from multidraft.story.plan_state import PlanState, PlanStep
+from multidraft.story.plan_state import PlanState
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.round import Round
 from multidraft.story.story import Story
 from multidraft.tools.gate import GateInputs, rule

@@ -3,7 +3,8 @@
 import re
 
 from multidraft.base.values import as_text
-from multidraft.story.plan_state import PlanState, PlanStep, Trouble
+from multidraft.story.plan_state import PlanState, Trouble
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.plan_view import arguments_used
 
 

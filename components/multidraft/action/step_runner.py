@@ -21,7 +21,8 @@ from multidraft.log.caller import Caller
 from multidraft.memory.client import MemoryClient
 from multidraft.runtime.jobs import Job
 from multidraft.runtime.services import ProcessServices
-from multidraft.story.plan_state import PlanState, PlanStep
+from multidraft.story.plan_state import PlanState
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.plan_view import Progress
 from multidraft.story.story import Story
 from multidraft.tools.invocation import WATCH

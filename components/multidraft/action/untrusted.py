@@ -2,7 +2,8 @@
 
 from multidraft.formats import records as r
 from multidraft.log import Row
-from multidraft.story.plan_state import PlanState, PlanStep
+from multidraft.story.plan_state import PlanState
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.story import Story
 
 

@@ -23,7 +23,7 @@ from multidraft.imagination.changes import ChangeTracker
 from multidraft.imagination.relocation import Relocation
 from multidraft.imagination.simulation import SimulatingExecutor, simulated_tool
 from multidraft.log.caller import Caller
-from multidraft.story.plan_state import PlanStep
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.step_history import StepHistory
 from multidraft.tools.gate import GateInputs
 from multidraft.tools.tool import Tool

@@ -17,7 +17,7 @@ from multidraft.formats import records as r
 from multidraft.formats.plan import conditions, references
 from multidraft.formats.plan.shape import Look
 from multidraft.log import Row
-from multidraft.story.plan_state import PlanStep
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.step_history import StepHistory
 from multidraft.tools.executor import AuthorisedCall
 from multidraft.tools.gate import GateInputs, rule

@@ -10,7 +10,7 @@ from multidraft.execution.moves import Append, Settle
 from multidraft.formats import records as r
 from multidraft.formats.plan.references import LOST
 from multidraft.log import Row
-from multidraft.story.plan_state import PlanStep
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.step_history import StepHistory
 from multidraft.tools.executor import AuthorisedCall, NewRow
 

@@ -8,7 +8,7 @@ from multidraft.execution.step_policy import StepPolicy
 from multidraft.formats import records as r
 from multidraft.log import Row
 from multidraft.log.caller import Caller
-from multidraft.story.plan_state import PlanStep
+from multidraft.story.plan_step import PlanStep
 from multidraft.tools.executor import AuthorisedCall, NewRow, Spent
 
 Rows = list[Row[Any]]

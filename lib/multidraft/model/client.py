@@ -17,9 +17,9 @@ from multidraft.base.values import storable
 from multidraft.formats import records as r
 from multidraft.log import Entry, Log, Row, Transaction
 from multidraft.log.caller import Caller
-from multidraft.model import budget
+from multidraft.model import budget, quirks
 from multidraft.model.channel import Channel
-from multidraft.model.key_order import Padded, was_sorted
+from multidraft.model.key_order import Padded
 from multidraft.model.protocol import (
     ENDED_NORMALLY,
     ChatCall,
@@ -38,7 +38,6 @@ logger = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS = 0.25  # doubles with each further try
 SEED_STEP = 1000  # between tries, so that a retry does not run into the same fault
-FORCED_THINKING_TOKENS = 2048  # for a model that cannot be told not to think
 EMBEDDED_CHARACTERS = 2000
 
 
@@ -47,10 +46,6 @@ class Completion(NamedTuple):
 
     text: str
     tokens: Sequence[Token]  # empty unless they were asked for, and the server gives them
-
-
-class _QuirkFound(ModelError):
-    """The reply showed a quirk, which the next try allows for."""
 
 
 class ModelClient:
@@ -135,7 +130,7 @@ class ModelClient:
             except ModelUnavailable:
                 channel.forget_models()
                 raise
-            except _QuirkFound as quirk:  # each is found only once, so this ends
+            except quirks.QuirkFound as quirk:  # each is found only once, so this ends
                 logger.info("trying a call to %s again: %s", model.name, quirk)
                 continue
             except TransientFailure as failure:
@@ -156,7 +151,7 @@ class ModelClient:
         """Make one try. However it ends, its start and its end are on record."""
         if caller.halt.is_set():
             raise Halted
-        call = _with_thinking(call, caller, channel)
+        call = quirks.with_thinking(call, caller, channel)
         padded = Padded.of(call.schema) if call.schema and channel.sorts_keys else None
         if padded:
             call = replace(call, schema=padded.schema)
@@ -170,10 +165,10 @@ class ModelClient:
         started = time.monotonic()
         try:
             channel.chat(call, reply, caller.halt)
-            _notice_thinking(reply, call, channel)
+            quirks.notice_thinking(reply, call, channel)
             _require_whole(reply, call)
             if not padded:
-                _notice_sorting(reply, call, channel)
+                quirks.notice_sorting(reply, call, channel)
         except BaseException as error:
             self._record_end(began_row, _chat_ended(reply, started, error))
             raise
@@ -250,38 +245,6 @@ class ModelClient:
         entry = Entry(self._topic, ended, began_row.request, began_row.round, began_row.id)
         with self._log.transaction() as transaction:
             transaction.append(entry)
-
-
-def _with_thinking(call: ChatCall, caller: Caller, channel: Channel) -> ChatCall:
-    """Thinking has tokens of its own, so that it does not spend the reply's."""
-    tokens = caller.thinking_tokens
-    if call.model in channel.must_think:
-        tokens = tokens or FORCED_THINKING_TOKENS
-    if not tokens:
-        return call
-    return replace(call, think=True, reply_tokens=call.reply_tokens + tokens)
-
-
-def _notice_thinking(reply: StreamedReply, call: ChatCall, channel: Channel) -> None:
-    if call.think:
-        return
-    answer, inline_thinking = split_thinking(reply.text)
-    was_cut = reply.end_reason != ENDED_NORMALLY
-    if was_cut and (reply.thinking or inline_thinking):
-        quirk = "the model thought, though it was not asked to, and had no tokens left"
-    elif call.think is False and call.schema and not answer.startswith("{"):
-        quirk = "with thinking off, the schema was dropped"  # as Ollama does before 0.31.2
-    else:
-        return
-    channel.must_think.add(call.model)
-    raise _QuirkFound(quirk)
-
-
-def _notice_sorting(reply: StreamedReply, call: ChatCall, channel: Channel) -> None:
-    answer, _ = split_thinking(reply.text)
-    if call.schema and was_sorted(answer, call.schema):
-        channel.sorts_keys = True
-        raise _QuirkFound("the server sorted the schema's keys")
 
 
 def _require_whole(reply: StreamedReply, call: ChatCall) -> None:

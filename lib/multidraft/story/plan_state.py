@@ -3,7 +3,6 @@
 import graphlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -13,61 +12,13 @@ from multidraft.base.errors import InputError
 from multidraft.formats import records as r
 from multidraft.formats.plan import references
 from multidraft.formats.plan.revision import Revision
-from multidraft.formats.plan.shape import ITEM, Plan, Step, check_graph
-from multidraft.log import Row
+from multidraft.formats.plan.shape import Plan, Step, check_graph
+from multidraft.story import expansion
 from multidraft.story.frontier import Frontier
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.step_history import StepHistory
 
 StepState = Literal["pending", "running", "blocked", "unknown", "failed", "done", "revised"]
-
-
-class Membership(NamedTuple):
-    """What a step that `for_each` made for one item has from its set."""
-
-    of: str  # the id of the step with `for_each`
-    sources: tuple[str, ...]  # the steps and inputs that its item came from
-    approval: str | None = None  # the question that was asked for the whole set
-    approved: str | None = None  # the binding of its own call in that question
-
-
-@dataclass(frozen=True)
-class PlanStep:
-    """A step in its plan. Once it is revised it stays, for the record, but is no longer live."""
-
-    step: Step
-    scope: str  # the row that brought it in
-    draft: str  # the last draft that changed it, or what it waits for
-    author: str  # the draft that wrote it
-    round: int
-    live: bool = True
-    successors: tuple[str, ...] = ()
-    parent: str | None = None  # the delegated step whose specialist planned it
-    guard: str | None = None  # what a repair took away, so that its writes need approval
-    resumed: int = 0  # how often its specialist has answered with steps
-    member: Membership | None = None
-    gathers_for: "PlanStep | None" = None  # the step with `for_each` that it was
-
-    @cached_property
-    def place(self) -> r.StepId:
-        return r.StepId(self.scope, self.step.id)
-
-    @cached_property
-    def needs(self) -> list[str]:
-        return self.step.needs
-
-    @property
-    def as_written(self) -> Step:
-        return (self.gathers_for or self).step
-
-    @property
-    def first_place(self) -> r.StepId:
-        """Where the gate ruled on it, and the operator was asked."""
-        return (self.gathers_for or self).place
-
-    @property
-    def sources(self) -> list[str]:
-        """The steps and inputs whose values go into what it does."""
-        return [*self.step.sources, *(self.member.sources if self.member else ())]
 
 
 class Trouble(NamedTuple):
@@ -207,10 +158,13 @@ class PlanState(Mapping[str, Any]):
             for place in due:
                 plan_step = self.steps[place.step]
                 if place in history.sets:
-                    self._expand_set(plan_step, history.sets[place])
+                    expanded = expansion.of_set(plan_step, history.sets[place])
                 else:
                     row = history.expansions[place]
-                    self._expand_step(plan_step, msgspec.convert(row.record.plan, Plan), row.id)
+                    plan = msgspec.convert(row.record.plan, Plan)
+                    expanded = expansion.of_delegated(plan_step, plan, row.id, self.steps)
+                self.inputs |= expanded.inputs
+                self._put_in_place_of(plan_step, expanded.steps)
 
     def _is_live(self, place: r.StepId) -> bool:
         return place.step in self.steps and self.steps[place.step].place == place
@@ -277,63 +231,9 @@ class PlanState(Mapping[str, Any]):
                 return f"it replaces step {name}, without that step's precondition"
         return None
 
-    def _expand_step(self, delegated: PlanStep, plan: Plan, scope: str) -> None:
-        """The delegated step keeps its id, waits for the new steps, and then goes on.
-
-        If their plan is open, its specialist is called again. Else it takes their answer.
-        """
-        ids = self._full_ids(delegated, plan)
-        self.inputs |= {ids[name]: value for name, value in plan.inputs.items()}
-        steps = [structs.replace(step.renamed(ids), id=ids[step.id]) for step in plan.steps]
-        children = [
-            replace(delegated, step=step, scope=scope, parent=delegated.step.id, resumed=0)
-            for step in steps
-        ]
-        after = (*delegated.step.after, *(step.id for step in steps))
-        waiting = structs.replace(delegated.step, after=after)
-        if not plan.open:
-            args = {"value": references.renamed(plan.result, ids)}
-            waiting = structs.replace(waiting, delegate=None, ask=None, args=args, requires=None)
-        resumed = replace(delegated, step=waiting, scope=scope, resumed=delegated.resumed + 1)
-        self._put_in_place_of(delegated, [*children, resumed])
-
-    def _expand_set(self, whole: PlanStep, row: Row[r.Expanded]) -> None:
-        """The step keeps its id, waits for a new step for each item, and lists their results."""
-        written = whole.step
-        expanded = row.record
-        members = []
-        for number, item in enumerate(expanded.items, 1):
-            step = written.for_item(number)
-            self.inputs[f"{step.id}/{ITEM}"] = item
-            binding = expanded.approved[number - 1] if expanded.approval else None
-            member = Membership(written.id, tuple(whole.sources), expanded.approval, binding)
-            members.append(replace(whole, step=step, scope=row.id, member=member))
-        results = [references.to(member.step.id) for member in members]
-        gathering = Step(
-            id=written.id,
-            goal=written.goal,
-            why=written.why,
-            task=written.task,
-            args={"value": results},
-            after=tuple(whole.needs),
-        )
-        gatherer = replace(whole, step=gathering, scope=row.id, gathers_for=whole)
-        self._put_in_place_of(whole, [*members, gatherer])
-
     def _put_in_place_of(self, old: PlanStep, new: list[PlanStep]) -> None:
         index = next(index for index, one in enumerate(self.history) if one is old)
         self._set_history([*self.history[:index], *new, *self.history[index + 1 :]])
-
-    def _full_ids(self, delegated: PlanStep, plan: Plan) -> dict[str, str]:
-        """A specialist's step `a` is `d/1/a` in its first plan for step `d`. Earlier ones stay."""
-        ids = {
-            name.rpartition("/")[2]: name
-            for name, plan_step in self.steps.items()
-            if plan_step.parent == delegated.step.id
-        }
-        for name in (*plan.inputs, *(step.id for step in plan.steps)):
-            ids[name] = f"{delegated.step.id}/{delegated.resumed + 1}/{name}"
-        return ids
 
     def _set_history(self, history: list[PlanStep]) -> None:
         self.history = history

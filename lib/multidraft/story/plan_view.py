@@ -8,7 +8,8 @@ from multidraft.formats import records as r
 from multidraft.formats.item import Item
 from multidraft.formats.plan import references
 from multidraft.log import Row
-from multidraft.story.plan_state import PlanState, PlanStep, StepState
+from multidraft.story.plan_state import PlanState, StepState
+from multidraft.story.plan_step import PlanStep
 from multidraft.story.step_history import StepHistory
 from multidraft.story.story import Story
 
