@@ -1,10 +1,12 @@
 """The narrowed way to a tool call: what the model is offered, and what is made of its replies."""
 
 import json
+import re
 
 import pytest
 
 from multidraft.formats.extension_api import ToolInfo
+from multidraft.reason_plan.strategies.calling import sums
 from multidraft.reason_plan.strategies.calling.arguments import Arguments
 from multidraft.reason_plan.strategies.calling.material import Material
 from multidraft.reason_plan.strategies.calling.places import Places, with_names_quoted
@@ -175,6 +177,9 @@ def test_a_file_with_several_hits_is_moved_once_and_none_is_left_out(world, olla
         ("Move the files in inbox that are old to done", 'may not heed "that are old to done"'),
         ("Don't move the files in inbox to done", 'says "Don\'t"'),
         ("Move the files in inbox from 2023 to done", "makes no use of: 2023"),
+        ("Move all spreadsheets in inbox to done", "takes no account of: spreadsheets"),
+        ("Move the oldest file in inbox to done", "takes no account of: oldest"),
+        ("Move the files in inbox to done and keep a.txt", "makes no use of: a.txt"),
     ],
 )
 def test_a_write_that_may_have_missed_a_condition_asks_whatever_the_policy(
@@ -186,6 +191,33 @@ def test_a_write_that_may_have_missed_a_condition_asks_whatever_the_policy(
     ollama.script = calling(("file_move", {"path": "inbox/*", "to": "done/"}))
     (question,) = ask_once(world, text).questions
     assert doubt in question.message
+
+
+def test_a_set_that_accounts_for_every_word_follows_the_policy(world, ollama):
+    world.write("inbox/a.pdf", "")
+    move = tool("file_move", policy="allow", when_untrusted="allow")
+    world.topology(drafter("planner"), tool("file_list"), move)
+    ollama.script = calling(("file_move", {"path": "inbox/*.pdf", "to": "done/"}))
+    result = ask_once(world, "Please move all the PDFs from inbox into the done folder")
+    assert (result.questions, result.state) == ([], "done")
+
+
+@pytest.mark.parametrize(
+    ("text", "args", "value"),
+    [
+        ("Book a room in Lima for 1 week and 2 days", {"nights": 7}, "7"),
+        (
+            "Book a room in Lima for 2 nights, a week from 3 May 2027",
+            {"date": "2027-05-03"},
+            "2027",
+        ),
+    ],
+)
+def test_a_write_with_a_value_that_the_model_worked_out_asks(hotel, ollama, text, args, value):
+    hotel.topology(drafter("planner"), tool("mine:book_room", policy="allow"))
+    ollama.script = calling(("book_room", {"city": "Lima", "nights": 2} | args))
+    (question,) = ask_once(hotel, text).questions
+    assert f"has worked out {value}" in question.message
 
 
 def test_such_a_word_in_a_text_that_is_to_be_written_is_no_condition(world, ollama):
@@ -202,12 +234,26 @@ def test_a_sum_may_use_only_the_requests_numbers(world, ollama):
     assert "(10|550|100|10%)" in call["format"]["properties"]["expression"]["pattern"]
 
 
-def test_files_that_are_excepted_are_not_taken_for_those_that_are_meant(world, ollama):
+@pytest.mark.parametrize(
+    ("text", "expression"),
+    [
+        ("What is the average of 30 and 50?", "(30+50)/2"),
+        ("How many minutes are 2 hours and 15 minutes?", "2*60+15"),
+        ("What is 3 squared plus 4 squared?", "3^2+4^2"),
+        ("Add 1, 2, 3, 4, 5, 6 and 7", "1+2+3+4+5+6+7"),
+    ],
+)
+def test_no_wrong_sum_is_forced_on_the_model(text, expression):
+    assert re.fullmatch(sums.pattern_for(text, sums.operands_in(text)), expression)
+
+
+@pytest.mark.parametrize("word", ["except", "besides", "skipping", "leaving"])
+def test_files_that_are_excepted_are_not_taken_for_those_that_are_meant(world, ollama, word):
     world.write("inbox/b.pdf", "")
     world.topology(drafter("planner"), FILE_TOOLS)
     ollama.script = calling(("file_move", {"path": "inbox/b.pdf", "to": "done/"}))
-    result = ask_once(world, "Move the PDFs in inbox except b.pdf to done")
-    assert 'cannot leave files out, as "except" asks' in result.error
+    result = ask_once(world, f"Move the PDFs in inbox {word} b.pdf to done")
+    assert f'cannot leave files out, as "{word}" asks' in result.error
 
 
 def test_a_pattern_takes_any_case_and_fails_if_it_fits_no_file(world, ollama):
@@ -227,6 +273,10 @@ def test_a_pattern_takes_any_case_and_fails_if_it_fits_no_file(world, ollama):
         ("Set it to twenty-five", "", {"type": "number"}),
         ("Set it to 1 500", "", {"type": "number"}),
         ("Set it to 1/2", "", {"type": "number"}),
+        ("Set it to 1 hour and 30 minutes", "In minutes.", {"type": "number"}),
+        ("Set it to 1h30", "", {"type": "number"}),
+        ("Set it to 2.5M", "", {"type": "number"}),
+        ("Set it to 2 dozen", "", {"type": "number"}),
         ("Set it to 2 hours", "In minutes.", {"enum": [120]}),
         ("Set it to an hour", "In minutes.", {"enum": [60]}),
         ("Set it to 1.5 MB", "In bytes.", {"enum": [1500000]}),
@@ -280,6 +330,9 @@ FILES += ["A.txt", "docs/Q&A.txt", "docs/my memo.txt", "docs/memo(1).txt", "docs
         ('Copy "tax return.pdf" to logs', "file", ["My Files/tax return.pdf"]),
         ("Read docs/Q&A.txt", "file", ["docs/Q&A.txt"]),
         ("Read docs/my memo.txt", "file", ["docs/my memo.txt"]),
+        ("Read My Memo.txt", "file", ["docs/my memo.txt"]),
+        ("Read docs/old memo.txt", "file", ["docs/old memo.txt"]),
+        ("Move the markdown files in docs to done", "file", ["docs/*.md"]),
         ("Move memo(1).txt to done", "file", ["docs/memo(1).txt"]),
         ("Move Makefile to done", "file", ["docs/Makefile"]),
         ("Move the PDFs in My Files to done", "file", ["My Files/*.pdf"]),

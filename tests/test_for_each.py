@@ -130,6 +130,22 @@ def test_a_set_that_would_give_many_files_one_name_moves_none(inbox):
     assert '3 files would be named "v1.2"' in result.error
 
 
+def test_two_files_of_one_name_are_not_moved_to_one_folder(inbox):
+    inbox.write("other/a.txt", "")
+    result = run_once(inbox, plan(MOVE | {"for_each": ["inbox/a.txt", "other/a.txt"]}))
+    assert '2 files would be named "done/a.txt"' in result.error
+
+
+def test_a_set_that_failed_as_a_whole_is_not_mended_by_one_call(inbox, ollama):
+    inbox.topology(drafter("planner"), tool("file_list"), tool("file_move"))
+    ollama.script = calling(("file_move", MOVES[0]))
+    paths = [call["path"] for call in MOVES]
+    moving = MOVE | {"for_each": paths, "args": {"path": "${item}", "to": "done"}}
+    result = run_once(inbox, plan(moving, objective="Move a.txt, b.txt and c.txt to done"))
+    assert (result.state, result.questions) == ("failed", [])
+    assert '3 files would be named "done"' in result.error
+
+
 def test_text_in_place_of_a_list_is_refused():
     with pytest.raises(InputError, match='"for_each" is no list'):
         Plan.from_dict(plan(MOVE | {"for_each": "find.files"}))

@@ -4,7 +4,7 @@ import pytest
 
 from multidraft.reason_plan.strategies.analogy import applied, changes_between
 from multidraft.topology import Task
-from tests.plans import appending, lines, plan, tool
+from tests.plans import appending, lines, plan, step, tool
 from tests.tool_user import calling
 from tests.world import drafter
 
@@ -67,6 +67,7 @@ def world(module_world):
     """`react` drafts only where `precedent` has nothing."""
     drafters = [drafter("precedent"), drafter("react", tier=1)]
     tools = [tool("mine:append"), tool("mine:append", name="log_it", policy="allow")]
+    tools += [tool("file_list"), tool("file_move")]
     module_world.topology(
         *drafters, *tools, tool("file_read"), "[[episodic]]\n[decide]\nquorum = 1"
     )
@@ -97,6 +98,15 @@ def test_an_approved_plan_is_drafted_with_new_values_and_no_model_and_asks_again
     assert lines(world) == ["milk"]
     result = replying(mind, waiting, "yes")
     assert (result.usage.model_calls, lines(world)) == (0, ["milk", "two eggs"])
+
+
+def test_a_bare_name_is_not_looked_for_where_the_last_one_was(world, mind):
+    for path in ("docs/p.txt", "docs/q.txt", "other/z.txt"):
+        world.write(path, "")
+    moving = step("a", "file_move", {"path": "docs/p.txt", "to": "done/"})
+    replying(mind, mind.run(plan(moving, objective="Shelve p.txt in done")), "yes")
+    assert mind.ask("Shelve z.txt in done").answer == "no idea"
+    assert mind.ask("Shelve q.txt in done").questions[0].args["path"] == "docs/q.txt"
 
 
 def test_a_plan_that_merely_ran_is_not_learned(mind):

@@ -4,7 +4,8 @@ That approval holds for each call as it was shown. Every item is then a step of 
 passes the gate again (rule 13) and has its own intent and result (rule 14).
 """
 
-from collections import Counter
+import posixpath
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -90,15 +91,23 @@ class StepSet:
                 yield _Call(position, args, ruling, binding)
 
     def _refuse_one_name_for_many(self, tool: Tool, calls: list[_Call]) -> None:
-        """The first file would get the name that was meant for their folder."""
-        for name, parameter in fields_of(tool.schema).items():
-            if role_of(parameter) != "destination":
-                continue
-            counts = Counter(call.args[name] for call in calls if name in call.args)
-            for path, count in counts.items():
-                is_a_folder = path.endswith("/") or (self.permission.workspace.root / path).is_dir()
-                if count > 1 and not is_a_folder:
-                    raise Error(f'{count} files would be named "{path}". For a folder, add a "/"')
+        """The first file would take the name, and the others fail after the approval."""
+        by_role = {role_of(parameter): name for name, parameter in fields_of(tool.schema).items()}
+        if "destination" not in by_role:
+            return
+        sources = defaultdict(set)
+        for call in calls:
+            file = call.args.get(by_role.get("file", ""), str(call.position))
+            path = call.args.get(by_role["destination"], "")
+            if path.endswith("/") or (self.permission.workspace.root / path).is_dir():
+                path = posixpath.join(path, posixpath.basename(file))
+            sources[path].add(file)
+        for path, files in sources.items():
+            if len(files) > 1:
+                raise Error(
+                    f'{len(files)} files would be named "{path}": {preview(sorted(files))}. '
+                    'Give each a name of its own, or end a folder\'s name with "/"'
+                )
 
     def _once_approved(self, tool: Tool, items: list[Any], calls: list[_Call]) -> Move:
         place = self.rows.place

@@ -1,5 +1,6 @@
 """A plan that was approved or proved, drafted again with a like request's values."""
 
+import posixpath
 from typing import Any
 
 from multidraft import Context, InputError, Plan
@@ -8,6 +9,7 @@ from multidraft.formats.plan import references
 from multidraft.memory.episode import PastPlan
 from multidraft.reason_plan.strategies.analogy import applied, changes_between
 from multidraft.reason_plan.strategies.calling.material import Material, leaves_in
+from multidraft.reason_plan.strategies.calling.workspace import WorkspaceView
 from multidraft.reason_plan.strategies.steps import Step
 from multidraft.topology.recipes.contracts import CLOSING_STEP_ID
 
@@ -47,11 +49,27 @@ def _for_this_request(past: PastPlan, text: str, context: Context) -> Plan | Non
     changed = applied(changes, values, also_in=[changeable, plan.get("inputs", {})])
     if changed is None:
         return None
+    if _has_a_stale_folder(changed, text, context):
+        return None
     new_steps = [step | new for step, new in zip(steps, changed[0], strict=True)]
     try:
         return Plan.from_dict(plan | {"steps": new_steps, "inputs": changed[1]})
     except InputError:
         return None
+
+
+def _has_a_stale_folder(values: Any, text: str, context: Context) -> bool:
+    """The folder in which a bare name was found then need not be that of the new name."""
+    paths = [leaf for leaf in leaves_in(values) if isinstance(leaf, str) and "/" in leaf]
+    named = Material(text, context.task.conventions)
+    placed = {posixpath.basename(path) for path in paths}.intersection(named.paths + named.quoted)
+    for name in placed:
+        files = [file for file in WorkspaceView(context).files if posixpath.basename(file) == name]
+        in_named_folders = [file for file in files if named.states(posixpath.dirname(file))]
+        meant = in_named_folders or [file for file in files if file == name] or files
+        if meant and not set(meant).intersection(leaves_in(values)):
+            return True
+    return False
 
 
 def _keys_to_change(step: Step) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from multidraft import Context
+from multidraft import Abstain, Context
 from multidraft.formats.plan import references
 from multidraft.formats.plan.shape import ITEM
 from multidraft.reason_plan.strategies.analogy import Change, applied
@@ -18,6 +18,8 @@ def repair_of(steps: list[Step], context: Context) -> dict[str, Any]:
         return {"steps": steps}
     steps = _held_to_expectation(steps, failed)
     *others, last = steps
+    if _drops_items(last, failed):
+        raise Abstain(f'its repair would not cover every item of step "{failed.id}"')
     mended = _for_siblings(last, failed, context.progress.alike)
     if not mended:
         return {"steps": steps}
@@ -29,6 +31,14 @@ def repair_of(steps: list[Step], context: Context) -> dict[str, Any]:
         "goal": f"mend {len(calls)} steps that failed alike",
     }
     return {"steps": [*others, whole], "replaces": [failed.id, *mended]}
+
+
+def _drops_items(step: Step, failed: StepView) -> bool:
+    """A set that failed as a whole is mended only by a set, and not by one that is shorter."""
+    items = step.get("for_each")
+    if failed.for_each is None or isinstance(items, str):
+        return False
+    return isinstance(failed.for_each, str) or len(items or [None]) < len(failed.for_each)
 
 
 def _held_to_expectation(steps: list[Step], failed: StepView) -> list[Step]:

@@ -225,7 +225,8 @@ class Caller:
             return Proposal(lacking="Which numbers is it to be worked out from?")
         question = manners.which_sum(self._brief.shown, self.made)
         orders = self._brief.orders
-        reply = sums.expression_for(question, now.operands, self._manner, orders, self._context)
+        pattern = sums.pattern_for(self._brief.request, now.operands)
+        reply = sums.expression_for(question, pattern, self._manner, orders, self._context)
         expression = (replies.read(reply) or {}).get("expression")
         if not isinstance(expression, str):
             return self._unbound(reply, now)

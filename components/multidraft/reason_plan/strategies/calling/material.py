@@ -11,7 +11,7 @@ from multidraft.base.values import folded
 from multidraft.formats.document import Document
 from multidraft.formats.values import Conventions, Found, Source
 from multidraft.reason_plan.strategies.calling.relevance import words_in
-from multidraft.reason_plan.strategies.calling.units import converted
+from multidraft.reason_plan.strategies.calling.units import converted, has_mixed_units
 
 Number = int | float
 
@@ -52,13 +52,16 @@ _NUMERAL = "|".join([*_COUNTING, *_TENS, "thousand", "million", "dozen"])
 _COMPOUND = re.compile(
     rf"""\b(?:{_NUMERAL})[ -](?:and\ )?(?:{_NUMERAL})\b | \b(?:minus|negative)\ (?:{_NUMERAL})\b
         | \b(?:half|quarters?|thirds)\b | \ba\ (?:third|thousand|million)\b | \bbelow\ zero\b
-        | [0-9]/[0-9] | [0-9][\ \u00a0\u202f'][0-9]{{3}}\b | [\u00bc-\u00be]""",
+        | [0-9]/[0-9] | [0-9][\ \u00a0\u202f'][0-9]{{3}}\b | [\u00bc-\u00be]
+        | [0-9]\ ?(?:hundred|dozen|trillion|bn|mn|mio)\b | [0-9](?-i:[MB])\b | \b[0-9]+[hm][0-9]""",
     re.VERBOSE | re.IGNORECASE,
 )
 RELATIVE_DATE = re.compile(
     r"""\b(?: today | tonight | tomorrow | yesterday | ago
           | (?:mon|tues|wednes|thurs|fri|satur|sun)day
-          | (?:next|last|this)\ (?:week|month|year) | (?:day|week)s?\ (?:later|earlier|after|before)
+          | (?:next|last|this)\ (?:week|month|year)
+          | (?:day|week|fortnight|month|year)s?\ (?:later|earlier|after|before|prior)
+          | (?:a|one)\ (?:day|week|fortnight|month|year)\ from
         )\b""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -97,7 +100,8 @@ class Material:
         text = self.request
         for found in self.dates:
             text = text.replace(found.text, " ")
-        return bool(_COMPOUND.search(PATH.sub(_unless_a_fraction, text)))
+        text = PATH.sub(_unless_a_fraction, text)
+        return bool(_COMPOUND.search(text)) or has_mixed_units(text)
 
     @property
     def has_relative_dates(self) -> bool:
@@ -225,7 +229,9 @@ def _unless_a_fraction(path: re.Match[str]) -> str:
 
 
 def _is_taken_up(value: str, text: str) -> bool:
-    return any(word in text for word in folded(value).strip("/").split())
+    """A pattern takes up the kind of file that it is for, as `*.pdf` does "PDFs"."""
+    words = folded(value).strip("/").split()
+    return any(word in text or f"*.{word.removesuffix('s')}" in text for word in words)
 
 
 def _readings(match: re.Match[str]) -> list[Number]:

@@ -30,6 +30,8 @@ _NO_FOLDER = re.compile(
     rf"{_KIND}|{_TOWARDS}|files?|new|my|our|each|every|all|one|own|it|them|same|out", re.IGNORECASE
 )
 _NO_SUFFIX = FUNCTION_WORDS | {"all", "any", "each", "many", "my", "our", "some", "copy", "move"}
+_SUFFIXES_IN_WORDS = {"text": "txt", "markdown": "md"}
+_PATH_WITH_A_SPACE = re.compile(r"(?P<start>[\w-]+/[\w/-]*\w) [\w-]+\.[A-Za-z]\w{1,4}\b")
 _MANY = re.compile(r"\b(?:all|every|each|everything|files)\b", re.IGNORECASE)
 _SORTED_BY = re.compile(r"\b(?:by|per|each|their|its|after|according to)\b([^.,;]*)", re.I)
 
@@ -191,10 +193,11 @@ class Places:
         known = {posixpath.splitext(file)[1][1:].lower() for file in self.files or ()} - {""}
         # Even if there is no such file: to drop the word would take every file.
         known |= set(re.findall(r"\b([a-z][a-z0-9]{1,3}) files?\b", text.lower())) - _NO_SUFFIX
+        known |= {"markdown"}
         words = set(re.findall(r"\w+", text.lower())).difference(self._named_folders)
         found = [one for one in sorted(known) if words & {one, f"{one}s"}]
         found += re.findall(r"(?<![\w.])\.([a-z]\w{0,4})\b", text.lower())
-        found = ["txt" if suffix == "text" else suffix for suffix in found]
+        found = [_SUFFIXES_IN_WORDS.get(suffix, suffix) for suffix in found]
         return [f"*.{suffix}" for suffix in dict.fromkeys(found)]
 
     @cached_property
@@ -250,14 +253,26 @@ def with_names_quoted(material: Material, names: Sequence[str]) -> Material:
     Else "my report.txt" would be taken for report.txt, and "Makefile" for no file at all.
     """
     request = material.request
-    mentioned = {one for name in names for one in (name, _last(name)) if one in request}
+    lower = request.lower()
+    mentioned = {one for name in names for one in (name, _last(name)) if one.lower() in lower}
+    exact = {name for name in mentioned if name in request}
+    mentioned = exact | {name for name in mentioned if posixpath.splitext(name)[1]}
+    mentioned |= {
+        one[0] for one in _PATH_WITH_A_SPACE.finditer(request) if one["start"] not in names
+    }
     unusual = [name for name in mentioned if not PATH.fullmatch(name) and not _is_a_word(name)]
     if not unusual:
         return material
     unusual.sort(key=len, reverse=True)
+    spelled = {name.lower(): name for name in unusual} | {name: name for name in unusual}
+
+    def in_quotes(found: re.Match[str]) -> str:
+        name = found["name"]
+        return f"`{spelled.get(name) or spelled.get(name.lower(), name)}`" if name else found[0]
+
     any_of_them = "|".join(map(re.escape, unusual))
     pattern = rf"{QUOTED.pattern}|(?<![\w/.])(?P<name>{any_of_them})(?![\w/]|\.\w)"
-    quoted = re.sub(pattern, lambda found: f"`{found[0]}`" if found["name"] else found[0], request)
+    quoted = re.sub(pattern, in_quotes, request, flags=re.IGNORECASE)
     return replace(material, request=quoted)
 
 

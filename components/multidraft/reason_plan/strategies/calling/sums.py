@@ -9,12 +9,16 @@ from multidraft.formats.schemas import Schema
 from multidraft.formats.spans import numbers_in
 from multidraft.reason_plan.strategies import shapes, wording
 from multidraft.reason_plan.strategies.calling.manners import Manner, compact
+from multidraft.reason_plan.strategies.calling.units import factors_in
 from multidraft.reason_plan.strategies.wording import Exchange
 
 CALCULATOR = "calculator"
 ORDERS = (
     "Give the calculator one expression that answers the request. Skip numbers that do not matter."
 )
+_AVERAGE = re.compile(r"\b(?:average|mean) of\b", re.IGNORECASE)
+_POWER = re.compile(r"\^|\b(?:squared|cubed|square of|root of|power of|compound)", re.IGNORECASE)
+_ANY_SUM = "^[-+*/%().0-9a-z${}^]{1,120}$"
 
 
 class _Example(NamedTuple):
@@ -75,16 +79,30 @@ EXAMPLES = (
 
 def operands_in(text: str) -> list[str]:
     percentages = re.findall(r"([0-9]+(?:\.[0-9]+)?) ?(?:%|per ?cent)", text)
-    return numbers_in(text) + [f"{number}%" for number in percentages]
+    numbers = numbers_in(text)
+    count = [str(len(numbers))] if _AVERAGE.search(text) else []
+    return [*numbers, *(f"{number}%" for number in percentages), *count, *factors_in(text)]
+
+
+def pattern_for(request: str, operands: Sequence[str]) -> str:
+    """`operands` are numbers, and references to earlier results.
+
+    Where those and the four signs may not be enough, to hold the model to them would force a wrong
+    sum.
+    """
+    is_long = len(numbers_in(request)) > shapes.MOST_OPERATIONS
+    if is_long or _POWER.search(request):
+        return _ANY_SUM
+    return shapes.expression_over(operands)
 
 
 def expression_for(
-    question: str, operands: Sequence[str], manner: Manner, orders: str, context: Context
+    question: str, pattern: str, manner: Manner, orders: str, context: Context
 ) -> str:
-    """The model's reply. `operands` are numbers, and references to earlier results."""
+    """The model's reply."""
     shown = [Exchange(example.request, _reply(example, manner)) for example in EXAMPLES]
     messages = wording.messages(wording.lines(orders, ORDERS), shown, [question])
-    reply: str = context.ask(messages, schema=_schema(operands, manner), raw=True)
+    reply: str = context.ask(messages, schema=_schema(pattern, manner), raw=True)
     return reply
 
 
@@ -97,8 +115,8 @@ def _reply(example: _Example, manner: Manner) -> str:
     return compact({**before[manner.before_a_sum], "expression": example.expression})
 
 
-def _schema(operands: Sequence[str], manner: Manner) -> Schema:
-    expression = {"expression": {"type": "string", "pattern": shapes.expression_over(operands)}}
+def _schema(pattern: str, manner: Manner) -> Schema:
+    expression = {"expression": {"type": "string", "pattern": pattern}}
     if manner.before_a_sum == "nothing":
         return shapes.record(expression)
     return shapes.record({manner.before_a_sum: shapes.text(120), **expression})
