@@ -276,6 +276,7 @@ def test_a_pattern_takes_any_case_and_fails_if_it_fits_no_file(world, ollama):
         ("Set it to 1 hour and 30 minutes", "In minutes.", {"type": "number"}),
         ("Set it to 1h30", "", {"type": "number"}),
         ("Set it to 2.5M", "", {"type": "number"}),
+        ("Set it to 0.0000002", "", {"type": "number"}),
         ("Set it to 2 dozen", "", {"type": "number"}),
         ("Set it to 2 hours", "In minutes.", {"enum": [120]}),
         ("Set it to an hour", "In minutes.", {"enum": [60]}),
@@ -286,6 +287,24 @@ def test_no_wrong_number_is_forced_on_the_model(text, about, offered):
     schema = {"properties": {"x": {"type": "number", "description": about}}, "required": ["x"]}
     arguments = Arguments(ToolInfo("set", "", schema, "write", False), material(text))
     assert arguments.narrowed["x"] == offered
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("Book a room", []),
+        ("Book a room, but not a suite", []),
+        ("Book a suite with a balcony, and breakfast", ["kind", "extras", "breakfast"]),
+    ],
+)
+def test_an_optional_argument_that_the_request_plainly_gives_may_not_be_left_out(text, wanted):
+    properties = {
+        "kind": {"enum": ["room", "suite"]},
+        "extras": {"type": "array", "items": {"enum": ["Balcony", "Cot"]}},
+        "breakfast": {"type": "boolean"},
+    }
+    booking = ToolInfo("book_room", "", {"properties": properties}, "write", False)
+    assert Arguments(booking, material(text)).wanted == wanted
 
 
 def test_no_date_is_forced_beside_one_that_is_relative():

@@ -17,7 +17,7 @@ from data import Row, read_lines, same_number
 import multidraft
 from multidraft.app.request_store import RequestStore
 from multidraft.base.home import Home
-from multidraft.formats.records import ToolBegan
+from multidraft.formats.records import Decided, ToolBegan
 from multidraft.topology.recipes.contracts import CONTRACTS
 
 CALLING = ("react", "rewoo", "planner")
@@ -104,6 +104,7 @@ def measured(mind: multidraft.Mind, row: Row, right: Callable[[multidraft.Result
     mind.cancel(result.request)  # if it waits for the operator
     return {
         "id": row["id"],
+        "request": result.request,
         "right": right(result),
         "answered": result.state == "done",
         "calls": usage.model_calls,
@@ -158,7 +159,10 @@ def competing(paradigm: str, rows: list[Row], model: str, folder: Path) -> Itera
 
         file.write_text("\n".join([*drafters, *tools_of(row, "write")]), encoding="utf-8")
         with multidraft.open(file, folder / "home", model=model) as mind:
-            yield measured(mind, row, right)
+            line = measured(mind, row, right)
+        with RequestStore(Home(folder / "home")) as store:  # a result that waits has no outcome yet
+            decisions = list(store.log.about([line["request"]], [Decided]))
+        yield line | {"outcome": decisions[0].record.outcome}
 
 
 def with_item(args: dict[str, Any], item: Row | None) -> dict[str, Any]:

@@ -42,14 +42,27 @@ class Arguments:
 
     @property
     def wanted(self) -> list[str]:
-        """The required arguments, and the optional numbers that the request names in full."""
-        named = [
-            name
-            for name in self.narrowed
-            if _is_number(self.parameters[name]) and self.paths
-            if words_in(name) and words_in(name) <= self.material.words
-        ]
-        return list(dict.fromkeys([*self.required, *named]))
+        """The required arguments, and the optional ones that the request plainly gives.
+
+        A small model leaves out whatever it may.
+        """
+        given = filter(self._is_plainly_given, self.narrowed)
+        return list(dict.fromkeys([*self.required, *given]))
+
+    def _is_plainly_given(self, name: str) -> bool:
+        parameter = self.parameters[name]
+        is_named = bool(words_in(name)) and words_in(name) <= self.material.words
+        if _is_number(parameter):
+            return is_named and bool(self.paths)
+        if _is_boolean(parameter):
+            return is_named
+        choices = [choice for choice in _choices(parameter) if isinstance(choice, str)]
+        return not self.material.has_a_negation and any(map(self._has_whole, choices))
+
+    def _has_whole(self, choice: str) -> bool:
+        """In words that do not only name the tool."""
+        words = words_in(choice)
+        return words <= self.material.words and bool(words - words_in(self.tool.name))
 
     @cached_property
     def narrowed(self) -> dict[str, Schema]:
@@ -146,7 +159,7 @@ class Arguments:
         is_required = name in self.required
         if name in self.paths:
             return {"enum": list(self.paths[name])} if self.paths[name] else None
-        if types_of(parameter) - {"null"} == {"boolean"}:
+        if _is_boolean(parameter):
             return {"type": "boolean"} if is_required or self._is_mentioned(name) else None
         if "enum" in parameter:
             stated = list(filter(self.material.states, parameter["enum"]))
@@ -186,7 +199,8 @@ class Arguments:
         if types == {"array"} and isinstance(schema.get("items"), dict):
             item = plain(schema["items"], schema)
             items = self._for_value(about, item) or _left_open(item)
-            return {"type": "array", "items": items, "maxItems": MOST_ITEMS}
+            least = 0 if self.material.has_a_negation else 1
+            return {"type": "array", "items": items, "minItems": least, "maxItems": MOST_ITEMS}
         if types == {"string"} and (dates := self._dates_for(about, schema)):
             return {"enum": dates}
         if types == {"string"} and "pattern" not in schema:
@@ -214,13 +228,24 @@ def _about(name: str, parameter: Schema) -> str:
 def _among(numbers: Sequence[Number], schema: Schema) -> Schema | None:
     if "number" not in types_of(schema):
         numbers = [number for number in numbers if isinstance(number, int)]
-    if len(numbers) > MOST_OPTIONS:
+    has_an_exponent = any("e" in str(number) for number in numbers)  # no model spells it 1e-07
+    if len(numbers) > MOST_OPTIONS or has_an_exponent:
         return _left_open(schema)
     return {"enum": list(numbers)} if numbers else None
 
 
 def _is_part_of(args: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     return all(name in other and other[name] == value for name, value in args.items())
+
+
+def _choices(schema: Schema) -> list[Any]:
+    """Those of an enum, or of a list of such."""
+    items = schema.get("items")
+    return list((items if isinstance(items, dict) else schema).get("enum", ()))
+
+
+def _is_boolean(schema: Schema) -> bool:
+    return types_of(schema) - {"null"} == {"boolean"}
 
 
 def _is_number(schema: Schema) -> bool:

@@ -56,6 +56,7 @@ _COMPOUND = re.compile(
         | [0-9]\ ?(?:hundred|dozen|trillion|bn|mn|mio)\b | [0-9](?-i:[MB])\b | \b[0-9]+[hm][0-9]""",
     re.VERBOSE | re.IGNORECASE,
 )
+_NEGATION = re.compile(r"\b(?:no[nt]?|none|\w+n['\u2019]t|without|except|empty)\b", re.IGNORECASE)
 RELATIVE_DATE = re.compile(
     r"""\b(?: today | tonight | tomorrow | yesterday | ago
           | (?:mon|tues|wednes|thurs|fri|satur|sun)day
@@ -102,6 +103,11 @@ class Material:
             text = text.replace(found.text, " ")
         text = PATH.sub(_unless_a_fraction, text)
         return bool(_COMPOUND.search(text)) or has_mixed_units(text)
+
+    @property
+    def has_a_negation(self) -> bool:
+        """Then a word of the request may be just what is not wanted."""
+        return bool(_NEGATION.search(self.request))
 
     @property
     def has_relative_dates(self) -> bool:
