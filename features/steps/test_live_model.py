@@ -152,8 +152,9 @@ def asked_to_approve(result, name, value):
     assert value in str(question.args or question.calls)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def llama_url(real_host):
+    """One for each scenario, since a world ends the processes that were started within it."""
     with pytest.MonkeyPatch.context() as monkeypatch:
         monkeypatch.setenv("OLLAMA_HOST", real_host)
         with llama_cpp.serving(MODEL) as url:
