@@ -27,7 +27,9 @@ def test_a_call_is_streamed_bounded_and_not_to_be_cut(ollama, new_context):
 def test_the_repeat_penalty_is_not_left_to_ollamas_version(ollama, new_context):
     new_context().ask("hi")
     new_context().ask("hi", schema={"type": "number"})
-    assert [call["options"]["repeat_penalty"] for call in ollama.calls] == [1.1, 1.0]
+    prose = {"type": "object", "properties": {"answer": {"type": "string"}}}
+    new_context().ask("hi", schema=prose, raw=True)
+    assert [call["options"]["repeat_penalty"] for call in ollama.calls] == [1.1, 1.0, 1.1]
 
 
 def test_a_model_that_cannot_think_is_not_asked_to(ollama, new_context):

@@ -2,7 +2,8 @@
 
 import json
 import threading
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import httpx
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from ollama._types import Logprob
 
 # Ollama's default was 1.1, and is 1.0 in later versions. A penalty keeps a small model's free text
-# from going in circles. In JSON it works against copying a value from the prompt.
+# from going in circles. In other JSON it works against copying a value from the prompt.
 REPEAT_PENALTY = 1.1
 REPEAT_PENALTY_IN_JSON = 1.0
 
@@ -74,7 +75,7 @@ async def _receive(endpoint: Endpoint, call: ChatCall, reply: StreamedReply) -> 
         "num_predict": call.reply_tokens,
         "temperature": call.temperature,
         "seed": call.seed,
-        "repeat_penalty": REPEAT_PENALTY if call.schema is None else REPEAT_PENALTY_IN_JSON,
+        "repeat_penalty": REPEAT_PENALTY if _is_free_text(call.schema) else REPEAT_PENALTY_IN_JSON,
     }
     async with client:
         parts = await client.chat(
@@ -124,3 +125,8 @@ def _explain_refusal(
     if httpx.codes.is_client_error(status) and status != httpx.codes.TOO_MANY_REQUESTS:
         return ModelError(f"Ollama refused the call: {message}. Check the model and the schema.")
     return TransientFailure(f"Ollama failed: {message}")
+
+
+def _is_free_text(schema: Mapping[str, Any] | None) -> bool:
+    """Bare, or as the only field of an object."""
+    return schema is None or list(schema.get("properties", {}).values()) == [{"type": "string"}]
