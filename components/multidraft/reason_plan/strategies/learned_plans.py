@@ -42,7 +42,7 @@ def _for_this_request(past: PastPlan, text: str, context: Context) -> Plan | Non
     is_the_same = all(change.old == change.new for change in changes)
     if past.improvised and not (past.proved and is_the_same):
         asked = Material(past.text, context.task.conventions)
-        if not all(map(asked.states, _literals([step.get("args") for step in steps], steps))):
+        if not all(map(asked.states, _literals(steps))):
             return None  # they may have come from what was read then
 
     changeable = [{key: step[key] for key in _keys_to_change(step)} for step in steps]
@@ -63,8 +63,9 @@ def _has_a_stale_folder(values: Any, text: str, context: Context) -> bool:
     paths = [leaf for leaf in leaves_in(values) if isinstance(leaf, str) and "/" in leaf]
     named = Material(text, context.task.conventions)
     placed = {posixpath.basename(path) for path in paths}.intersection(named.paths + named.quoted)
+    workspace = WorkspaceView(context)
     for name in placed:
-        files = [file for file in WorkspaceView(context).files if posixpath.basename(file) == name]
+        files = [file for file in workspace.files if posixpath.basename(file) == name]
         in_named_folders = [file for file in files if named.states(posixpath.dirname(file))]
         meant = in_named_folders or [file for file in files if file == name] or files
         if meant and not set(meant).intersection(leaves_in(values)):
@@ -76,8 +77,9 @@ def _keys_to_change(step: Step) -> list[str]:
     return [key for key in (*_WITH_VALUES, *_WITH_WORDS) if key in step]
 
 
-def _literals(args: Any, steps: list[Step]) -> list[Any]:
+def _literals(steps: list[Step]) -> list[Any]:
     """The values that stand in the calls, without their references."""
+    args = [step.get("args") for step in steps]
     lists = [step.get("for_each") for step in steps]
     values = [leaf for leaf in leaves_in([args, lists]) if not isinstance(leaf, bool)]
     texts = [references.without(value) if isinstance(value, str) else value for value in values]

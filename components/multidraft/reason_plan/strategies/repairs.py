@@ -5,8 +5,8 @@ from typing import Any
 
 from multidraft import Abstain, Context
 from multidraft.formats.plan import references
-from multidraft.formats.plan.shape import ITEM
 from multidraft.reason_plan.strategies.analogy import Change, applied
+from multidraft.reason_plan.strategies.calling.lifting import over_items
 from multidraft.reason_plan.strategies.steps import Step, failed_step
 from multidraft.story.plan_view import StepView
 
@@ -23,13 +23,9 @@ def repair_of(steps: list[Step], context: Context) -> dict[str, Any]:
     mended = _for_siblings(last, failed, context.progress.alike)
     if not mended:
         return {"steps": steps}
-    calls = [last["args"], *mended.values()]
-    varying = [name for name in last["args"] if any(c[name] != calls[0][name] for c in calls)]
-    whole = last | {
-        "args": last["args"] | {name: references.to(f"{ITEM}.{name}") for name in varying},
-        "for_each": [{name: args[name] for name in varying} for args in calls],
-        "goal": f"mend {len(calls)} steps that failed alike",
-    }
+    args, items = over_items([last["args"], *mended.values()])
+    goal = f"mend {len(items)} steps that failed alike"
+    whole = last | {"args": args, "for_each": items, "goal": goal}
     return {"steps": [*others, whole], "replaces": [failed.id, *mended]}
 
 

@@ -40,12 +40,20 @@ def _as_one_set(calls: list[Call]) -> list[Call]:
     first = calls[0]
     if any(call.args.keys() != first.args.keys() for call in calls):
         return calls
-    varying = [name for name in first.args if any(c.args[name] != first.args[name] for c in calls)]
+    args, items = over_items([call.args for call in calls])
+    varying = items[0]
     if not varying or any("." in name for name in varying):
         return calls
-    args = first.args | {name: references.to(f"{ITEM}.{name}") for name in varying}
-    items = [{name: call.args[name] for name in varying} for call in calls]
     return [replace(first, args=args, for_each=items)]
+
+
+def over_items(calls: Sequence[dict[str, Any]]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The `args` and `for_each` of one step that makes these calls. An item has what varies."""
+    first = calls[0]
+    varying = [name for name in first if any(call[name] != first[name] for call in calls)]
+    args = first | {name: references.to(f"{ITEM}.{name}") for name in varying}
+    items = [{name: call[name] for name in varying} for call in calls]
+    return args, items
 
 
 def _lifted(
