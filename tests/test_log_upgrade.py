@@ -7,7 +7,6 @@ import multiprocessing
 import os
 import signal
 import sqlite3
-import tarfile
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -27,6 +26,7 @@ from multidraft.log.schema import MEMBER_LEASE
 from multidraft.log.sql_log import SqlLog
 from multidraft.log.sql_transaction import SqlTransaction
 from multidraft.runtime.registry import ProcessInfo, Registry
+from tests.archives import extract
 from tests.command_line import run, run_json
 from tests.stored_files import edit, write_format_1
 
@@ -210,8 +210,7 @@ def test_a_row_that_was_damaged_before_is_left_as_it_is_for_the_audit(tmp_path):
 @pytest.fixture
 def released_pdf(tmp_path, monkeypatch):
     monkeypatch.delenv("MULTIDRAFT_STORE", raising=False)
-    with tarfile.open(RELEASED_HOME) as archive:
-        archive.extractall(tmp_path, filter="data")
+    extract(RELEASED_HOME, tmp_path)
     monkeypatch.chdir(tmp_path)
     return (tmp_path / "inbox/hardware.pdf").read_bytes()
 

@@ -2,11 +2,11 @@
 
 import gzip
 import json
-import tarfile
 from pathlib import Path
 
 import pytest
 
+from tests.archives import extract
 from tests.released.surface import PARTS
 
 RELEASED = Path(__file__).with_name("released")
@@ -95,8 +95,7 @@ def test_a_log_of_a_release_opens_whole_and_its_work_goes_on(world, file):
 
 def unpack(world, file):
     """Put the job's folder where the test runs, and return what the release said of it."""
-    with tarfile.open(file) as archive:
-        archive.extractall(world.path, filter="data")
+    extract(file, world.path)
     return json.loads(file.with_name(file.name.replace(".tar.xz", ".json")).read_text())
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from multidraft.app.intake.moves import Likeness
 from multidraft.base.home import Home
 from multidraft.story.job_identity import load_job
+from tests.archives import extract
 from tests.command_line import refusal, run
 from tests.intake import (
     TWO_VOICES,
@@ -184,8 +184,7 @@ def test_what_shows_that_an_input_has_moved(evidence, is_move):
 @pytest.fixture
 def released_rows(world):
     """What a release exported of its home, which is now in the test's folder."""
-    with tarfile.open(ROOT / "tests/released/aefe4cb.home.tar.xz") as archive:
-        archive.extractall(world.path, filter="data")
+    extract(ROOT / "tests/released/aefe4cb.home.tar.xz", world.path)
     text = Path("multidraft.toml").read_text()
     Path("multidraft.toml").write_text(text.replace('model = "tiny"', ""))
     return exported("id", "status", "answer", "request")

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -16,6 +15,7 @@ from multidraft.learning.track_records import LiveTrackRecord
 from multidraft.log import Entry
 from multidraft.story.projection import FOLDER
 from multidraft.topology import load
+from tests.archives import extract
 from tests.logged_jobs import LoggedJob, write_topology
 from tests.world import drafter
 
@@ -73,8 +73,7 @@ def test_a_running_action_sees_new_feedback(job):
 
 @pytest.mark.parametrize("model", [None, "another"])
 def test_the_weights_of_a_released_home_carry_over(tmp_path, model):
-    with tarfile.open(RELEASED / "aefe4cb.home.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    extract(RELEASED / "aefe4cb.home.tar.xz", tmp_path)
     said = json.loads((RELEASED / "aefe4cb.home.json").read_text())
     expected = [voice["weight"] for voice in said["stats"][:3]]
     if model:
