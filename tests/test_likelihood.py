@@ -122,3 +122,9 @@ def test_padded_keys_sort_as_they_were_written_at_every_depth():
 )
 def test_sorting_is_told_from_a_reply(reply, is_sorted):
     assert was_sorted(reply, NESTED) == is_sorted
+
+
+def test_a_choice_that_the_model_was_forced_into_is_not_sure():
+    wanted_neither = among("red", {"Please": 0.5, "The": 0.3, "red": 0.02, "A": 0.01})
+    colours = {"enum": ["red", "green", "blue"]}
+    assert likelihood(colours, token('{"a":"'), wanted_neither, token('"}')) == {"a": 0.5}

@@ -2,6 +2,7 @@
 
 Servers report them from before the grammar's mask, so a token that the schema forced can score very
 low. Each is therefore weighed only against the alternatives that the schema allowed in its place.
+A server reports only the likeliest few, so a choice that is not among them gets all that it can have.
 """
 
 import json
@@ -51,10 +52,12 @@ def field_likelihoods(tokens: Sequence[Token], schema: Schema) -> dict[str, floa
     schemas = fields_of(schema)
     likelihoods = {}
     for field in _fields_in(tokens):
-        can_begin = _grammar_of(schemas.get(field.name, {}))
+        own_schema = schemas.get(field.name, {})
+        choices = _choices_in(own_schema)
+        can_begin = _one_of(choices) if choices else _grammar_of(own_schema)
         chance = 1.0
         for place in _places(tokens, field):
-            shares = _shares(place, can_begin)
+            shares = _shares(place, can_begin, choices)
             chance *= sum(share for start, share in shares if _fits(start, field.spelling))
         likelihoods[field.name] = round(min(chance, 1.0), DIGITS)
     return likelihoods
@@ -72,7 +75,7 @@ def option_likelihoods(tokens: Sequence[Token], name: str, options: Sequence[Any
     chances = dict.fromkeys(spellings, 0.0)
     along_the_reply = 1.0
     for place in _places(tokens, field):
-        shares = _shares(place, _one_of(spellings))
+        shares = _shares(place, _one_of(spellings), spellings)
         for start, share in shares:
             if not _fits(start, field.spelling):
                 fitting = [spelling for spelling in spellings if _fits(start, spelling)]
@@ -114,7 +117,7 @@ def _places(tokens: Sequence[Token], field: _Field) -> Iterator[_Place]:
             yield _Place(token, text[start : field.start], text[field.start : start])
 
 
-def _shares(place: _Place, can_begin: CanBegin) -> list[tuple[str, float]]:
+def _shares(place: _Place, can_begin: CanBegin, choices: Sequence[str]) -> list[tuple[str, float]]:
     """For each token that was allowed here, how the value would then begin, and its chance."""
     token = place.token
     allowed = []
@@ -122,17 +125,37 @@ def _shares(place: _Place, can_begin: CanBegin) -> list[tuple[str, float]]:
         start = place.continued_by(text)
         if start is not None and (text == token.text or can_begin(start)):
             allowed.append((start, logprob))
+    allowed += _unreported(place, choices, [start for start, _ in allowed])
     highest = max(logprob for _, logprob in allowed)
     total = sum(math.exp(logprob - highest) for _, logprob in allowed)
     return [(start, math.exp(logprob - highest) / total) for start, logprob in allowed]
 
 
+def _unreported(
+    place: _Place, choices: Sequence[str], reported: Sequence[str]
+) -> list[tuple[str, float]]:
+    """The choices that were still open and that no reported token begins, each with its ceiling.
+
+    Without them, a model that wanted to write none of the choices would seem sure of the one it got.
+    """
+    still_open = [choice for choice in choices if _fits(place.written.lstrip(), choice)]
+    missing = [one for one in still_open if not any(_fits(start, one) for start in reported)]
+    logprobs = {**place.token.alternatives, place.token.text: place.token.logprob}.values()
+    chance_left = 1 - sum(map(math.exp, logprobs))
+    if not missing or chance_left <= 0:
+        return []
+    ceiling = min(*logprobs, math.log(chance_left / len(missing)))
+    return [(choice, ceiling) for choice in missing]
+
+
+def _choices_in(schema: Schema) -> list[str]:
+    if "enum" in schema or "const" in schema:
+        return [_spelled(option) for option in schema.get("enum", [schema.get("const")])]
+    return ["true", "false"] if types_of(schema) == {"boolean"} else []
+
+
 def _grammar_of(schema: Schema) -> CanBegin:
     types = types_of(schema)
-    if "enum" in schema or "const" in schema:
-        return _one_of([_spelled(option) for option in schema.get("enum", [schema.get("const")])])
-    if types == {"boolean"}:
-        return _one_of(["true", "false"])
     if types and types <= {"number", "integer"}:
         return lambda start: bool(_NUMBER_START.fullmatch(start))
     if "pattern" in schema:
