@@ -376,3 +376,36 @@ def test_the_paths_on_offer_are_those_that_the_request_can_mean(text, role, opti
     folders = ["inbox", "logs", "My Files", "docs"]
     request = with_names_quoted(material(text), FILES + folders)
     assert Places(request, FILES, folders, ["supplier", "date_month"]).options(role) == options
+
+
+@pytest.mark.parametrize(
+    ("text", "calls", "doubt"),
+    [
+        ("Book a room in Lima for 3 nights", [{"city": "Lima", "nights": 3}], None),
+        ("Book a room in Lima or Cusco for 3 nights", [{"city": "Lima", "nights": 3}], "Cusco"),
+        ("Book a room in town for 3 nights", [{"city": "Paris", "nights": 3}], "not have: Paris"),
+        ("Book a room with a view in Lima, 3 nights", [{"city": "Lima", "nights": 3}], ": view"),
+        (
+            "Book a room in Lima for 3 nights, and in Cusco for 2",
+            [{"city": city, "nights": nights} for city in ("Lima", "Cusco") for nights in (2, 3)],
+            "paired in other ways",
+        ),
+    ],
+)
+def test_voices_that_overlook_the_same_thing_have_not_agreed(hotel, ollama, text, calls, doubt):
+    hotel.topology(drafter("planner"), drafter("rewoo"), drafter("react"), BOOK)
+    ollama.script = lambda call: calling(("book_room", *calls))(call)  # anew for each voice
+    ask_once(hotel, text)
+    (decided,) = hotel.rows("action.", "decided")
+    assert decided.record.outcome == ("unconfirmed" if doubt else "agreed")
+    assert decided.record.reason.endswith(doubt or "the quorum is 2")
+
+
+def test_a_summing_up_that_failed_is_not_tried_again_in_the_same_words(hotel, ollama):
+    hotel.topology(drafter("rewoo"), RATE)
+    planning = calling(("exchange_rate", {"currency": "yen"}))
+    ollama.script = lambda call: "" if asked_for(call) == "answer" else planning(call)
+    result = ask_once(hotel, "Look up the exchange rate of the currency yen")
+    assert result.state == "failed"
+    assert "summing up would only fail again" in result.error
+    assert list(map(asked_for, ollama.calls)).count("answer") == 1

@@ -33,6 +33,22 @@ def try_plan(
 ) -> r.Judged:
     """A plan that only reads is judged by its answer; any other by its writes (rule 12)."""
     story = stories(services.log, [request.id], WITHOUT_CALLS)[request.id]  # this thread's own
+    judged = _tried(services, judge, story, draft, request, fence, halt)
+    if judged.objection:
+        return judged
+    doubts = (step.doubt for step in story.plan_of(draft).steps if step.doubt)
+    return replace(judged, doubt=next(doubts, None))
+
+
+def _tried(
+    services: ProcessServices,
+    judge: Judge,
+    story: Story,
+    draft: Row[r.Drafted],
+    request: Request,
+    fence: int,
+    halt: Event,
+) -> r.Judged:
     toolbox = services.tools.toolbox
     try:
         plan_state = _vetted(services, story, draft)

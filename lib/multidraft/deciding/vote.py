@@ -126,10 +126,19 @@ class _Count:
         if has_rivals:
             reason += f"; weight {weight:.2f} against {against:.2f} for other answers"
         if voices >= quorum and weight > against + 1e-8:
-            return "agreed", reason
+            return self._agreed_unless_in_doubt(quorum, reason)
         if has_rivals:
             return "disputed", reason
         return "unconfirmed", reason
+
+    def _agreed_unless_in_doubt(self, quorum: int, reason: str) -> tuple[Outcome, str]:
+        """A shared blind spot is no agreement (rule 20)."""
+        entrants = self._leading.entrants
+        doubts = [entrant.judged.doubt for entrant in entrants if entrant.judged.doubt]
+        sure_voices = {entrant.voice for entrant in entrants if not entrant.judged.doubt}
+        if len(sure_voices) >= quorum:
+            return "agreed", reason
+        return "unconfirmed", f"{reason}; but {doubts[0]}"
 
     def _by_answer(self, survivors: list[Entrant]) -> dict[str | None, _Group]:
         by_key: dict[str | None, list[Entrant]] = {}

@@ -29,7 +29,7 @@ from multidraft.topology import Task, Topology
 from multidraft.topology.extensions import bind
 from multidraft.topology.learned import LearnedVoice
 from multidraft.topology.spec import Example, Specialist
-from multidraft.topology.specialists import ANSWERER, narrowed, roster
+from multidraft.topology.specialists import ANSWERER, SUMMARIZER, narrowed, roster
 
 SAMPLING_TEMPERATURE = 0.7
 DEEPEST = 3  # specialists within specialists
@@ -344,7 +344,7 @@ class Context:
         """It has a task of its own, no memory, and no checks: those are not about its goal."""
         scope = self._scope
         task = Task(instruction=specialist.instruction, schema=schema)
-        if specialist.name == ANSWERER and specialist not in topology.specialist:
+        if specialist.name in (ANSWERER, SUMMARIZER) and specialist not in topology.specialist:
             task = scope.request_task or topology.task
         inner_scope = DraftScope(
             tools=scope.tools,

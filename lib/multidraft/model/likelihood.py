@@ -2,7 +2,7 @@
 
 Servers report them from before the grammar's mask, so a token that the schema forced can score very
 low. Each is therefore weighed only against the alternatives that the schema allowed in its place.
-A server reports only the likeliest few, so a choice that is not among them gets all that it can have.
+Only the likeliest few are reported, so a choice that is not among them gets all that it can have.
 """
 
 import json
@@ -136,7 +136,7 @@ def _unreported(
 ) -> list[tuple[str, float]]:
     """The choices that were still open and that no reported token begins, each with its ceiling.
 
-    Without them, a model that wanted to write none of the choices would seem sure of the one it got.
+    Without them, a model that wanted none of the choices would seem sure of the one it got.
     """
     still_open = [choice for choice in choices if _fits(place.written.lstrip(), choice)]
     missing = [one for one in still_open if not any(_fits(start, one) for start in reported)]

@@ -4,9 +4,15 @@ from multidraft.topology import Topology
 from multidraft.topology.spec import Specialist
 
 ANSWERER = "answer"
+SUMMARIZER = "summary"
 _BUILT_IN = (
     Specialist(name="model", description="Replies to the goal, with no tools."),
     Specialist(name=ANSWERER, description="Replies as the task's instruction and schema say."),
+    Specialist(
+        name=SUMMARIZER,
+        description="Replies from the results of calls, as the task's instruction and schema say.",
+        strategy="multidraft.reason_plan.strategies.summing_up:summing_up",
+    ),
     Specialist(name="react", description="Works on the goal with the tools.", strategy="react"),
 )
 # Whom a supervisor is told of, and how, where the topology has no specialists of its own.

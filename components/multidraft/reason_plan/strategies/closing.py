@@ -6,7 +6,7 @@ They are delegated, so that Action's one executor runs them once the results are
 import re
 from typing import Any
 
-from multidraft import Context, Plan
+from multidraft import Abstain, Context, Plan
 from multidraft.formats.plan import references
 from multidraft.reason_plan.strategies import shapes
 from multidraft.reason_plan.strategies.repairs import repair_of
@@ -39,6 +39,7 @@ def closed_plan(
     *,
     standard: str | None = None,
     summary: str | None = None,
+    summarizer: str = ANSWERER,
 ) -> Plan:
     """The plan of these steps. In a repair, new closing steps take the place of the old.
 
@@ -65,7 +66,7 @@ def closed_plan(
     if summary is not None:
         if results or summary:
             work += f"\n\n{references.escaped(summary or SUMMARIZE)}"
-        summing_up = [_summary_step(work, verifying, context)]
+        summing_up = [_summary_step(work, summarizer, verifying, context)]
 
     plan["steps"] = steps + verifying + summing_up
     if answering := summing_up or steps:
@@ -104,10 +105,13 @@ def _verify_step(work: str, standard: str, context: Context) -> Step:
     }
 
 
-def _summary_step(goal: str, after: list[Step], context: Context) -> Step:
+def _summary_step(goal: str, specialist: str, after: list[Step], context: Context) -> Step:
+    failed = failed_step(context)
+    if failed and failed.goal == goal:
+        raise Abstain(f"summing up would only fail again: {failed.reason}")
     return {
         "id": fresh_id("summarize", context),
-        "delegate": ANSWERER,
+        "delegate": specialist,
         "goal": goal,
         "after": [step["id"] for step in after],
     }

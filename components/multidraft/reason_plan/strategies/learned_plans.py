@@ -51,7 +51,7 @@ def _for_this_request(past: PastPlan, text: str, context: Context) -> Plan | Non
         return None
     if _has_a_stale_folder(changed, text, context):
         return None
-    new_steps = [step | new for step, new in zip(steps, changed[0], strict=True)]
+    new_steps = [step | new | {"doubt": None} for step, new in zip(steps, changed[0], strict=True)]
     try:
         return Plan.from_dict(plan | {"steps": new_steps, "inputs": changed[1]})
     except InputError:

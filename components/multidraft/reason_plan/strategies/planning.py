@@ -10,6 +10,8 @@ from multidraft.formats.schemas import types_of
 from multidraft.reason_plan.strategies import wording
 from multidraft.reason_plan.strategies.calling.briefs import brief_for, news_in, past_calls
 from multidraft.reason_plan.strategies.calling.caller import Caller
+from multidraft.reason_plan.strategies.calling.caution import question_about
+from multidraft.reason_plan.strategies.calling.coverage import gap_in
 from multidraft.reason_plan.strategies.calling.made import Call
 from multidraft.reason_plan.strategies.calling.manners import Manner
 from multidraft.reason_plan.strategies.calling.material import leaves_in
@@ -96,13 +98,17 @@ def _can_stand_in(call: Call, context: Context) -> bool:
 
 def steps_of(calls: list[Call], caller: Caller, context: Context) -> list[Step]:
     """Calls are meant to run in turn. Only reads are let overtake each other."""
+    material = caller.material
+    all_calls = [*(call for call in caller.made if call not in calls), *calls]
     steps = []
     last_write: list[str] = []
     reads_since: list[str] = []
     for call in calls:
         step = _as_step(call, calls, context)
-        if doubt := caller.doubt_about(call, calls):
-            step["ask"] = references.escaped(doubt)
+        if question := question_about(call, all_calls, material):
+            step["ask"] = references.escaped(question)
+        if gap := gap_in(call, all_calls, material):
+            step["doubt"] = gap
         if call.tool.effect != "read":
             step["after"] = last_write + reads_since
             last_write = [call.id]

@@ -10,6 +10,7 @@ from multidraft.reason_plan.strategies.calling.manners import CASE_BY_CASE
 from multidraft.reason_plan.strategies.closing import closed_plan
 from multidraft.reason_plan.strategies.planning import steps_for
 from multidraft.topology.recipes.contracts import prompt_of
+from multidraft.topology.specialists import ANSWERER, SUMMARIZER
 
 
 @declare(uses_model=True)
@@ -24,4 +25,11 @@ def rewoo(
     if isinstance(steps, Plan):
         return steps
     summary = prompt_of(context.recipe, "synthesize") or ""
-    return closed_plan(steps, wording.objective(percept, context), context, summary=summary)
+    request = wording.objective(percept, context)
+    return closed_plan(steps, request, context, summary=summary, summarizer=_summarizer(context))
+
+
+def _summarizer(context: Context) -> str:
+    """The quicker one, unless the topology has a say in how answers are worded."""
+    has_its_own = ANSWERER in context.specialists or SUMMARIZER in context.specialists
+    return ANSWERER if has_its_own or context.task.examples or context.recipe else SUMMARIZER

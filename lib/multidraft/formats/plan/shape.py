@@ -38,6 +38,7 @@ class Step(_Shape, frozen=True, kw_only=True):
     id: str
     goal: str = ""
     why: str | None = None
+    doubt: str | None = None  # why its drafter is unsure of it
     task: str | None = None  # the HTN task that it carries out, by which a repair knows it
     for_each: str | list[Any] | None = None  # a list, or a reference to one
     tool: str | None = None

@@ -173,6 +173,7 @@ class Judged(Record, frozen=True):
     outage: bool = False
     pending: bool = False  # a plan with steps left to run: its key stands for those
     setback: str | None = None  # why a plan cannot finish as it is. Any other survivor beats it
+    doubt: str | None = None  # why a plan's drafter is unsure of it. It then makes up no quorum
     imaginer: str | None = None  # who is yet to try the plan. A second row then replaces this
     imagined: str | None = None  # in that second row: the prediction's row, or why there is none
 

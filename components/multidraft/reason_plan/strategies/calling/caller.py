@@ -2,7 +2,7 @@
 
 import itertools
 import string
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,12 +14,12 @@ from multidraft.formats.schemas import Schema, fields_of
 from multidraft.reason_plan.strategies import shapes, wording
 from multidraft.reason_plan.strategies.calling import examples, manners, replies, sums
 from multidraft.reason_plan.strategies.calling.arguments import Arguments
-from multidraft.reason_plan.strategies.calling.caution import doubt_about, exception_in
+from multidraft.reason_plan.strategies.calling.caution import exception_in
 from multidraft.reason_plan.strategies.calling.choosing import NONE, Choice, Odds, ask_which
 from multidraft.reason_plan.strategies.calling.lifting import calls_for
 from multidraft.reason_plan.strategies.calling.made import UNKNOWN, Call, offers_for
 from multidraft.reason_plan.strategies.calling.manners import Manner
-from multidraft.reason_plan.strategies.calling.material import leaves_in
+from multidraft.reason_plan.strategies.calling.material import Material, leaves_in
 from multidraft.reason_plan.strategies.calling.places import MOST_FILES
 from multidraft.reason_plan.strategies.calling.relevance import Vocabulary
 from multidraft.reason_plan.strategies.calling.situation import Brief, Situation
@@ -69,8 +69,8 @@ class Caller:
             return Proposal()
         tool = self._tools[choice.tool]
         if tool.effect != "read" and (read := now.read_wanted_before(tool)):
-            return self._fill(Choice(read.name))
-        return self._fill(choice)
+            return self._fill(Choice(read.name), now)
+        return self._fill(choice, now)
 
     def choose(self) -> ToolInfo:
         """The tool that fits best, even if none fits well."""
@@ -80,10 +80,9 @@ class Caller:
             raise ModelError(f"the model chose none of {', '.join(self._tools)}. Try another.")
         return self._tools[chosen.tool]
 
-    def _fill(self, choice: Choice) -> Proposal:
+    def _fill(self, choice: Choice, now: Situation) -> Proposal:
         """The calls of this tool that the request needs now."""
         tool = self._tools[choice.tool]
-        now = self._situation()
         if tool.name == sums.CALCULATOR:
             return self._sum(tool, now)
         arguments = self._arguments(tool, now)
@@ -106,7 +105,7 @@ class Caller:
             return self._unbound(reply, now)
         written = arguments.sifted(written)
         if read := self._read_that_gives_a_value(written[0], arguments, now):
-            return self._fill(read)
+            return self._fill(read, now)
         is_idle = now.adds_nothing(tool, written[0])
         if not choice.fits(made_up=1 if is_idle else arguments.share_made_up(written[0])):
             return Proposal()
@@ -123,8 +122,9 @@ class Caller:
             raise _unusable(reply)
         return written["answer"]
 
-    def doubt_about(self, call: Call, others: Sequence[Call]) -> str | None:
-        return doubt_about(call, [*self.made, *others], self._situation().material)
+    @property
+    def material(self) -> Material:
+        return self._situation().material
 
     def _situation(self) -> Situation:
         conventions = self._context.task.conventions

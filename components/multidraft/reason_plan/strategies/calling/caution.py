@@ -36,7 +36,7 @@ def exception_in(material: Material) -> str | None:
     return found[0] if found else None
 
 
-def doubt_about(call: Call, calls: Sequence[Call], material: Material) -> str | None:
+def question_about(call: Call, calls: Sequence[Call], material: Material) -> str | None:
     """The step's question for the operator, if it needs one. `calls` are all of the draft's."""
     if call.tool.effect == "read":
         return None
