@@ -127,6 +127,7 @@ class InProcess:
 
 class _Attachment:
     has_started = False
+    is_transient = True
     started_beside = ()
 
     def __init__(self, topology):
@@ -153,6 +154,8 @@ def processes(world, monkeypatch):
     monkeypatch.setattr("multidraft.learner.QUIET_SECONDS", 0)
     monkeypatch.setattr("multidraft.learner.QUIET_SECONDS_BEFORE_REDRAFTING", PATIENCE)
     monkeypatch.setattr("multidraft.app.reviewing.review.LOOK_INTERVAL", 0)
+    monkeypatch.setattr("multidraft.app.delivery.waiting.LOOK_INTERVAL", 0)
+    monkeypatch.setattr("multidraft.deliverer.LEAST_INTERVAL", 0)
     monkeypatch.setattr("multidraft.app.bounding.carrying.LOTS", random.Random(1))
     yield stand_in
     stand_in.stop()

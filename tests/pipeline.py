@@ -6,6 +6,7 @@ The components, the log and the tools are real. Only the processes and their wak
 import time
 from contextlib import ExitStack, closing
 
+from multidraft import deliverer
 from multidraft.action import Action
 from multidraft.app import questions
 from multidraft.app.inputs import make_input
@@ -25,6 +26,7 @@ from multidraft.topology import load
 
 COMPONENTS = {
     "action": Action,
+    "deliverer": deliverer.Deliverer,
     "imagination": Imagination,
     "learner": Learner,
     "perception": Perception,
@@ -112,6 +114,9 @@ class Pipeline:
         log = self._cleanup.enter_context(closing(open_log(home)))
         services = ProcessServices(instance.name, home, log, self._topology, supervised=True)
         self._cleanup.callback(services.jobs.abandon_all, 2)
+        if instance.kind == "deliverer":
+            self._cleanup.enter_context(deliverer._store_of(home))
+            self._cleanup.callback(deliverer._store_of.cache_clear)
         component = COMPONENTS[instance.kind]
         return Runner(instance.kind, services, lambda: component(services, instance))
 

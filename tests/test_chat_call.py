@@ -2,7 +2,7 @@
 
 import pytest
 
-from multidraft.gateway.chat_call import read_chat_call
+from multidraft.gateway.openai_api.chat_call import read_chat_call
 from multidraft.gateway.responses import Refusal
 from multidraft.topology import Topology
 from multidraft.topology.spec import Task
@@ -19,6 +19,10 @@ def schema_format(schema):
     return {"type": "json_schema", "json_schema": {"name": "x", "schema": schema}}
 
 
+def function(name, parameters=CITY):
+    return {"type": "function", "function": {"name": name, "parameters": parameters}}
+
+
 def read(task_schema=None, **keys):
     topology = Topology(name="job", folder=".", task=Task(schema=task_schema))
     return read_chat_call({"model": "job", "messages": [message("user", "q")], **keys}, topology)
@@ -33,7 +37,7 @@ def test_the_last_user_messages_are_the_text_and_earlier_turns_the_history():
             message("user", [{"type": "text", "text": "that?"}]),
         ]
     )
-    assert call.text == "Twice\n\nthat?"
+    assert call.conversation.text == "Twice\n\nthat?"
     assert call.terms.history == (("1+1", "2"),)
 
 
@@ -47,14 +51,18 @@ def test_sampling_keys_are_named_as_ignored():
 
 
 def test_an_unsupported_key_that_asks_for_nothing_is_taken():
-    assert read(n=1, tools=[], stop=None, tool_choice="none").text == "q"
+    assert read(n=1, tools=[], stop=None, tool_choice="none").conversation.text == "q"
 
 
 @pytest.mark.parametrize(
     ("keys", "param"),
     [
         ({"n": 2}, "n"),
-        ({"tools": [{"type": "function", "function": {"name": "f"}}]}, "tools"),
+        ({"tools": [function("f"), function("g")], "tool_choice": "required"}, "tool_choice"),
+        ({"tools": [function("f")], "tool_choice": function("g")}, "tool_choice"),
+        ({"function_call": {"name": "f"}}, "function_call"),
+        ({"logprobs": True}, "logprobs"),
+        ({"guided_regex": "a+"}, "guided_regex"),
         ({"messages": [message("user", [IMAGE])]}, "messages[0].content"),
         ({"messages": [message("tool", "4")]}, "messages[0]"),
         ({"messages": [message("user", "1+1"), message("assistant", "2")]}, "messages"),
@@ -81,9 +89,47 @@ def test_what_cannot_be_honoured_is_refused_by_name(keys, param):
 def test_a_response_format_adds_a_schema_to_a_task_with_none(task_schema, response_format, added):
     call = read(task_schema, response_format=response_format)
     assert call.terms.schema == added
-    assert call.wants_json
+    assert call.form.is_json
 
 
 def test_a_response_format_cannot_replace_the_schema_of_the_task():
     with pytest.raises(Refusal, match="another schema than the topology's own"):
         read(CITY, response_format=schema_format({"type": "number"}))
+
+
+def test_offered_tools_and_keys_that_change_nothing_are_named_as_ignored():
+    call = read(tools=[function("f")], top_k=40, parallel_tool_calls=False)
+    assert call.ignored == ["top_k", "parallel_tool_calls", "tools"]
+    assert call.terms.schema is None
+
+
+@pytest.mark.parametrize("choice", ["required", function("f")])
+def test_a_function_that_must_be_called_gives_the_schema(choice):
+    call = read(tools=[function("f")], tool_choice=choice)
+    assert (call.form.function, call.terms.schema) == ("f", CITY)
+
+
+def test_a_clients_objection_to_a_call_does_not_become_the_input():
+    called = {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]}
+    messages = [message("user", "In Lima"), called, message("tool", "city is too short")]
+    call = read(messages=messages, tools=[function("f")], tool_choice="required")
+    assert call.conversation.text == "In Lima"
+    assert call.terms.instruction == "An earlier answer got this reply: city is too short"
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"town": {"type": "string"}}, 'the job has no field "town", only city'),
+        ({"city": {"type": "number"}}, '"city" is of the type string in the job'),
+    ],
+)
+def test_a_schema_that_the_job_cannot_fill_is_refused_by_its_field(fields, cause):
+    with pytest.raises(Refusal, match=cause):
+        read(CITY, response_format=schema_format({"type": "object", "properties": fields}))
+
+
+def test_a_file_comes_as_a_data_url():
+    file = {"filename": "a.txt", "file_data": "data:text/plain;base64,TGltYQ=="}
+    call = read(messages=[message("user", [{"type": "file", "file": file}])])
+    assert call.conversation.file == ("a.txt", b"Lima")

@@ -127,6 +127,35 @@ def test_a_pydantic_model_shapes_the_answer(client, ollama):
     assert reply.choices[0].message.parsed == Place(city="Lima")
 
 
+def test_the_answer_ends_at_a_stop(client, ollama):
+    ollama.play("Four.\nUser: and five?")
+    reply = client.chat.completions.create(model="job", messages=QUESTION, stop=["\nUser:"])
+    assert reply.choices[0].message.content == "Four."
+
+
+def test_a_response_has_the_answer_and_can_be_gone_on_from(client, ollama):
+    first = client.responses.create(model="job", input="2 + 2?", instructions="Be brief.")
+    assert (first.output_text, first.multidraft["outcome"]) == ("4", "agreed")
+    client.responses.create(model="job", input="Twice that?", previous_response_id=first.id)
+    assert "Q: 2 + 2?\nA: 4" in said(ollama.calls[-1])
+
+
+def test_a_response_is_streamed_and_an_item_of_it_can_be_referred_to(client, ollama):
+    with client.responses.stream(model="job", input="2 + 2?") as stream:
+        deltas = [event.delta for event in stream if event.type == "response.output_text.delta"]
+        (item,) = stream.get_final_response().output
+    assert deltas == ["4"]
+    turns = [*QUESTION, {"type": "item_reference", "id": item.id}, *QUESTION]
+    client.responses.create(model="job", input=turns)
+    assert "Q: q\nA: 4" in said(ollama.calls[-1])
+
+
+def test_a_streamed_response_with_no_answer_ends_in_an_error(client, ollama):
+    ollama.play(NO_REPLY)
+    with pytest.raises(openai.APIError, match="no draft survived"):
+        list(client.responses.create(model="job", input="q", stream=True))
+
+
 def test_refusals_become_the_errors_of_the_openai_client(client):
     with pytest.raises(openai.BadRequestError) as raised:
         client.chat.completions.create(model="job", messages=QUESTION, n=2)

@@ -52,6 +52,7 @@ def calls_of(routes, request):
         (method,) = route.http_methods
         (path,) = route.paths
         path = path.replace("{id:str}", request).replace("{name:path}", "job")
+        path = path.replace("{id:path}", "a")
         yield method, re.sub(r"\{\w+:int\}", "1", path)
 
 
@@ -64,7 +65,7 @@ def test_every_route_with_data_needs_a_token_in_the_header(world, http):
 
 
 def test_the_read_only_token_reads_everything_and_changes_nothing(world, http):
-    request = submit(http, "q").json()["request"]
+    request = http.post("/api/requests", json={"text": "q", "id": "a"}).json()["request"]
     http.post(f"/api/requests/{request}/cancel")  # so that its event stream ends
     read_only = bearer(tokens.READ_ONLY.value(world.home))
     for method, path in calls_of([*DATA_ROUTES, UPLOAD], request):
@@ -86,7 +87,10 @@ def test_a_reviewer_may_upload_and_review_but_not_ask_approve_or_cancel(world, h
         "/api/requests",
         "/api/requests/ID/cancel",
         "/api/questions/ID",
+        "/api/files",
+        "/api/batches",
         "/v1/chat/completions",
+        "/v1/responses",
         "/pages/questions/ID",
     ]
 
@@ -262,3 +266,13 @@ def test_feedback_on_an_undecided_request_is_refused(http):
     response = http.post(f"{location}/feedback", json={"right": True})
     assert response.status_code == 400
     assert "is queued" in message_of(response)
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [("192.0.2.7:8750", 200), ("host.docker.internal:8750", 200), ("rebound.example", 403)],
+)
+def test_beyond_loopback_any_address_is_served_but_no_foreign_name(world, host, status):
+    world.topology(drafter("mine:say"), '[[gateway]]\nlisten = "0.0.0.0"')
+    with gateway_in_process(world) as http:  # which opens no socket
+        assert http.get("/v1/models", headers={"Host": host}).status_code == status

@@ -42,6 +42,29 @@ async def ask_explain_and_act(client):
 
 
 @pytest.mark.slow
+def test_a_slow_ask_reports_its_progress(world):
+    from mcp import Client, StdioServerParameters
+
+    heard = []
+
+    async def hear(progress, total, message):
+        heard.append(progress)
+        if len(heard) == 2:
+            assert message.endswith("is running, with 0 drafts so far.")
+            world.let_go()
+
+    async def session():
+        arguments = ["-m", "multidraft", "mcp"]
+        server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+        async with Client(server) as client:
+            return await client.call_tool("ask", {"text": "q"}, progress_callback=hear)
+
+    world.topology(drafter("mine:gated"))
+    assert asyncio.run(session()).structured_content["answer"] == 4
+    assert heard[:2] == [1, 2]
+
+
+@pytest.mark.slow
 def test_an_mcp_client_can_ask_but_not_approve(world):
     from mcp import Client, StdioServerParameters  # slow to import, and the test is seldom run
 

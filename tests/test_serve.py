@@ -2,8 +2,10 @@
 
 import signal
 import socket
+import sys
 from contextlib import closing
 
+import httpx
 import pytest
 
 from multidraft.app.gateway_process import GatewayDidNotStart, GatewayProcess
@@ -33,3 +35,12 @@ def test_a_taken_port_is_named_in_one_line(world, capfd):
     (line,) = capfd.readouterr().err.splitlines()
     assert line.startswith(f"error: cannot listen on port {port}")
     assert raised.value.exit_code == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is all of 127.0.0.0/8 loopback")
+def test_it_listens_on_the_address_that_is_given(world):
+    topology = load(world.topology(drafter("mine:say")))
+    with closing(GatewayProcess(world.home.create(), topology, 0, "127.0.0.2")) as gateway:
+        url = gateway.wait_for_url()
+        assert url.startswith("http://127.0.0.2:")
+        assert httpx.get(f"{url}/openapi.json", trust_env=False).status_code == 200

@@ -12,17 +12,19 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
     from multidraft.base.errors import Abstain, Error, InputError, ModelError, ToolError
+    from multidraft.client.asynchronous import AsyncMind, open_async
     from multidraft.client.mind import Mind, open
+    from multidraft.client.results import Result, Row
     from multidraft.drafting.context import Context
     from multidraft.formats.extension_api import Answer, Percept, Prompt, Reject, Request
     from multidraft.formats.plan.shape import Plan
     from multidraft.formats.traits import declare
-    from multidraft.story.result import Result
     from multidraft.tools.workspace import Workspace
 
 __all__ = [
     "Abstain",
     "Answer",
+    "AsyncMind",
     "Context",
     "Error",
     "InputError",
@@ -34,16 +36,19 @@ __all__ = [
     "Reject",
     "Request",
     "Result",
+    "Row",
     "ToolError",
     "Workspace",
     "declare",
     "open",
+    "open_async",
 ]
 
 
 _MODULES = {
     "Abstain": "base.errors",
     "Answer": "formats.extension_api",
+    "AsyncMind": "client.asynchronous",
     "Context": "drafting.context",
     "Error": "base.errors",
     "InputError": "base.errors",
@@ -54,11 +59,13 @@ _MODULES = {
     "Prompt": "formats.extension_api",
     "Reject": "formats.extension_api",
     "Request": "formats.extension_api",
-    "Result": "story.result",
+    "Result": "client.results",
+    "Row": "client.results",
     "ToolError": "base.errors",
     "Workspace": "tools.workspace",
     "declare": "formats.traits",
     "open": "client.mind",
+    "open_async": "client.asynchronous",
 }
 
 

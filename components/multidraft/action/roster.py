@@ -77,6 +77,8 @@ class Roster:
         self, drafter: Drafter, submitted: Submitted, observation: Observation | None
     ) -> bool:
         """A round that only a plan can win leaves out those who would draft none."""
+        if submitted.delivers:  # what it does is for its author to say, and for no model
+            return False
         if observation:
             return self._voices.traits(drafter).plans == "freely"
         if submitted.plan_only:

@@ -139,6 +139,7 @@ class StepRunner:
             halt,
             place=plan_step.place,
             fence=self._fence,
+            delivers=self._story.submitted.delivers,
         )
         delegation = Delegation(self._services, self._story, plan_step, caller, progress)
         memory = MemoryClient(self._services, caller)

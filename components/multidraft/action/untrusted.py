@@ -47,7 +47,7 @@ def _read_by_author(
         calls = list(story.step_history.calls.values())
         return _tool_output(calls) or _input(story.submitted)
     if story.submitted.plan is not None and draft.record.value is None:
-        return None  # the user wrote it
+        return story.submitted.via if story.submitted.delivers else None  # the user wrote it
     calls = _calls_seen_by(story, plan_state, draft)
     return _tool_output(calls) or _recalled(draft.record) or _input(story.submitted)
 

@@ -60,8 +60,8 @@ class Gateway:
 
 def _start_serving(services: ProcessServices, instance: spec.Gateway) -> Service:
     service = Service(services.home, services.topology, instance, services.counters)
-    url = serve_in_background(application(service), instance.port)
-    services.last = {"url": url, "text": url}
+    url = serve_in_background(application(service), instance.listen, instance.port)
+    services.last = {"url": url, "text": url, "listen": instance.listen}
     return service
 
 

@@ -19,6 +19,7 @@ from multidraft.app.feedback import (
     mark_wrong,
     objections_to,
 )
+from multidraft.app.inputs import Input
 from multidraft.app.listing import list_requests
 from multidraft.app.request_store import RequestStore
 from multidraft.app.terms import Confidence, Terms
@@ -43,6 +44,7 @@ StateOrOutcome = Annotated[Literal[State, r.Outcome] | None, QueryParameter(name
 
 class Submission(Body):
     text: str
+    id: str | None = None
     conversation: str | None = None
     require: r.Outcome | None = None
     min_confidence: Confidence | None = None
@@ -97,9 +99,22 @@ async def submit(
     wait: Wait = 0,
 ) -> Response[Result]:
     """It is on disk when this returns: 201 if it is new, else 200. `wait` is as for its result."""
+    given = await sync_to_thread(service.read_input, data.text)
+    return await submitted_result(service, store, given, data.terms(), key, data.id, wait)
+
+
+async def submitted_result(
+    service: Service,
+    store: RequestStore,
+    given: Input,
+    terms: Terms,
+    key: str | None,
+    row: str | None,
+    wait: float,
+) -> Response[Result]:
     if wait:
         service.waiters.require_room()  # first, so that a refused call leaves no request behind
-    admission = await sync_to_thread(service.submit, store, data.text, data.terms(), key)
+    admission = await sync_to_thread(service.submit, store, given, terms, key, row)
     return Response(
         await _result_within(service, admission.request, wait),
         status_code=201 if admission.is_new else 200,

@@ -1,5 +1,6 @@
 """The ASGI application: every route, behind its guards."""
 
+import math
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from litestar.response import File
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
 
-from multidraft.gateway import api, chat, metrics, pages
+from multidraft.gateway import api, intake, metrics, pages
 from multidraft.gateway.guards import (
     BrowserGuard,
     admit,
@@ -23,21 +24,25 @@ from multidraft.gateway.guards import (
     refuse_unknown_query,
     require_the_index,
 )
+from multidraft.gateway.openai_api import routes as openai_api
 from multidraft.gateway.responses import respond_to_error
 from multidraft.gateway.service import Service
 
 STATIC = Path(__file__).with_name("static")
-PUBLIC_ROUTES = (*api.ROUTES, *chat.ROUTES, *metrics.ROUTES)
+WITHOUT_FILES = (*api.ROUTES, *intake.ROUTES, *metrics.ROUTES)
+WITH_FILES = (*intake.WITH_FILES, *openai_api.ROUTES)
+PUBLIC_ROUTES = (*WITHOUT_FILES, *WITH_FILES)
 DATA_ROUTES = (*PUBLIC_ROUTES, *pages.ROUTES)
 ENVELOPE_BYTES = 100_000  # what a body may have beyond its input
 ESCAPED_GROWTH = 3  # JSON's \u escapes make text up to this many times longer
+BASE64_GROWTH = 4 / 3
 
 
 def application(service: Service) -> ASGIApp:
     limits = service.topology.limits
     app = _litestar(ESCAPED_GROWTH * limits.input_bytes + ENVELOPE_BYTES, limits.file_bytes)
     app.state.service = service
-    return BrowserGuard(app, service.instance.hosts)
+    return BrowserGuard(app, service.instance)
 
 
 def openapi() -> dict[str, Any]:
@@ -53,9 +58,11 @@ def _litestar(most_body_bytes: int, most_file_bytes: int) -> Litestar:
         guards=[require_the_index],
         include_in_schema=False,
     )
+    most_with_files = most_body_bytes + math.ceil(BASE64_GROWTH * most_file_bytes)
+    with_files = Router("", route_handlers=WITH_FILES, request_max_body_size=most_with_files)
     with_token = Router(
         "",
-        route_handlers=[*PUBLIC_ROUTES, private],
+        route_handlers=[*WITHOUT_FILES, with_files, private],
         guards=[admit, refuse_unknown_query],
         dependencies={
             "service": Provide(provide_service, sync_to_thread=False),

@@ -1,5 +1,7 @@
 """Who may call: the checks of a call's Host, Origin and token."""
 
+import ipaddress
+import socket
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,6 +20,7 @@ from multidraft.formats import records as r
 from multidraft.gateway.logins import Caller
 from multidraft.gateway.responses import Refusal, error_body, query_keys
 from multidraft.gateway.service import Service
+from multidraft.topology import spec
 
 Connection = ASGIConnection[Any, Any, Any, Any]
 
@@ -27,6 +30,7 @@ WITHOUT_THE_INDEX = {"needs_index": False}
 INDEX_PATIENCE = 3.0
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+CONTAINERS = ("host.docker.internal", "host.containers.internal")  # their names for this machine
 SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' blob:; object-src 'none'; base-uri 'none'; "
@@ -95,9 +99,13 @@ class BrowserGuard:
     A page elsewhere can make a browser call here, by its own name or from its own origin.
     """
 
-    def __init__(self, app: ASGIApp, proxied_hosts: tuple[str, ...]) -> None:
+    def __init__(self, app: ASGIApp, instance: spec.Gateway) -> None:
         self._app = app
-        self._proxied_hosts = {host.lower() for host in proxied_hosts}
+        self._proxied_hosts = {host.lower() for host in instance.hosts}
+        self._own_names = set(LOOPBACK)
+        self._serves_any_address = instance.listen not in LOOPBACK
+        if self._serves_any_address:
+            self._own_names |= {instance.listen.lower(), socket.gethostname().lower(), *CONTAINERS}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -130,8 +138,19 @@ class BrowserGuard:
         name = urlsplit(f"//{host}").hostname
         if "@" in host:  # urlsplit takes whatever is before it for a user's name
             return False
-        return name in LOOPBACK or name in self._proxied_hosts
+        if name in self._own_names or name in self._proxied_hosts:
+            return True
+        return self._serves_any_address and _is_an_address(name or "")
 
     def _allows_origin(self, origin: str, host: str) -> bool:
         url = urlsplit(origin.lower())
         return url.netloc == host or url.hostname in self._proxied_hosts
+
+
+def _is_an_address(name: str) -> bool:
+    """A page elsewhere can have its name lead here, but cannot have an address as its name."""
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True

@@ -1,5 +1,6 @@
-"""The HTTP server, on loopback and on a thread of its own."""
+"""The HTTP server, on a thread of its own."""
 
+import errno
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +12,12 @@ from litestar.types import ASGIApp
 from multidraft.base.errors import InputError
 
 THREADS = 40  # by default there are so few that some slow calls would hold up all the rest
+_ON_THIS_MACHINE = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # by which "every address" is reached
 
 
-def serve_in_background(app: ASGIApp, port: int) -> str:
+def serve_in_background(app: ASGIApp, address: str, port: int) -> str:
     """Serve until the process ends, and return the URL. Port 0 is any free one."""
-    listener = _listen(port)
+    listener = _listen(address, port)
     set_asyncio_executor(ThreadPoolExecutor(THREADS))
     config = uvicorn.Config(
         app,
@@ -29,13 +31,18 @@ def serve_in_background(app: ASGIApp, port: int) -> str:
     )
     server = uvicorn.Server(config)
     threading.Thread(target=server.run, args=([listener],), daemon=True).start()
-    return f"http://127.0.0.1:{listener.getsockname()[1]}"
+    host = _ON_THIS_MACHINE.get(address, address)
+    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
-def _listen(port: int) -> socket.socket:
+def _listen(address: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
-        listener = socket.create_server(("127.0.0.1", port), backlog=1024)
+        listener = socket.create_server((address, port), family=family, backlog=1024)
     except OSError as error:
+        if error.errno not in (errno.EADDRINUSE, errno.EACCES):
+            fix = "Give an address of this machine, with no port, or 0.0.0.0 for all."
+            raise InputError(f'cannot listen on "{address}". {fix}') from None
         raise InputError(
             f"cannot listen on port {port}: {error.strerror}. Try another, or 0 for any."
         ) from None

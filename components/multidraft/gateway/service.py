@@ -4,12 +4,14 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from litestar.concurrency import sync_to_thread
 from msgspec.structs import replace
 
 from multidraft.app.bounding.carrying import with_verdict
-from multidraft.app.inputs import Input, make_input
+from multidraft.app.inputs import Input, input_of_file, make_input
 from multidraft.app.request_store import RequestStore
 from multidraft.app.submitter import Admission, Submitter
 from multidraft.app.terms import Terms
@@ -22,6 +24,13 @@ from multidraft.gateway.workbench import Workbench
 from multidraft.runtime.wake import SLOW_POLL
 from multidraft.story.story import Story, stories
 from multidraft.topology import Topology, spec
+
+
+class Attachment(NamedTuple):
+    """A file that came with a call. No file is ever opened by its name."""
+
+    name: str
+    content: bytes
 
 
 class Service:
@@ -39,29 +48,39 @@ class Service:
         self.workbench = Workbench(self.store, topology)
 
     def submit(
-        self, store: RequestStore, text: str, terms: Terms, idempotency_key: str | None
+        self,
+        store: RequestStore,
+        given: Input,
+        terms: Terms,
+        idempotency_key: str | None,
+        row: str | None = None,
     ) -> Admission:
-        """Submit a caller's text, which is untrusted. The same key gives the same request.
+        """Submit a caller's input, which is untrusted. The same key or row gives the same request.
 
         `store` is the one that acts for the caller.
         """
-        admission = Submitter(store, self.topology).admit(
-            self._read_input(text),
-            replace(terms, via="a caller of the gateway"),
-            idempotency_key,
-            self.instance.open_requests,
-        )
+        submitter = Submitter(store, self.topology)
+        terms = replace(terms, via="a caller of the gateway")
+        most_open = self.instance.open_requests
+        if row is None:
+            admission = submitter.admit(given, terms, idempotency_key, most_open)
+        else:
+            admission = submitter.admit_row(row, given, terms, most_open)
         if admission.is_new:
             self.counters["submitted"] += 1
         return admission
 
-    def _read_input(self, text: str) -> Input:
-        """`make_input` refuses these two as well, but with no 413, and with talk of flags."""
+    def read_input(self, text: str, file: Attachment | None = None) -> Input:
+        """`make_input` refuses these as well, but with no 413, and with talk of flags."""
         limits = self.topology.limits
         size = len(text.encode())
         if size > limits.input_bytes:
             message = f"the input is {size:,} bytes, over {limits.input_bytes:,}."
             raise Refusal(413, "too_large", message)
+        if file and len(file.content) > limits.file_bytes:
+            raise Refusal(413, "too_large", f"{file.name} is over {limits.file_bytes:,} bytes.")
+        if file:
+            return input_of_file(file.content, PurePosixPath(file.name), self.topology, text)
         if not text.strip():
             raise InputError("the input is empty. Give some text.")
         return make_input(text, None, self.topology)

@@ -190,6 +190,8 @@ def feedback_in_force(store: RequestStore, story: Story) -> r.Feedback | None:
 
 
 def require_decided(story: Story) -> None:
+    if story.submitted.delivers:
+        raise InputError(f"request {story.id} is a delivery. Name the row that it delivers.")
     if story.reply is None:
         state = state_of(story)
         raise InputError(f"request {story.id} is {state}. Give feedback on a decided request.")

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from typing import Any
 from urllib.parse import quote
 
 from multidraft.base.errors import Error, InputError
@@ -25,13 +26,17 @@ class GatewayDidNotStart(Error):
 class GatewayProcess:
     """`close` stops the gateway only if it was started here."""
 
-    def __init__(self, home: Home, topology: Topology, port: int | None) -> None:
+    def __init__(
+        self, home: Home, topology: Topology, port: int | None, listen: str | None = None
+    ) -> None:
         instance = topology.gateway[0] if topology.gateway else spec.Gateway(id="1")
         self._home = home
         self._port = port
+        self._listen = listen
+        self.listens_on = listen or instance.listen
         self._name = instance.name
         self._registry = Registry(home)
-        self._child = None if self._is_alive() else _start(home, instance, port)
+        self._child = None if self._is_alive() else _start(home, instance, port, listen)
 
     def close(self) -> None:
         if self._child:
@@ -39,9 +44,12 @@ class GatewayProcess:
             self._registry.withdraw(self._name)
 
     def wait_for_url(self) -> str:
-        while not (url := self._url()):
+        while "url" not in (serving := self._serving()):
             self._require_running()
             time.sleep(0.05)
+        url: str = serving["url"]
+        if self._listen and self._listen != serving.get("listen"):
+            raise InputError(f"{self._name} is serving at {url} already. Leave out --listen.")
         if self._port and not url.endswith(f":{self._port}"):
             raise InputError(f"{self._name} is serving at {url} already. Leave out --port.")
         return url
@@ -54,9 +62,9 @@ class GatewayProcess:
         if exit_code:
             raise Error(f"the gateway exited with {exit_code}. Run `multidraft serve` again.")
 
-    def _url(self) -> str | None:
+    def _serving(self) -> dict[str, Any]:
         snapshots = collect(self._home, self._name)
-        return snapshots[0].last.get("url") if snapshots else None
+        return snapshots[0].last if snapshots else {}
 
     def _require_running(self) -> None:
         if self._child:
@@ -75,10 +83,14 @@ def login_link(url: str, token: Token, home: Home) -> str:
     return f"{url}/#token={quote(token.value(home), safe='')}"
 
 
-def _start(home: Home, instance: spec.Gateway, port: int | None) -> ProcessGroup:
+def _start(
+    home: Home, instance: spec.Gateway, port: int | None, listen: str | None
+) -> ProcessGroup:
     any_control_port = "0"
     command = [sys.executable, "-P", "-m", "multidraft.gateway", any_control_port, instance.id]
     command += ["--home", str(home.path), "--quiet"]
     if port is not None:
         command += ["--http", str(port)]
+    if listen:
+        command += [f"--listen={listen}"]
     return ProcessGroup(command)

@@ -35,16 +35,24 @@ def file_name(path: PurePath | str) -> str:
 
 def make_input(text: str, file: Path | None, topology: Topology) -> Input:
     """Text, a file, or both. With both, the text is the question about the file."""
-    if not isinstance(text, str):
-        raise InputError(f"the input is a {type(text).__name__}. Give it as text.")
     if file is None:
+        _require_text(text)
         return _checked(Input(text), topology)
     return input_of_file(read_bytes(file, topology.limits.file_bytes), file, topology, text)
 
 
 def input_of_file(content: bytes, file: PurePath, topology: Topology, question: str = "") -> Input:
     """A file whose content is at hand. `file` only names it."""
+    _require_text(question)
+    most = topology.limits.file_bytes
+    if len(content) > most:
+        raise InputError(f"{file} is over {most:,} bytes. Split it, or raise [limits] file_bytes.")
     return _checked(_with_file(question, content, file, topology), topology)
+
+
+def _require_text(text: object) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"the input is a {type(text).__name__}. Give it as text.")
 
 
 def _checked(given: Input, topology: Topology) -> Input:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from multidraft.app.redrafting import Redrafter
-from multidraft.app.session import DECISION_TOPICS, RESTS, RunningJob
+from multidraft.app.running_job import DECISION_TOPICS, RESTS, RunningJob
 from multidraft.log import Stage
 
 

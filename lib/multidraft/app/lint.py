@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from multidraft.app.delivery import vetting as delivery
 from multidraft.base.errors import Error, InputError
 from multidraft.base.home import Home
 from multidraft.checks import Judge
@@ -47,6 +48,7 @@ def warnings(topology: Topology) -> list[str]:
         *_quorum_out_of_reach(topology, seats),
         *_recipe_warnings(topology),
         *_unread_percepts(readers, seats),
+        *delivery.warnings(topology),
     ]
 
 
@@ -73,6 +75,7 @@ def _tool_mistakes(topology: Topology) -> list[str]:
     found = []
     with closing(Toolbox(topology, Home.find(), calling=False)) as toolbox:
         names = [tool.name for tool in toolbox.every()]
+        delivery.check_plans(topology, toolbox)
         for recipe in topology.loaded:
             found += check_against(recipe, toolbox)
     for specialist in topology.specialist:

@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
+from typing import Self, TypeVar
 
 from msgspec.structs import replace
 
@@ -16,13 +16,15 @@ from multidraft.base.errors import Backlog, InputError
 from multidraft.base.home import Home
 from multidraft.base.people import login_name
 from multidraft.formats import records as r
-from multidraft.log import Entry, Row, open_log
+from multidraft.log import Entry, Row, Transaction, open_log
 from multidraft.log.base import Kinds
 from multidraft.runtime.wake import SLOW_POLL, Interest, Listener, Waker
 from multidraft.story.job_identity import DeclaredTopologies
 from multidraft.story.lookup import find
 from multidraft.story.story import Story
 from multidraft.topology import Topology
+
+Due = TypeVar("Due")
 
 SERVER_PATIENCE = 60.0
 IDLE_LISTENERS = 2  # kept for each interest, since every writer has to connect to a new one
@@ -111,14 +113,34 @@ class RequestStore:
         `ahead`, a batch's rows are queued as an `ask` is.
         """
         with self.log.transaction(sync=True) as transaction:
-            known = {row.request for row in self.log.about(requests, [r.Submitted])}
-            new = {request: given for request, given in requests.items() if request not in known}
+            new = self._new_among(requests)
             if not all(given.batch for given in new.values()):
                 self._require_room(backlog or self.backlog)
-            for request, given in new.items():
-                signed = replace(given, user=None if given.redraft_of else self.user)
-                transaction.append(Entry(r.INPUT, signed, request))
-                transaction.enqueue(request, given.job, given.batch and not ahead)
+            self._enqueue(transaction, new, ahead)
+
+    def submit_checked(
+        self, step: Callable[[], dict[str, r.Submitted]], outdated_by: Kinds
+    ) -> None:
+        """Queue the requests that `step` finds due, however many are unfinished.
+
+        If a row of the kinds `outdated_by` was written meanwhile, `step` is asked again.
+        """
+
+        def enqueue(transaction: Transaction, requests: dict[str, r.Submitted]) -> None:
+            self._enqueue(transaction, self._new_among(requests), ahead=True)
+
+        self._write_checked(step, enqueue, outdated_by)
+
+    def _new_among(self, requests: dict[str, r.Submitted]) -> dict[str, r.Submitted]:
+        known = {row.request for row in self.log.about(requests, [r.Submitted])}
+        return {request: given for request, given in requests.items() if request not in known}
+
+    def _enqueue(self, transaction: Transaction, new: dict[str, r.Submitted], ahead: bool) -> None:
+        for request, given in new.items():
+            is_nobodys = given.redraft_of or given.delivers
+            signed = replace(given, user=None if is_nobodys else self.user)
+            transaction.append(Entry(r.INPUT, signed, request))
+            transaction.enqueue(request, given.job, given.batch and not ahead)
 
     def _require_room(self, backlog: int | None) -> None:
         if backlog and self.log.holds_over(backlog - 1):
@@ -147,15 +169,24 @@ class RequestStore:
 
         If a row of the kinds `outdated_by` was written meanwhile, `step` is asked again.
         """
+
+        def append(transaction: Transaction, entries: list[Entry]) -> None:
+            for entry in entries:
+                transaction.append(entry)
+
+        return self._write_checked(step, append, outdated_by)
+
+    def _write_checked(
+        self, step: Callable[[], Due], write: Callable[[Transaction, Due], None], outdated_by: Kinds
+    ) -> bool:
         while True:
             head = self.log.heads().get(r.INPUT, 0)
-            entries = step()
-            if not entries:
+            due = step()
+            if not due:
                 return False
             with self.log.transaction(sync=True) as transaction:
                 if not self.log.read(r.INPUT, head, 1, outdated_by):
-                    for entry in entries:
-                        transaction.append(entry)
+                    write(transaction, due)
                     return True
 
     def find(self, reference: str, unique: bool = False) -> Story:

@@ -3,30 +3,20 @@
 Its docstring is its description, so changing that changes what the model is told.
 """
 
-import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 from msgspec import Meta
 
-from multidraft.app.inputs import make_input
 from multidraft.app.jobs import JobAtHand, jobs_at_hand, settle_verdicts
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.export import Export
-from multidraft.app.rows.row import JobRow
-from multidraft.base.errors import Error, InputError, choices
+from multidraft.app.rows.filing import file_of, names_for
+from multidraft.base.errors import Error, choices
 from multidraft.base.home import Home
-from multidraft.base.values import as_text
 from multidraft.formats.paths import NAMES, fits, path_for
-from multidraft.formats.records import content_hash
 from multidraft.formats.traits import declare
-from multidraft.formats.values import plain_text
 from multidraft.tools.workspace import Workspace
-
-LONGEST_NAME = 60  # characters, which at four bytes each fit any file system
-_NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]+')
-_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 class Settled(TypedDict):
@@ -62,7 +52,8 @@ def settled_answers(
                 continue
             if folder and not Path(row.origin, row.id).is_relative_to(folder):
                 continue
-            file = _file_of(row, store, at_hand, workspace)
+            content = store.find(row.request).submitted.content if row.request else None
+            file = file_of(row.origin, row.id, content, at_hand.topology, workspace)
             if folder and file is None:
                 continue
             settled: Settled = {
@@ -70,7 +61,7 @@ def settled_answers(
                 "path": workspace.name(file) if file else None,
                 "status": row.status,
                 "answer": row.answer,
-                "names": dict(_names_for(row.answer, spellings)),
+                "names": dict(names_for(row.answer, spellings)),
             }
             found.append(settled)
             if len(found) == most:
@@ -93,39 +84,3 @@ def _job_named(name: str | None, store: RequestStore) -> JobAtHand:
             f'the home has several jobs. Give the tool job = "NAME". {choices("", with_rows)}'
         )
     return jobs[with_rows[0]]
-
-
-def _file_of(row: JobRow, store: RequestStore, job: JobAtHand, workspace: Workspace) -> Path | None:
-    """Its file, if that is in the workspace and still has the content that was answered."""
-    if row.origin is None:
-        return None
-    try:
-        file = workspace.confine(Path(row.origin, row.id))
-        if not file.is_file():
-            return None
-        if row.request is None:  # it could not be read, and a person typed its answer in
-            return file
-        now = make_input("", file, job.topology)
-    except InputError:
-        return None
-    is_unchanged = content_hash(now.text, now.data) == store.find(row.request).submitted.content
-    return file if is_unchanged else None
-
-
-def _names_for(answer: Any, spellings: dict[str, str]) -> Iterator[tuple[str, str]]:
-    """Each field as a name for a file or a folder. Equal values get the spelling seen first."""
-    fields = answer if isinstance(answer, dict) else {"answer": answer}
-    dates = [value for value in fields.values() if _ISO_DATE.fullmatch(as_text(value))]
-    if len(dates) == 1:
-        yield "year", dates[0][:4]
-        yield "month", dates[0][:7]
-    for field, value in fields.items():
-        if value is None or isinstance(value, dict | list):
-            continue
-        words = _NOT_IN_A_NAME.sub("-", as_text(value)).split()
-        name = " ".join(words)[:LONGEST_NAME].strip(". ")
-        if name:
-            yield field, spellings.setdefault(plain_text(name), name)
-        if _ISO_DATE.fullmatch(name):
-            yield f"{field}_year", name[:4]
-            yield f"{field}_month", name[:7]

@@ -10,13 +10,17 @@ from multidraft.app.inputs import Input, make_input
 from multidraft.app.request_store import RequestStore
 from multidraft.app.terms import Terms, check_terms
 from multidraft.base.errors import Backlog, InputError
-from multidraft.base.values import digest
+from multidraft.base.values import digest, storable
 from multidraft.formats import records as r
 from multidraft.formats.plan.shape import Plan
 from multidraft.runtime.peers import Peers
+from multidraft.story.result import state_of
 from multidraft.story.story import Story, stories
 from multidraft.topology import Topology
 from multidraft.topology.extensions import installed_traits
+
+OWN_ROWS = "api"  # the origin of the rows that programs name
+LONGEST_ID = 500
 
 _admitting = threading.Lock()  # one for all the Submitters of a process
 
@@ -43,6 +47,31 @@ class Submitter:
         """Submit an input, and return the request's id."""
         return self._submit(_new_id(), self._submitted(given, terms))
 
+    def ask_row(self, name: str, given: Input, terms: Terms) -> Admission:
+        """As `ask`, for a row that its caller names. The same again gives the same request."""
+        submitted = msgspec.structs.replace(
+            self._submitted(given, terms), row=checked_row_id(name), origin=OWN_ROWS
+        )
+        job = self._topology.name
+        last = self._store.rows().last_request(job, OWN_ROWS, name)
+        if last and last.content == submitted.content:
+            story = self._store.find(last.request)
+            has_an_answer = state_of(story) not in ("failed", "cancelled")
+            if has_an_answer and self._asks_the_same(story, submitted):
+                return Admission(story.id, is_new=False)
+            made = {*story.submitted.made, *story.writes_begun}
+            submitted = msgspec.structs.replace(submitted, made=tuple(sorted(made)))
+        # Two callers at once come to the same id, so the row is asked only once.
+        place = [job, OWN_ROWS, name, last.request if last else None]
+        request = digest([*place, submitted.content, _terms_in(submitted)])
+        return Admission(self._submit(request, submitted), is_new=True)
+
+    def _asks_the_same(self, story: Story, submitted: r.Submitted) -> bool:
+        earlier = story.submitted
+        if earlier.redraft_of:  # whose terms are not those that were asked for
+            earlier = self._store.find(earlier.redraft_of[-1]).submitted
+        return not earlier.taught and _terms_in(earlier) == _terms_in(submitted)
+
     def run_plan(self, plan: Plan, terms: Terms) -> str:
         """Submit a plan that `prepare_plan` has passed, and return the request's id."""
         given = make_input(plan.objective or "a written plan", None, self._topology)
@@ -53,6 +82,8 @@ class Submitter:
         """Submit a finished request again, and return the new request's id."""
         if not story.finished:
             raise InputError(f"request {story.id} has not finished. Wait for it, or cancel it.")
+        if story.submitted.delivers:
+            raise InputError(f"request {story.id} is a delivery. Use `multidraft deliver --retry`.")
         if story.pruned:
             raise InputError(f"the input of request {story.id} was pruned. Ask it anew.")
         require_job(story, self._topology)
@@ -67,7 +98,7 @@ class Submitter:
             redraft_of=(),
             columns=story.columns,
             retries=earlier.retries + 1,
-            made=tuple(sorted({*earlier.made, *_writes_begun(story)})),
+            made=tuple(sorted({*earlier.made, *story.writes_begun})),
         )
         check_terms(Terms(recipe=again.recipe, family=again.family), self._topology)
         return self._submit(_new_id(), again)
@@ -83,9 +114,18 @@ class Submitter:
         with _admitting:
             if key and self._was_submitted(request, submitted):
                 return Admission(request, is_new=False)
-            if self._store.log.unfinished(self._topology.name) >= most_open:
-                raise Backlog(f"{most_open} requests are open. Try again later.")
+            self._require_room(most_open)
             return Admission(self._submit(request, submitted), is_new=True)
+
+    def admit_row(self, name: str, given: Input, terms: Terms, most_open: int) -> Admission:
+        """As `ask_row`, for a remote caller."""
+        with _admitting:
+            self._require_room(most_open)
+            return self.ask_row(name, given, terms)
+
+    def _require_room(self, most_open: int) -> None:
+        if self._store.log.unfinished(self._topology.name) >= most_open:
+            raise Backlog(f"{most_open} requests are open. Try again later.")
 
     def key_after_cancels(self, key: str) -> str:
         """The key to use for a caller who cancels by hanging up, and then repeats its call.
@@ -97,7 +137,7 @@ class Submitter:
             story = stories(self._store.log, [request]).get(request)
             if story is None or not story.cancelled:
                 return key
-            if story.pruned or _writes_begun(story):  # a pruned one may have had writes
+            if story.pruned or story.writes_begun:  # a pruned one may have had writes
                 return key
             key += "\0again"
 
@@ -178,11 +218,15 @@ def require_job(story: Story, topology: Topology) -> None:
         )
 
 
+def checked_row_id(name: object) -> str:
+    if not isinstance(name, str) or not name.strip() or len(name) > LONGEST_ID or "\0" in name:
+        raise InputError(f"a row's id is text of up to {LONGEST_ID} characters. Give it as such.")
+    return str(storable(name, "the id"))
+
+
+def _terms_in(submitted: r.Submitted) -> list[object]:
+    return [getattr(submitted, name) for name in Terms.__struct_fields__ if name != "via"]
+
+
 def _new_id() -> str:
     return secrets.token_hex(8)
-
-
-def _writes_begun(story: Story) -> set[str]:
-    """The bindings of the request's tool calls that may have changed something."""
-    calls = [row.record for row in story.step_history.calls.values()]
-    return {call.binding for call in calls if call.effect != "read"}

@@ -35,7 +35,7 @@ class Migration(NamedTuple):
 
 def count_prunable(store: RequestStore, before: float) -> int:
     """How many requests `prune_and_compact` would take."""
-    pages = _prunable_pages(store.log, before, store.rows().needed_for_a_bound())
+    pages = _prunable_pages(store.log, before, store.rows().still_needed())
     return sum(map(len, pages))
 
 
@@ -62,7 +62,7 @@ def prune_and_compact(store: RequestStore, before: float) -> PruneReport:
     """Prune the log and the index of its rows, and give the space back to the disk."""
     log = store.log
     bytes_before = log.size()
-    count = prune(log, before, store.rows().needed_for_a_bound())
+    count = prune(log, before, store.rows().still_needed())
     store.rows().drop_pruned_text()
     try:
         log.compact()
@@ -120,6 +120,7 @@ def _without_content(submitted: r.Submitted) -> r.Submitted:
         retry_of=submitted.retry_of,
         retries=submitted.retries,
         user=submitted.user,
+        delivers=submitted.delivers,
     )
 
 

@@ -62,7 +62,7 @@ class Judge:
 
     def for_request(self, given: Submitted) -> "Judge":
         """A judge that holds answers to the request's own schema, if it brought one."""
-        if given.schema is None:
+        if given.schema is None and not given.delivers:
             return self
         return Judge(self._topology.for_request(given))
 

@@ -45,6 +45,7 @@ COMMANDS = {
     "feedback": Listing("corrections", "Record the right answer to a request."),
     "report": Listing("report", "Say what is accepted, and on what evidence."),
     "export": Listing("corrections", "Write the answers, with their corrections."),
+    "deliver": Listing("delivery", "Deliver the settled rows that are due."),
     "history": Listing("people", "Say who changed or approved what."),
     "user": Listing("people", "Add, list or remove a login."),
     "eval": Listing("evaluation", "Run a batch, and score it."),

@@ -22,7 +22,7 @@ from multidraft.app.session import Session
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.pace import collect_seldom
-from multidraft.cli import exit_codes, options, show
+from multidraft.cli import delivery, exit_codes, options, show
 from multidraft.cli.batch_progress import Messages, progress
 from multidraft.formats import records as r
 
@@ -114,9 +114,15 @@ def batch_command(
             _watch(run, source, results_on_screen)
         else:
             answer_all(run, items, results_on_screen)
+        delivers = run.session.topology.deliver and not (no_wait or watch)
+        deliveries = delivery.finish_deliveries(run.session) if delivers else None
     show.say(_summary(run.tally) + _next_step(run.tally, demands))
+    code = _exit_code(run.tally, demands)
+    if deliveries:
+        delivery.tell_of(deliveries)
+        code = code or delivery.exit_code_of(deliveries)
     if not watch:
-        sys.exit(_exit_code(run.tally, demands))
+        sys.exit(code)
 
 
 def source_of(arguments: SharedArguments) -> Source:

@@ -10,7 +10,6 @@ from multidraft.app import feedback
 from multidraft.app.bounding.settling import settle
 from multidraft.app.feedback_table import VIA, give_table
 from multidraft.app.history import row_named
-from multidraft.app.intake.tables import JSON_SUFFIXES
 from multidraft.app.jobs import jobs_at_hand, settle_verdicts
 from multidraft.app.request_store import RequestStore
 from multidraft.app.reviewing import rulings
@@ -19,7 +18,7 @@ from multidraft.app.rows.row import Demands
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.values import preview
-from multidraft.cli import exit_codes, options, show
+from multidraft.cli import delivery, exit_codes, options, show
 from multidraft.formats import records as r
 
 
@@ -80,6 +79,7 @@ def feedback_command(
             recorded = feedback.confirm_draft(store, story, pick, VIA)
         for objection in feedback.objections_to(store, story, recorded):
             show.say(f"it breaks the check {objection}", "warning")
+        delivery.remind(store)
     shown = preview(recorded.answer, 200) if recorded.key else "wrong"
     show.say(f"Recorded for {story.id}: {shown}")
 
@@ -92,11 +92,13 @@ def _dismiss_or_undo(store: RequestStore, reference: str, dismiss: bool) -> None
         rulings.undo(store, now.seen, VIA)
     settle(store, now.job)
     show.say(f"{now.row.id} is now {rulings.row_now(store, now.id).row.status}.")
+    delivery.remind(store)
 
 
 def _give_table(home: Home, table: Path, by: str | None) -> None:
     with RequestStore.existing(home, by) as store:
         outcome = give_table(store, table)
+        delivery.remind(store)
     for problem in outcome.problems:
         show.say(problem, "failed")
     parts = [f"Recorded {show.counted(outcome.recorded, 'answer')}"]
@@ -147,7 +149,7 @@ def export_command(
     home: Home,
 ) -> None:
     """Write the answers, with corrections applied, as CSV, JSON Lines or a workbook."""
-    form = form or _format_by_name(output)
+    form = form or (export.format_of(output) if output else "csv")
     if output:
         options.checked_output(output, home, may_be_xlsx=form == "xlsx")
     elif form == "xlsx":
@@ -168,13 +170,6 @@ def export_command(
         else:
             _print_lines(export.csv_lines(rows, tasks, delimiter))
     show.say(_export_summary(rows))
-
-
-def _format_by_name(output: Path | None) -> export.Format:
-    suffix = output.suffix.lower() if output else ""
-    if suffix == ".xlsx":
-        return "xlsx"
-    return "jsonl" if suffix in JSON_SUFFIXES else "csv"
 
 
 def _print_lines(lines: Iterable[str]) -> None:

@@ -1,15 +1,18 @@
 """The tools that `multidraft mcp` offers. None replies to a question: a caller cannot approve."""
 
 import asyncio
+import itertools
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from types import FrameType
 from typing import Any
 
 import anyio
 import msgspec
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
@@ -17,9 +20,10 @@ from multidraft.app.inputs import make_input
 from multidraft.app.session import Session
 from multidraft.app.terms import Terms
 from multidraft.base.errors import Error
+from multidraft.cli import show
 from multidraft.cli.signals import ENDING_SIGNALS
 from multidraft.runtime.status import collect
-from multidraft.story.result import result_of
+from multidraft.story.result import result_of, state_of
 from multidraft.story.story import Story
 
 # Those of a result that `ask` gives back. The drafts would crowd a caller's context.
@@ -35,6 +39,7 @@ ASK_KEYS = (
     "questions",
     "error",
 )
+PROGRESS_INTERVAL = 2.0
 ONLY_READS = ToolAnnotations(read_only_hint=True)
 
 
@@ -72,14 +77,16 @@ def make_server(session: Session, read_only: bool) -> MCPServer:
     server = MCPServer("multidraft", log_level="WARNING")
 
     @server.tool()
-    async def ask(text: str, conversation: str | None = None) -> dict[str, Any]:
+    async def ask(
+        text: str, context: Context[Any, Any], conversation: str | None = None
+    ) -> dict[str, Any]:
         """Have several voices draft an answer, and get the best with its outcome: verified,
         agreed, unconfirmed or disputed. The state "waiting" means that a person must reply."""
         terms = Terms(conversation=conversation, read_only=read_only, via="an MCP client")
         with _errors_for_the_client():
             given = make_input(text, None, session.topology)
             request = await anyio.to_thread.run_sync(session.submitter.ask, given, terms)
-            story = await _wait_or_cancel(session, request)
+            story = await _wait_or_cancel(session, request, context)
         result = result_of(story).to_dict()
         return {key: result[key] for key in ASK_KEYS}
 
@@ -97,13 +104,24 @@ def make_server(session: Session, read_only: bool) -> MCPServer:
     return server
 
 
-async def _wait_or_cancel(session: Session, request: str) -> Story:
-    """A client that cancels its call cancels the request."""
+async def _wait_or_cancel(session: Session, request: str, context: Context[Any, Any]) -> Story:
+    """A client that cancels its call cancels the request. Many do so if they hear nothing."""
+    wait = partial(session.wait, request, PROGRESS_INTERVAL)
+    beats = itertools.count(1)
     try:
-        return await anyio.to_thread.run_sync(session.wait, request, abandon_on_cancel=True)
+        while True:
+            with suppress(TimeoutError):
+                return await anyio.to_thread.run_sync(wait, abandon_on_cancel=True)
+            story = await anyio.to_thread.run_sync(session.store.find, request)
+            await context.report_progress(next(beats), message=_progress_of(story))
     except anyio.get_cancelled_exc_class():
         session.store.cancel(request)
         raise
+
+
+def _progress_of(story: Story) -> str:
+    drafts = show.counted(sum(len(round_.drafts) for round_ in story.rounds.values()), "draft")
+    return f"Request {story.id} is {state_of(story)}, with {drafts} so far."
 
 
 @contextmanager

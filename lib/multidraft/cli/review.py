@@ -19,7 +19,7 @@ from multidraft.app.rows.row import UNSEEN, Demands
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.base.values import preview
-from multidraft.cli import options, show
+from multidraft.cli import delivery, options, show
 from multidraft.cli.report import out_of_reach, pruned_in_words
 from multidraft.cli.review_screen import review_one
 from multidraft.formats import records as r
@@ -74,6 +74,7 @@ def review_command(
         jobs = jobs_at_hand(store, topology_file)
         if count is None and not any(job.plans_its_review for job in jobs):
             _ask_about_the_queue(store, _Seat(store, jobs), only_job, spot_checks, demands)
+            delivery.remind(store)
             return
         review_options = ReviewOptions(demands, spot_checks, model)
         with closing(HomeReview(store, jobs, review_options, _tell_of_waiting)) as review:

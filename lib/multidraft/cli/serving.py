@@ -19,19 +19,20 @@ from multidraft.runtime.attachment import Attachment
 
 
 @click.command("serve")
-@click.option("--port", type=click.IntRange(0, 65535), help="On loopback. Default: 8750; 0 is any.")
+@click.option("--port", type=click.IntRange(0, 65535), help="Default: 8750; 0 is any.")
+@click.option("--listen", metavar="ADDRESS", help="Default: 127.0.0.1; 0.0.0.0 is every one.")
 @options.topology
 @options.model
 @options.home
 def serve_command(
-    port: int | None, topology_file: Path | None, model: str | None, home: Home
+    port: int | None, listen: str | None, topology_file: Path | None, model: str | None, home: Home
 ) -> None:
     """Serve the console and the HTTP APIs, until Ctrl-C. It prints the login links."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
         closing(Attachment(home, topology_file, model)) as attachment,
-        closing(GatewayProcess(home, attachment.topology, port)) as gateway,
+        closing(GatewayProcess(home, attachment.topology, port, listen)) as gateway,
     ):
         try:
             url = gateway.wait_for_url()
@@ -41,6 +42,10 @@ def serve_command(
         show.say(f'Serving "{attachment.topology.name}". Ctrl-C stops it. To log in, open:')
         show.say(f"  operator   {login_link(url, tokens.FULL, home)}")
         show.say(f"  read-only  {login_link(url, tokens.READ_ONLY, home)}")
+        if not gateway.listens_on.startswith(("127.", "localhost", "::1")):
+            show.say(
+                "other machines can call it, and with no TLS its tokens can be read.", "warning"
+            )
         gateway.wait_until_stopped(attachment)
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from multidraft.app.starting.embedder import find_embedder
-from multidraft.app.starting.given_schemas import read_schema
 from multidraft.app.starting.inferring import infer
 from multidraft.app.starting.job_file import JobOutline
 from multidraft.app.starting.names import schema_of_fields, schema_of_labels
@@ -18,6 +17,7 @@ from multidraft.cli import options, show
 from multidraft.formats.schemas import types_of
 from multidraft.formats.values import Conventions, check_locale
 from multidraft.topology.fields import Field, innermost_fields
+from multidraft.topology.given_schemas import read_schema
 
 _WAYS = "--fields, --labels, --schema and --from"
 

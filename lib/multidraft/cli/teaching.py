@@ -52,7 +52,8 @@ def teach_command(
     _tell_of(known, source, topology)
     taught = 0
     with Session(home, topology_file, model, by) as session:
-        rows = teach(session, source, known, Messages())
+        messages = Messages()
+        rows = teach(session, source, known, messages.moved, messages.failed)
         with progress(len(known.items)) as advance, closing(rows):
             for was_taught in rows:
                 taught += was_taught

@@ -21,6 +21,7 @@ class Caller:
     fence: int | None = None  # Action's, where it acts for a request
     server: str | None = None  # None is the process's own
     thinking_tokens: int = 0
+    delivers: int | None = None  # its request's. All tries of a delivery have the same keys
 
     def in_seat(self, seat: r.Seat) -> "Caller":
         """Calling as that drafter's voice does."""

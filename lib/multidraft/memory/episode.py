@@ -103,7 +103,7 @@ def episode_of(story: Story, similarity: float, reader: str | None = None) -> Ep
 
 
 def _was_answered(story: Story) -> bool:
-    if story.submitted.taught:
+    if story.submitted.taught or story.submitted.delivers:
         return False
     return story.reply is not None and story.reply.record.state == "done"
 

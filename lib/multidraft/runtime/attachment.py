@@ -89,6 +89,10 @@ class Attachment:
             )
         return matching_topology(self._home, running, written, model)
 
+    @property
+    def is_transient(self) -> bool:
+        return self._registry.transient.exists()
+
     def keep(self) -> None:
         """Let the topology go on after its clients have left."""
         self._registry.transient.unlink(missing_ok=True)
@@ -131,7 +135,7 @@ class Attachment:
             return
         self._clients_lock.release()
         is_last_client = self._clients_lock.take()
-        if is_last_client and self._registry.transient.exists():
+        if is_last_client and self.is_transient:
             stop_processes(self._registry, [SUPERVISOR])
         self._clients_lock.close()
 

@@ -45,6 +45,7 @@ class Arguments:
     # Only some kinds take these.
     reader: str | None = None
     http: int | None = None
+    listen: str | None = None
     sources: str | None = None
     strategy: str | None = None
     from_start: bool = False
@@ -75,6 +76,7 @@ def _parameters(spec: type[Instance]) -> list[click.Parameter]:
         parameters.append(click.Option(["--reader"], help="A name or module:function."))
     if issubclass(spec, Gateway):
         parameters.append(click.Option(["--http"], type=PORT, help="Its port."))
+        parameters.append(click.Option(["--listen"], help="Its address."))
     if issubclass(spec, Drafter):
         parameters += [
             click.Argument(["sources"], required=False),
@@ -151,6 +153,8 @@ def _with_arguments(instance: S, topology: Topology, arguments: Arguments) -> S:
         changes |= {"strategy": arguments.strategy, "options": {}}
     if arguments.http is not None:
         changes["port"] = arguments.http
+    if arguments.listen is not None:
+        changes["listen"] = arguments.listen
     if arguments.sources is not None:
         sources = arguments.sources.split(",")
         changes["sources"] = tuple(check_id(source.strip()) for source in sources)

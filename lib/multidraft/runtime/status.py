@@ -22,9 +22,9 @@ from multidraft.runtime.snapshot import (
     Snapshot,
     cursors_of,
 )
-from multidraft.topology.spec import INSTANCE_KINDS
+from multidraft.topology.spec import DELIVERER, INSTANCE_KINDS
 
-KINDS = tuple(INSTANCE_KINDS)
+KINDS = (*INSTANCE_KINDS, DELIVERER.kind)
 ANSWER_PATIENCE = 1.0
 
 

@@ -26,6 +26,7 @@ class Usage(Item, frozen=True, kw_only=True):
 class Result(Item, frozen=True, kw_only=True):
     version: int = 1
     request: str
+    id: str | None = None  # of its row
     state: State
     outcome: r.Outcome | None
     answer: Any
@@ -63,6 +64,7 @@ def result_of(story: Story) -> Result:
         readings += readings_of(story, round_)
     return Result(
         request=story.id,
+        id=story.submitted.row or story.id,
         state=state_of(story),
         outcome=decision.outcome,
         answer=reply.answer if reply else None,

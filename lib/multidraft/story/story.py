@@ -144,7 +144,14 @@ class Story:
     def stands_alone(self) -> bool:
         """Whether its answer follows from its text alone, and is for any later request to see."""
         given = self.submitted
-        return not (given.plan_only or given.conversation or given.history or given.instruction)
+        is_special = given.plan_only or given.delivers
+        return not (is_special or given.conversation or given.history or given.instruction)
+
+    @property
+    def writes_begun(self) -> set[str]:
+        """The bindings of its tool calls that may have changed something."""
+        calls = [row.record for row in self.step_history.calls.values()]
+        return {call.binding for call in calls if call.effect != "read"}
 
     @property
     def waiting(self) -> bool:

@@ -250,6 +250,9 @@ class ToolExecutor:
         binding = call.tool.binding(call.args, self.toolbox.workspace)
         keeps_args = call.purpose == "draft" or len(as_text(call.args)) <= LONG_ARGUMENTS
         origin = [caller.place.scope, caller.place.step] if caller.place else caller.cause
+        work: list[object] = [caller.request, origin]
+        if caller.delivers and caller.place:
+            work = [self.topology.name, caller.delivers, caller.place.step]
         return r.ToolBegan(
             tool=settings.name,
             effect=call.effect,
@@ -262,7 +265,7 @@ class ToolExecutor:
             about=call.about.id if call.about else None,
             trusted=settings.trusted,
             idempotent=settings.idempotent,
-            key=digest([caller.request, origin, binding], 32),
+            key=digest([*work, binding], 32),
             host=self._home.host if locks else None,
             locks=locks,
         )

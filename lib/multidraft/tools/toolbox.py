@@ -18,6 +18,7 @@ from multidraft.topology import Topology, spec
 
 if TYPE_CHECKING:
     from multidraft.tools.servers import Server
+from multidraft.topology.delivery import files_of
 
 
 class Toolbox:
@@ -144,6 +145,8 @@ def workspace_of(topology: Topology, home: Home) -> Workspace:
     root = _real(folder / os.path.expanduser(topology.workspace))
     protected = {_real(folder / name) for name in topology.recipes}
     protected |= {_real(folder / recipe.file) for recipe in topology.loaded}
+    if topology.deliver:
+        protected |= {_real(folder / file) for file in files_of(topology.deliver).values()}
     for command in _command_lines(topology):
         for name in commands.files_run_by(command):
             protected |= {_real(folder / name), _real(root / name)}

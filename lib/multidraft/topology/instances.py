@@ -102,11 +102,20 @@ class Auditor(Instance, frozen=True):
 
 class Gateway(Instance, frozen=True):
     kind = "gateway"
+    listen: Name = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8750
     hosts: tuple[Name, ...] = ()
     open_requests: Positive = 200
     traces: Name | None = None
 
+
+class Deliverer(Instance, frozen=True):
+    """It has no table of its own: `[deliver]` brings it."""
+
+    kind = "deliverer"
+
+
+DELIVERER = Deliverer(id="1")
 
 INSTANCE_KINDS: dict[str, type[Instance]] = {
     spec.kind: spec

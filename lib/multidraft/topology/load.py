@@ -1,11 +1,12 @@
 """Reading a topology file, with a message that names the place and the fix for each mistake."""
 
-import json
 import re
 import tomllib
 import unicodedata
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from multidraft.base.errors import InputError, choices
 from multidraft.base.text import read_text
@@ -13,6 +14,7 @@ from multidraft.base.values import storable
 from multidraft.formats.validation import convert
 from multidraft.topology import spec
 from multidraft.topology.consistency import check_topology
+from multidraft.topology.given_schemas import names_a_class, read_schema, schema_in_file
 from multidraft.topology.spec import INSTANCE_KINDS, Instance, Table, Topology
 
 DEFAULT = Path(__file__).with_name("default.toml")
@@ -21,6 +23,7 @@ _TABLES: dict[str, type[Table]] = {
     "task": spec.Task,
     "decide": spec.Decide,
     "operator": spec.Operator,
+    "deliver": spec.Deliver,
     "budget": spec.Budget,
     "limits": spec.Limits,
 }
@@ -31,7 +34,7 @@ _LISTS_OF_TABLES: dict[str, type[Table]] = {
     "tool": spec.Tool,
     "specialist": spec.Specialist,
 }
-_SET_BY_THE_LOADER = {"folder", "loaded"}
+_SET_BY_THE_LOADER = {"folder", "loaded", "schema_class"}
 
 
 def load(path: Path) -> Topology:
@@ -42,7 +45,7 @@ def load(path: Path) -> Topology:
     try:
         topology = _convert_document(storable(tomllib.loads(text)), path.resolve())
         check_topology(topology)
-        return _with_recipes(topology)
+        return _with_recipes(_with_delivery_plans(topology))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         fix = _fix_for_syntax(str(error), text)
         raise InputError(f"{path} is not valid TOML: {error}. {fix}") from None
@@ -77,9 +80,10 @@ def _convert_document(document: dict[str, Any], path: Path) -> Topology:
     values = {
         key: _convert_value(key, value, path.parent, has_servers) for key, value in document.items()
     }
-    return convert(
-        {"name": _default_name(path), **values, "folder": str(path.parent)}, Topology, ""
-    )
+    values["folder"] = str(path.parent)
+    if (named := _named_schema(document.get("task"))) and names_a_class(named, path.parent):
+        values["schema_class"] = named
+    return convert({"name": _default_name(path), **values}, Topology, "")
 
 
 def _default_name(path: Path) -> str:
@@ -106,14 +110,18 @@ def _convert_value(key: str, value: Any, folder: Path, has_servers: bool) -> Any
 
 
 def _with_schema_read(task: Any, folder: Path) -> Any:
-    """A schema that is given as text is the path of a JSON file."""
-    if not isinstance(task, dict) or not isinstance(task.get("schema"), str):
+    named = _named_schema(task)
+    if named is None:
         return task
-    path = folder / task["schema"]
-    try:
-        return task | {"schema": storable(json.loads(read_text(path)))}
-    except ValueError as error:
-        raise InputError(f"the schema {path} is not JSON: {error}. Correct it there.") from None
+    if names_a_class(named, folder):
+        return task | {"schema": read_schema(named, folder)}
+    return task | {"schema": schema_in_file(folder / named)}
+
+
+def _named_schema(task: Any) -> str | None:
+    """A schema that is given as text is the path of a JSON file, or module:Class."""
+    schema = task.get("schema") if isinstance(task, dict) else None
+    return schema if isinstance(schema, str) else None
 
 
 def _convert_entry(key: str, number: int, entry: Any, has_servers: bool) -> Table:
@@ -161,6 +169,15 @@ def _follows_recipes(strategy: object) -> bool:
     from multidraft.topology.recipes.contracts import CONTRACTS
 
     return isinstance(strategy, str) and strategy in CONTRACTS
+
+
+def _with_delivery_plans(topology: Topology) -> Topology:
+    if topology.deliver is None:
+        return topology
+    # Imported here for start-up time: most topologies deliver nothing.
+    from multidraft.topology.delivery import with_plans_read
+
+    return replace(topology, deliver=with_plans_read(topology.deliver, Path(topology.folder)))
 
 
 def _with_recipes(topology: Topology) -> Topology:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from multidraft.formats.records import Effect, Outcome, Policy
+from multidraft.formats.records import Effect, Event, Outcome, Policy
 from multidraft.formats.values import Conventions
 from multidraft.topology.table import Command, Count, Name, Positive, Seconds, Share, Table
 
@@ -132,6 +132,16 @@ class Accept(Table, frozen=True):
 
     max_error: Annotated[float, Meta(gt=0, lt=1)] | None = None
     assurance: Annotated[float, Meta(ge=0.5, lt=1)] = 0.9
+
+
+class Deliver(Table, frozen=True):
+    """The files of the plans that hand a settled row on."""
+
+    plan: Name
+    corrected: Name | None = None
+    withdrawn: Name | None = None
+    retries: Annotated[int, Meta(ge=0, le=100)] = 5
+    loaded: dict[Event, dict[str, Any]] = {}  # what they held, so that it is hashed and on record
 
 
 class Budget(Table, frozen=True):

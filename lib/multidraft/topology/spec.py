@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from multidraft.base.values import digest
 from multidraft.formats.records import Submitted
 from multidraft.topology.instances import (
+    DELIVERER,
     INSTANCE_KINDS,
     Action,
     Auditor,
+    Deliverer,
     Drafter,
     Episodic,
     Gateway,
@@ -27,6 +29,7 @@ from multidraft.topology.settings import (
     Budget,
     Check,
     Decide,
+    Deliver,
     Example,
     Limits,
     Operator,
@@ -39,6 +42,7 @@ from multidraft.topology.settings import (
 from multidraft.topology.table import Name, Table
 
 __all__ = [
+    "DELIVERER",
     "INSTANCE_KINDS",
     "OLLAMA",
     "Accept",
@@ -47,6 +51,8 @@ __all__ = [
     "Budget",
     "Check",
     "Decide",
+    "Deliver",
+    "Deliverer",
     "Drafter",
     "Episodic",
     "Example",
@@ -76,6 +82,7 @@ class Topology(Table, frozen=True):
     model: Name | None = None
     server: tuple[Server, ...] = ()
     task: Task = Task()
+    schema_class: str | None = None  # the module:Class that the task's schema is of, if any
     perception: tuple[Reader, ...] = (Reader(id="1"),)
     reason_plan: tuple[Drafter, ...] = ()
     action: tuple[Action, ...] = (Action(id="1"),)
@@ -95,6 +102,7 @@ class Topology(Table, frozen=True):
     loaded: tuple[Recipe, ...] = ()  # what those files held, so that it is hashed and on record
     decide: Decide = Decide()
     accept: Accept = Accept()
+    deliver: Deliver | None = None
     budget: Budget = Budget()
     limits: Limits = Limits()
 
@@ -111,6 +119,7 @@ class Topology(Table, frozen=True):
             *self.learner,
             *self.auditor,
             *self.gateway,
+            *([DELIVERER] if self.deliver else []),
         )
 
     @property
@@ -148,6 +157,8 @@ class Topology(Table, frozen=True):
 
     def for_request(self, submitted: Submitted) -> "Topology":
         """With the instruction and the schema that the request brought, if it brought any."""
+        if submitted.delivers:  # its plan's result is no answer to the task
+            return replace(self, task=Task(), check=(), decide=replace(self.decide, key=None))
         if submitted.instruction is None and submitted.schema is None:
             return self
         instructions = [text for text in (self.task.instruction, submitted.instruction) if text]

@@ -77,7 +77,7 @@ def _replayable(log: Log, job: str | None) -> Iterator[Story]:
     replies = [scan(log, topic, kinds=[r.Replied]) for topic in topics]
     for reply in heapq.merge(*replies, key=lambda row: row.at):
         (story,) = stories(log, [reply.request or ""]).values()
-        if story.submitted.taught:  # it has no drafts
+        if story.submitted.taught or story.submitted.delivers:  # it has no drafts
             continue
         is_of_a_plan = story.committed() or story.submitted.plan_only
         if job in (None, story.submitted.job) and not story.pruned and not is_of_a_plan:

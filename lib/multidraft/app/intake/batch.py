@@ -9,11 +9,11 @@ from multidraft.app import feedback
 from multidraft.app.bounding.carrying import carry_over
 from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.item import Item
-from multidraft.app.intake.placing import BatchOptions, Placer
-from multidraft.app.intake.sources import Source
+from multidraft.app.intake.placing import BatchOptions, Place, Placer
 from multidraft.app.intake.unreadable import UnreadableRows
 from multidraft.app.rows.row import status_of
-from multidraft.app.session import DECISION_TOPICS, RESTS, Session
+from multidraft.app.running_job import DECISION_TOPICS, RESTS
+from multidraft.app.session import Session
 from multidraft.base.errors import InputError
 from multidraft.base.pace import Pace
 from multidraft.checks import comparer
@@ -39,11 +39,16 @@ class Batch:
     def __init__(
         self,
         session: Session,
-        source: Source,
+        source: Place,
         options: BatchOptions,
         on_pause: Callable[[str | None], None],
+        is_gone: Callable[[str], bool] = lambda _row: False,
     ) -> None:
-        """`on_pause` is told why the topology has paused, or None while it has not."""
+        """`on_pause` is told why the topology has paused, or None while it has not.
+
+        `is_gone` tells, by its id, whether a row has left the input.
+        """
+        self._is_gone = is_gone
         self._session = session
         self._store = session.store
         self._source = source
@@ -80,7 +85,7 @@ class Batch:
         job = self._session.topology.name
         origin = self._source.origin
         listed = UnreadableRows(self._store, job, origin)
-        listed.keep_only(self._source.ids)
+        listed.drop(self._is_gone)
         try:
             for handled in rows:
                 columns = None if self._options.taught else handled.item.columns

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from multidraft.app.intake.item import Item
 from multidraft.app.rows.row import Status
@@ -37,8 +38,8 @@ class Handled:
         """Its line of JSON: the request's result, with the row's id, status and correction."""
         result = result_of(self.story) if self.story else _refusal(self.problem)
         return {
-            "id": self.item.id,
-            **msgspec.to_builtins(result),
+            "id": None,  # so that it comes first
+            **msgspec.to_builtins(structs.replace(result, id=self.item.id)),
             "request": self.request,
             "accepted": self.accepted,
             "shortfall": self.verdict.shortfall if self.verdict else None,

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple
 
 from multidraft.app.inputs import Input
 from multidraft.app.intake.handled import Handled
@@ -31,21 +31,18 @@ class BatchOptions:
     taught: bool = False  # a new row is only read, since its answer is known
 
 
-class Origin(Protocol):
+class Place(NamedTuple):
     """Where some rows come from."""
 
-    @property
-    def origin(self) -> str: ...
-
-    @property
-    def inode(self) -> str | None: ...
+    origin: str
+    inode: str | None = None  # for an uploaded table, the hash of its file
 
 
 class Placer:
     """Places rows one at a time, and submits the new requests together."""
 
     def __init__(
-        self, store: RequestStore, topology: Topology, source: Origin, options: BatchOptions
+        self, store: RequestStore, topology: Topology, source: Place, options: BatchOptions
     ) -> None:
         self._store = store
         self._index = store.rows()

@@ -104,7 +104,7 @@ class BatchRun:
     def answer(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
         """One pass: each of the rows, in order, once it has come to rest."""
         self._use_what_was_learned()
-        batch = Batch(self.session, self._source, self._options, self._note_pause)
+        batch = self._new_pass()
         with closing(batch.run(items)) as rows:
             for handled in rows:
                 self._note(handled)
@@ -114,7 +114,7 @@ class BatchRun:
 
     def queue(self, items: Sequence[Item]) -> None:
         """Submit the rows, and leave the topology to answer them."""
-        batch = Batch(self.session, self._source, self._options, self._note_pause)
+        batch = self._new_pass()
         with closing(batch.queue(items)) as rows:
             for handled in rows:
                 self._note(handled)
@@ -131,6 +131,10 @@ class BatchRun:
                 if items:
                     yield items
             time.sleep(WATCH_INTERVAL)
+
+    def _new_pass(self) -> Batch:
+        source = self._source
+        return Batch(self.session, source.place, self._options, self._note_pause, source.is_gone)
 
     def _open_results(self, output: Path | None, stream: TextIO | None) -> Results:
         if output is None:

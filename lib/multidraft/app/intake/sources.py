@@ -8,6 +8,7 @@ from typing import NamedTuple
 from multidraft.app.inputs import file_name, make_input
 from multidraft.app.intake.folders import list_documents
 from multidraft.app.intake.item import Item
+from multidraft.app.intake.placing import Place
 from multidraft.app.intake.records import Columns, read_records
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
@@ -44,6 +45,13 @@ class Source:
         self._stamps: dict[Path, Stamp] = {}
         self._stamp_when_read: Stamp | None = None
         self._versions_seen: dict[str, object] = {}
+
+    @property
+    def place(self) -> Place:
+        return Place(self.origin, self.inode)
+
+    def is_gone(self, row_id: str) -> bool:
+        return row_id not in self.ids
 
     def items(self) -> list[Item]:
         """All of its rows."""

@@ -1,6 +1,6 @@
 """The rows of one input that cannot be read. The log has them as one list, which is replaced."""
 
-from collections.abc import Container
+from collections.abc import Callable
 from typing import Any
 
 from multidraft.app.request_store import RequestStore
@@ -14,8 +14,8 @@ class UnreadableRows:
         self.problems = dict(self._on_record.rows)
         self._columns = dict(self._on_record.columns)
 
-    def keep_only(self, names: Container[str]) -> None:
-        self.problems = {name: why for name, why in self.problems.items() if name in names}
+    def drop(self, is_gone: Callable[[str], bool]) -> None:
+        self.problems = {name: why for name, why in self.problems.items() if not is_gone(name)}
 
     def note(self, name: str, problem: str | None, columns: dict[str, Any] | None = None) -> None:
         self.problems.pop(name, None)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from itertools import count
 from pathlib import PurePosixPath
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
@@ -17,7 +17,7 @@ from multidraft.app.intake.answers import EXPECTED
 from multidraft.app.intake.batch import MOST_AHEAD
 from multidraft.app.intake.folders import is_clutter
 from multidraft.app.intake.item import Item
-from multidraft.app.intake.placing import BatchOptions, Placer
+from multidraft.app.intake.placing import BatchOptions, Place, Placer
 from multidraft.app.intake.records import Columns, items_of
 from multidraft.app.intake.unreadable import UnreadableRows
 from multidraft.app.request_store import RequestStore
@@ -41,11 +41,6 @@ class Uploaded(Struct, frozen=True):
     problem: str | None = None
 
 
-class _Origin(NamedTuple):
-    origin: str
-    inode: str | None = None  # for a table, the hash of its file
-
-
 def upload(
     store: RequestStore, topology: Topology, name: str, content: bytes, text_column: str
 ) -> Uploaded:
@@ -58,7 +53,7 @@ def upload(
             f"{topology.limits.backlog:,} rows are waiting to be drafted. "
             "Upload this later, or raise [limits] backlog."
         )
-    items = _lines_of(path, content, topology, Columns(text_column))
+    items = lines_of(path, content, topology, Columns(text_column))
     with _naming:
         if items is None:
             return _add_document(store, topology, path, content)
@@ -84,7 +79,7 @@ def _checked_path(name: str) -> PurePosixPath:
     return PurePosixPath(*steps)
 
 
-def _lines_of(
+def lines_of(
     path: PurePosixPath, content: bytes, topology: Topology, columns: Columns
 ) -> list[Item] | None:
     """None for a document."""
@@ -124,7 +119,7 @@ def _add_document(
             break
         if row_id is None:
             break
-    placer = Placer(store, topology, _Origin(UPLOADS), BatchOptions(retry_failed=True))
+    placer = Placer(store, topology, Place(UPLOADS), BatchOptions(retry_failed=True))
     handled = placer.place(Item(name, name, lambda: given))
     placer.submit_new()
     if last and last.request == handled.request:
@@ -154,7 +149,7 @@ def _add_table(
     name = next(
         name for name in _numbered(path) if hashes.get(f"{UPLOADS}/{name}", file_hash) == file_hash
     )
-    origin = _Origin(f"{UPLOADS}/{name}", file_hash)
+    origin = Place(f"{UPLOADS}/{name}", file_hash)
     placer = Placer(store, topology, origin, BatchOptions())
     new = 0
     unreadable = UnreadableRows(store, job, origin.origin)

@@ -14,7 +14,7 @@ from multidraft.app.reviewing.choosing import least_sure, most_instructive
 from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of
 from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, rows_to_review
 from multidraft.app.rows.row import NO_DEMANDS, UNSEEN, Demands, JobRow
-from multidraft.app.session import DECISION_TOPICS, RESTS, RunningJob
+from multidraft.app.running_job import DECISION_TOPICS, RESTS, RunningJob
 from multidraft.base.errors import ModelUnavailable
 from multidraft.learning.bound.audit import risk_of_attempt
 from multidraft.learning.bound.planner import (

@@ -8,14 +8,12 @@ from multidraft.app.forms import Field, is_blank
 from multidraft.app.history import Act, Scope, newest_acts
 from multidraft.app.request_store import RequestStore
 from multidraft.app.reviewing.rulings import RowNow, form_for
-from multidraft.app.rows.alternatives import Alternative, alternatives_of
+from multidraft.app.rows.alternatives import Rival, alternatives_of, rivals_for
 from multidraft.app.rows.row import Status, cause_in
 from multidraft.formats.values import Conventions, read_date
 from multidraft.story.result import Result, result_of
-from multidraft.story.round_view import Draft
 from multidraft.story.story import Story
 from multidraft.topology import Task, Topology
-from multidraft.topology.voices import strategy_in
 
 SURE = 0.9  # a field with a lower score is doubtful
 MOST_ACTS = 20
@@ -32,11 +30,6 @@ _WHY = {
     "unfinished": "It has no answer yet, so it cannot be reviewed.",
     "reviewed": "It has been reviewed. What you save replaces that.",
 }
-
-
-class Rival(Struct, frozen=True):
-    value: Any
-    voices: list[str]
 
 
 class FieldNote(Struct, frozen=True):
@@ -126,7 +119,7 @@ def _notes(
     conventions = task.conventions
     alternatives = alternatives_of(story, result, task)
     if form.kind != "object":
-        rivals = [Rival(one.answer, _voices(one)) for one in alternatives]
+        rivals = rivals_for("", story, alternatives)
         doubt = result.doubts[0].cause if result.doubts else None
         return {"": _note(form, answer, doubt, result.score, rivals, conventions)}
     notes = {}
@@ -134,7 +127,7 @@ def _notes(
         value = answer.get(field.name) if isinstance(answer, dict) else None
         causes = [one.cause for one in result.doubts if one.field.partition(".")[0] == field.name]
         score = story.decision.field_scores.get(field.name)
-        rivals = _values_of(field.name, story, alternatives)
+        rivals = rivals_for(field.name, story, alternatives)
         notes[field.name] = _note(
             field, value, next(iter(causes), None), score, rivals, conventions
         )
@@ -164,24 +157,3 @@ def _note(
     if len(days) > 1:
         rivals = [*rivals, *(Rival(day.isoformat(), [f"{day.day} {day:%B}"]) for day in days)]
     return FieldNote(weakest_first[urgency], urgency, rivals)
-
-
-def _values_of(name: str, story: Story, alternatives: list[Alternative]) -> list[Rival]:
-    """A draft that a check rejected for one field may have the right value for another."""
-    by_key: dict[str | None, Rival] = {}
-    for alternative in alternatives:
-        if isinstance(alternative.answer, dict):
-            key = story.round.judged[alternative.drafts[0].id or ""].fields.get(name)
-            rival = by_key.setdefault(key, Rival(alternative.answer.get(name), []))
-            rival.voices.extend(one for one in _voices(alternative) if one not in rival.voices)
-    return list(by_key.values())
-
-
-def _voices(alternative: Alternative) -> list[str]:
-    return list(dict.fromkeys(map(_short_name, alternative.drafts)))
-
-
-def _short_name(draft: Draft) -> str:
-    """Its instance's id, unless that is only a number."""
-    instance_id = draft.by.removeprefix("reason_plan_")
-    return strategy_in(draft.voice) if instance_id.isdecimal() else instance_id

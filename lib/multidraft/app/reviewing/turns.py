@@ -12,7 +12,7 @@ from multidraft.app.bounding.settling import settle
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.review import SPOT_CHECKS, rows_to_review
 from multidraft.app.rows.row import NO_DEMANDS, UNSEEN
-from multidraft.app.session import RunningJob
+from multidraft.app.running_job import RunningJob
 from multidraft.base.errors import Error, describe
 from multidraft.base.home import Home
 from multidraft.runtime.absence import why_nothing_decides

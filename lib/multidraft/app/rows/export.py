@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from multidraft.app.intake.tables import JSON_SUFFIXES
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows import columns
 from multidraft.app.rows.index import KnownInput
@@ -75,6 +76,13 @@ def _is_input(path: Path, known: KnownInput) -> bool:
     if path == origin:
         return True
     return path.name == origin.name and path.exists() and str(path.stat().st_ino) == known.inode
+
+
+def format_of(path: Path) -> Format:
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        return "xlsx"
+    return "jsonl" if suffix in JSON_SUFFIXES else "csv"
 
 
 def save(

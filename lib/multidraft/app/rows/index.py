@@ -205,7 +205,10 @@ class RowIndex:
         return int(found[0][0]) if found else None
 
     def row_of_request(self, request: str) -> int:
-        return int(self.tables.select("SELECT row FROM requests WHERE id = ?", request)[0][0])
+        ((row_id,),) = self.tables.select("SELECT row FROM requests WHERE id = ?", request)
+        if row_id is None:
+            raise InputError(f"request {request} is a delivery. Name the row that it delivers.")
+        return int(row_id)
 
     def unread_rows(self, name: str) -> list[int]:
         """The ids of the rows of this name that have no request, since they could not be read."""
@@ -228,10 +231,15 @@ class RowIndex:
             ORDER BY rows.position"""
         return [request for (request,) in self.tables.select(sql, job)]
 
-    def needed_for_a_bound(self) -> set[str]:
-        """The requests that a person may yet be asked about, in jobs with an error bound."""
+    def still_needed(self) -> set[str]:
+        """The requests that a person may yet be asked about, in jobs with an error bound.
+
+        And the tries of a delivery that has failed, since the next must know what they did.
+        """
         sql = """SELECT request FROM rows JOIN requests ON requests.id = rows.request
-            WHERE status = 'to review' AND max_error IS NOT NULL"""
+            WHERE status = 'to review' AND max_error IS NOT NULL
+            UNION SELECT id FROM settlements JOIN requests ON delivers = settlements.position
+            WHERE is_latest AND stage != 'delivered'"""
         return {request for (request,) in self.tables.select(sql)}
 
     def labelled_requests(self, job: str | None) -> list[str]:

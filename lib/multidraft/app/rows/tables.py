@@ -7,7 +7,7 @@ What came of a request is copied from its story, so the order between topics doe
 from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
-from multidraft.app.rows import act_tables, audit_tables, feedback_tables
+from multidraft.app.rows import act_tables, audit_tables, feedback_tables, settlement_tables
 from multidraft.app.rows.row import Correction, status_of
 from multidraft.app.rows.search import words_in, words_in_json
 from multidraft.base.home import Home
@@ -39,7 +39,9 @@ ROWS = """
         status TEXT,
         reviewable INTEGER,
         accepted INTEGER,  -- the verdict, whatever a person has said since
-        lot TEXT           -- its place in the draw of spot checks
+        lot TEXT,          -- its place in the draw of spot checks
+        changes INTEGER DEFAULT 0,
+        examined INTEGER DEFAULT 0  -- how many of them are known to need no further settlement
     );
     CREATE UNIQUE INDEX rows_by_input ON rows (job, origin, name);
     CREATE INDEX rows_by_name ON rows (name);
@@ -47,13 +49,15 @@ ROWS = """
     CREATE INDEX rows_by_content ON rows (content, job, position);
     CREATE INDEX rows_by_status ON rows (status, job, reviewable, position);
     CREATE INDEX unreadable_rows ON rows (job, origin, position) WHERE unreadable IS NOT NULL;
+    CREATE INDEX changed_rows ON rows (job, position) WHERE changes > examined;
     CREATE INDEX rows_by_lot ON rows (accepted, lot, job, reviewable)
 """
 REQUESTS = """
     CREATE TABLE requests (
         position INTEGER PRIMARY KEY,  -- on the topic `input`
         id TEXT UNIQUE,
-        row INTEGER,
+        row INTEGER,                   -- NULL for a delivery
+        delivers INTEGER,
         job TEXT,
         row_name TEXT,
         conversation TEXT,
@@ -89,6 +93,7 @@ REQUESTS = """
         text TEXT                      -- as Perception read it
     );
     CREATE INDEX requests_by_row ON requests (row);
+    CREATE INDEX deliveries ON requests (delivers) WHERE delivers IS NOT NULL;
     CREATE INDEX requests_by_grounds ON requests (grounds, job, reassessed)
         WHERE grounds IS NOT NULL;
     CREATE INDEX requests_by_conversation ON requests (conversation) WHERE conversation IS NOT NULL
@@ -120,6 +125,7 @@ class RowTables(LogProjection):
         "moves": MOVES,
         **act_tables.TABLES,
         **audit_tables.TABLES,
+        **settlement_tables.TABLES,
     }
     topics = (r.INPUT, "action.")
     kinds = (
@@ -127,6 +133,7 @@ class RowTables(LogProjection):
         r.Pruned,
         r.Unreadable,
         r.Moved,
+        r.Settlement,
         *act_tables.KINDS,
         *audit_tables.KINDS,
     )
@@ -149,10 +156,16 @@ class RowTables(LogProjection):
             changed |= self._take_one(row)
         for row_id in changed | self._rows_of(requests):
             self._settle(row_id)
+        settlement_tables.note_deliveries(self.db, requests)
 
     def _take_one(self, row: Row[Any]) -> set[int]:
         """Returns the rows that it changes, beside that of its request."""
         match row.record:
+            case r.Submitted(delivers=int()):
+                pass
+            case r.Settlement(job=job, origin=origin, row=name, request=request):
+                rows = self._rows_of({request}) if request else {self._row_named(job, origin, name)}
+                settlement_tables.add(self.db, row.offset, job, *rows)
             case r.Submitted():
                 self._assign_row(row)
                 act_tables.note(self.db, row)
@@ -287,6 +300,7 @@ class RowTables(LogProjection):
             """DELETE FROM rows
             WHERE position > ?3 AND +job = ?1 AND origin = ?2 AND unreadable IS NULL
                 AND id NOT IN (SELECT unread_row FROM feedback WHERE unread_row AND NOT dismissed)
+                AND NOT EXISTS (SELECT 1 FROM settlements WHERE row = rows.id)
             RETURNING id""",
             *place,
             NEVER_SUBMITTED,
@@ -307,6 +321,7 @@ class RowTables(LogProjection):
         for kept, merged, unreadable, position in pairs:
             self.db.execute("UPDATE requests SET row = ? WHERE row = ?", (kept, merged))
             feedback_tables.hand_over(self.db, merged, kept)
+            settlement_tables.hand_over(self.db, merged, kept)
             self.db.execute("DELETE FROM rows WHERE id = ?", (merged,))
             self.db.execute(
                 "UPDATE rows SET unreadable = ?, position = ? WHERE id = ?",
@@ -328,7 +343,7 @@ class RowTables(LogProjection):
             (row_id,),
         ).fetchone()
         update = """UPDATE rows SET request = ?, content = ?, feedback = ?, status = ?,
-            reviewable = ?, accepted = ?, lot = ? WHERE id = ?"""
+            reviewable = ?, accepted = ?, lot = ?, changes = changes + 1 WHERE id = ?"""
         if latest is None:
             entered = self.correction(row_id, None)
             position = entered.position if entered else None
@@ -368,6 +383,7 @@ def _input_columns(story: Story) -> dict[str, Any]:
         "id": story.id,
         "job": given.job,
         "row_name": given.row,
+        "delivers": given.delivers,
         "conversation": given.conversation,
         "at": story.submission.at,
         "content": given.content,

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from multidraft.app.inputs import file_name
-from multidraft.app.starting.given_schemas import read_schema
 from multidraft.app.starting.job_file import SCHEMA_FILE, JobOutline, toml, topology_text
 from multidraft.base.errors import InputError
 from multidraft.story.job_identity import JOB_FILE
+from multidraft.topology.given_schemas import read_schema
 from multidraft.topology.load import DEFAULT
 
 MODULE_FILE = "mine.py"

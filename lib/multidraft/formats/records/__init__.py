@@ -13,6 +13,7 @@ from multidraft.formats.records.learning import *
 from multidraft.formats.records.people import *
 from multidraft.formats.records.plans import *
 from multidraft.formats.records.rounds import *
+from multidraft.formats.records.settlements import *
 
 KINDS: dict[str, type[base.Record]] = {
     record.kind: record for record in base.Record.__subclasses__() if record is not base.Gone

@@ -26,6 +26,7 @@ WRITER_TOPICS = {
     "learner": "learner",
     "auditor": "auditor",
     "gateway": "gateway",
+    "deliverer": "deliverer",
 }
 _WRITER_KINDS = {prefix: kind for kind, prefix in WRITER_TOPICS.items()}
 

@@ -71,6 +71,7 @@ class Submitted(Record, frozen=True):
     taught: bool = False  # its answer is known and comes as feedback, so it is only read
     user: str | None = None  # who gave it. Nobody gave a redraft
     columns: dict[str, Any] = {}  # the other cells of its line of a table, for the export
+    delivers: int | None = None  # the offset of the settlement that its plan delivers. It is no row
 
     @property
     def content(self) -> str:

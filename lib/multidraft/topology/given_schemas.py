@@ -1,4 +1,4 @@
-"""The schema that `--schema` names: a JSON Schema in a file, or a class in a module."""
+"""A schema that is given by name: a JSON Schema in a file, or a class in a module."""
 
 import json
 from pathlib import Path
@@ -13,13 +13,19 @@ from multidraft.base.values import storable
 from multidraft.formats.schemas import Schema, check_schema, resolve, types_of, walk
 
 
-def read_schema(named: str) -> Schema:
-    module, colon, class_name = named.rpartition(":")
-    if colon and not Path(named).exists():
-        schema = schema_of_class(_imported(module, class_name))
-    else:
-        schema = _from_file(Path(named))
-    check_schema(schema, named)
+def names_a_class(named: str, folder: Path) -> bool:
+    return ":" in named and not (folder / named).exists()
+
+
+def read_schema(named: str, folder: Path = Path()) -> Schema:
+    if names_a_class(named, folder):
+        return usable(schema_of_class(class_named(named, folder)), named)
+    return usable(schema_in_file(folder / named), named)
+
+
+def usable(schema: Schema, name: str) -> Schema:
+    """Checked, and with its fields at the top."""
+    check_schema(schema, name)
     return resolve(schema, schema)
 
 
@@ -41,11 +47,13 @@ def schema_of_class(described: Any) -> Schema:
             part.pop("anyOf", None)
             part["type"] = ["number", "null"] if "null" in types else "number"
             part["format"] = "money"
-    return schema
+    plain_json: Schema = storable(schema, "its schema")
+    return plain_json
 
 
-def _imported(module: str, name: str) -> Any:
-    file = Path(module.removesuffix(".py"))
+def class_named(named: str, folder: Path) -> Any:
+    module, _, name = named.rpartition(":")
+    file = folder / module.removesuffix(".py")
     try:
         members = vars(load_module(file.name, file.parent.resolve()))
     except Exception as error:
@@ -55,7 +63,7 @@ def _imported(module: str, name: str) -> Any:
     return members[name]
 
 
-def _from_file(path: Path) -> Schema:
+def schema_in_file(path: Path) -> Schema:
     try:
         schema = storable(json.loads(read_text(path)))
     except (ValueError, RecursionError) as error:

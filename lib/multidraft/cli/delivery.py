@@ -1,0 +1,73 @@
+"""The command `deliver`, and what other commands say of delivery."""
+
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from multidraft.app.delivery.waiting import DeliveryReport, wait_for_deliveries
+from multidraft.app.processes import topology_for
+from multidraft.app.request_store import RequestStore
+from multidraft.app.session import Session
+from multidraft.base.errors import InputError
+from multidraft.base.home import Home
+from multidraft.cli import exit_codes, options, show
+from multidraft.runtime.peers import Peers
+
+FAILURES_SHOWN = 10
+
+
+@click.command("deliver")
+@click.option("--retry", is_flag=True, help="Begin again the deliveries that failed.")
+@options.as_json
+@options.topology
+@options.model
+@options.home
+def deliver_command(
+    retry: bool, as_json: bool, topology_file: Path | None, model: str | None, home: Home
+) -> None:
+    """Deliver the settled rows that are due, and say how the job's deliveries stand."""
+    if topology_for(home, topology_file, model).deliver is None:
+        raise InputError('the topology delivers nothing. Add [deliver] with plan = "FILE.json".')
+    with Session(home, topology_file, model) as session:
+        report = finish_deliveries(session, retry)
+    if as_json:
+        plain = msgspec.to_builtins(report)
+        for failure in plain["failed"]:
+            del failure["position"]
+        show.json_out(plain)
+    else:
+        tell_of(report)
+    sys.exit(exit_code_of(report))
+
+
+def finish_deliveries(session: Session, retry: bool = False) -> DeliveryReport:
+    session.has_told_of_deliveries = True
+    return wait_for_deliveries(session, retry)
+
+
+def tell_of(report: DeliveryReport) -> None:
+    for failure in report.failed[:FAILURES_SHOWN]:
+        show.say(f"delivering {failure.id}: {failure.error} (request {failure.request})", "failed")
+    parts = [f"Delivered: {show.counted(report.delivered, 'row')}"]
+    if report.waiting:
+        parts.append(f"{report.waiting} waiting for `multidraft questions`")
+    if report.failed:
+        parts.append(f"{len(report.failed)} failed, for `multidraft deliver --retry`")
+    if report.due:
+        parts.append(f"{report.due} behind those")
+    show.say(f"{'; '.join(parts)}.")
+
+
+def remind(store: RequestStore) -> None:
+    """After a person has changed rows, where nothing runs that would deliver them."""
+    delivers = any(history[-1].deliver for history in store.topologies.by_job().values())
+    if delivers and Peers(store.home).running() is None:
+        show.say("To hand the change on: multidraft deliver")
+
+
+def exit_code_of(report: DeliveryReport) -> int:
+    if report.failed:
+        return exit_codes.PROBLEM_FOUND
+    return exit_codes.WAITING if report.waiting else exit_codes.SUCCESS
