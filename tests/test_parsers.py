@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 
 from multidraft.app.audit.digest import read_digest
 from multidraft.app.inputs import read_answer, read_setting
-from multidraft.app.intake.tables.delimited import delimited_table
+from multidraft.app.intake.tables.delimited import delimited_table as open_delimited
 from multidraft.app.intake.tables.header import Sought
-from multidraft.app.intake.tables.json_rows import json_table
+from multidraft.app.intake.tables.json_rows import json_table as open_json
 from multidraft.base.errors import Error
 from multidraft.base.text import decode
 from multidraft.checks import relations
@@ -51,6 +51,14 @@ BITS = [
 ]
 NOISE = st.lists(st.sampled_from(BITS), max_size=12).map("".join) | st.text(max_size=20)
 NUMBERS = st.integers(-(2**63), 2**63 - 1) | st.floats(allow_nan=False, allow_infinity=False)
+
+
+def json_table(text):
+    return open_json(io.StringIO(text, newline=None)).whole()
+
+
+def delimited_table(text, sought):
+    return open_delimited(io.StringIO(text, newline=None), sought).whole()
 
 
 def values(keys=NOISE):

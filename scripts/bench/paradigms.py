@@ -175,8 +175,11 @@ def with_item(args: dict[str, Any], item: Row | None) -> dict[str, Any]:
 @click.option("--model", default="smollm2-360m")
 @click.option("--rows", "most", default=20, help="The last so many of each set. Default: 20.")
 @click.option("--tune", is_flag=True, help="Take the first rows, and not the last.")
+@click.option("--before", default=0, help="Leave out so many rows at the end first.")
 @click.option("--only", multiple=True, help="A paradigm, a set, or SET/PARADIGM.")
-def main(data: Path, out: Path, model: str, most: int, tune: bool, only: tuple[str, ...]) -> None:
+def main(
+    data: Path, out: Path, model: str, most: int, tune: bool, before: int, only: tuple[str, ...]
+) -> None:
     out.mkdir(parents=True, exist_ok=True)
     print("| Set | Paradigm | Rows | Right | Model calls | Tokens | Seconds |\n" + "|---" * 7 + "|")
     runs = [("word-problems", word_problems, name) for name in ("direct", "compute", *CONTRACTS)]
@@ -185,7 +188,8 @@ def main(data: Path, out: Path, model: str, most: int, tune: bool, only: tuple[s
     for name, run, paradigm in runs:
         if only and not {name, paradigm, f"{name}/{paradigm}"} & set(only):
             continue
-        rows = read_lines(data / f"{name}.jsonl")[slice(most) if tune else slice(-most, None)]
+        rows = read_lines(data / f"{name}.jsonl")[: -before or None]
+        rows = rows[:most] if tune else rows[-most:]
         file = out / f"{name}-{paradigm}.jsonl"
         with tempfile.TemporaryDirectory() as scratch, file.open("a") as lines:
             for line in run(paradigm, rows[len(read_lines(file)) :], model, Path(scratch)):

@@ -152,7 +152,7 @@ class Action:
 
     def _opening(self, story: Story, observation: r.Observation | None = None) -> list[Move]:
         """The rows that open a round, or none while instances are still missing (rule 6)."""
-        opened = self._roster.opening(story.submitted, observation)
+        opened = self._roster.opening(story.submitted, observation, self._rounds_unread_by)
         if opened is None:
             return []
         moves: list[Move] = [(opened, self._declaration.row)]
@@ -160,6 +160,10 @@ class Action:
             slot = r.Slot(WRITTEN.by, WRITTEN.sources[0])
             moves.append((r.Drafted(slot, WRITTEN.voice, "plan", None), story.submission.id))
         return moves
+
+    def _rounds_unread_by(self, reader: str) -> int:
+        rounds = (claim.story.round for claim in self._claims.values())
+        return sum(reader in one.readers and not one.has_read(reader) for one in rounds)
 
     def _write(self, claim: Claim, moves: list[Move], now: float, transaction: Transaction) -> None:
         """Every write for a request renews its lease first, which checks the fence (rule 10)."""

@@ -51,7 +51,9 @@ class Admission:
     def __init__(self, services: ProcessServices) -> None:
         self._log = services.log
         self._topology = services.topology
-        self._pace = Pace(self._topology.limits.least_rounds, MOST_ROUNDS, SECONDS_OF_WORK)
+        for_readers = ROUNDS_FOR_A_SLOT * self._topology.most_sharing
+        self._least_rounds = max(self._topology.limits.least_rounds, for_readers)
+        self._pace = Pace(self._least_rounds, MOST_ROUNDS, SECONDS_OF_WORK)
         self._uses_model = any(use.certain for use in model_uses(self._topology))
         self._slots = 1
 
@@ -78,5 +80,5 @@ class Admission:
         if limits.open_rounds:
             return limits.open_rounds
         if self._uses_model:
-            return max(limits.least_rounds, ROUNDS_FOR_A_SLOT * self._slots)
+            return max(self._least_rounds, ROUNDS_FOR_A_SLOT * self._slots)
         return self._pace.room

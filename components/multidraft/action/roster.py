@@ -1,6 +1,8 @@
 """Who is to answer a round, and who of them is down for good."""
 
 import time
+from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
 
@@ -33,14 +35,17 @@ class Roster:
             self._voices.traits(drafter)  # imports its strategy now, so that no request waits
 
     def opening(
-        self, submitted: Submitted, observation: Observation | None = None
+        self, submitted: Submitted, observation: Observation | None, unread: Callable[[str], int]
     ) -> Opened | None:
-        """None while instances that are started by hand are still missing."""
+        """None while instances that are started by hand are still missing.
+
+        `unread` gives the number of open rounds that a Perception instance has yet to read.
+        """
         if submitted.plan is not None and observation is None:
             return Opened(self._digest, (), (WRITTEN,), naming=NAMING)
         census = self._recent_census(time.monotonic())
         addressed = [reader for reader in census.readers if submitted.to in (None, reader.id)]
-        readers = tuple(reader.name for reader in addressed)
+        readers = _one_of_each_group(addressed, census, unread)
         if submitted.taught:
             return Opened(self._digest, readers, (), naming=NAMING) if readers else None
         seats = []
@@ -91,6 +96,20 @@ class Roster:
         return self._census
 
 
+def _one_of_each_group(
+    readers: list[Reader], census: "_Census", unread: Callable[[str], int]
+) -> tuple[str, ...]:
+    """Of instances that share their inputs out, the live one with the least to do."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for reader in readers:
+        groups[reader.shares_with or reader.id].append(reader.name)
+
+    def burden(name: str) -> tuple[bool, int]:
+        return name not in census.live_names, unread(name)
+
+    return tuple(min(names, key=burden) if names[1:] else names[0] for names in groups.values())
+
+
 class _Census:
     """Who is running at one moment. Each part is read when it is first asked for."""
 
@@ -114,6 +133,10 @@ class _Census:
     def down(self) -> dict[str, str]:
         marks = self._services.peers.downs()
         return {name: f"it is down: {mark.reason}" for name, mark in marks.items() if mark.final}
+
+    @cached_property
+    def live_names(self) -> set[str]:
+        return {process.name for process in self._live_processes}
 
     @cached_property
     def _live_processes(self) -> list[ProcessInfo]:

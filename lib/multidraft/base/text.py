@@ -1,9 +1,16 @@
 """Reading files as people save them, and writing one whole."""
 
+import fcntl
+import io
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from multidraft.base.errors import InputError
+
+BLOCK_BYTES = 2**20
 
 # Windows' code pages, one for each script. A second for Latin letters, such as 1250, cannot be
 # told from 1252 in a short text, and would have "São" read as "Săo".
@@ -22,22 +29,39 @@ _OTHER_LATIN = {
 class NotText(InputError):
     """The bytes are not text in any encoding that is read."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is not text in UTF-8 or a known code page. Save it as UTF-8.")
+
 
 def decode(data: bytes, name: str, language: str | None = None) -> str:
     """In whichever of ENCODINGS it is, with any line ends, as text with plain newlines."""
     try:
         text = data.decode(_encoding_of(data, language))
     except (UnicodeDecodeError, LookupError):
-        raise NotText(
-            f"{name} is not text in UTF-8 or a known code page. Save it as UTF-8."
-        ) from None
+        raise NotText(name) from None
     # Fixed-width exports pad with NUL.
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def decoded_lines(file: BinaryIO, name: str, language: str | None = None) -> Iterator[str]:
+    """As `decode`, for a file of any size. Its first block that is not ASCII tells the encoding."""
+    blocks = iter(lambda: file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES), b"")
+    telling = next((block for block in blocks if not _is_plain(block)), b"")
+    file.seek(0)
+    try:
+        for line in io.TextIOWrapper(file, _encoding_of(telling, language) or "none"):
+            yield line.replace("\0", "")
+    except (UnicodeError, LookupError):
+        raise NotText(name) from None
+
+
+def _is_plain(data: bytes) -> bool:
+    return data.isascii() and b"\0" not in data
+
+
 def _encoding_of(data: bytes, language: str | None) -> str:
     """Empty for what is not text."""
-    if data.isascii() and b"\0" not in data:
+    if _is_plain(data):
         return "ascii"  # as most topologies are, which spares each process the library's 0.15 s
     import chardet
 
@@ -70,7 +94,7 @@ def replace_file(path: Path, content: bytes, mode: int = 0o600, sync: bool = Fal
             file.write(content)
             if sync:
                 file.flush()
-                os.fsync(file.fileno())
+                sync_descriptor(file.fileno())
         draft.replace(path)
         if sync:
             sync_path(path.parent)
@@ -81,6 +105,15 @@ def replace_file(path: Path, content: bytes, mode: int = 0o600, sync: bool = Fal
 def sync_path(path: Path | str) -> None:
     fd = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(fd)
+        sync_descriptor(fd)
     finally:
         os.close(fd)
+
+
+def sync_descriptor(fd: int) -> None:
+    """On macOS, `fsync` leaves the data in the drive's cache, and only F_FULLFSYNC empties that."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # as on a network share. `fsync` reports a real failure
+            fcntl.fcntl(fd, full_sync)
+            return
+    os.fsync(fd)

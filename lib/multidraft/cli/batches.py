@@ -13,7 +13,7 @@ from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.placing import BatchOptions
 from multidraft.app.intake.records import Columns
-from multidraft.app.intake.run import BatchRun, Ending, Tally
+from multidraft.app.intake.run import BatchRun, Ending, Tally, is_a_table
 from multidraft.app.intake.sources import Source
 from multidraft.app.intake.tables import STANDARD_INPUT
 from multidraft.app.processes import topology_for
@@ -101,7 +101,11 @@ def batch_command(
     items = source.items() if watch else source.require_items()
     demands = Demands(require, min_confidence)
     batch_options = BatchOptions(
-        demands, read_only, fresh=arguments.fresh, retry_failed=arguments.retry_failed
+        demands,
+        read_only,
+        fresh=arguments.fresh,
+        retry_failed=arguments.retry_failed,
+        briefly=no_wait or (arguments.output is not None and is_a_table(arguments.output)),
     )
     results_on_screen = arguments.output is None and sys.stdout.isatty()
     collect_seldom()

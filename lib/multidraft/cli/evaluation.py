@@ -82,7 +82,7 @@ def _labelled_items(
     source: Source, arguments: batches.SharedArguments, expected: Path | None, column: str | None
 ) -> list[Item]:
     if expected is None and column is None:
-        items = source.require_items()
+        items = list(source.require_items())
         if all(item.expected is None for item in items):
             raise InputError(f'no row of {source.path} has "expected". Add labels, or use `batch`.')
         return items

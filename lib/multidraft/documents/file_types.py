@@ -1,15 +1,17 @@
 """Telling a file's type from its content, and naming one that cannot be read."""
 
 import codecs
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePath
+from typing import BinaryIO
 
 from pure_magic_rs import MagicDb
 
 from multidraft.base.errors import InputError
-from multidraft.base.text import NotText, decode
+from multidraft.base.text import NotText, decode, decoded_lines
 from multidraft.formats import media
 
 # The library knows these for mail, and says so only in its description of them.
@@ -56,8 +58,24 @@ def plain_text(data: bytes, name: str, language: str | None = None) -> str:
     if found.media != _RICH_TEXT:
         with suppress(NotText):
             return decode(data, name, language)
+    raise _unsupported(name, found)
+
+
+def plain_lines(file: BinaryIO, found: FileType, name: str, language: str | None) -> Iterator[str]:
+    """As `plain_text`, a line at a time."""
+    if found.media == _RICH_TEXT:
+        raise _unsupported(name, found)
+    try:
+        yield from decoded_lines(file, name, language)
+    except NotText:
+        if found.media.startswith("text/") and found.media not in _ADVICE:
+            raise
+        raise _unsupported(name, found) from None
+
+
+def _unsupported(name: str, found: FileType) -> InputError:
     advice = _ADVICE.get(found.media, _GENERAL_ADVICE)
-    raise InputError(
+    return InputError(
         f"{name} is {found.description} ({found.media}), which is not supported. {advice}"
     )
 

@@ -135,6 +135,7 @@ class SqliteLog(SqlLog):
         db.execute(f"PRAGMA journal_size_limit = {WAL_BYTES * 3 // 4}")
         db.execute(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
         db.execute("PRAGMA synchronous = NORMAL")  # `_sync` adds the rest where it is asked for
+        db.execute("PRAGMA fullfsync = ON")  # so that a checkpoint reaches the drive on macOS
         db.create_function("clock", 0, time.time)
         return db
 

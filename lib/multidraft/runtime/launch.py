@@ -116,6 +116,9 @@ def _run(spec: type[S], make: MakeComponent[S], arguments: Arguments) -> int:
     declared = _declared_instance(spec, topology, running, arguments)
     instance = _with_arguments(declared, topology, arguments)
     _point_at_ollama(instance, running)
+    if isinstance(instance, Reader) and topology.most_sharing > 1:  # OCR would take every core
+        cores = max(1, (os.cpu_count() or 1) // topology.most_sharing)
+        os.environ.setdefault("OMP_NUM_THREADS", str(cores))
 
     process = InstanceProcess(
         home,

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from multidraft.base.errors import Error
+from multidraft.base.text import sync_descriptor
 
 MOST_LINKS = 40  # as many as Linux follows in one path
 
@@ -95,7 +96,7 @@ class Tree:
             _draft_in(folder, path, io.BytesIO(content), mode) as draft,
         ):
             os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
-            os.fsync(folder)
+            sync_descriptor(folder)
 
     def copy(self, source: Path, target: Path) -> None:
         """Makes a new file, whole or not at all, with its folders and the source's time."""
@@ -123,7 +124,7 @@ class Tree:
                     raise
                 self.copy(source, target)
                 os.unlink(source.name, dir_fd=old_folder)
-            os.fsync(old_folder)
+            sync_descriptor(old_folder)
 
     def _mode_to_keep(self, path: Path) -> int:
         try:
@@ -162,7 +163,7 @@ def _draft_in(folder: int, path: Path, content: BinaryIO, mode: int) -> Iterator
         with open(descriptor, "wb") as file:
             shutil.copyfileobj(content, file)
             file.flush()
-            os.fsync(descriptor)
+            sync_descriptor(descriptor)
         yield draft
     finally:
         with suppress(FileNotFoundError):
@@ -176,7 +177,7 @@ def _rename_unless_taken(old_folder: int, old_name: str, folder: int, name: str)
         os.lstat(name, dir_fd=folder)
         raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
     os.rename(old_name, name, src_dir_fd=old_folder, dst_dir_fd=folder)
-    os.fsync(folder)
+    sync_descriptor(folder)
 
 
 def _not_a_file(path: Path) -> Error:

@@ -2,14 +2,15 @@
 
 import re
 
-from multidraft.base.errors import InputError
+from multidraft.base.errors import InputError, choices
 from multidraft.formats.values import check_locale
 from multidraft.topology.learned import check_learned_voices
 from multidraft.topology.servers import check_servers
-from multidraft.topology.spec import Drafter, Instance, Task, Topology
+from multidraft.topology.spec import Drafter, Instance, Reader, Task, Topology
 from multidraft.topology.tools import check_tools
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+_WAY_OF_READING = ("reader", "model", "options")
 
 
 def check_topology(topology: Topology) -> None:
@@ -18,7 +19,8 @@ def check_topology(topology: Topology) -> None:
     _check_names(topology.instances)
     check_servers(topology)
     for drafter in topology.reason_plan:
-        _check_sources(drafter, [reader.id for reader in topology.perception])
+        _check_sources(drafter, [one.id for one in topology.perception if not one.shares_with])
+    _check_sharing(topology.perception)
     _check_task(topology.task)
     check_learned_voices(topology)
     check_tools(topology)
@@ -67,6 +69,23 @@ def _check_sources(drafter: Drafter, readers: list[str]) -> None:
             f'{drafter.name} has the unknown source "{unknown[0]}". '
             f"Use the id of a [[perception]]: {', '.join(readers)}."
         )
+
+
+def _check_sharing(readers: tuple[Reader, ...]) -> None:
+    """Which of them gets an input is chance, so that must not change what is read."""
+    leaders = {reader.id: reader for reader in readers if reader.shares_with is None}
+    for reader in readers:
+        if reader.shares_with is None:
+            continue
+        leader = leaders.get(reader.shares_with)
+        if leader is None:
+            fix = choices(reader.shares_with, leaders)
+            raise InputError(f'{reader.name} cannot share with "{reader.shares_with}". {fix}')
+        if any(getattr(reader, key) != getattr(leader, key) for key in _WAY_OF_READING):
+            raise InputError(
+                f"{reader.name} shares with {leader.name}, but reads in another way. "
+                "Give both the same reader, model and options."
+            )
 
 
 def _check_task(task: Task) -> None:

@@ -1,5 +1,6 @@
 """The tables of a topology that each stand for a process."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
@@ -36,6 +37,7 @@ class Reader(Instance, frozen=True):
     kind = "perception"
     reader: Name = DEFAULT_READER
     model: Name | None = None
+    shares_with: Name | None = None  # the id of the instance whose inputs it takes a share of
     options: dict[str, Any] = {}
 
 
@@ -52,11 +54,14 @@ class Drafter(Instance, frozen=True):
     recipe: Name | None = None
     options: dict[str, Any] = {}
 
-    def sources_among(self, readers: tuple[str, ...]) -> tuple[str, ...]:
+    def sources_among(
+        self, readers: tuple[str, ...], declared: Iterable[Reader]
+    ) -> tuple[str, ...]:
         """Of these names of Perception instances, those that it drafts for."""
         if not self.sources:
             return readers
         wanted = {Reader(id=source).name for source in self.sources}
+        wanted |= {reader.name for reader in declared if reader.shares_with in self.sources}
         return tuple(name for name in readers if name in wanted)
 
 

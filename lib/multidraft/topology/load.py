@@ -153,6 +153,8 @@ def _with_implied_keys(entry: dict[str, Any], table: type[Table], number: int) -
     entry = dict(entry)
     if issubclass(table, Instance):
         entry["id"] = _id_as_text(entry.get("id", number))
+    if table is spec.Reader and "shares_with" in entry:
+        entry["shares_with"] = _id_as_text(entry["shares_with"])
     if table is spec.Drafter and isinstance(entry.get("sources"), list):
         entry["sources"] = [_id_as_text(source) for source in entry["sources"]]
     if table is spec.Tool and isinstance(entry.get("use"), str):

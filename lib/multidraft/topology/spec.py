@@ -1,5 +1,6 @@
 """A whole topology, and the names of all its tables. docs/topology.md describes each key."""
 
+from collections import Counter
 from typing import Any
 
 import msgspec
@@ -131,6 +132,13 @@ class Topology(Table, frozen=True):
         """Its hash without its paths, which may differ between machines."""
         recipes = tuple(replace(recipe, file="") for recipe in self.loaded)
         return replace(self, folder="", loaded=recipes).digest
+
+    @property
+    def most_sharing(self) -> int:
+        """The size of the largest group of Perception instances that share their inputs out."""
+        return max(
+            Counter(one.shares_with or one.id for one in self.perception).values(), default=1
+        )
 
     @property
     def key_variables(self) -> list[str]:

@@ -79,7 +79,7 @@ class Voices:
         return Seat(
             by=drafter.name,
             voice=self.name(drafter, recipe),
-            sources=drafter.sources_among(readers),
+            sources=drafter.sources_among(readers, self._topology.perception),
             tier=drafter.tier,
             samples=drafter.samples,
             redrafts=redrafts,

@@ -66,7 +66,9 @@ def _edges(topology: Topology) -> list[tuple[str, str]]:
     readers = tuple(reader.name for reader in topology.perception)
     edges = []
     for drafter in topology.reason_plan:
-        edges += [(source, drafter.name) for source in drafter.sources_among(readers)]
+        edges += [
+            (source, drafter.name) for source in drafter.sources_among(readers, topology.perception)
+        ]
         edges += [(drafter.name, action.name) for action in topology.action]
     return edges
 

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 from multidraft.app import feedback
 from multidraft.app.bounding.carrying import carry_over
@@ -31,6 +32,21 @@ LEARNING_STEP = 1.2  # in scoring, the labels grow by no more than this before t
 # The index is kept up meanwhile, so that review can begin at once. It gets this much of each
 # second, which is enough for any work with a model, and does not hold back quicker work.
 INDEXING_SECONDS = 0.05
+
+
+class _Todo:
+    """The rows that are yet to be placed. It is false once there are none."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self._left = len(items)
+        self._items = iter(items)
+
+    def __bool__(self) -> bool:
+        return self._left > 0
+
+    def take(self) -> Item:
+        self._left -= 1
+        return next(self._items)
 
 
 class Batch:
@@ -66,15 +82,15 @@ class Batch:
 
     def run(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
         """Each row once it has come to rest."""
-        return self._noting_the_unreadable(self._feed(deque(items)))
+        return self._noting_the_unreadable(self._feed(_Todo(items)))
 
     def queue(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
         """Each row once it is queued. Only one that had finished before has its story."""
         return self._noting_the_unreadable(self._place_all(items))
 
     def _place_all(self, items: Sequence[Item]) -> Iterator[Handled]:
-        for start in range(0, len(items), MOST_AHEAD):
-            placed = [self._placer.place(item) for item in items[start : start + MOST_AHEAD]]
+        todo = iter(items)
+        while placed := [self._placer.place(item) for item in islice(todo, MOST_AHEAD)]:
             self._placer.submit_new()
             for handled in placed:
                 if handled.story:
@@ -94,7 +110,7 @@ class Batch:
         finally:
             listed.save()
 
-    def _feed(self, todo: deque[Item]) -> Iterator[Handled]:
+    def _feed(self, todo: _Todo) -> Iterator[Handled]:
         for _ in self._session.progress(DECISION_TOPICS, kinds=(r.Decided, *RESTS)):
             self._collect()
             yield from self._advance(todo)
@@ -103,7 +119,7 @@ class Batch:
                 return
             self._keep_index_up()
 
-    def _advance(self, todo: deque[Item]) -> Iterator[Handled]:
+    def _advance(self, todo: _Todo) -> Iterator[Handled]:
         """Place rows and hand rows back, until the next one has to be waited for."""
         while True:
             self._fill(todo)
@@ -117,15 +133,15 @@ class Batch:
         """How many rows may be unfinished. In scoring, labels must keep pace with decisions."""
         return self._least_rounds if self._options.scoring else self._pace.room
 
-    def _fill(self, todo: deque[Item]) -> None:
+    def _fill(self, todo: _Todo) -> None:
         self._let_labels_be_learned()
         room = self._room()
         while todo and len(self._unfinished) < room and len(self._held) < MOST_HELD:
-            handled = self._placer.place(todo.popleft())
+            handled = self._placer.place(todo.take())
             self._held.append(handled)
             if handled.story:
                 self._finish(handled, handled.story)
-            elif handled.request:
+            elif handled.request and not handled.resumed:
                 self._unfinished[handled.request] = handled
             if not self._unfinished:  # nothing is before it, so it need not be held
                 break

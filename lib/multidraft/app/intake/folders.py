@@ -1,8 +1,7 @@
 """Which files in a folder are documents."""
 
 import os
-from collections.abc import Set
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Set
 from pathlib import Path
 from typing import NoReturn
 
@@ -22,18 +21,11 @@ PARTIAL_SUFFIXES = (
 )
 
 
-@dataclass
-class Listing:
-    files: list[Path] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-
-def list_documents(root: Path, ignored: Set[Path]) -> Listing:
+def list_documents(root: Path, ignored: Set[Path], warn: Callable[[str], None]) -> Iterator[Path]:
     """The files in `root` and below it, in order. `ignored` has real paths to keep out of.
 
     A linked folder is read like any other, unless that would give the same files twice.
     """
-    listing = Listing()
     trees = [_real(root)]  # the folders that are being read, each with all that is below it
     for folder, subfolders, names in os.walk(root, onerror=_refuse_folder, followlinks=True):
         entered = []
@@ -41,20 +33,17 @@ def list_documents(root: Path, ignored: Set[Path]) -> Listing:
             if path.is_symlink():
                 target = _real(path)
                 if _overlaps(target, trees):
-                    listing.warnings.append(
-                        f"{path} is not followed: it leads to {target}, which would repeat files."
-                    )
+                    warn(f"{path} is not followed: it leads to {target}, which would repeat files.")
                     continue
                 trees.append(target)
             entered.append(path.name)
         subfolders[:] = entered
-        listing.files += filter(_is_document, _wanted(folder, names, ignored))
-    return listing
+        yield from filter(_is_document, _wanted(folder, names, ignored))
 
 
-def _wanted(folder: str, names: list[str], ignored: Set[Path]) -> list[Path]:
-    paths = [Path(folder, name) for name in sorted(names) if not is_clutter(name)]
-    return [path for path in paths if not _is_within(_real(path), ignored)]
+def _wanted(folder: str, names: list[str], ignored: Set[Path]) -> Iterator[Path]:
+    paths = (Path(folder, name) for name in sorted(names) if not is_clutter(name))
+    return (path for path in paths if not _is_within(_real(path), ignored))
 
 
 def is_clutter(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from multidraft.app.inputs import Input
@@ -29,6 +30,7 @@ class BatchOptions:
     retry_failed: bool = False
     scoring: bool = False  # each row's label becomes feedback once the row is decided
     taught: bool = False  # a new row is only read, since its answer is known
+    briefly: bool = False  # a row that was answered before need not come with its story
 
 
 class Place(NamedTuple):
@@ -50,6 +52,9 @@ class Placer:
         self._topology_digest = topology.digest
         self._source = source
         self._options = options
+        asks_more = options.fresh or options.scoring or options.demands != NO_DEMANDS
+        self._may_skip_stories = options.briefly and not asks_more
+        self._digest_at = cache(lambda row_id: store.declared(row_id).digest)
         self._earlier_inputs_here = self._index.count_moves_from(self._job, source.origin)
         self._unsubmitted: dict[str, r.Submitted] = {}
         self._unsubmitted_bytes = 0
@@ -109,6 +114,15 @@ class Placer:
 
     def _resume(self, item: Item, last: LastRequest) -> Handled | None:
         """None if the row is to be asked again."""
+        if self._may_skip_stories and last.status and last.declared:
+            return Handled(
+                item,
+                last.request,
+                status=last.status,
+                row_id=last.row_id,
+                resumed=True,
+                outdated=self._digest_at(last.declared) != self._topology_digest,
+            )
         story = stories(self._store.log, [last.request])[last.request]
         if story.submitted.taught and not self._options.taught:
             return None

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol, TextIO
 
 from multidraft.app.intake.handled import Handled
+from multidraft.app.intake.spool import Spool
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows import export
 from multidraft.app.rows.output_file import OutputFile
@@ -70,14 +71,14 @@ class TableFile:
         self._topology = topology
         self._origin = origin
         self._demands = demands
-        self._row_ids: dict[str, None] = {}  # in the order of the input, each once
+        self._row_ids = Spool(str)  # in the order of the input, each once
 
     def add(self, handled: Handled) -> None:
-        self._row_ids[handled.item.id] = None
+        self._row_ids.add(handled.item.id)
 
     def end_pass(self) -> None:
         job = self._topology.name
-        rows = self._store.rows().named(job, self._origin, list(self._row_ids), self._demands)
+        rows = self._store.rows().named(job, self._origin, self._row_ids, self._demands)
         export.save(rows, [self._topology.task], self._path, "csv")
 
     def close(self) -> None:

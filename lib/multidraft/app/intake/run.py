@@ -139,7 +139,7 @@ class BatchRun:
     def _open_results(self, output: Path | None, stream: TextIO | None) -> Results:
         if output is None:
             return PrintedLines(stream)
-        if output.suffix.lower() != ".csv":
+        if not is_a_table(output):
             return LinesFile(output)
         store = self.session.store
         topology = self.session.topology
@@ -174,8 +174,15 @@ class BatchRun:
             self._onlooker.failed(f"{place}: {cause}")
 
 
+def is_a_table(output: Path) -> bool:
+    """If so, the results come from the row index, and need no story."""
+    return output.suffix.lower() == ".csv"
+
+
 def _ending(handled: Handled, learns: bool) -> Ending:
     """In a job that learns, it is no failure that the voices have no answer yet."""
+    if handled.story is None and handled.resumed:
+        return handled.status
     if handled.story is None:
         return "queued" if handled.request else "unreadable"
     state = state_of(handled.story)

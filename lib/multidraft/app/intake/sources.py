@@ -1,15 +1,17 @@
 """A batch's input: a file of records or a folder of documents, read once or watched."""
 
 import time
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from multidraft.app.inputs import file_name, make_input
 from multidraft.app.intake.folders import list_documents
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.placing import Place
 from multidraft.app.intake.records import Columns, read_records
+from multidraft.app.intake.spool import Spool
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.topology import Topology
@@ -37,12 +39,12 @@ class Source:
         self.path = path
         self.origin = file_name(real_path)
         self.inode = str(path.stat().st_ino) if path.exists() else None
-        self.ids: set[str] = set()  # of all the rows that it had at the last look
+        self._rows: Spool[Item] = Spool(self._document)  # all that it had at the last look
         self.warnings: list[str] = []  # about what was left out at the last look
         self.topology = topology
         self._columns = columns
         self._ignored = {home.path, output.resolve()} if output else {home.path}
-        self._stamps: dict[Path, Stamp] = {}
+        self._stamps: dict[str, Stamp] = {}
         self._stamp_when_read: Stamp | None = None
         self._versions_seen: dict[str, object] = {}
 
@@ -51,17 +53,17 @@ class Source:
         return Place(self.origin, self.inode)
 
     def is_gone(self, row_id: str) -> bool:
-        return row_id not in self.ids
+        return not self._rows.has(row_id)
 
-    def items(self) -> list[Item]:
+    def items(self) -> Sequence[Item]:
         """All of its rows."""
         if self.path.is_dir():
-            return [self._document(file) for file in self._list_folder()]
-        items = read_records(self.path, self.topology, self._columns)
-        self.ids = {item.id for item in items}
-        return items
+            self._rows = self._list_folder()
+        else:
+            self._rows = read_records(self.path, self.topology, self._columns)
+        return self._rows
 
-    def require_items(self) -> list[Item]:
+    def require_items(self) -> Sequence[Item]:
         """All of its rows, or InputError if it has none."""
         items = self.items()
         if not items:
@@ -71,10 +73,7 @@ class Source:
 
     def new_items(self) -> list[Item]:
         """What is new or changed since the last call, leaving out what is still being written."""
-        if self.path.is_dir():
-            items = [self._document(file) for file in self._settled(self._list_folder())]
-        else:
-            items = self._records_if_changed()
+        items = self._whole_documents() if self.path.is_dir() else self._records_if_changed()
         new = [item for item in items if self._versions_seen.get(item.id) != item.version]
         self._versions_seen |= {item.id: item.version for item in new}
         return new
@@ -84,34 +83,38 @@ class Source:
         file = self.path / item.id if self.path.is_dir() else self.path
         return _stamp(file).modified or time.time()
 
-    def _records_if_changed(self) -> list[Item]:
-        if not self._settled([self.path]) or self._stamps[self.path] == self._stamp_when_read:
+    def _records_if_changed(self) -> Sequence[Item]:
+        stamp = _stamp(self.path)
+        if not self._settled({"": stamp}) or stamp == self._stamp_when_read:
             return []
-        self._stamp_when_read = self._stamps[self.path]
+        self._stamp_when_read = stamp
         return self.items()
 
-    def _settled(self, files: list[Path]) -> list[Path]:
+    def _whole_documents(self) -> Sequence[Item]:
+        items = {item.id: item for item in self.items()}
+        stamps = {name: item.version for name, item in items.items()}
+        return [items[name] for name in self._settled(cast(dict[str, Stamp], stamps))]
+
+    def _settled(self, stamps: dict[str, Stamp]) -> list[str]:
         """The files that are as they were at the last look, and have been so for a while."""
         earlier = self._stamps
-        self._stamps = {file: _stamp(file) for file in files}
+        self._stamps = stamps
         now = time.time()
         return [
-            file
-            for file, stamp in self._stamps.items()
-            if earlier.get(file) == stamp and abs(now - stamp.modified) > SETTLED_AFTER
+            name
+            for name, stamp in stamps.items()
+            if earlier.get(name) == stamp and abs(now - stamp.modified) > SETTLED_AFTER
         ]
 
-    def _list_folder(self) -> list[Path]:
-        listing = list_documents(self.path, self._ignored)
-        self.ids = {self._id_of(file) for file in listing.files}
-        self.warnings = listing.warnings
-        return listing.files
+    def _list_folder(self) -> Spool[Item]:
+        self.warnings = []
+        rows = Spool(self._document)
+        for file in list_documents(self.path, self._ignored, self.warnings.append):
+            rows.add(file_name(file.relative_to(self.path)), str(file))
+        return rows
 
-    def _id_of(self, file: Path) -> str:
-        return file_name(file.relative_to(self.path))
-
-    def _document(self, file: Path) -> Item:
-        row_id = self._id_of(file)
+    def _document(self, row_id: str, path: str) -> Item:
+        file = Path(path)
         load = partial(make_input, "", file, self.topology)
         return Item(row_id, row_id, load, version=_stamp(file))
 

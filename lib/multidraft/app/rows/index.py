@@ -1,8 +1,9 @@
 """Looking rows up. The index is derived from the log, so no question here scans the log."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 from multidraft.app.rows.row import (
@@ -102,6 +103,8 @@ class LastRequest(NamedTuple):
     submitted_at: float
     row_id: int
     columns: str  # as JSON
+    status: Status | None  # the row's, if that follows from an answer of this very request
+    declared: str | None
 
 
 @dataclass(frozen=True)
@@ -164,15 +167,15 @@ class RowIndex:
         return [row_id for (row_id,) in found]
 
     def named(
-        self, job: str, origin: str, names: Sequence[str], demands: Demands = NO_DEMANDS
+        self, job: str, origin: str, names: Iterable[str], demands: Demands = NO_DEMANDS
     ) -> Iterator[JobRow]:
         """These rows of one input, in the order of `names`."""
         where = """rows.id IN (
             SELECT id FROM rows
             WHERE job = ?3 AND origin = ?4 AND name IN (SELECT value FROM json_each(?5))
         )"""
-        for start in range(0, len(names), PAGE):
-            wanted = names[start : start + PAGE]
+        todo = iter(names)
+        while wanted := list(islice(todo, PAGE)):
             page = self._select(where, demands, job, origin, as_json(wanted))
             by_name = {selected.name: selected for selected in page}
             yield from (self._row(by_name[name]) for name in wanted if name in by_name)
@@ -274,7 +277,10 @@ class RowIndex:
         return self.tables.correction(found[0][0], story.submitted.content) if found else None
 
     def last_request(self, job: str, origin: str, name: str) -> LastRequest | None:
-        sql = """SELECT requests.id, requests.content, at, rows.id, columns
+        sql = """SELECT requests.id, requests.content, at, rows.id, columns,
+                CASE WHEN state = 'done' AND rows.request = requests.id AND NOT (pruned OR taught)
+                    THEN status END,
+                declared
             FROM rows JOIN requests ON requests.row = rows.id
             WHERE rows.job = ? AND origin = ? AND name = ?
             ORDER BY requests.position DESC LIMIT 1"""

@@ -84,7 +84,7 @@ class _Reader:
 
     def read_apart(self, source: Source, expected: Path) -> None:
         if source.path.is_dir():
-            self.known.inputs = source.require_items()
+            self.known.inputs = list(source.require_items())
         else:
             inputs = self._table(source.path)
             with _naming(source.path):

@@ -1,5 +1,6 @@
 """Whether a draft's calls account for the request. Voices of one model overlook the same things."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,8 +9,10 @@ from multidraft.formats.plan import references
 from multidraft.formats.schemas import fields_of, walk
 from multidraft.reason_plan.strategies.calling.made import Call
 from multidraft.reason_plan.strategies.calling.material import Material, leaves_in
-from multidraft.reason_plan.strategies.calling.relevance import words_in
+from multidraft.reason_plan.strategies.calling.relevance import Vocabulary, words_in
 from multidraft.reason_plan.strategies.calling.sums import CALCULATOR
+
+_UNIT = re.compile(r"[A-Za-z]{1,3}/[A-Za-z]{1,3}")
 
 
 def gap_in(call: Call, calls: Sequence[Call], material: Material) -> str | None:
@@ -17,15 +20,25 @@ def gap_in(call: Call, calls: Sequence[Call], material: Material) -> str | None:
     if call.tool.name == CALCULATOR:  # a problem may well have numbers that do not matter
         return None
     used = list(leaves_in([[other.args, other.for_each] for other in calls]))
-    if left_over := material.left_over(used):
+    if left_over := _left_over(call, used, material):
         return f"it makes no use of: {', '.join(left_over)}"
     if made_up := _made_up(call, material):
         return f"the request does not have: {', '.join(made_up)}"
     if passed_over := _passed_over(call, calls, used, material):
         return f"it leaves out what the request names: {', '.join(passed_over)}"
-    if _pairs_a_value_twice(call, calls):
+    if _is_one_of_several(call, calls):
         return "the request's values could be paired in other ways"
     return None
+
+
+def _left_over(call: Call, used: list[Any], material: Material) -> list[str]:
+    """A word of the tool's own is no value, and nor is a unit such as "m/s"."""
+    own_words = Vocabulary.of(call.tool).weights.keys()
+    return [
+        value
+        for value in material.left_over(used)
+        if not (words_in(value) and words_in(value) <= own_words) and not _UNIT.fullmatch(value)
+    ]
 
 
 def _made_up(call: Call, material: Material) -> list[str]:
@@ -49,18 +62,8 @@ def _passed_over(
     return [name for name in named if words_in(name) & unused_words]
 
 
-def _pairs_a_value_twice(call: Call, calls: Sequence[Call]) -> bool:
-    """Whether an argument changes between a tool's calls, and yet has one value in two of them."""
+def _is_one_of_several(call: Call, calls: Sequence[Call]) -> bool:
+    """With more than one argument each. Voices pair such values up wrongly, and in the same way."""
     alike = [other for other in calls if other.tool.name == call.tool.name]
-    sets = [args for other in alike for args in _argument_sets(other)]
-    for name in {name for args in sets for name in args}:
-        values = {as_text(args.get(name)) for args in sets}
-        if 1 < len(values) < len(sets):
-            return True
-    return False
-
-
-def _argument_sets(call: Call) -> list[dict[str, Any]]:
-    if not isinstance(call.for_each, list):
-        return [call.args]
-    return [item if isinstance(item, dict) else {"": item} for item in call.for_each]
+    is_over_values = isinstance(call.for_each, list) and len(call.for_each) > 1
+    return (len(alike) > 1 or is_over_values) and len(call.args) > 1

@@ -1,9 +1,10 @@
 """The rows of CSV and TSV, whatever mark divides their cells."""
 
 import csv
-import io
 import re
+from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 from multidraft.app.intake.tables.header import (
     HEADER_WITHIN,
@@ -12,33 +13,58 @@ from multidraft.app.intake.tables.header import (
     are_blank,
     best_header,
 )
-from multidraft.app.intake.tables.table import Line, Table
+from multidraft.app.intake.tables.table import Line, OpenTable
 
 DELIMITERS = ",;\t|"
 LONGEST_CELL = 2**31 - 1
 
 
-def delimited_table(text: str, sought: Sought, usual_delimiter: str = ",") -> Table:
+class _Unread:
+    """The lines that are left. To look at some does not use them up."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self.number = 1  # of the first
+        self._rest = lines
+        self._seen: deque[str] = deque()
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self._seen
+        for line in self._rest:
+            self._seen.append(line)
+            yield line
+
+    def first(self, count: int) -> list[str]:
+        return list(islice(self, count))
+
+    def drop(self, count: int) -> None:
+        self.number += count
+        for _ in range(min(count, len(self._seen))):
+            self._seen.popleft()
+
+
+def delimited_table(lines: Iterator[str], sought: Sought, usual_delimiter: str = ",") -> OpenTable:
     """`usual_delimiter` is taken where the header shows none, as it has only one column."""
     csv.field_size_limit(LONGEST_CELL)
-    lines = list(io.StringIO(text, newline=None)) or [""]
-    header = best_header(list(_possible_headers(lines, usual_delimiter)), sought)
-    records = []
-    index = header.index + 1
-    while index < len(lines):
-        cells, lines_used = _read_cells(lines, index, header)
-        if record := _record(index + 1, cells, header):
-            records.append(record)
-        index += lines_used
-    return Table(records, header.spellings)
+    unread = _Unread(lines)
+    first_lines = unread.first(HEADER_WITHIN) or [""]
+    header = best_header(list(_possible_headers(first_lines, usual_delimiter)), sought)
+    unread.drop(header.index + 1)
+    return OpenTable(_records(unread, header), header.spellings)
+
+
+def _records(unread: _Unread, header: Header) -> Iterator[Line]:
+    while unread.first(1):
+        cells, lines_used = _read_cells(unread, header)
+        if record := _record(unread.number, cells, header):
+            yield record
+        unread.drop(lines_used)
 
 
 def _possible_headers(lines: list[str], usual_delimiter: str) -> Iterator[Header]:
     stated = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)  # as Excel writes it
     delimiters = stated[1] if stated else dict.fromkeys(usual_delimiter + DELIMITERS)
-    first_lines = lines[:HEADER_WITHIN]
-    rows = {mark: [_cells_of(line, mark) for line in first_lines] for mark in delimiters}
-    for index in range(1 if stated and len(lines) > 1 else 0, len(first_lines)):
+    rows = {mark: [_cells_of(line, mark) for line in lines] for mark in delimiters}
+    for index in range(1 if stated and len(lines) > 1 else 0, len(lines)):
         for delimiter in delimiters:
             cells, *below = rows[delimiter][index:]
             rows_alike = sum(len(row) == len(cells) for row in below)
@@ -49,19 +75,20 @@ def _cells_of(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _read_cells(lines: list[str], start: int, header: Header) -> tuple[list[str] | None, int]:
-    """The record that starts at that line, or None if its quotes are broken, and its length."""
-    rest = (lines[index] for index in range(start, len(lines)))
+def _read_cells(unread: _Unread, header: Header) -> tuple[list[str] | None, int]:
+    """The next record, or None if its quotes are broken, and its length."""
     has_columns = len(header.names) > 1
-    reader = csv.reader(rest, delimiter=header.delimiter, strict=True, skipinitialspace=has_columns)
+    reader = csv.reader(
+        unread, delimiter=header.delimiter, strict=True, skipinitialspace=has_columns
+    )
     cells: list[str] | None
     try:
         cells = next(reader)
     except csv.Error:
         cells = None
     length = reader.line_num if cells else 1
-    if header.delimiter == "\t" and _is_unquoted(lines[start : start + length], cells, header):
-        return lines[start].rstrip("\n").split("\t"), 1
+    if header.delimiter == "\t" and _is_unquoted(unread.first(length), cells, header):
+        return unread.first(1)[0].rstrip("\n").split("\t"), 1
     return cells, length
 
 

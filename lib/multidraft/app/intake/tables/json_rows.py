@@ -1,35 +1,47 @@
 """The rows of JSON Lines, or of one JSON list."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
-from multidraft.app.intake.tables.table import Line, Table, column, trimmed
+from multidraft.app.intake.tables.table import Line, OpenTable, column, trimmed
+
+LINES_TO_TELL_BY = 20
 
 
-def json_table(text: str) -> Table:
+def json_table(text_lines: Iterator[str]) -> OpenTable:
     """One object a line. A file that is one JSON list is read too; its records count from 1."""
-    lines = []
     names: dict[str, str] = {}
-    for number, value in _values(text):
-        line = value if isinstance(value, Line) else _record(number, value)
-        lines.append(line)
-        if not line.cells.keys() <= names.keys():
-            names |= {column(key): trimmed(key) for key in value if column(key) not in names}
-    return Table(lines, names, is_json=True)
+
+    def lines() -> Iterator[Line]:
+        for number, value in _values(text_lines):
+            line = value if isinstance(value, Line) else _record(number, value)
+            if not line.cells.keys() <= names.keys():
+                names.update(
+                    {column(key): trimmed(key) for key in value if column(key) not in names}
+                )
+            yield line
+
+    return OpenTable(lines(), names, is_json=True)
 
 
-def _values(text: str) -> Iterator[tuple[int, Any]]:
+def _values(text_lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
     """In place of a value that is not JSON stands a Line that says so."""
+    head = list(islice(text_lines, LINES_TO_TELL_BY))
+    _, first = next(_one_value_a_line(head), (0, None))
+    if isinstance(first, dict):
+        return _one_value_a_line(chain(head, text_lines))
+    head += text_lines
     try:
-        whole = json.loads(text)
+        whole = json.loads("".join(head))
     except (ValueError, RecursionError):
-        return _one_value_a_line(text)
+        return _one_value_a_line(head)
     return enumerate(whole if isinstance(whole, list) else [whole], 1)
 
 
-def _one_value_a_line(text: str) -> Iterator[tuple[int, Any]]:
-    for number, raw_line in enumerate(text.split("\n"), 1):  # splitlines would cut at U+2028 too
+def _one_value_a_line(text_lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    for number, raw_line in enumerate(text_lines, 1):
         line = raw_line.strip().lstrip("\ufeff")
         if not line:
             continue

@@ -1,5 +1,6 @@
 """What every kind of table is read into."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,18 @@ class Table:
     lines: list[Line]
     names: dict[str, str]  # each column in order, with its name as the file spells it
     is_json: bool = False  # if not, every cell is text
+
+
+@dataclass(frozen=True)
+class OpenTable:
+    """A table that is still being read. `names` is whole only once `lines` has ended."""
+
+    lines: Iterator[Line]
+    names: dict[str, str]
+    is_json: bool = False
+
+    def whole(self) -> Table:
+        return Table(list(self.lines), self.names, self.is_json)
 
 
 def column(name: str) -> str:
