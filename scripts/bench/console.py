@@ -3,7 +3,6 @@
 It needs Chromium and the test extra. docs/performance.md has the method.
 """
 
-import json
 import shutil
 import statistics
 import subprocess
@@ -11,38 +10,19 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
 import click
+from piles import copies, multidraft, rows_of, write_job, write_rows
 from playwright.sync_api import Page, sync_playwright
 from workload import COMMAND
 
-TAUGHT = 300
 SCANS = 10
 VISITS = 5
 SECONDS_A_ROW = 2.0
 PATIENCE_MS = 1_800_000
 
-# One job learns and has a bound. In the other, two functions dispute about half of the totals.
-RECEIPTS = """
-perception = [{ reader = "document" }]
-reason_plan = [{ strategy = "mine:read" }, { strategy = "mine:read", largest = true }]
-
-[task.schema]
-type = "object"
-required = ["company", "total"]
-properties.company = { type = "string", format = "name" }
-properties.total = { type = "number", format = "money" }
-"""
-MINE = r"""
-import re
-def read(percept, context, largest=False):
-    amounts = [float(found) for found in re.findall(r"\d+\.\d\d", percept.text)] or [0]
-    middle = amounts[len(amounts) // 2]
-    return dict(company=percept.text.split("\n")[0], total=max(amounts) if largest else middle)
-"""
 # Each page's address, and what shows that it has loaded.
 PAGES = {
     "overview": ("", ".figure"),
@@ -82,39 +62,10 @@ _SAVE = f"""() => {{
 }}"""
 
 
-def multidraft(folder: Path, *arguments: object) -> None:
-    command = [str(COMMAND), *map(str, arguments)]
-    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=False)
-
-
-def rows_of(file: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in file.read_text().splitlines()]
-
-
-def write_rows(file: Path, rows: list[dict[str, Any]]) -> None:
-    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
-
-
-def copies(rows: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
-    """A number at its end makes each copy an input of its own."""
-    numbered = enumerate(islice(cycle(rows), count))
-    return [row | {"id": f"r{n}", "text": f"{row['text']}\n#{n}"} for n, row in numbered]
-
-
 def build(job: str, data: Path, folder: Path, count: int) -> None:
     """It goes on where an earlier run stopped."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if job == "messages":
-        rows = rows_of(data / "categories.jsonl")
-        write_rows(folder / "known.jsonl", rows[:TAUGHT])
-        if not (folder / "multidraft.toml").exists():
-            multidraft(folder, "init", "--from", "known.jsonl", "--no-model", "--max-error", 0.1)
-        multidraft(folder, "teach", "known.jsonl")
-        rows = rows[TAUGHT:]
-    else:
-        rows = rows_of(data / "receipts.jsonl")
-        (folder / "multidraft.toml").write_text(RECEIPTS)
-        (folder / "mine.py").write_text(MINE)
+    rows = write_job(job, data, folder)
+    if job == "receipts":
         (folder / "scans").mkdir(exist_ok=True)
         for scan in sorted((data / "scans/inbox").iterdir())[:SCANS]:
             shutil.copy(scan, folder / "scans")

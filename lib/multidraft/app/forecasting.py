@@ -1,6 +1,7 @@
 """What the newest version would make of rows that were decided before it. Nothing is written."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
@@ -29,9 +30,17 @@ from multidraft.topology import Topology
 from multidraft.topology.learned import LearnedVoice, learned_drafters
 from multidraft.topology.voices import Voices
 
+LARGE_PILE = 5000  # to try more rows takes longer than anyone should wait
+SAMPLE = 2000
+
 _KINDS: Kinds = (r.Submitted, r.Replied, *OF_A_ROUND)
 # By request, Perception instance and voice. None abstains, and one that is missing is not known.
 _Answers = dict[tuple[str, str, LearnedVoice], Answer | None]
+
+
+def sample_of(requests: Iterable[str]) -> list[str]:
+    """An id is a hash or is random, so the first in their order are as good as drawn by lot."""
+    return heapq.nsmallest(SAMPLE, requests)
 
 
 class Outlook(NamedTuple):
@@ -55,6 +64,7 @@ class Forecaster:
         self._versions = Versions(store.log, topology)
         latest = self._versions.latest()
         self.learned = latest.record if latest else None
+        self.version = latest.id if latest else None
         self._guesser = Guesser(store.home, topology, self._versions)
         self._judge = Judge(topology)
         self._workspace = workspace_of(topology, store.home).root

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from multidraft.app.forecasting import Forecaster, Outlook
+from multidraft.app.forecasting import LARGE_PILE, Forecaster, Outlook, sample_of
 from multidraft.app.request_store import RequestStore
 from multidraft.base.values import digest
 from multidraft.formats import records as r
@@ -25,11 +25,14 @@ class Redrafter:
         forecaster = Forecaster(self._store, self._topology)
         if forecaster.learned is None:
             return []
-        waiting = self._store.rows().waiting(self._topology.name)
+        examples = forecaster.learned.examples
+        waiting = self._store.rows().waiting(self._topology.name, unless_by=forecaster.version)
+        is_large = len(waiting) > LARGE_PILE
+        if is_large and not self.due(forecaster.outlooks(sample_of(waiting)), examples):
+            return []
         due = []
         for start in range(0, len(waiting), PAGE):
-            outlooks = forecaster.outlooks(waiting[start : start + PAGE])
-            due += self.due(outlooks, forecaster.learned.examples)
+            due += self.due(forecaster.outlooks(waiting[start : start + PAGE]), examples)
         return self.submit(due)
 
     def due(self, outlooks: Mapping[str, Outlook], examples: int) -> list[str]:

@@ -3,11 +3,13 @@
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 from itertools import islice
 
 from multidraft.app import feedback
 from multidraft.app.bounding.carrying import carry_over
+from multidraft.app.evaluation.contributions import Contributions
 from multidraft.app.intake.handled import Handled
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.placing import BatchOptions, Place, Placer
@@ -29,9 +31,9 @@ MOST_AHEAD = 1000  # however quick they are
 MOST_HELD = 2 * MOST_AHEAD  # rows in memory, while one that comes before them is slow
 LEARNING_STEP = 1.2  # in scoring, the labels grow by no more than this before they are learned
 
-# The index is kept up meanwhile, so that review can begin at once. It gets this much of each
-# second, which is enough for any work with a model, and does not hold back quicker work.
-INDEXING_SECONDS = 0.05
+# The index and the voices' totals are kept up meanwhile, so that `review` and `stats` answer at
+# once. Each gets at most this much of each second.
+INDEXING_SECONDS = 0.3
 
 
 class _Todo:
@@ -115,9 +117,10 @@ class Batch:
             self._collect()
             yield from self._advance(todo)
             if not self._held:
-                self._index.catch_up(INDEXING_SECONDS)
+                self._catch_up()
                 return
-            self._keep_index_up()
+            if time.monotonic() - self._indexed_at >= 1:
+                self._catch_up()
 
     def _advance(self, todo: _Todo) -> Iterator[Handled]:
         """Place rows and hand rows back, until the next one has to be waited for."""
@@ -212,10 +215,11 @@ class Batch:
         topology = self._store.topology_of(story)
         return verdict_of(story, topology, demands.require, demands.min_confidence)
 
-    def _keep_index_up(self) -> None:
-        if time.monotonic() - self._indexed_at >= 1:
-            self._index.catch_up(INDEXING_SECONDS)
-            self._indexed_at = time.monotonic()
+    def _catch_up(self) -> None:
+        self._index.catch_up(INDEXING_SECONDS)
+        with closing(Contributions(self._store.home, self._store.log)) as totals:
+            totals.catch_up(INDEXING_SECONDS)
+        self._indexed_at = time.monotonic()
 
 
 def _reason_for_pause(halted: list[Story]) -> str | None:

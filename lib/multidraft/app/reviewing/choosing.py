@@ -1,5 +1,6 @@
 """Of some rows, those that teach most."""
 
+import heapq
 from collections.abc import Sequence
 
 from multidraft.app.reviewing.prospects import Prospect
@@ -12,14 +13,14 @@ MOST_VARIED = 200  # comparing them takes their square in time
 
 def least_sure(prospects: Sequence[Prospect], count: int) -> list[Prospect]:
     """Equal scores come in an order that looks random, since an input may be sorted by label."""
-    return sorted(prospects, key=lambda one: (one.score, _lot(one)))[:count]
+    return heapq.nsmallest(count, prospects, key=lambda one: (one.score, _lot(one)))
 
 
 def most_instructive(index: RowIndex, prospects: Sequence[Prospect], count: int) -> list[Prospect]:
     """Unsure ones that are unlike each other, and a few by lot. The same rows until one is seen."""
     if count > MOST_VARIED:
         return least_sure(prospects, count)
-    by_lot = sorted(prospects, key=_lot)[: count // RANDOM_EVERY]
+    by_lot = heapq.nsmallest(count // RANDOM_EVERY, prospects, key=_lot)
     taken = {one.answer.row_id for one in by_lot}
     others = [one for one in prospects if one.answer.row_id not in taken]
     shortlist = least_sure(others, SHORTLIST * count)

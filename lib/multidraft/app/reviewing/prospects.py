@@ -1,17 +1,16 @@
 """What unseen rows would come to with all that the job has learned by now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from multidraft.app.bounding.pile import SCORE_OF_OUTCOME, Answer
-from multidraft.app.forecasting import Forecaster, Outlook
+from multidraft.app.forecasting import LARGE_PILE, Forecaster, Outlook, sample_of
 from multidraft.app.request_store import RequestStore
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.formats import records as r
 from multidraft.learning.versions import Versions
 from multidraft.topology import Topology
 
-LARGE_PILE = 5000
 NEAR = 0.8  # a version with this share of the newest one's examples
 
 
@@ -21,6 +20,7 @@ class Prospect:
     score: float
     auditable: bool  # else a person must see it, whatever an audit shows
     outlook: Outlook | None = None
+    stands_for: int = 1  # so many rows, if it is one of a sample
 
     @property
     def is_stale(self) -> bool:
@@ -34,6 +34,24 @@ def prospects_of(
     if outdated := _outdated(Versions(store.log, topology), answers):
         outlooks = Forecaster(store, topology).outlooks(outdated)
     return [_prospect(answer, outlooks.get(answer.request)) for answer in answers]
+
+
+def sampled_prospects(
+    store: RequestStore, topology: Topology, answers: Sequence[Answer]
+) -> list[Prospect]:
+    """As `prospects_of`. Of a large pile of outdated rows, only a sample by lot is there."""
+    outdated = set(_outdated(Versions(store.log, topology), answers))
+    if len(outdated) <= LARGE_PILE:
+        return prospects_of(store, topology, answers)
+    outlooks = Forecaster(store, topology).outlooks(sample_of(outdated))
+    share = round(len(outdated) / len(outlooks))
+    return [
+        replace(_prospect(answer, outlooks[answer.request]), stands_for=share)
+        if answer.request in outlooks
+        else on_record(answer)
+        for answer in answers
+        if answer.request in outlooks or answer.request not in outdated
+    ]
 
 
 def _outdated(versions: Versions, answers: Sequence[Answer]) -> list[str]:

@@ -11,7 +11,7 @@ from multidraft.app.bounding.settling import settle
 from multidraft.app.bounding.verdicts import record
 from multidraft.app.redrafting import Redrafter
 from multidraft.app.reviewing.choosing import least_sure, most_instructive
-from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of
+from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of, sampled_prospects
 from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, rows_to_review
 from multidraft.app.rows.row import NO_DEMANDS, UNSEEN, Demands, JobRow
 from multidraft.app.running_job import DECISION_TOPICS, RESTS, RunningJob
@@ -101,7 +101,7 @@ class Review:
         answers = self._unskipped(pile.of_rows(row_ids))
         waiting = set(pile.index.waiting(self._job))
         doubtful = [answer for answer in answers if answer.request in waiting]
-        prospects = prospects_of(self._store, self._topology, doubtful)
+        prospects = sampled_prospects(self._store, self._topology, doubtful)
         outlooks = {one.answer.request: one.outlook for one in prospects if one.outlook}
         if due := Redrafter(self._store, self._topology).due(outlooks, self.examples):
             learning.redraft(self._session, due, ahead=True)
@@ -121,7 +121,7 @@ class Review:
             return _Choice([on_record(check) for check in checks[:count]], "spot check")
         if audit := pile.open_audit():
             return self._in_audit(pile, audit, max_error, count)
-        prospects = prospects_of(self._store, self._topology, self._unskipped(pile.waiting()))
+        prospects = sampled_prospects(self._store, self._topology, self._unskipped(pile.waiting()))
         if under_way:
             return self._while_drafting(pile, prospects, UNSURE * max_error, count, under_way)
         return self._before_audit(pile, prospects, max_error, count)
@@ -149,7 +149,7 @@ class Review:
         barred = [one for one in prospects if not one.auditable]
         assurance = self._topology.accept.assurance
         risk = risk_of_attempt(assurance, pile.attempts_on([one.answer for one in auditable]))
-        chances = chances_in(pile, [one.score for one in auditable])
+        chances = chances_in(pile, [one.score for one in auditable for _ in range(one.stands_for)])
         plan = forecast_before_audit(chances, max_error, risk, self._learns)
         self.is_out_of_reach = bool(auditable) and not plan.unseen
         unsure = rows_before_audit(chances, max_error, risk, self._learns)
@@ -158,6 +158,9 @@ class Review:
             return _Choice(self._instructive(pile, prospects if unsure else barred, count))
         if self._is_early:
             return _Choice([])
+        if any(one.stands_for > 1 for one in prospects):  # an audit is of every row
+            everyone = prospects_of(self._store, self._topology, self._unskipped(pile.waiting()))
+            return self._before_audit(pile, everyone, max_error, count)
         learning.redraft(self._session, [one.answer.request for one in auditable if one.is_stale])
         row_ids = {one.answer.row_id for one in auditable}
         record(self._store, self._job, lambda now: freezing(now, row_ids, max_error, assurance))

@@ -227,12 +227,16 @@ class RowIndex:
         """Those that have had a batch."""
         return {job for (job,) in self.tables.select("SELECT DISTINCT job FROM inputs")}
 
-    def waiting(self, job: str) -> list[str]:
-        """The requests of the rows that wait for a person and are not held, oldest first."""
+    def waiting(self, job: str, unless_by: str | None = None) -> list[str]:
+        """The requests of the rows that wait for a person and are not held, oldest first.
+
+        `unless_by` leaves out those that were decided with this version of what was learned.
+        """
         sql = f"""SELECT request FROM rows JOIN requests ON requests.id = rows.request
             WHERE status = 'to review' AND rows.job = ? AND reviewable AND NOT {IS_HELD}
+                AND (?2 IS NULL OR learned IS NOT ?2)
             ORDER BY rows.position"""
-        return [request for (request,) in self.tables.select(sql, job)]
+        return [request for (request,) in self.tables.select(sql, job, unless_by)]
 
     def still_needed(self) -> set[str]:
         """The requests that a person may yet be asked about, in jobs with an error bound.

@@ -1,0 +1,149 @@
+"""What grows with a home's rows: .venv/bin/python scripts/bench/scale.py sizes DATA FOLDER
+
+It needs Linux. docs/performance.md has the method.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+from piles import copies, multidraft, rows_of, write_job, write_rows
+from workload import COMMAND
+
+REPEATS = 3
+NOT_ACCEPTED = 3
+TAUGHT_RECEIPTS = 100
+RECEIPT_FIELDS = "company:name, date:date, total:money"
+COMMANDS = {
+    "review --next 10": ("review", "--next", "10"),
+    "stats": ("stats",),
+    "A restart, until an answer": ("ask", "Total 12.50"),
+    "Resuming with --no-wait": ("batch", "rows.jsonl", "--no-wait"),
+    "Resuming, to CSV": ("batch", "rows.jsonl", "-o", "results.csv"),
+    "Resuming, to JSON Lines": ("batch", "rows.jsonl", "-o", "results.jsonl"),
+    "export to CSV": ("export", "-o", "export.csv"),
+}
+SLOW = ("Resuming, to JSON Lines", "export to CSV")  # these are run once
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def peak_of(pid: int) -> float:
+    """In megabytes, or 0 once the process has ended."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return 0
+    return int(status.partition("VmHWM:")[2].partition("kB")[0] or 0) / 1000
+
+
+def cost_of(folder: Path, *arguments: str) -> Cost:
+    """The memory is the command's own, without the topology's."""
+    started = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen([COMMAND, *arguments], cwd=folder, stdout=quiet, stderr=quiet)
+    peak = 0.0
+    while process.poll() is None:
+        peak = max(peak, peak_of(process.pid))
+        time.sleep(0.01)
+    if process.returncode not in (0, NOT_ACCEPTED):
+        raise SystemExit(f"{' '.join(arguments)} exited with {process.returncode} in {folder}")
+    return Cost(time.perf_counter() - started, peak)
+
+
+def costs_at(job: str, data: Path, folder: Path, count: int) -> dict[str, Cost]:
+    """The first run of each command counts too, since it may have to catch up with the log."""
+    write_rows(folder / "rows.jsonl", copies(write_job(job, data, folder), count))
+    multidraft(folder, "spawn", "--detach")
+    costs = {"batch": cost_of(folder, "batch", "rows.jsonl")}
+    snapshots = json.loads(subprocess.check_output([COMMAND, "status", "--json"], cwd=folder))
+    costs["Its largest process"] = Cost(0, max(peak_of(one["pid"]) for one in snapshots))
+    multidraft(folder, "quit")
+    for name, arguments in COMMANDS.items():
+        runs = []
+        for _ in range(1 if name in SLOW else REPEATS):
+            runs.append(cost_of(folder, *arguments))
+            if "--no-wait" in arguments:
+                multidraft(folder, "quit")
+        costs[name] = Cost(*map(statistics.median, zip(*runs, strict=True)))
+        if name in ("review --next 10", "stats"):
+            costs[f"{name}, the first time"] = runs[0]
+    return costs
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.argument("data", type=Path)
+@click.argument("folder", type=Path)
+@click.option("--job", type=click.Choice(["receipts", "messages"]), default="receipts")
+@click.option("--rows", default=50_000, help="The larger size. The other is a tenth of it.")
+def sizes(data: Path, folder: Path, job: str, rows: int) -> None:
+    """Each command's time and memory at two sizes. FOLDER must be new."""
+    folder.mkdir(parents=True)
+    small, large = (costs_at(job, data, folder / str(n), n) for n in (rows // 10, rows))
+    print(f"| Of {job} | Seconds | Ratio | MB | Ratio |\n" + "|---" * 5 + "|")
+    for name, few in small.items():
+        many = large[name]
+        times = f"{few.seconds:.1f}, {many.seconds:.1f} | {many.seconds / (few.seconds or 1):.1f}"
+        sizes = f"{few.megabytes:.0f}, {many.megabytes:.0f} | {many.megabytes / few.megabytes:.2f}"
+        print(f"| {name} | {times if few.seconds else ' | '} | {sizes} |")
+
+
+@main.command()
+@click.argument("data", type=Path)
+@click.option("--rows", default=2000)
+def learned(data: Path, rows: int) -> None:
+    """How many text receipts a second the learned voices answer, with the command's start."""
+    receipts = rows_of(data / "receipts.jsonl")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        multidraft(folder, "init", "--fields", RECEIPT_FIELDS, "--locale", "en_GB", "--no-model")
+        write_rows(folder / "known.jsonl", receipts[:TAUGHT_RECEIPTS])
+        multidraft(folder, "teach", "known.jsonl")
+        write_rows(folder / "rows.jsonl", copies(receipts[TAUGHT_RECEIPTS:], rows))
+        seconds = cost_of(folder, "batch", "rows.jsonl", "-o", "results.jsonl").seconds
+        accepted = sum(bool(row["accepted"]) for row in rows_of(folder / "results.jsonl"))
+    print(f"{rows / seconds:.0f} a second; {accepted} of {rows} were accepted")
+
+
+@main.command()
+@click.argument("data", type=Path)
+@click.option("--scans", default=20)
+@click.option("--readers", default=os.cpu_count())
+def ocr(data: Path, scans: int, readers: int) -> None:
+    """A pile of scans through one Perception instance, and through several that share it out."""
+    seconds = {}
+    for count in (1, readers):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            others = '[[perception]]\nreader = "document"\nshares_with = "1"\n' * (count - 1)
+            first = '[[perception]]\nreader = "document"\n'
+            drafter = '[[reason_plan]]\nstrategy = "mine:length"\n'
+            (folder / "multidraft.toml").write_text(first + others + drafter)
+            (folder / "mine.py").write_text(
+                "def length(percept, context): return len(percept.text)"
+            )
+            (folder / "inbox").mkdir()
+            for scan in sorted((data / "scans/inbox").iterdir())[:scans]:
+                shutil.copy(scan, folder / "inbox")
+            seconds[count] = cost_of(folder, "batch", "inbox").seconds
+        print(f"{count} reader(s): {seconds[count]:.1f} s for {scans} scans")
+    print(f"ratio: {seconds[readers] / seconds[1]:.2f}")
+
+
+if __name__ == "__main__":
+    main()
