@@ -3,28 +3,28 @@
 The sleeps here are how long a fault lasts.
 """
 
+import functools
 import os
 import random
 import signal
+import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from multidraft.app.request_store import RequestStore
 from multidraft.base.locks import is_held
 from multidraft.log.write_lock import write_lock
 from multidraft.runtime.registry import SUPERVISOR
 from multidraft.runtime.status import collect
+from multidraft.topology import load
 from tests.fake_ollama import FakeOllama, Reply
 from tests.postgres import Postgres
 from tests.world import World
 
-INSTANCES = [
-    *("perception_1", "perception_2"),
-    *("reason_plan_1", "reason_plan_2"),
-    *("action_1", "action_2"),
-]
 FREEZE_SECONDS = (0.2, 1.5, 3.5)  # the longer ones outlast the lease, and the supervisor's patience
 MODEL_FAULT_SECONDS = 0.6
 
@@ -38,7 +38,22 @@ class Storm:
     store: RequestStore
     random: random.Random
     database: Postgres | None  # None if the log is in SQLite
-    with_files: bool
+    job: Any  # a `Numbers` or an `Intake`
+
+    @functools.cached_property
+    def instances(self):
+        return [one.name for one in load(self.world.path / "multidraft.toml").instances]
+
+    def keep_running(self):
+        """As the operator would: start what was given up, and reply to what is asked."""
+        registry = self.world.registry
+        if not registry.alive(SUPERVISOR) or any(down.final for down in registry.downs().values()):
+            command = [sys.executable, "-m", "multidraft", "spawn", "--detach"]
+            subprocess.run(command, capture_output=True)
+        self.job.operate(self)
+
+    def stored_files(self):
+        return {file_hash for (file_hash,) in self.store.log.query("SELECT hash FROM files")}
 
     @property
     def write_lock_file(self):
@@ -69,7 +84,7 @@ def thaw_later(storm, pid):
 
 
 def kill(storm):
-    return signal_by_name(storm, storm.random.choice(INSTANCES), signal.SIGKILL) is not None
+    return signal_by_name(storm, storm.random.choice(storm.instances), signal.SIGKILL) is not None
 
 
 def kill_the_supervisor(storm):
@@ -77,7 +92,7 @@ def kill_the_supervisor(storm):
 
 
 def stop(storm):
-    pid = signal_by_name(storm, storm.random.choice([*INSTANCES, SUPERVISOR]), signal.SIGSTOP)
+    pid = signal_by_name(storm, storm.random.choice([*storm.instances, SUPERVISOR]), signal.SIGSTOP)
     if pid is None:
         return False
     thaw_later(storm, pid)

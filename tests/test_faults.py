@@ -171,3 +171,11 @@ def test_a_short_storm_on_postgresql_leaves_a_sound_log():
     need(programs(), "PostgreSQL is not installed")
     report = storm(POSTGRES_FAULTS, "--postgres")
     assert report["faults"].keys() == {fault.__name__ for fault in POSTGRES_FAULTS}
+
+
+@pytest.mark.timeout(300)
+def test_a_short_storm_on_an_intake_job_delivers_each_row_once():
+    report = storm(SQLITE_FAULTS, "--intake")
+    assert report["examples"] > 0
+    assert report["audits"]["certified"] > 0
+    assert report["deliveries"]["settled"] >= report["rows"]["accepted"] > 0

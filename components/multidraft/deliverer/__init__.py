@@ -45,7 +45,7 @@ class Deliverer:
         self._store = _store_of(services.home)
         self._deliveries = Deliveries(self._store, topology)
         self._has_begun = False
-        self._looked_at = 0.0
+        self._rest_until = 0.0
         self._next_retry_at = math.inf
 
     def handle(self, rows: Sequence[Row[Any]]) -> Iterable[Entry]:
@@ -54,9 +54,10 @@ class Deliverer:
 
     def tick(self, now: float) -> Sequence[Write]:
         is_due = self.busy or time.time() >= self._next_retry_at
-        if is_due and now - self._looked_at >= LEAST_INTERVAL:
-            self._looked_at = now
+        if is_due and now >= self._rest_until:
             self.busy = not self._store.catch_rows_up(INDEXING_SECONDS) or self._deliver()
+            ended = time.monotonic()  # it rests as long as it worked, so as to leave Action a core
+            self._rest_until = ended + max(LEAST_INTERVAL, ended - now)
         return ()
 
     def _deliver(self) -> bool:
