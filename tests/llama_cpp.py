@@ -28,7 +28,7 @@ def weights_of(model):
 @contextmanager
 def serving(model):
     """Yields the url. The program is the `llama-server` on PATH."""
-    need(shutil.which("llama-server"), "no llama-server is on PATH: see docs/development.md")
+    need(shutil.which("llama-server"), "no llama-server is on PATH: see docs/how-to/development.md")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = ["llama-server", "--host", "127.0.0.1", "--port", str(port), "--offline"]

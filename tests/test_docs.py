@@ -1,6 +1,7 @@
 """The docs name all that there is, and their examples work."""
 
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -9,20 +10,23 @@ import pytest
 
 import multidraft
 from multidraft.app import lint
+from multidraft.app.delivery.vetting import KEYS_OF_A_ROW
 from multidraft.cli import COMMANDS, cli
 from multidraft.formats.plan.shape import Plan, Step
 from multidraft.formats.records import KINDS
 from multidraft.topology import load, spec
 from multidraft.topology.extensions import registered
 from multidraft.topology.recipes.contracts import CONTRACTS
+from tests.tool_calls import returned, toolbox_of
 from tests.world import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*/*.md"))]
 SOURCE_TREES = [ROOT / "lib" / "multidraft", ROOT / "components" / "multidraft"]
 
 
 def page(name):
-    return (ROOT / "docs" / f"{name}.md").read_text()
+    (file,) = (file for file in PAGES if file.stem == name)
+    return file.read_text()
 
 
 def blocks(name, language):
@@ -48,7 +52,7 @@ def keys_of(*structs):
 def topology_keys():
     tables = [spec.Topology, spec.Task, spec.Check, spec.Decide, spec.Budget, spec.Limits]
     tables += [spec.Operator, spec.Specialist, *spec.INSTANCE_KINDS.values()]
-    return keys_of(*tables) - {"folder", "loaded", "options"}
+    return keys_of(*tables) - {"folder", "loaded", "options", "schema_class"}
 
 
 def recipe_keys():
@@ -61,6 +65,7 @@ def recipe_keys():
 NAMES_BY_PAGE = {
     "topology": topology_keys(),
     "tools": {*keys_of(spec.Tool), *registered("tool")} - {"options"},
+    "delivery": keys_of(spec.Deliver) - {"loaded"} | KEYS_OF_A_ROW,
     "model": keys_of(spec.Server),
     "plans": keys_of(Plan, Step),
     "recipes": recipe_keys(),
@@ -139,3 +144,49 @@ def test_the_python_examples_run(world):
     )
     printed = subprocess.check_output([sys.executable, "-c", client], text=True)
     assert printed == "done unconfirmed 4 False\nreason_plan_1 drafted 4 None\n"
+
+
+def test_the_tool_in_the_docs_counts_lines(world):
+    (function,) = blocks("tools", "python")
+    world.write("counting.py", function)
+    world.write("a.txt", "1\n2\n")
+    toolbox = toolbox_of(world, '[[tool]]\nuse = "counting:count_lines"')
+    assert returned(toolbox, "count_lines", path="a.txt") == 2
+
+
+@pytest.mark.slow
+def test_the_tutorials_program_runs(world):
+    no_topology = shutil.ignore_patterns("multidraft.toml", ".multidraft")
+    shutil.copytree(ROOT / "examples/receipts", world.path, dirs_exist_ok=True, ignore=no_topology)
+    program = world.write("program.py", "\n".join(blocks("program", "python")))
+    printed = subprocess.check_output([sys.executable, program], text=True).splitlines()
+    assert printed[0] == "30 taught"
+    assert printed[-1] == (
+        "Receipt(company='NORTHGATE TAXIS LTD', date=datetime.date(2025, 2, 21), "
+        "total=Decimal('15.7'))"
+    )
+    assert (world.path / "receipts.xlsx").exists()
+
+
+def test_no_page_has_a_python_example_that_no_test_runs():
+    """tests/test_clients.py runs those of the clients' page."""
+    with_python = {file.stem for file in PAGES if "```python" in file.read_text()}
+    assert with_python == {"clients", "program", "python", "tools"}
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [file.name for file in PAGES[1:] if str(file.relative_to(ROOT)) not in readme] == []
+
+
+@pytest.mark.slow
+def test_the_samples_come_to_the_table_in_the_readme(world):
+    no_home = shutil.ignore_patterns(".multidraft")
+    shutil.copytree(ROOT / "examples/receipts", "samples", ignore=no_home)
+    done = world.run("setup", "--job", "samples")
+    table = re.search(r"```text\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[1]
+    accepted = [line.split() for line in table.splitlines() if line.endswith("accepted")]
+    printed = [line.split() for line in done.stdout.splitlines()]
+    assert [line for line in printed if line[-1] == "accepted"] == accepted
+    assert len(printed) == 7
+    assert re.search(r"cd samples && \S+/multidraft serve\n$", done.stderr)

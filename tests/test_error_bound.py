@@ -241,3 +241,16 @@ def test_an_export_that_is_fed_back_confirms_no_untouched_row(world):
     assert exported("status")[1] != ("confirmed",)
     world.write("bare.csv", "id,total\n19,1.00\n")
     assert 'Add "expected.id"' in refusal("feedback", "--from", "bare.csv")
+
+
+def test_a_large_outdated_pile_is_tried_by_a_sample_and_audited_whole(world, monkeypatch):
+    monkeypatch.setattr("multidraft.app.reviewing.prospects.LARGE_PILE", 50)
+    monkeypatch.setattr("multidraft.app.forecasting.SAMPLE", 20)
+    run("init", "--labels", ",".join(TOPICS), "--no-model", "--max-error", "0.2")
+    rows = messages(150)
+    batch(rows)  # with nothing learned, so that every row is outdated by what is taught next
+    teach(messages(30, seed=1))
+    seen = review_to_the_end(rows)
+    (audit,) = run_json("report")["audits"]
+    assert audit["rows"] > 100
+    assert statuses() == {"confirmed": len(seen), "accepted": 150 - len(seen)}

@@ -27,7 +27,7 @@ def members_used(files, holder):
 
 @pytest.mark.parametrize(("files", "holder"), [(STRATEGIES, "context"), (CHECKS, "request")])
 def test_built_ins_use_only_what_the_manual_offers(files, holder):
-    manual = (ROOT / "docs/python.md").read_text()
+    manual = (ROOT / "docs/reference/python.md").read_text()
     offered = set(re.findall(r"`([a-z]\w*)[`(]", manual))
     used = members_used(files, holder)
     assert used

@@ -217,3 +217,14 @@ def test_another_programs_database_is_left_alone(home):
     with pytest.raises(InputError, match="not a multidraft log"):
         open_log(home)
     assert home.database.read_bytes() == before
+
+
+def test_where_there_is_a_full_sync_as_on_macos_a_synced_commit_uses_it(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr("fcntl.fcntl", lambda _fd, command: asked.append(command))
+    with closing(SqliteLog(tmp_path / "log.db")) as log:
+        with log.transaction(sync=True) as transaction:
+            transaction.append(Entry("input", r.Cancelled(), "a"))
+        assert asked == [51]
+        assert log.query("PRAGMA fullfsync") == [(1,)]

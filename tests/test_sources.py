@@ -3,6 +3,7 @@
 import json
 import os
 import time
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -219,3 +220,31 @@ def test_a_watched_table_gives_only_its_new_and_changed_rows():
     assert arrivals(source) == ["a", "b"]
     write("a.csv", text="id,text\na,1\nb,3\nc,4\n")
     assert arrivals(source) == ["b", "c"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_large_file_is_decoded_by_letters_that_come_late_in_it(encoding):
+    lines = ["id,text", *(f"{n},{'plain words ' * 50}" for n in range(4000))]
+    lines.append("last,Café crème à São Paulo für 5 €")
+    Path("rows.csv").write_text("\n".join(lines), encoding)
+    items = source_of("rows.csv").items()
+    assert len(items) == 4001
+    assert items[-1].load().text == "Café crème à São Paulo für 5 €"
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "line"),
+    [("rows.csv", "id,text\n", "{0},{1}\n"), ("rows.jsonl", "", '{{"id": {0}, "text": "{1}"}}\n')],
+)
+def test_reading_ten_times_the_rows_takes_no_more_memory(name, head, line):
+    def peak_for(count):
+        Path(name).write_text(head + "".join(line.format(n, "x" * 3000) for n in range(count)))
+        tracemalloc.start()
+        try:
+            assert sum(1 for _ in source_of(name).items()) == count
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    few = peak_for(1000)
+    assert peak_for(10_000) < 1.2 * few

@@ -1,6 +1,7 @@
 """The error bound on simulated piles: .venv/bin/python scripts/bench/bound.py COMMAND
 
-The planner and the audit are those that `review` uses. docs/error-bound.md has the method.
+The planner and the audit are those that `review` uses. docs/reference/error-bound.md has the
+method.
 """
 
 import statistics

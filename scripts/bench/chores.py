@@ -1,7 +1,7 @@
 """Measure file and data chores: .venv/bin/python scripts/bench/chores.py OUT
 
 Each is judged by the files that it leaves. A run that was stopped goes on from what is in OUT.
-docs/tool-calls.md has the method.
+docs/reference/tool-calls.md has the method.
 """
 
 import json

@@ -1,6 +1,6 @@
 """The console's speed in a large home: .venv/bin/python scripts/bench/console.py DATA
 
-It needs Chromium and the test extra. docs/performance.md has the method.
+It needs Chromium and the test extra. docs/reference/performance.md has the method.
 """
 
 import shutil

@@ -1,7 +1,7 @@
 """How well documents are read: .venv/bin/python scripts/bench/documents.py COMMAND ...
 
 A FOLDER has inbox/ and expected.jsonl. A run that was stopped goes on from what is in OUT.
-docs/documents.md has the method.
+docs/reference/documents.md has the method.
 """
 
 import hashlib

@@ -1,6 +1,6 @@
 """What each faculty gains, measured with it and without: scripts/bench/faculties.py COMMAND
 
-Run it with .venv/bin/python. docs/benchmarks.md has the method.
+Run it with .venv/bin/python. docs/reference/benchmarks.md has the method.
 """
 
 import json

@@ -1,7 +1,7 @@
 """How well a job learns: .venv/bin/python scripts/bench/learning.py COMMAND DATA OUT ...
 
 Each run goes through the commands, in a job that `init` wrote. A run that was stopped goes on from
-what is in OUT. docs/learning.md has the method.
+what is in OUT. docs/reference/learning.md has the method.
 """
 
 import json

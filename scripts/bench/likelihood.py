@@ -1,7 +1,8 @@
 """Measure what token likelihoods add to the score: python scripts/bench/likelihood.py DATA OUT
 
 The score is fitted to the same drafts with and without them, and judged on rows that it has not
-seen. A run that was stopped goes on from the drafts in OUT. docs/learning.md has the method.
+seen. A run that was stopped goes on from the drafts in OUT. docs/reference/learning.md has the
+method.
 """
 
 import json

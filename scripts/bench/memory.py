@@ -1,6 +1,6 @@
 """Peak memory over a log of large files: .venv/bin/python scripts/bench/memory.py
 
-It needs Linux, and free disk of four times the files' size. docs/upkeep.md has the method.
+It needs Linux, and free disk of four times the files' size. docs/how-to/upkeep.md has the method.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Measure each paradigm alone: .venv/bin/python scripts/bench/paradigms.py DATA OUT
 
-A run that was stopped goes on from what is in OUT. docs/tool-calls.md has the method.
+A run that was stopped goes on from what is in OUT. docs/reference/tool-calls.md has the method.
 """
 
 import json

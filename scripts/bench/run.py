@@ -1,6 +1,6 @@
 """Measure multidraft and its baselines: .venv/bin/python scripts/bench/run.py DATA OUT [SET...]
 
-A run that was stopped goes on from what is in OUT. docs/benchmarks.md has the method.
+A run that was stopped goes on from what is in OUT. docs/reference/benchmarks.md has the method.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Measure the runtime: .venv/bin/python scripts/bench/runtime.py COMMAND
 
-Run nothing else meanwhile. docs/performance.md has the method.
+Run nothing else meanwhile. docs/reference/performance.md has the method.
 """
 
 import json

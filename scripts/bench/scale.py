@@ -1,6 +1,6 @@
 """What grows with a home's rows: .venv/bin/python scripts/bench/scale.py sizes DATA FOLDER
 
-It needs Linux. docs/performance.md has the method.
+It needs Linux. docs/reference/performance.md has the method.
 """
 
 import json

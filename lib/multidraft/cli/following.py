@@ -28,7 +28,10 @@ def see_through(
     for_operator: bool,
     show_drafts: bool | None = None,
 ) -> None:
-    """Wait for a request, print what came of it, and exit as docs/cli.md says. Ctrl-C cancels."""
+    """Wait for a request, print what came of it, and exit as docs/reference/cli.md says.
+
+    Ctrl-C cancels.
+    """
     try:
         story = wait(session, request, for_operator=for_operator, show_drafts=show_drafts)
     except KeyboardInterrupt:

@@ -36,13 +36,26 @@ def doctor_command(topology_file: Path | None, model: str | None, home: Home) ->
     help=f"One from Ollama's library, or a starter: {', '.join(setup.STARTER_MODELS)}.",
 )
 @click.option("--ask", "question", metavar="TEXT", help="Then ask this, showing the drafts.")
+@click.option("--job", type=Path, metavar="FOLDER", help="Then take that job's inbox to a table.")
 @options.home
 @click.pass_context
 def setup_command(
-    context: click.Context, model: str | None, question: str | None, home: Home
+    context: click.Context, model: str | None, question: str | None, job: Path | None, home: Home
 ) -> None:
     """Get Ollama and a model, downloading only what is missing."""
     with closing(DownloadProgress()) as progress, setup.ready_model(model, progress) as name:
         if question is not None:
             show.say(f"\n{question}")
-            context.invoke(ask_command, text=question, show_drafts=True, model=name, home=home)
+            _ask(context, question, name, home, is_last=job is None)
+        if job is not None:
+            from multidraft.cli.samples import show_job  # it would slow the start of `doctor`
+
+            show_job(job, name)
+
+
+def _ask(context: click.Context, text: str, model: str | None, home: Home, is_last: bool) -> None:
+    try:
+        context.invoke(ask_command, text=text, show_drafts=True, model=model, home=home)
+    except SystemExit as ending:
+        if ending.code or is_last:
+            raise

@@ -18,7 +18,8 @@ from multidraft.formats.values.found import Value
 from multidraft.story.round import Round
 from multidraft.topology import Task
 
-SURE = 0.8  # OCR's score for a word, below which its value is doubtful. See docs/documents.md
+# OCR's score for a word, below which its value is doubtful. See docs/reference/documents.md
+SURE = 0.8
 TYPED = ("date", "money")
 
 

@@ -24,7 +24,7 @@ def _carry_on() -> None:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The first four are the `document` reader's options, which docs/documents.md describes."""
+    """The first four are the `document` reader's options. See docs/reference/documents.md."""
 
     ocr: WhenToOcr = "auto"
     engine: EngineName | None = None

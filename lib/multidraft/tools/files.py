@@ -1,4 +1,4 @@
-"""The built-in file tools. They are written as a user's would be: see docs/tools.md.
+"""The built-in file tools. They are written as a user's would be: see docs/reference/tools.md.
 
 A tool's docstring is its description, so changing one changes what the model is told.
 """

@@ -1,4 +1,7 @@
-"""A whole topology, and the names of all its tables. docs/topology.md describes each key."""
+"""A whole topology, and the names of all its tables.
+
+docs/reference/topology.md describes each key.
+"""
 
 from collections import Counter
 from typing import Any

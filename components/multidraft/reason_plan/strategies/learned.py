@@ -25,5 +25,5 @@ def learned(
     method: str | None = None,
     embeddings: str | None = None,
 ) -> Answer:
-    """`method` is one of those in docs/learned-voices.md, and `embeddings` a model."""
+    """`method` is one of those in docs/reference/learned-voices.md, and `embeddings` a model."""
     return context.learned(percept, method, embeddings)

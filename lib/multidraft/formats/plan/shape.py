@@ -33,7 +33,10 @@ class Look(_Shape, frozen=True, kw_only=True):
 
 
 class Step(_Shape, frozen=True, kw_only=True):
-    """A call to a tool, a goal for a specialist, or a question. docs/plans.md has each key."""
+    """A call to a tool, a goal for a specialist, or a question.
+
+    docs/reference/plans.md has each key.
+    """
 
     id: str
     goal: str = ""

@@ -1,4 +1,4 @@
-"""The typed bodies of the log's rows. These are the stored format: see docs/log.md.
+"""The typed bodies of the log's rows. These are the stored format: see docs/reference/log.md.
 
 A field may be added with a default. Any other change needs a new `version` and a migration.
 """

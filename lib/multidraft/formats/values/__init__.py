@@ -1,7 +1,7 @@
 """Dates, amounts, numbers and identifiers: reading one, and finding all that a document prints.
 
 `read_date` and `read_number` take a value on its own. A `Source` takes a whole document, whose own
-conventions come before the task's. docs/values.md has the forms and the rules.
+conventions come before the task's. docs/reference/values.md has the forms and the rules.
 """
 
 from multidraft.formats.values.amounts import as_json_number, read_number
