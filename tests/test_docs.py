@@ -17,8 +17,10 @@ from multidraft.formats.records import KINDS
 from multidraft.topology import load, spec
 from multidraft.topology.extensions import registered
 from multidraft.topology.recipes.contracts import CONTRACTS
+from tests.pipeline import run_once
+from tests.plans import plan, step, tool
 from tests.tool_calls import returned, toolbox_of
-from tests.world import ROOT
+from tests.world import ROOT, drafter
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*/*.md"))]
 SOURCE_TREES = [ROOT / "lib" / "multidraft", ROOT / "components" / "multidraft"]
@@ -154,6 +156,14 @@ def test_the_tool_in_the_docs_counts_lines(world):
     assert returned(toolbox, "count_lines", path="a.txt") == 2
 
 
+def test_the_repair_in_the_docs_reads_the_copy(world):
+    (function,) = blocks("plans", "python")
+    world.mine(function)
+    world.write("copy.txt", "spare")
+    world.topology(drafter("mine:repair"), tool("file_read"))
+    assert run_once(world, plan(step("a", "file_read", {"path": "lost.txt"}))).answer == "spare"
+
+
 @pytest.mark.slow
 def test_the_tutorials_program_runs(world):
     no_topology = shutil.ignore_patterns("multidraft.toml", ".multidraft")
@@ -171,7 +181,7 @@ def test_the_tutorials_program_runs(world):
 def test_no_page_has_a_python_example_that_no_test_runs():
     """tests/test_clients.py runs those of the clients' page."""
     with_python = {file.stem for file in PAGES if "```python" in file.read_text()}
-    assert with_python == {"clients", "program", "python", "tools"}
+    assert with_python == {"clients", "plans", "program", "python", "tools"}
 
 
 def test_the_readme_leads_to_every_page():

@@ -24,7 +24,7 @@ from multidraft.runtime.services import ProcessServices
 from multidraft.runtime.worker import Work, Worker
 from multidraft.story.round import Round
 from multidraft.story.story import Story
-from multidraft.topology import Drafter, Reader, Task
+from multidraft.topology import Drafter, Task
 from multidraft.topology.extensions import Function, bind
 from multidraft.topology.table import Share
 from multidraft.topology.voices import Voices
@@ -44,7 +44,7 @@ class ReasonPlan:
             versions = Versions(services.log, services.topology)
             self._guesser = Guesser(services.home, services.topology, versions)
         self._worker = Worker(services, instance.topic, self._work_for, self._drafts_at_once)
-        percept_topics = [Reader(id=source).topic for source in instance.sources or ()]
+        percept_topics = [reader.topic for reader in instance.readers(services.topology.perception)]
         topics = (*(percept_topics or ["percept."]), "action.")
         self.subscription = Subscription(topics, (r.Perceived, r.TierCalled, r.Redraft))
 

@@ -4,17 +4,33 @@ import asyncio
 import functools
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterable, Mapping
 from itertools import islice
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
 
 from multidraft.base.home import StrPath
-from multidraft.client.mind import Mind, SubmitOptions, check_timeout, open
+from multidraft.client.given import File
+from multidraft.client.mind import Mind, check_timeout, open
 from multidraft.client.opening import OpenOptions
 from multidraft.client.results import Result, Row, T
+from multidraft.formats import records as r
 from multidraft.formats.plan.shape import Plan
 from multidraft.log.base import PAGE
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+class SubmitOptions(TypedDict, total=False):
+    file: File | None
+    name: str | None
+    id: str | None
+    to: str | None
+    require: r.Outcome | None
+    min_confidence: float | None
+    read_only: bool
+    plan_only: bool
+    recipe: str | None
+    family: str | None
+    conversation: str | None
 
 
 def _on_a_thread(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent import futures
 from numbers import Real
 from pathlib import Path
-from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Generic, Self, TypeVar, Unpack, overload
 
 import msgspec
 
@@ -38,20 +38,6 @@ VIA = "client"
 V = TypeVar("V")
 
 
-class SubmitOptions(TypedDict, total=False):
-    file: File | None
-    name: str | None
-    id: str | None
-    to: str | None
-    require: r.Outcome | None
-    min_confidence: float | None
-    read_only: bool
-    plan_only: bool
-    recipe: str | None
-    family: str | None
-    conversation: str | None
-
-
 @overload
 def open(
     topology: StrPath | None = None,
@@ -77,7 +63,11 @@ def open(
     home: StrPath | None = None,
     *,
     schema: Any = None,
-    **options: Unpack[OpenOptions],
+    model: str | None = None,
+    by: str | None = None,
+    locale: str | None = None,
+    max_error: float | None = None,
+    no_model: bool = False,
 ) -> "Mind[Any]":
     """Join the topology that runs in `home`, starting it if none does.
 
@@ -85,6 +75,7 @@ def open(
     makes a job that learns, for which `locale`, `max_error` and `no_model` are as for `init`.
     `model` replaces the topology's. `by` is the name that `history` gives for what is done.
     """
+    options = OpenOptions(model=model, by=by, locale=locale, max_error=max_error, no_model=no_model)
     return Mind(*join(topology, home, schema, options))
 
 
@@ -173,11 +164,39 @@ class Mind(Generic[T]):
                 future.cancel()
 
     def ask(
-        self, text: str = "", *, timeout: float | None = None, **options: Unpack[SubmitOptions]
+        self,
+        text: str = "",
+        *,
+        file: File | None = None,
+        name: str | None = None,
+        id: str | None = None,
+        to: str | None = None,
+        require: r.Outcome | None = None,
+        min_confidence: float | None = None,
+        read_only: bool = False,
+        plan_only: bool = False,
+        recipe: str | None = None,
+        family: str | None = None,
+        conversation: str | None = None,
+        timeout: float | None = None,
     ) -> Result[T]:
         """Call `submit`, and wait for its `result`."""
         check_timeout(timeout)
-        return self._typed(self._session.wait(self.submit(text, **options), timeout))
+        request = self.submit(
+            text,
+            file=file,
+            name=name,
+            id=id,
+            to=to,
+            require=require,
+            min_confidence=min_confidence,
+            read_only=read_only,
+            plan_only=plan_only,
+            recipe=recipe,
+            family=family,
+            conversation=conversation,
+        )
+        return self._typed(self._session.wait(request, timeout))
 
     def submit_plan(
         self,

@@ -54,14 +54,19 @@ class Drafter(Instance, frozen=True):
     recipe: Name | None = None
     options: dict[str, Any] = {}
 
+    def readers(self, declared: Iterable[Reader]) -> list[Reader]:
+        """Its sources, and the instances that share with them. With no `sources` there are none."""
+        sources = self.sources or ()
+        sharing = [reader for reader in declared if reader.shares_with in sources]
+        return [*(Reader(id=source) for source in sources), *sharing]
+
     def sources_among(
         self, readers: tuple[str, ...], declared: Iterable[Reader]
     ) -> tuple[str, ...]:
         """Of these names of Perception instances, those that it drafts for."""
         if not self.sources:
             return readers
-        wanted = {Reader(id=source).name for source in self.sources}
-        wanted |= {reader.name for reader in declared if reader.shares_with in self.sources}
+        wanted = {reader.name for reader in self.readers(declared)}
         return tuple(name for name in readers if name in wanted)
 
 
