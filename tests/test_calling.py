@@ -403,9 +403,22 @@ def test_voices_that_overlook_the_same_thing_have_not_agreed(hotel, ollama, text
 
 def test_a_summing_up_that_failed_is_not_tried_again_in_the_same_words(hotel, ollama):
     hotel.topology(drafter("rewoo"), RATE)
-    planning = calling(("exchange_rate", {"currency": "yen"}))
-    ollama.script = lambda call: "" if asked_for(call) == "answer" else planning(call)
+
+    def script(call):
+        if asked_for(call) == "answer":
+            return {"answer": ""}
+        return calling(("exchange_rate", {"currency": "yen"}))(call)
+
+    ollama.script = script
     result = ask_once(hotel, "Look up the exchange rate of the currency yen")
     assert result.state == "failed"
     assert "summing up would only fail again" in result.error
     assert list(map(asked_for, ollama.calls)).count("answer") == 1
+
+
+def test_a_file_that_was_found_by_its_bare_name_is_no_made_up_value(world, ollama):
+    world.write("docs/report.txt", "text")
+    world.topology(drafter("planner"), FILE_TOOLS, "[decide]\nquorum = 1")
+    ollama.script = calling(("file_move", {"path": "docs/report.txt", "to": "done/"}))
+    ask_once(world, "Move report.txt to done")
+    assert world.rows("action.", "decided")[0].record.outcome == "agreed"

@@ -128,3 +128,9 @@ def test_a_choice_that_the_model_was_forced_into_is_not_sure():
     wanted_neither = among("red", {"Please": 0.5, "The": 0.3, "red": 0.02, "A": 0.01})
     colours = {"enum": ["red", "green", "blue"]}
     assert likelihood(colours, token('{"a":"'), wanted_neither, token('"}')) == {"a": 0.5}
+
+
+def test_a_token_that_begins_every_choice_speaks_for_none_of_them():
+    forced = among(" true", {' "': 0.99, " ": 0.001, " true": 0.00001})
+    found = likelihood({"type": "boolean"}, token('{"a":'), forced, token("}"))
+    assert found["a"] == pytest.approx(0.5, abs=0.01)

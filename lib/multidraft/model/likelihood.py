@@ -15,6 +15,7 @@ from multidraft.formats.schemas import Schema, fields_of, types_of
 from multidraft.model.protocol import Token
 
 DIGITS = 6
+ROUNDING = 1e-7  # of the chances that a server reports
 PATTERN_SECONDS = 0.01  # a user's pattern may be one that backtracks for ever
 _BETWEEN = re.compile(r"[\s{,:]*")
 _ENDS_A_VALUE = " \n\t,}"
@@ -58,7 +59,8 @@ def field_likelihoods(tokens: Sequence[Token], schema: Schema) -> dict[str, floa
         chance = 1.0
         for place in _places(tokens, field):
             shares = _shares(place, can_begin, choices)
-            chance *= sum(share for start, share in shares if _fits(start, field.spelling))
+            fitting = [(start, share) for start, share in shares if _fits(start, field.spelling)]
+            chance *= sum(share * _own_part(start, place, choices) for start, share in fitting)
         likelihoods[field.name] = round(min(chance, 1.0), DIGITS)
     return likelihoods
 
@@ -142,10 +144,17 @@ def _unreported(
     missing = [one for one in still_open if not any(_fits(start, one) for start in reported)]
     logprobs = {**place.token.alternatives, place.token.text: place.token.logprob}.values()
     chance_left = 1 - sum(map(math.exp, logprobs))
-    if not missing or chance_left <= 0:
+    if not missing:
         return []
-    ceiling = min(*logprobs, math.log(chance_left / len(missing)))
+    ceiling = min(*logprobs, math.log(max(chance_left, ROUNDING) / len(missing)))
     return [(choice, ceiling) for choice in missing]
+
+
+def _own_part(start: str, place: _Place, choices: Sequence[str]) -> float:
+    """A token that begins other choices than the written one does is shared with those."""
+    written = place.continued_by(place.token.text) or ""
+    begun = [choice for choice in choices if _fits(start, choice)]
+    return sum(_fits(written, choice) for choice in begun) / len(begun) if begun else 1.0
 
 
 def _choices_in(schema: Schema) -> list[str]:

@@ -107,7 +107,7 @@ def _verify_step(work: str, standard: str, context: Context) -> Step:
 
 def _summary_step(goal: str, specialist: str, after: list[Step], context: Context) -> Step:
     failed = failed_step(context)
-    if failed and failed.goal == goal:
+    if failed and failed.delegate == specialist and CLOSING_STEP_ID.fullmatch(failed.id):
         raise Abstain(f"summing up would only fail again: {failed.reason}")
     return {
         "id": fresh_id("summarize", context),

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from multidraft import Context, Percept, declare
+from multidraft import Context, ModelError, Percept, declare
+from multidraft.base.values import preview
 from multidraft.reason_plan.strategies import wording
 from multidraft.reason_plan.strategies.calling import examples, manners, replies
 
@@ -16,4 +17,8 @@ def summing_up(percept: Percept, context: Context) -> Any:
     if context.task.schema:
         return context.answer(messages)
     reply = context.ask(messages, schema={"type": "string"}, raw=True)
-    return (replies.read(reply) or {}).get("answer", reply)  # not every server enforces a schema
+    is_plain_text = not reply.startswith(("{", "`"))  # not every server enforces a schema
+    answer = reply if is_plain_text else (replies.read(reply) or {}).get("answer")
+    if answer is None or not str(answer).strip():
+        raise ModelError(f'the reply "{preview(reply)}" is no answer. Try another model.')
+    return answer

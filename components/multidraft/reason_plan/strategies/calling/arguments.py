@@ -88,7 +88,7 @@ class Arguments:
             parameter = self.parameters[name]
             if self.offers.get(name):
                 continue
-            numbers = self.material.numbers_for(_about(name, parameter))
+            numbers = self.material.numbers_for(about_argument(name, parameter))
             if _is_number(parameter) and not (numbers or self.material.has_numbers_to_work_out):
                 lacking.append(name)
             if role_of(parameter) and self.tool.effect != "read" and not self.paths.get(name):
@@ -124,7 +124,7 @@ class Arguments:
     def _is_given(self, name: str, value: Any) -> bool:
         parameter = self.parameters.get(name, {})
         if _is_number(parameter) and type(value) in (int, float):
-            numbers = self.material.numbers_for(_about(name, parameter))
+            numbers = self.material.numbers_for(about_argument(name, parameter))
             return value in numbers or self.material.has_numbers_to_work_out
         offers = [offer.reference for offer in self.offers.get(name, ())]
         has_a_result = isinstance(value, str) and any(offer in value for offer in offers)
@@ -172,7 +172,7 @@ class Arguments:
             return None
         if _is_number(parameter) and not is_required:
             return self._optional_number(name, parameter)
-        return self._for_value(_about(name, parameter), parameter)
+        return self._for_value(about_argument(name, parameter), parameter)
 
     def _optional_number(self, name: str, parameter: Schema) -> Schema | None:
         """A model takes any number in sight, so it is offered the request's own alone.
@@ -182,7 +182,7 @@ class Arguments:
         if self.paths and not self._is_mentioned(name):
             return None
         own = Material(self.material.request, self.material.conventions)
-        return _among(own.numbers_for(_about(name, parameter)), parameter)
+        return _among(own.numbers_for(about_argument(name, parameter)), parameter)
 
     @cached_property
     def _has_too_few_numbers(self) -> bool:
@@ -221,7 +221,7 @@ class Arguments:
         return list(dict.fromkeys(dates))[:MOST_OPTIONS]
 
 
-def _about(name: str, parameter: Schema) -> str:
+def about_argument(name: str, parameter: Schema) -> str:
     return f"{name} {parameter.get('description', '')}"
 
 
