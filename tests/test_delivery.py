@@ -1,6 +1,7 @@
 """`[deliver]`: each settled row is handed on once, and so is each later change to it."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -206,17 +207,41 @@ def example(world, name):
     shutil.copy(name, "multidraft.toml")
 
 
+def filed(folder):
+    """Without the keys in their names."""
+    return sorted(re.sub(r"[0-9a-f]{16}.", "", str(file)) for file in Path(folder).rglob("*.txt"))
+
+
 def test_the_filing_example_keeps_a_copy_of_each_settled_invoice(world):
     example(world, "filing.toml")
+    world.write("inbox/twin/0221.txt", Path("inbox/0221.txt").read_text())
     run("batch", "inbox")
     run("feedback", "0117.txt", "--set", "supplier=../Zed/Co")
     run("feedback", "0203.txt", "--wrong")
+    run("feedback", "twin/0221.txt", "--dismiss")
     run("deliver")
-    assert sorted(map(str, Path("filed").rglob("*.txt"))) == [
-        "filed/-Zed-Co/2024/0117.txt",
-        "filed/Acme Tools/2024/0221.txt",
-    ]
-    assert sorted(file.name for file in Path("taken-out").glob("*/*")) == ["0117.txt", "0203.txt"]
+    assert filed("filed") == ["filed/-Zed-Co/2024/0117.txt", "filed/Acme Tools/2024/0221.txt"]
+    assert filed("taken-out") == ["taken-out/0117.txt", "taken-out/0203.txt", "taken-out/0221.txt"]
+
+
+def test_a_file_that_has_moved_is_named_as_the_cause(world):
+    example(world, "filing.toml")
+    run("batch", "inbox")
+    Path("inbox").rename("done")
+    run("feedback", "0117.txt", "--set", "supplier=Zed")
+    assert "If it has moved, batch it again" in run("deliver", code=1).stderr
+    run("batch", "done", code=1)
+    run("deliver", "--retry")
+    assert "filed/Zed/2024/0117.txt" in filed("filed")
+
+
+def test_a_change_of_the_other_columns_is_delivered_but_their_pruning_is_not(world):
+    job(world, line="${row.event} ${row.columns}", **UNASKED)
+    for order in "12":
+        run("batch", world.write("rows.csv", f"id,text,order\na,4 4,{order}\n"))
+    run("prune", "--older-than", "0s")
+    run("deliver")
+    assert lines(world) == ['settled {"order": "1"}', 'corrected {"order": "2"}']
 
 
 def test_the_webhook_example_posts_each_change(world, monkeypatch):

@@ -78,7 +78,23 @@ def test_a_batch_with_one_id_twice_is_refused_whole(http):
 def test_a_form_may_have_documents_and_tables(http):
     files = [("f", ("a.txt", b"4 4")), ("f", ("t.csv", b"id,text\nb,5 5\nc,6 6\n"))]
     taken = http.post("/api/batches", files=files).json()["rows"]
-    assert [row["id"] for row in taken] == ["a.txt", "b", "c"]
+    assert [row["id"] for row in taken] == ["a.txt", "t.csv/b", "t.csv/c"]
+
+
+def test_rows_with_no_id_are_told_apart_by_their_columns_and_twins_are_numbered(http):
+    rows = [{"text": "Fee", "columns": {"for": name}} for name in "aab"]
+    first, twin, other = http.post("/api/batches", json={"rows": rows}).json()["rows"]
+    assert twin["id"] == f"{first['id']}#2"
+    assert first["id"] not in other["id"]
+
+
+def test_a_row_that_is_sent_again_is_not_accepted_once_a_person_has_overruled_it(http, answer):
+    answer(a="4 4")
+    assert http.post("/api/requests", json={"id": "a", "text": "4 4"}).json()["accepted"]
+    run("feedback", "a", "5")
+    again = http.post("/api/requests", json={"id": "a", "text": "4 4"}).json()
+    assert not again["accepted"]
+    assert again["shortfall"] == "a person has marked it corrected. See /api/rows/a"
 
 
 def test_the_feed_goes_on_from_its_cursor_even_if_the_index_is_lost(world, http, answer):

@@ -148,6 +148,42 @@ def test_an_id_makes_one_row_of_paths_and_bytes_and_keeps_its_correction(world, 
     assert exported("id", "status", "origin") == [("a", "accepted", "api")]
 
 
+def test_feedback_through_a_view_leaves_the_other_fields_as_they_are(world, processes):
+    class Total(pydantic.BaseModel):
+        amount: Decimal = pydantic.Field(validation_alias="total")
+
+    with multidraft.open(bills(world), schema=Total) as mind:
+        mind.feedback("a", mind.ask(AGREED, id="a").value)
+        assert mind.explain("a").status == "confirmed"
+        mind.feedback("a", Total(total=7))
+        with pytest.raises(multidraft.InputError, match='its answer has no "shop"'):
+            mind.teach([{"text": AGREED, "expected": Total(total=7)}])
+    assert exported("answer") == [({"shop": "Alder", "day": "3 March 2025", "total": 7},)]
+
+
+def test_a_row_that_a_person_called_wrong_is_not_accepted_when_it_is_asked_again(world, processes):
+    with multidraft.open(bills(world)) as mind:
+        assert mind.ask(AGREED, id="a").accepted
+        run("feedback", "a", "--wrong")
+        again = mind.ask(AGREED, id="a")
+    assert (again.accepted, again.status, again.value) == (False, "wrong", None)
+
+
+def test_a_row_is_asked_again_once_the_schema_has_changed(world, processes):
+    with multidraft.open(bills(world)) as mind:
+        first = mind.ask(AGREED, id="a").request
+    with multidraft.open(world.topology('[task]\nschema.type = "object"', VOICES)) as mind:
+        assert mind.ask(AGREED, id="a").request != first
+
+
+def test_a_view_may_want_an_amount_as_text():
+    view = Shape.of({"type": "object", "properties": {"total": {"type": "string"}}})
+    task = Task(schema=Shape.of(Bill).schema)
+    assert view.value_of({"shop": "A", "day": "2025-03-03", "total": 12.5}, task) == {
+        "total": "12.5"
+    }
+
+
 @pytest.mark.parametrize("keys", [{"id": ""}, {"id": 7}, {"file": 7}, {"file": b""}])
 def test_a_bad_id_or_file_is_refused(world, processes, keys):
     with multidraft.open(bills(world)) as mind, pytest.raises(multidraft.InputError):

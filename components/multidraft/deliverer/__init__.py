@@ -23,7 +23,7 @@ from multidraft.topology import spec
 INDEXING_SECONDS = 1.0  # in one turn, so that a long catching up is not taken for a stall
 LEAST_INTERVAL = 0.1  # so that many rows share each look
 _CHANGES = (
-    *(r.Replied, r.Cancelled, r.Waiting, r.Reassessed),
+    *(r.Replied, r.Cancelled, r.Waiting, r.Reassessed, r.ColumnsChanged),
     *(r.Feedback, r.Entered, r.Retracted, r.Unreadable, r.Moved, r.Settlement),
 )
 

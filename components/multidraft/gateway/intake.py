@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Annotated, Any
@@ -89,7 +91,7 @@ async def submit_batch(
         items = await sync_to_thread(_items_of_files, service, files, Columns(text_column))
     else:
         body = convert(storable(await request.json(), "the body"), NewRows, "the body")
-        items = [_item(service, row, number) for number, row in enumerate(body.rows, 1)]
+        items = _items_of_rows(service, body.rows)
     if not items:
         raise InputError("the batch has no rows. Put some in it.")
     return Batch(await sync_to_thread(take_rows, store, service.topology, items))
@@ -109,19 +111,30 @@ def _items_of_files(service: Service, files: list[Attachment], columns: Columns)
     for file in files:
         name = checked_row_id(file.name)
         lines = uploads.lines_of(PurePosixPath(name), file.content, service.topology, columns)
-        items += lines or [Item(name, name, partial(_read, service, "", file))]
+        if lines is None:
+            items.append(Item(name, name, partial(_read, service, "", file)))
+        for line in lines or ():  # two tables may each count their lines from 1
+            items.append(replace(line, id=f"{name}/{line.id}", place=f"{name}, {line.place}"))
     return items
 
 
-def _item(service: Service, row: NewRow, number: int) -> Item:
-    """With no id, a row is known by its content."""
-    by_content = digest([row.text, row.file and file_hash(row.file)])
-    row_id = checked_row_id(by_content if row.id is None else row.id)
-    within(row.columns, f"row {number}: its columns", service.topology.limits.input_bytes)
-    file = None if row.file is None else Attachment(row.name or row_id, row.file)
-    return Item(
-        row_id, f"row {number}", partial(_read, service, row.text, file), columns=row.columns
-    )
+def _items_of_rows(service: Service, rows: list[NewRow]) -> list[Item]:
+    """With no id, a row is known by all that it has. Twins are numbered, as in a table."""
+    items = []
+    twins: Counter[str] = Counter()
+    for number, row in enumerate(rows, 1):
+        place = f"row {number}"
+        within(row.columns, f"{place}: its columns", service.topology.limits.input_bytes)
+        if row.id is None:
+            content = digest([row.text, row.file and file_hash(row.file), row.columns])
+            twins[content] += 1
+            row_id = content if twins[content] == 1 else f"{content}#{twins[content]}"
+        else:
+            row_id = checked_row_id(row.id)
+        file = None if row.file is None else Attachment(row.name or row_id, row.file)
+        load = partial(_read, service, row.text, file)
+        items.append(Item(row_id, place, load, columns=row.columns))
+    return items
 
 
 def _read(service: Service, text: str, file: Attachment | None) -> Input:

@@ -142,8 +142,7 @@ def correct_fields(
     """Record the answer as it stands, with these fields replaced by what a person typed."""
     schema = deciding_topology(store, story).task.schema
     field_schemas = fields_of(schema or {})
-    earlier = feedback_in_force(store, story)
-    standing = earlier.answer if earlier and earlier.answer else result_of(story).answer
+    standing = answer_as_it_stands(store, story)
     answer = dict(standing) if isinstance(standing, dict) else {}
     known = field_schemas or answer
     for name, text in typed.items():
@@ -152,6 +151,12 @@ def correct_fields(
             raise InputError(f'the answer has no field "{name}". {fix}')
         answer[name] = read_answer(text, field_schemas.get(name))
     return give_answer(store, story, answer, via)
+
+
+def answer_as_it_stands(store: RequestStore, story: Story) -> Any:
+    """Its correction, or else the answer that was given."""
+    earlier = feedback_in_force(store, story)
+    return earlier.answer if earlier and earlier.answer else result_of(story).answer
 
 
 def confirm_draft(store: RequestStore, story: Story, draft: str | None, via: str) -> r.Feedback:

@@ -68,6 +68,9 @@ class Submitter:
 
     def _asks_the_same(self, story: Story, submitted: r.Submitted) -> bool:
         earlier = story.submitted
+        task = self._topology.for_request(submitted).task
+        if story.reply and self._store.topology_of(story).task.schema != task.schema:
+            return False
         if earlier.redraft_of:  # whose terms are not those that were asked for
             earlier = self._store.find(earlier.redraft_of[-1]).submitted
         return not earlier.taught and _terms_in(earlier) == _terms_in(submitted)

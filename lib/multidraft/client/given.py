@@ -58,6 +58,9 @@ def _example(example: Mapping[str, Any], place: str, shape: Shape, topology: Top
     expected = shape.answer_of(example["expected"], topology.task)
     schema = topology.task.schema or {}
     conventions = topology.task.conventions
+    if unsaid := [name for name in shape.left_out(topology.task) if name not in expected]:
+        # To pass over it would teach that the input has no value for it.
+        raise InputError(f'its answer has no "{unsaid[0]}". Give a dict with all of the fields.')
     if problem := misfit(coerce(expected, schema, conventions), schema, conventions):
         raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
     row_id = example.get("id", content_hash(given.text, given.data)[:16])

@@ -13,7 +13,7 @@ from typing import Any, Generic, Self, TypeVar, Unpack, overload
 import msgspec
 
 from multidraft.app import memory, questions
-from multidraft.app.feedback import give_answer
+from multidraft.app.feedback import answer_as_it_stands, give_answer
 from multidraft.app.resting import Resting
 from multidraft.app.session import Session
 from multidraft.app.submitter import require_job
@@ -251,8 +251,10 @@ class Mind(Generic[T]):
     def feedback(self, ticket: str, answer: Any) -> None:
         """Record the right answer to a decided request."""
         story = self._find(ticket, unique=True)
+        store = self._session.store
         task = self._session.topology.for_request(story.submitted).task
-        give_answer(self._session.store, story, self._shape.answer_of(answer, task), VIA)
+        standing = answer_as_it_stands(store, story) if self._shape.schema else None
+        give_answer(store, story, self._shape.answer_of(answer, task, standing), VIA)
 
     def teach(
         self, examples: Iterable[Mapping[str, Any]] | StrPath, expected: StrPath | None = None

@@ -10,6 +10,7 @@ from multidraft.app.feedback import feedback_in_force
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.fields import Field, fields_in
 from multidraft.app.rows.row import JobRow, Status, status_of
+from multidraft.app.submitter import OWN_ROWS
 from multidraft.client.shape import Shape, Unfit
 from multidraft.formats import records as r
 from multidraft.story import result as plain
@@ -51,9 +52,12 @@ def typed_result(store: RequestStore, story: Story, shape: Shape) -> Result[Any]
         value = None
         if result.accepted:
             keys |= {"accepted": False, "shortfall": f"it does not fit your schema: {unfit}"}
+    status = status_of(bool(keys["accepted"]), story.decision.winning_key, feedback)
+    if status in ("wrong", "dismissed") and story.submitted.origin == OWN_ROWS:
+        keys |= {"accepted": False, "shortfall": f"a person has marked it {status}"}
     return Result(
         **keys,
-        status=status_of(bool(keys["accepted"]), story.decision.winning_key, feedback),
+        status=status,
         value=value,
         fields=fields_in(story, result, task, feedback),
     )

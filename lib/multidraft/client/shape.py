@@ -9,9 +9,9 @@ import msgspec
 from multidraft.base.errors import InputError, describe
 from multidraft.base.values import storable
 from multidraft.formats.answers import coerce, with_iso_dates
-from multidraft.formats.schemas import Schema, violation
+from multidraft.formats.schemas import Schema, fields_of, violation
 from multidraft.formats.values import as_json_number
-from multidraft.formats.views import box_in, unviewable, viewed
+from multidraft.formats.views import box_in, unviewable, viewed, widened
 from multidraft.topology import Task
 from multidraft.topology.given_schemas import schema_of_class, usable
 
@@ -61,11 +61,22 @@ class Shape:
         except Exception as error:  # the class's own validators may raise anything
             raise Unfit(describe(error)) from None
 
-    def answer_of(self, value: Any, task: Task) -> Any:
-        """A caller's value may be, or hold, an instance of a class, a date or a Decimal."""
+    def answer_of(self, value: Any, task: Task, standing: Any = None) -> Any:
+        """A caller's value may be, or hold, an instance of a class, a date or a Decimal.
+
+        The fields that its schema leaves out stay as they are in the `standing` answer.
+        """
         answer = _as_json(value)
-        box = self.schema and task.schema and box_in(self.schema, task.schema)
-        return answer.get(box) if box and isinstance(answer, dict) else answer
+        if self.schema is None or task.schema is None:
+            return answer
+        if (box := box_in(self.schema, task.schema)) and isinstance(answer, dict):
+            return answer.get(box)
+        return widened(answer, standing, self.schema)
+
+    def left_out(self, task: Task) -> list[str]:
+        """The task's fields that the caller's schema does not have."""
+        own = fields_of(self.schema or {})
+        return [name for name in fields_of(task.schema or {}) if own and name not in own]
 
 
 def _as_json(value: Any) -> Any:
@@ -77,15 +88,25 @@ def _as_json(value: Any) -> Any:
 
 
 def _dumped(value: Any) -> Any:
+    """A Pydantic model, by the names that it is read with, which are those of its schema."""
     if not hasattr(value, "model_dump"):
         raise TypeError
-    return value.model_dump(by_alias=True)
+    if getattr(value, "__pydantic_root_model__", False):
+        return value.root
+    dumped = {}
+    for name, field in type(value).model_fields.items():
+        alias = field.validation_alias if isinstance(field.validation_alias, str) else None
+        dumped[alias or name] = getattr(value, name)
+    return dumped
 
 
 def _with_numbers(value: Any, depth: int = 100) -> Any:
     """As text, an amount would be read by the task's locale."""
     if isinstance(value, Decimal):
-        return as_json_number(value) if value.is_finite() else float(value)
+        number = as_json_number(value) if value.is_finite() else float(value)
+        if value.is_finite() and Decimal(str(number)) != value:
+            raise InputError(f"{value} has more digits than a JSON number holds. Round it.")
+        return number
     if isinstance(value, dict) and depth:
         return {name: _with_numbers(item, depth - 1) for name, item in value.items()}
     if isinstance(value, list | tuple) and depth:

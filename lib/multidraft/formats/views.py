@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from multidraft.formats.answers import coerce, with_iso_dates
+from multidraft.formats.answers import Leaf, changing_leaves, coerce, with_iso_dates
 from multidraft.formats.schemas import Schema, fields_of, plain, types_of
 from multidraft.formats.values import Conventions
 
@@ -24,7 +24,30 @@ def viewed(answer: Any, view: Schema, own: Schema, conventions: Conventions) -> 
     if view == own:
         return answer
     narrowed = coerce(_narrowed(answer, view, view), view, conventions)
-    return with_iso_dates(narrowed, view, conventions)
+    return with_iso_dates(changing_leaves(narrowed, view, _spelled), view, conventions)
+
+
+def widened(answer: Any, whole: Any, view: Schema, root: Schema | None = None) -> Any:
+    """An answer in the view's form, with what the view leaves out taken from `whole`."""
+    root = root or view
+    view = plain(view, root)
+    if isinstance(answer, list) and isinstance(whole, list) and len(answer) == len(whole):
+        pairs = zip(answer, whole, strict=True)
+        return [widened(item, other, view.get("items", {}), root) for item, other in pairs]
+    fields = fields_of(view, root)
+    if not (fields and isinstance(answer, dict) and isinstance(whole, dict)):
+        return answer
+    unseen = {name: value for name, value in whole.items() if name not in fields}
+    return unseen | {
+        name: widened(value, whole.get(name), fields.get(name, {}), root)
+        for name, value in answer.items()
+    }
+
+
+def _spelled(leaf: Leaf) -> Any:
+    """A view may want an amount as text."""
+    wants_text = types_of(leaf.schema) - {"null"} == {"string"}
+    return str(leaf.value) if wants_text and type(leaf.value) in (int, float) else leaf.value
 
 
 def box_in(view: Schema, own: Schema) -> str | None:

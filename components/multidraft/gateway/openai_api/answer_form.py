@@ -37,7 +37,9 @@ class AnswerForm:
             raise Refusal(502, code, f"{cause} (request {result.request})")
         if self.is_json:
             return json.dumps(self._as_wanted(result), ensure_ascii=False)
-        text = as_text(result.answer)
+        if not isinstance(result.answer, str):  # a stop would only break it
+            return as_text(result.answer)
+        text = result.answer
         ends = [text.index(stop) for stop in self.stops if stop and stop in text]
         return text[: min(ends, default=None)]
 

@@ -15,8 +15,10 @@ from multidraft.app.delivery.settlements import settlement_at
 from multidraft.app.request_store import RequestStore
 from multidraft.base.values import digest
 from multidraft.formats import records as r
+from multidraft.formats.plan import references
 from multidraft.story.story import WITHOUT_CALLS, Story, stories
 from multidraft.topology import Topology
+from multidraft.topology.delivery import ROW
 
 MOST_OPEN = 64  # under way or to be tried again, so that a receiver that is down is not flooded
 FIRST_DELAY = 2.0
@@ -155,10 +157,19 @@ class Deliveries:
         retry_at = None
         if tries < self._retries and _is_safe_to_repeat(story):
             retry_at = story.reply.at + min(FIRST_DELAY * DELAY_GROWTH**tries, LONGEST_DELAY)
-        return Failure(position, name, request, story.reply.record.error or "", retry_at)
+        return Failure(position, name, request, _cause_of(story), retry_at)
 
     def _stories(self, requests: Sequence[str]) -> dict[str, Story]:
         return stories(self._store.log, requests, WITHOUT_CALLS)
+
+
+def _cause_of(story: Story) -> str:
+    error = (story.reply.record.error if story.reply else None) or ""
+    plan = story.submitted.plan or {}
+    wants_the_file = [ROW, "path"] in references.paths(plan.get("steps"))
+    if wants_the_file and not story.writes_begun and plan["inputs"][ROW]["path"] is None:
+        return "its file is not in the workspace as it was read. If it has moved, batch it again"
+    return error
 
 
 def _is_safe_to_repeat(story: Story) -> bool:

@@ -49,6 +49,7 @@ def delivery_plan(
         "event": event,
         "delivery": digest([settlement.key, settlement.revision]),
         "path": workspace.name(file) if file else None,
+        "file_name": file.name if file else None,
         "names": dict(names_for(settlement.answer, {})),
         "previous": previous and {"answer": previous.settlement.answer, "result": previous.result},
     }
@@ -61,8 +62,7 @@ def _event_for_the_receiver(settlement: r.Settlement, previous: Delivered | None
         return None if settlement.event == "withdrawn" else "settled"
     if settlement.event == "withdrawn":
         return "withdrawn"
-    earlier = previous.settlement
-    is_the_same = (earlier.answer, earlier.content) == (settlement.answer, settlement.content)
+    is_the_same = previous.settlement.substance == settlement.substance
     return None if is_the_same and previous.is_certain else "corrected"
 
 

@@ -7,6 +7,8 @@ drafted again keeps its last settlement until it is decided.
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from multidraft.app.bounding.carrying import carry_over
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.row import SETTLED, JobRow
@@ -17,7 +19,7 @@ from multidraft.log.base import PAGE
 from multidraft.topology import Topology
 
 _CHANGED_ROWS = f"""
-    SELECT id, changes, content,
+    SELECT id, changes, content, (SELECT pruned FROM requests WHERE requests.id = rows.request),
         (SELECT position FROM settlements WHERE row = rows.id AND is_latest)
     FROM rows INDEXED BY changed_rows WHERE job = ? AND changes > examined
     ORDER BY position LIMIT {PAGE}
@@ -28,6 +30,7 @@ class _Changed(NamedTuple):
     row_id: int
     changes: int
     content: str | None
+    is_pruned: bool | None  # then its columns are gone
     last_settlement: int | None
 
 
@@ -63,34 +66,32 @@ def _due(store: RequestStore, job: str, examined: list[_Changed]) -> list[Entry]
     for changed, row in zip(examined, rows, strict=True):
         position = changed.last_settlement
         last = settlement_at(store.log, position).record if position else None
-        if event := _event(row, changed.content, last):
-            entries.append(Entry(r.INPUT, _settlement(job, event, row, changed.content, last)))
+        if settlement := _next_settlement(job, row, changed, last):
+            entries.append(Entry(r.INPUT, settlement))
     return entries
 
 
-def _event(row: JobRow, content: str | None, last: r.Settlement | None) -> r.Event | None:
+def _next_settlement(
+    job: str, row: JobRow, changed: _Changed, last: r.Settlement | None
+) -> r.Settlement | None:
     if row.status in ("unfinished", "taught"):
         return None
-    is_settled = row.status in SETTLED
-    if last is None or last.event == "withdrawn":
-        return "settled" if is_settled else None
-    if not is_settled:
-        return "withdrawn"
-    return None if (row.answer, content) == (last.answer, last.content) else "corrected"
-
-
-def _settlement(
-    job: str, event: r.Event, row: JobRow, content: str | None, last: r.Settlement | None
-) -> r.Settlement:
-    return r.Settlement(
+    now = r.Settlement(
         job=job,
-        event=event,
+        event="settled",
         key=last.key if last else digest([job, row.origin, row.id, row.request]),
         revision=last.revision + 1 if last else 1,
         row=row.id,
         origin=row.origin,
         status=row.status,
-        answer=None if event == "withdrawn" else row.answer,
+        answer=row.answer,
         request=row.request,
-        content=content,
+        content=changed.content,
+        columns=last.columns if last and changed.is_pruned else digest(row.columns),
     )
+    is_settled = row.status in SETTLED
+    if last is None or last.event == "withdrawn":
+        return now if is_settled else None
+    if not is_settled:
+        return replace(now, event="withdrawn", answer=None)
+    return None if now.substance == last.substance else replace(now, event="corrected")

@@ -14,7 +14,14 @@ from multidraft.tools.toolbox import Toolbox
 from multidraft.topology import Topology
 from multidraft.topology.delivery import ROW, files_of, plan_for
 
-KEYS_OF_A_ROW = {*Change.__struct_fields__, "delivery", "path", "names", "previous"} - {"cursor"}
+KEYS_OF_A_ROW = {
+    *Change.__struct_fields__,
+    "delivery",
+    "path",
+    "file_name",
+    "names",
+    "previous",
+} - {"cursor"}
 
 
 def check_plans(topology: Topology, toolbox: Toolbox) -> None:

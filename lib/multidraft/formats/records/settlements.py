@@ -24,3 +24,9 @@ class Settlement(Record, frozen=True):
     answer: Any = None  # with dates as ISO 8601
     request: str | None = None
     content: str | None = None  # the hash of the input that the answer is for
+    columns: str | None = None  # the hash of the other cells of its line
+
+    @property
+    def substance(self) -> tuple[Any, ...]:
+        """Equal for two settlements of a row that give a receiver the same."""
+        return self.answer, self.content, self.columns
