@@ -197,3 +197,16 @@ def test_day_first_does_not_silence_what_the_document_hints_at(text, readings):
 @pytest.mark.parametrize("printed", ["1403/01/15", "15/09/1445", "۰۳/۰۱/۱۵"])  # noqa: RUF001
 def test_a_persian_or_islamic_year_is_not_taken_for_a_gregorian_one(printed):
     assert source(printed).dates == []
+
+
+@pytest.mark.parametrize(
+    ("text", "locale", "readings"),
+    [
+        ("1,789 €", "de_DE", {"1.789", "1789"}),
+        ("1.789 €", "de_DE", {"1789"}),
+        ("£1,789", "en_GB", {"1789"}),
+    ],
+)
+def test_an_amount_whose_currency_and_locale_differ_has_both_readings(text, locale, readings):
+    (found,) = source(text, locale).numbers
+    assert set(map(str, found.readings)) == readings

@@ -176,10 +176,12 @@ class NumberFinder:
             return _by_currency(figure.meanings, figure.affixes)
         if self.decimal_mark:
             return _by_mark(figure.meanings, self.decimal_mark)
+        by_locale = _by_mark(figure.meanings, self._conventions.decimal_mark)
         if decimals == (3,) and self._has_both_marks_open:  # they cannot both be decimal marks
-            return _by_mark(figure.meanings, self._conventions.decimal_mark)
-        meanings = _by_currency(figure.meanings, figure.affixes)
-        return _by_mark(meanings, self._conventions.decimal_mark)
+            return by_locale
+        by_currency = _by_currency(figure.meanings, figure.affixes)
+        # Where the two differ, both stay: in Germany "1,789 €" is a litre of petrol.
+        return [meaning for meaning in by_currency if meaning in by_locale] or figure.meanings
 
     def _is_amount(self, figure: _Figure, meaning: Meaning) -> bool:
         affixes = figure.affixes
