@@ -94,7 +94,7 @@ class Intake:
             self._reviewer.start()
         for question in questions.open_questions(storm.store.log):
             has_happened = question.args["line"] in lines(storm.world)
-            replies = ("no", "yes") if question.about == "approval" else ("done", "retry")
+            replies = ("no", "yes") if question.kind == "approval" else ("done", "retry")
             with suppress(questions.QuestionClosed):  # a correction has overtaken it
                 questions.respond(storm.store, question.id, replies[not has_happened], "client")
 
