@@ -7,8 +7,10 @@ from msgspec import Meta
 from multidraft import Context, Percept, Plan, declare
 from multidraft.reason_plan.strategies import wording
 from multidraft.reason_plan.strategies.calling.manners import CASE_BY_CASE
+from multidraft.reason_plan.strategies.calling.sums import CALCULATOR
 from multidraft.reason_plan.strategies.closing import closed_plan
 from multidraft.reason_plan.strategies.planning import steps_for
+from multidraft.reason_plan.strategies.steps import Step
 from multidraft.topology.recipes.contracts import prompt_of
 from multidraft.topology.specialists import ANSWERER, SUMMARIZER
 
@@ -26,10 +28,13 @@ def rewoo(
         return steps
     summary = prompt_of(context.recipe, "synthesize") or ""
     request = wording.objective(percept, context)
-    return closed_plan(steps, request, context, summary=summary, summarizer=_summarizer(context))
+    summarizer = _summarizer(steps, context)
+    return closed_plan(steps, request, context, summary=summary, summarizer=summarizer)
 
 
-def _summarizer(context: Context) -> str:
+def _summarizer(steps: list[Step], context: Context) -> str:
     """The quicker one, unless the topology has a say in how answers are worded."""
+    if steps and steps[-1].get("tool") == CALCULATOR:  # a sum is asked for with other examples
+        return ANSWERER
     has_its_own = ANSWERER in context.specialists or SUMMARIZER in context.specialists
     return ANSWERER if has_its_own or context.task.examples or context.recipe else SUMMARIZER
