@@ -61,24 +61,31 @@ def cost_of(folder: Path, *arguments: str) -> Cost:
     return Cost(time.perf_counter() - started, peak)
 
 
-def costs_at(job: str, data: Path, folder: Path, count: int) -> dict[str, Cost]:
-    """The first run of each command counts too, since it may have to catch up with the log."""
+def costs_of_building(job: str, data: Path, folder: Path, count: int) -> dict[str, Cost]:
     write_rows(folder / "rows.jsonl", copies(write_job(job, data, folder), count))
     multidraft(folder, "spawn", "--detach")
     costs = {"batch": cost_of(folder, "batch", "rows.jsonl")}
     snapshots = json.loads(subprocess.check_output([COMMAND, "status", "--json"], cwd=folder))
     costs["Its largest process"] = Cost(0, max(peak_of(one["pid"]) for one in snapshots))
     multidraft(folder, "quit")
+    return costs
+
+
+def add_costs_of_commands(costs: dict[Path, dict[str, Cost]]) -> None:
+    """The homes take turns, since a machine's speed drifts.
+
+    A command's first run is given too, where it may have to catch up with the log.
+    """
     for name, arguments in COMMANDS.items():
-        runs = []
-        for _ in range(1 if name in SLOW else REPEATS):
-            runs.append(cost_of(folder, *arguments))
+        runs: dict[Path, list[Cost]] = {folder: [] for folder in costs}
+        for folder in [*costs] * (1 if name in SLOW else REPEATS):
+            runs[folder].append(cost_of(folder, *arguments))
             if "--no-wait" in arguments:
                 multidraft(folder, "quit")
-        costs[name] = Cost(*map(statistics.median, zip(*runs, strict=True)))
-        if name in ("review --next 10", "stats"):
-            costs[f"{name}, the first time"] = runs[0]
-    return costs
+        for folder, own in runs.items():
+            costs[folder][name] = Cost(*map(statistics.median, zip(*own, strict=True)))
+            if name in ("review --next 10", "stats"):
+                costs[folder][f"{name}, the first time"] = own[0]
 
 
 @click.group(help=__doc__)
@@ -94,7 +101,10 @@ def main() -> None:
 def sizes(data: Path, folder: Path, job: str, rows: int) -> None:
     """Each command's time and memory at two sizes. FOLDER must be new."""
     folder.mkdir(parents=True)
-    small, large = (costs_at(job, data, folder / str(n), n) for n in (rows // 10, rows))
+    homes = {folder / str(count): count for count in (rows // 10, rows)}
+    costs = {home: costs_of_building(job, data, home, count) for home, count in homes.items()}
+    add_costs_of_commands(costs)
+    small, large = costs.values()
     print(f"| Of {job} | Seconds | Ratio | MB | Ratio |\n" + "|---" * 5 + "|")
     for name, few in small.items():
         many = large[name]
