@@ -94,7 +94,7 @@ def test_a_row_that_is_sent_again_is_not_accepted_once_a_person_has_overruled_it
     run("feedback", "a", "5")
     again = http.post("/api/requests", json={"id": "a", "text": "4 4"}).json()
     assert not again["accepted"]
-    assert again["shortfall"] == "a person has marked it corrected. See /api/rows/a"
+    assert again["shortfall"] == "a person has marked it corrected"
 
 
 def test_the_feed_goes_on_from_its_cursor_even_if_the_index_is_lost(world, http, answer):

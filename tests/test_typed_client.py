@@ -142,6 +142,7 @@ def test_an_id_makes_one_row_of_paths_and_bytes_and_keeps_its_correction(world, 
         mind.feedback("a", dataclasses.replace(first.value, total=Decimal("21.50")))
         again = mind.ask(file=AGREED.encode(), id="a")
         assert (again.request, again.id, again.status) == (first.request, "a", "corrected")
+        assert not again.accepted  # its `answer` is still the wrong one
         assert again.value.total == again.fields["total"].value == 21.5
         assert mind.ask(AGREED, id="a", require="verified").request != first.request
         mind.ask("Birch\n3 March 2025\n1.00", id="a")

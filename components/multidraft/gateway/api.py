@@ -22,8 +22,7 @@ from multidraft.app.feedback import (
 from multidraft.app.inputs import Input
 from multidraft.app.listing import list_requests
 from multidraft.app.request_store import RequestStore
-from multidraft.app.rows.row import status_of
-from multidraft.app.submitter import OWN_ROWS
+from multidraft.app.results import result_for_a_program
 from multidraft.app.terms import Confidence, Terms
 from multidraft.app.users import SHARED_TOKEN
 from multidraft.base.errors import InputError
@@ -89,19 +88,7 @@ async def _result_within(service: Service, request_id: str, seconds: float) -> R
         async for story in updates:
             if story.waiting or time.monotonic() >= deadline:
                 break
-    return await sync_to_thread(_unless_overruled, service.store, story)
-
-
-def _unless_overruled(store: RequestStore, story: Story) -> Result:
-    """A caller that sends a row again gets its old result, which a person may have overruled."""
-    result = result_of(story)
-    if story.submitted.origin != OWN_ROWS or not result.accepted:
-        return result
-    status = status_of(True, story.decision.winning_key, feedback_in_force(store, story))
-    if status in ("accepted", "confirmed"):
-        return result
-    shortfall = f"a person has marked it {status}. See /api/rows/{result.id}"
-    return msgspec.structs.replace(result, accepted=False, shortfall=shortfall)
+    return await sync_to_thread(result_for_a_program, service.store, story)
 
 
 @post("/api/requests", summary="Submit a request.", responses=REFUSALS)

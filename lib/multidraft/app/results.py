@@ -2,10 +2,15 @@
 
 from collections import defaultdict
 
+from msgspec.structs import replace
+
+from multidraft.app.feedback import feedback_in_force
 from multidraft.app.request_store import RequestStore
+from multidraft.app.rows.row import status_of
+from multidraft.app.submitter import OWN_ROWS
 from multidraft.deciding.acceptance import verdict_of
 from multidraft.formats import records as r
-from multidraft.story.result import Result, state_of
+from multidraft.story.result import Result, result_of, state_of
 from multidraft.story.story import Story
 
 WHOLE_PLAN = "*"  # in a prediction's `unknown`, in place of a step's id
@@ -16,6 +21,17 @@ def verdict_on(store: RequestStore, story: Story) -> r.Verdict | None:
     if state_of(story) != "done":
         return None
     return verdict_of(story, store.topology_of(story))
+
+
+def result_for_a_program(store: RequestStore, story: Story) -> Result:
+    """A program that sends its row again gets the old result, which a person may have overruled."""
+    result = result_of(story)
+    if story.submitted.origin != OWN_ROWS or not result.accepted:
+        return result
+    status = status_of(True, story.decision.winning_key, feedback_in_force(store, story))
+    if status in ("accepted", "confirmed"):
+        return result
+    return replace(result, accepted=False, shortfall=f"a person has marked it {status}")
 
 
 def unmet_demand(store: RequestStore, story: Story) -> str | None:

@@ -8,9 +8,9 @@ from typing_extensions import TypeVar
 
 from multidraft.app.feedback import feedback_in_force
 from multidraft.app.request_store import RequestStore
+from multidraft.app.results import result_for_a_program
 from multidraft.app.rows.fields import Field, fields_in
 from multidraft.app.rows.row import JobRow, Status, status_of
-from multidraft.app.submitter import OWN_ROWS
 from multidraft.client.shape import Shape, Unfit
 from multidraft.formats import records as r
 from multidraft.story import result as plain
@@ -40,7 +40,7 @@ class Row(JobRow, Generic[T], frozen=True):
 
 
 def typed_result(store: RequestStore, story: Story, shape: Shape) -> Result[Any]:
-    result = plain.result_of(story)
+    result = result_for_a_program(store, story)
     if story.reply is None:
         return Result(**asdict(result))
     task = store.topology_of(story).task
@@ -52,12 +52,9 @@ def typed_result(store: RequestStore, story: Story, shape: Shape) -> Result[Any]
         value = None
         if result.accepted:
             keys |= {"accepted": False, "shortfall": f"it does not fit your schema: {unfit}"}
-    status = status_of(bool(keys["accepted"]), story.decision.winning_key, feedback)
-    if status in ("wrong", "dismissed") and story.submitted.origin == OWN_ROWS:
-        keys |= {"accepted": False, "shortfall": f"a person has marked it {status}"}
     return Result(
         **keys,
-        status=status,
+        status=status_of(bool(keys["accepted"]), story.decision.winning_key, feedback),
         value=value,
         fields=fields_in(story, result, task, feedback),
     )
