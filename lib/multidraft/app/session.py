@@ -53,9 +53,8 @@ class Session(RunningJob):
             self.attachment.close()
 
     def _deliver_if_possible(self) -> None:
-        from multidraft.app.delivery.waiting import (
-            wait_for_deliveries,
-        )  # most jobs' clients spare it
+        # Imported here for start-up time: most topologies deliver nothing.
+        from multidraft.app.delivery.waiting import wait_for_deliveries
 
         try:
             report = wait_for_deliveries(self)

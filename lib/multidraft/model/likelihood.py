@@ -142,10 +142,10 @@ def _unreported(
     """
     still_open = [choice for choice in choices if _fits(place.written.lstrip(), choice)]
     missing = [one for one in still_open if not any(_fits(start, one) for start in reported)]
-    logprobs = {**place.token.alternatives, place.token.text: place.token.logprob}.values()
-    chance_left = 1 - sum(map(math.exp, logprobs))
     if not missing:
         return []
+    logprobs = {**place.token.alternatives, place.token.text: place.token.logprob}.values()
+    chance_left = 1 - sum(map(math.exp, logprobs))
     ceiling = min(*logprobs, math.log(max(chance_left, ROUNDING) / len(missing)))
     return [(choice, ceiling) for choice in missing]
 

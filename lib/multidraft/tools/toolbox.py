@@ -15,10 +15,10 @@ from multidraft.tools.settings import Settings, settings_of, tool_tables, unknow
 from multidraft.tools.tool import Prepared, Tool
 from multidraft.tools.workspace import Workspace
 from multidraft.topology import Topology, spec
+from multidraft.topology.delivery import files_of
 
 if TYPE_CHECKING:
     from multidraft.tools.servers import Server
-from multidraft.topology.delivery import files_of
 
 
 class Toolbox:

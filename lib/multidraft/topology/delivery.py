@@ -39,7 +39,6 @@ def plan_for(deliver: Deliver, event: Event) -> Plan | None:
     """The main plan does for the later events only if it can tell them from the first."""
     if event in deliver.loaded:
         return Plan.from_dict(deliver.loaded[event])
-    main = deliver.loaded["settled"]
-    plan = Plan.from_dict(main)
+    plan = Plan.from_dict(deliver.loaded["settled"])
     paths = list(references.paths([[step.args, step.for_each] for step in plan.steps]))
     return plan if [ROW] in paths or [ROW, "event"] in paths else None

@@ -38,8 +38,10 @@ def check_plans(topology: Topology, toolbox: Toolbox) -> None:
 
 
 def warnings(topology: Topology) -> Iterator[str]:
-    for event in ("corrected", "withdrawn") if topology.deliver else ():
-        if topology.deliver and plan_for(topology.deliver, event) is None:
+    if topology.deliver is None:
+        return
+    for event in ("corrected", "withdrawn"):
+        if plan_for(topology.deliver, event) is None:
             yield (
                 f"a row that is {event} after its delivery will be left to the operator. "
                 f"Use ${{row.event}} in the plan, or name another with [deliver] {event}."
