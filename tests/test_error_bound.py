@@ -245,7 +245,7 @@ def test_an_export_that_is_fed_back_confirms_no_untouched_row(world):
 
 def test_a_large_outdated_pile_is_tried_by_a_sample_and_audited_whole(world, monkeypatch):
     monkeypatch.setattr("multidraft.app.reviewing.prospects.LARGE_PILE", 50)
-    monkeypatch.setattr("multidraft.app.forecasting.SAMPLE", 20)
+    monkeypatch.setattr("multidraft.app.reviewing.prospects.SAMPLE", 20)
     run("init", "--labels", ",".join(TOPICS), "--no-model", "--max-error", "0.2")
     rows = messages(150)
     batch(rows)  # with nothing learned, so that every row is outdated by what is taught next

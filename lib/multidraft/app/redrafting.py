@@ -47,7 +47,7 @@ class Redrafter:
         """A new request for the row of each one, if that still waits. Returns the new ones."""
         if not requests:
             return []
-        waiting = set(self._store.rows().waiting(self._topology.name))
+        waiting = self._store.rows().waiting_among(requests)
         wanted = [request for request in requests if request in waiting]
         submitted: list[str] = []
         for start in range(0, len(wanted), PAGE):

@@ -88,13 +88,13 @@ class AuditState:
         return tuple(answer.request for answer in self._chosen)
 
 
-def freezing(pile: Pile, row_ids: set[int], max_error: float, assurance: float) -> list[Entry]:
+def freezing(pile: Pile, row_ids: Sequence[int], max_error: float, assurance: float) -> list[Entry]:
     """Begin an audit of those of the rows that wait, and that an audit can accept."""
-    answers = [answer for answer in pile.waiting() if answer.auditable and answer.row_id in row_ids]
-    if not answers or pile.open_audit():
+    request_of = {one.row_id: one.request for one in pile.waiting_among(row_ids) if one.auditable}
+    if not request_of or pile.open_audit():
         return []
-    attempt = pile.attempts_on(answers)
-    requests = tuple(answer.request for answer in answers)
+    attempt = pile.attempts_on(list(request_of))
+    requests = tuple(request_of.values())
     risk = risk_of_attempt(assurance, attempt)
     return [Entry(r.INPUT, r.Frozen(pile.job, requests, max_error, assurance, attempt, risk))]
 

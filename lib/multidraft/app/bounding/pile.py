@@ -1,12 +1,14 @@
 """One job's waiting rows, audits and spot checks, as the row index has them."""
 
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from multidraft.app.rows.index import IS_HELD, RowIndex
+from multidraft.app.rows.index import WAITS, RowIndex
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.formats import records as r
+from multidraft.log.base import PAGE
 from multidraft.story.projection import as_json
 
 # What stands in for a learned score. It only orders rows: labels soon correct its scale.
@@ -107,24 +109,29 @@ class Pile:
         self.index = index
         self.job = job
 
-    def waiting(self) -> list[Answer]:
+    def waiting(self) -> Iterator[Answer]:
         """The rows with no label that are neither accepted nor held for a check, oldest first.
 
         Only these may be drafted again.
         """
-        where = f"status = 'to review' AND reviewable AND NOT {IS_HELD}"
-        return self._answers(f"{_CURRENT} AND {where} ORDER BY rows.position")
+        sql = "SELECT id FROM rows WHERE status = 'to review' AND job = ? AND reviewable = 1"
+        found = self.index.tables.select(f"{sql} ORDER BY position", self.job)
+        return self.waiting_among([row_id for (row_id,) in found])
+
+    def waiting_among(self, row_ids: Sequence[int]) -> Iterator[Answer]:
+        return self._in_pages(row_ids, WAITS)
+
+    def not_waiting_among(self, row_ids: Sequence[int]) -> Iterator[Answer]:
+        return self._in_pages(row_ids, f"NOT ({WAITS})")
 
     def arrivals(self, after: int) -> list[Answer]:
         """The waiting rows that came after a position, and that no audit has had a say on."""
-        where = f"""status = 'to review' AND reviewable AND rows.position > ?2
-            AND reassessed IS NULL AND NOT {IS_HELD}"""
+        where = f"{WAITS} AND rows.position > ?2 AND reassessed IS NULL"
         return self._answers(f"{_CURRENT} AND {where} ORDER BY rows.position", after)
 
-    def of_rows(self, row_ids: list[int]) -> list[Answer]:
-        """The answers that these rows have now, oldest first."""
-        where = "rows.id IN (SELECT value FROM json_each(?2))"
-        return self._answers(f"{_CURRENT} AND {where} ORDER BY rows.position", as_json(row_ids))
+    def of_rows(self, row_ids: Sequence[int]) -> Iterator[Answer]:
+        """The answers that these rows have now."""
+        return self._in_pages(row_ids, "TRUE")
 
     def accepted_by(self, audit: str) -> list[Answer]:
         """The unseen rows that rest on an audit: its own, and those that were carried over."""
@@ -191,15 +198,14 @@ class Pile:
     def open_audit(self) -> AuditEntry | None:
         return next((audit for audit in self.audits() if audit.state == "open"), None)
 
-    def attempts_on(self, answers: list[Answer]) -> int:
+    def attempts_on(self, row_ids: Sequence[int]) -> int:
         """How many audits in a row have come to nothing, for any of these rows."""
         sql = """SELECT coalesce(max(attempt) + 1, 0) FROM audits
             WHERE job = ? AND state = 'withdrawn' AND EXISTS (
                 SELECT 1 FROM frozen JOIN requests ON requests.id = frozen.request
                 WHERE frozen.audit = audits.id AND row IN (SELECT value FROM json_each(?))
             )"""
-        row_ids = as_json([answer.row_id for answer in answers])
-        return int(self.index.tables.select(sql, self.job, row_ids)[0][0])
+        return int(self.index.tables.select(sql, self.job, as_json(row_ids))[0][0])
 
     def audits_judged_again(self) -> set[str]:
         """The certified audits on whose rows a person has given feedback since."""
@@ -230,6 +236,14 @@ class Pile:
         """How many rows are being drafted, or are queued for that."""
         sql = f"SELECT count(*) {_CURRENT} AND status = 'unfinished' AND state IN (?2, ?3)"
         return int(self.index.tables.select(sql, self.job, "queued", "running")[0][0])
+
+    def _in_pages(self, row_ids: Sequence[int], condition: str) -> Iterator[Answer]:
+        """In the order of `row_ids`."""
+        clauses = f"""FROM (SELECT key AS place, value FROM json_each(?2)) wanted
+            CROSS JOIN rows ON rows.id = wanted.value JOIN requests ON requests.id = rows.request
+            WHERE rows.job = ?1 AND {condition} ORDER BY place"""
+        for start in range(0, len(row_ids), PAGE):
+            yield from self._answers(clauses, as_json(row_ids[start : start + PAGE]))
 
     def _answers(self, clauses: str, *parameters: object) -> list[Answer]:
         """In `clauses`, ?1 is the job."""

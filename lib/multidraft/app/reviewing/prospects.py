@@ -1,89 +1,106 @@
 """What unseen rows would come to with all that the job has learned by now."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import heapq
+import sys
+from collections.abc import Iterable, Sequence
 
-from multidraft.app.bounding.pile import SCORE_OF_OUTCOME, Answer
-from multidraft.app.forecasting import LARGE_PILE, Forecaster, Outlook, sample_of
+from msgspec import Struct
+from msgspec.structs import replace
+
+from multidraft.app.bounding.pile import SCORE_OF_OUTCOME, Answer, Pile
+from multidraft.app.forecasting import LARGE_PILE, SAMPLE, Forecaster, Outlook
 from multidraft.app.request_store import RequestStore
+from multidraft.base.values import digest
 from multidraft.deciding.acceptance import AcceptanceRule
 from multidraft.formats import records as r
 from multidraft.learning.versions import Versions
 from multidraft.topology import Topology
 
 NEAR = 0.8  # a version with this share of the newest one's examples
+LOT_DIGITS = 15
 
 
-@dataclass(frozen=True)
-class Prospect:
-    answer: Answer  # as it is on record
+class Prospect(Struct, frozen=True, gc=False):
+    """There is one for every row that waits, so it holds no text of its own."""
+
+    row_id: int
     score: float
     auditable: bool  # else a person must see it, whatever an audit shows
-    outlook: Outlook | None = None
+    lot: int  # its place in an order that looks random
+    version: str | None  # as `Answer.version`
+    stale: tuple[str, Outlook] | None = None  # its request, if that is of an earlier version
     stands_for: int = 1  # so many rows, if it is one of a sample
 
-    @property
-    def is_stale(self) -> bool:
-        return self.outlook is not None and self.outlook.stale
+
+def on_record(answer: Answer) -> Prospect:
+    lot = int(digest(answer.name, LOT_DIGITS), 16)
+    version = answer.version and sys.intern(answer.version)
+    return Prospect(answer.row_id, answer.score, bool(answer.auditable), lot, version)
+
+
+def stale_outlooks(prospects: Iterable[Prospect]) -> dict[str, Outlook]:
+    """By the requests that would have to be drafted again."""
+    return dict(one.stale for one in prospects if one.stale)
 
 
 def prospects_of(
-    store: RequestStore, topology: Topology, answers: Sequence[Answer]
+    store: RequestStore, topology: Topology, answers: Iterable[Answer], may_sample: bool = False
 ) -> list[Prospect]:
-    outlooks = {}
-    if outdated := _outdated(Versions(store.log, topology), answers):
-        outlooks = Forecaster(store, topology).outlooks(outdated)
-    return [_prospect(answer, outlooks.get(answer.request)) for answer in answers]
-
-
-def sampled_prospects(
-    store: RequestStore, topology: Topology, answers: Sequence[Answer]
-) -> list[Prospect]:
-    """As `prospects_of`. Of a large pile of outdated rows, only a sample by lot is there."""
-    outdated = set(_outdated(Versions(store.log, topology), answers))
-    if len(outdated) <= LARGE_PILE:
-        return prospects_of(store, topology, answers)
-    outlooks = Forecaster(store, topology).outlooks(sample_of(outdated))
-    share = round(len(outdated) / len(outlooks))
+    """With `may_sample`, a large pile of outdated rows is there only as a sample by lot."""
+    prospects = [on_record(answer) for answer in answers]
+    old_versions = _outdated_versions(Versions(store.log, topology), prospects)
+    outdated = [one for one in prospects if one.version in old_versions]
+    if not may_sample or len(outdated) <= LARGE_PILE:
+        forecasts = _forecasts(store, topology, outdated)
+        return [forecasts.get(one.row_id, one) for one in prospects]
+    sample = heapq.nsmallest(SAMPLE, outdated, key=lambda one: one.lot)
+    forecasts = _forecasts(store, topology, sample)
+    share = round(len(outdated) / len(sample))
     return [
-        replace(_prospect(answer, outlooks[answer.request]), stands_for=share)
-        if answer.request in outlooks
-        else on_record(answer)
-        for answer in answers
-        if answer.request in outlooks or answer.request not in outdated
+        replace(forecasts[one.row_id], stands_for=share) if one.row_id in forecasts else one
+        for one in prospects
+        if one.row_id in forecasts or one.version not in old_versions
     ]
 
 
-def _outdated(versions: Versions, answers: Sequence[Answer]) -> list[str]:
-    """The requests that are worth a forecast.
+def _outdated_versions(versions: Versions, prospects: Sequence[Prospect]) -> set[str | None]:
+    """Those whose answers are worth a forecast.
 
     In a large pile that takes minutes, and so does drafting it again. A few more examples are not
     worth it: an audit is about the answers on record, whichever version gave them.
     """
     latest = versions.latest()
     if latest is None:
-        return []
+        return set()
     newest = latest.record
 
     def will_do(then: r.Learned | None) -> bool:
         if then is None or then.basis != newest.basis:
             return False
         is_near = NEAR * newest.examples <= then.examples < newest.examples
-        return then.name == newest.name or (is_near and len(answers) > LARGE_PILE)
+        return then.name == newest.name or (is_near and len(prospects) > LARGE_PILE)
 
-    good = {row for row in {answer.version for answer in answers} if will_do(versions.at(row))}
-    return [answer.request for answer in answers if answer.version not in good]
-
-
-def on_record(answer: Answer) -> Prospect:
-    return Prospect(answer, answer.score, bool(answer.auditable))
+    return {row for row in {one.version for one in prospects} if not will_do(versions.at(row))}
 
 
-def _prospect(answer: Answer, outlook: Outlook | None) -> Prospect:
-    if outlook is None or not outlook.stale or outlook.decision is None:
+def _forecasts(
+    store: RequestStore, topology: Topology, outdated: Sequence[Prospect]
+) -> dict[int, Prospect]:
+    """By the rows' ids."""
+    if not outdated:
+        return {}
+    row_ids = [one.row_id for one in outdated]
+    answers = list(Pile(store.rows(), topology.name).of_rows(row_ids))
+    outlooks = Forecaster(store, topology).outlooks([answer.request for answer in answers])
+    return {answer.row_id: _foreseen(answer, outlooks[answer.request]) for answer in answers}
+
+
+def _foreseen(answer: Answer, outlook: Outlook) -> Prospect:
+    if not outlook.stale or outlook.decision is None:
         return on_record(answer)
     decision = outlook.decision
     rule = AcceptanceRule(answer.asked_outcome or "disputed", answer.required_confidence)
     bar = rule.bar_to_audit(decision.outcome, decision.confidence, decision.doubts)
     score = SCORE_OF_OUTCOME[decision.outcome] if decision.score is None else decision.score
-    return Prospect(answer, score, bar is None, outlook)
+    stale = (answer.request, outlook)
+    return replace(on_record(answer), score=score, auditable=bar is None, stale=stale)

@@ -186,7 +186,7 @@ class _Estimator:
         return awaited + checks if checks < audit.left else None
 
     def _risk(self, prospects: Sequence[Prospect]) -> float:
-        attempts = self._pile.attempts_on([one.answer for one in prospects])
+        attempts = self._pile.attempts_on([one.row_id for one in prospects])
         return risk_of_attempt(self._topology.accept.assurance, attempts)
 
     def _of_a_new_audit(self, prospects: Sequence[Prospect], max_error: float) -> Forecast:

@@ -1,7 +1,8 @@
 """A review that waits for learning and drafting, and ends when nothing more is needed."""
 
 import time
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from multidraft.app import learning
@@ -11,7 +12,7 @@ from multidraft.app.bounding.settling import settle
 from multidraft.app.bounding.verdicts import record
 from multidraft.app.redrafting import Redrafter
 from multidraft.app.reviewing.choosing import least_sure, most_instructive
-from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of, sampled_prospects
+from multidraft.app.reviewing.prospects import Prospect, on_record, prospects_of, stale_outlooks
 from multidraft.app.rows.review import SPOT_CHECKS, ReviewItem, rows_to_review
 from multidraft.app.rows.row import NO_DEMANDS, UNSEEN, Demands, JobRow
 from multidraft.app.running_job import DECISION_TOPICS, RESTS, RunningJob
@@ -98,30 +99,28 @@ class Review:
         pile = self._pile()
         under_way = pile.count_under_way()
         row_ids = rows_to_review(pile.index, self._job, self._spot_checks, self._demands)
-        answers = self._unskipped(pile.of_rows(row_ids))
-        waiting = set(pile.index.waiting(self._job))
-        doubtful = [answer for answer in answers if answer.request in waiting]
-        prospects = sampled_prospects(self._store, self._topology, doubtful)
-        outlooks = {one.answer.request: one.outlook for one in prospects if one.outlook}
+        prospects = self._prospects(pile.waiting_among(row_ids), may_sample=True)
+        outlooks = stale_outlooks(prospects)
         if due := Redrafter(self._store, self._topology).due(outlooks, self.examples):
             learning.redraft(self._session, due, ahead=True)
             return None
         if under_way and len(prospects) < min(count, WORTH_WAITING_FOR):
             self._wait_for_rows(under_way, count)
             return None
-        accepted = [on_record(answer) for answer in answers if answer.request not in waiting]
         chosen = self._instructive(pile, prospects, count)
-        return _Choice(chosen if under_way else [*chosen, *accepted][:count])
+        if not under_way:
+            chosen += self._first(pile.not_waiting_among(row_ids), count - len(chosen))
+        return _Choice(chosen)
 
     def _under_the_bound(self, max_error: float, count: int) -> _Choice | None:
         under_way = self._pile().count_under_way()  # first, so that no row ends unnoticed
         settle(self._store, self._job, self._topology.accept)
         pile = self._pile()
-        if checks := self._unskipped([check for check in pile.spot_checks() if check.is_unseen]):
-            return _Choice([on_record(check) for check in checks[:count]], "spot check")
+        if checks := self._first([one for one in pile.spot_checks() if one.is_unseen], count):
+            return _Choice(checks, "spot check")
         if audit := pile.open_audit():
             return self._in_audit(pile, audit, max_error, count)
-        prospects = sampled_prospects(self._store, self._topology, self._unskipped(pile.waiting()))
+        prospects = self._prospects(pile.waiting(), may_sample=True)
         if under_way:
             return self._while_drafting(pile, prospects, UNSURE * max_error, count, under_way)
         return self._before_audit(pile, prospects, max_error, count)
@@ -148,7 +147,7 @@ class Review:
         auditable = [one for one in prospects if one.auditable]
         barred = [one for one in prospects if not one.auditable]
         assurance = self._topology.accept.assurance
-        risk = risk_of_attempt(assurance, pile.attempts_on([one.answer for one in auditable]))
+        risk = risk_of_attempt(assurance, pile.attempts_on([one.row_id for one in auditable]))
         chances = chances_in(pile, [one.score for one in auditable for _ in range(one.stands_for)])
         plan = forecast_before_audit(chances, max_error, risk, self._learns)
         self.is_out_of_reach = bool(auditable) and not plan.unseen
@@ -159,10 +158,10 @@ class Review:
         if self._is_early:
             return _Choice([])
         if any(one.stands_for > 1 for one in prospects):  # an audit is of every row
-            everyone = prospects_of(self._store, self._topology, self._unskipped(pile.waiting()))
+            everyone = self._prospects(pile.waiting(), may_sample=False)
             return self._before_audit(pile, everyone, max_error, count)
-        learning.redraft(self._session, [one.answer.request for one in auditable if one.is_stale])
-        row_ids = {one.answer.row_id for one in auditable}
+        learning.redraft(self._session, list(stale_outlooks(auditable)))
+        row_ids = [one.row_id for one in auditable]
         record(self._store, self._job, lambda now: freezing(now, row_ids, max_error, assurance))
         return None
 
@@ -170,8 +169,8 @@ class Review:
         self, pile: Pile, entry: AuditEntry, max_error: float, count: int
     ) -> _Choice | None:
         audit = AuditState(pile, entry)
-        if awaited := self._unskipped(audit.awaited):
-            return _Choice([on_record(answer) for answer in awaited[:count]], "audit")
+        if awaited := self._first(audit.awaited, count):
+            return _Choice(awaited, "audit")
         offered = [on_record(answer) for answer in self._unskipped(audit.unseen)]
         if not offered:
             return _Choice([])
@@ -203,15 +202,14 @@ class Review:
 
     def _items(self, choice: _Choice) -> list[ReviewItem]:
         """With the newest answers, on record, so that a reviewer's "right" is about those."""
-        stale = [one.answer.request for one in choice.rows if one.is_stale]
-        learning.redraft(self._session, stale, ahead=True)
+        learning.redraft(self._session, list(stale_outlooks(choice.rows)), ahead=True)
         index = self._store.rows()
         items = []
         for prospect in choice.rows:
-            (row,) = index.with_ids([prospect.answer.row_id], self._demands)
+            (row,) = index.with_ids([prospect.row_id], self._demands)
             if row.status in UNSEEN:
                 why = choice.why or _why(row)
-                items.append(ReviewItem(prospect.answer.row_id, row, row.request or "", why))
+                items.append(ReviewItem(prospect.row_id, row, row.request or "", why))
         return items
 
     def _wait_for_rows(self, under_way: int, count: int) -> None:
@@ -232,8 +230,14 @@ class Review:
             if ticket.stage == Stage.PAUSED and decision and decision.paused:
                 raise ModelUnavailable(f"the rows that are queued are paused: {decision.reason}")
 
-    def _unskipped(self, answers: Sequence[Answer]) -> list[Answer]:
-        return [answer for answer in answers if answer.row_id not in self._skipped]
+    def _prospects(self, answers: Iterable[Answer], may_sample: bool) -> list[Prospect]:
+        return prospects_of(self._store, self._topology, self._unskipped(answers), may_sample)
+
+    def _first(self, answers: Iterable[Answer], count: int) -> list[Prospect]:
+        return [on_record(answer) for answer in islice(self._unskipped(answers), count)]
+
+    def _unskipped(self, answers: Iterable[Answer]) -> Iterator[Answer]:
+        return (answer for answer in answers if answer.row_id not in self._skipped)
 
     def _pile(self) -> Pile:
         return Pile(self._store.rows(), self._job)

@@ -37,10 +37,11 @@ ACCEPTED_UNDER_DEMANDS = """(
     FROM requests WHERE requests.id = rows.request AND requests.accepted IS NOT NULL
 )"""
 # Whether an audit or a spot check needs the answer of this request to stay as it is.
-IS_HELD = """(grounds IS 'spot check' OR EXISTS (
+_IS_HELD = """(grounds IS 'spot check' OR EXISTS (
     SELECT 1 FROM frozen JOIN audits ON audits.id = frozen.audit
     WHERE frozen.request = requests.id AND state = 'open'
 ))"""
+WAITS = f"status = 'to review' AND reviewable AND NOT {_IS_HELD}"
 _STATUS = f"""CASE
     WHEN ?1 IS NULL AND ?2 IS NULL OR status NOT IN ('accepted', 'to review') THEN status
     WHEN {ACCEPTED_UNDER_DEMANDS} THEN 'accepted'
@@ -193,6 +194,11 @@ class RowIndex:
         sql = "SELECT id, status FROM rows WHERE id IN (SELECT value FROM json_each(?))"
         return dict(self.tables.select(sql, as_json(row_ids)))
 
+    def texts(self, row_ids: Sequence[int]) -> dict[int, str]:
+        sql = """SELECT rows.id, text FROM rows JOIN requests ON requests.id = rows.request
+            WHERE rows.id IN (SELECT value FROM json_each(?))"""
+        return dict(self.tables.select(sql, as_json(row_ids)))
+
     def reading_errors(self, row_ids: Sequence[int]) -> dict[int, str]:
         """For those of the rows that wait with no text, why none could be read."""
         sql = """SELECT rows.id, coalesce(unreadable, error)
@@ -233,10 +239,16 @@ class RowIndex:
         `unless_by` leaves out those that were decided with this version of what was learned.
         """
         sql = f"""SELECT request FROM rows JOIN requests ON requests.id = rows.request
-            WHERE status = 'to review' AND rows.job = ? AND reviewable AND NOT {IS_HELD}
-                AND (?2 IS NULL OR learned IS NOT ?2)
+            WHERE rows.job = ? AND {WAITS} AND (?2 IS NULL OR learned IS NOT ?2)
             ORDER BY rows.position"""
         return [request for (request,) in self.tables.select(sql, job, unless_by)]
+
+    def waiting_among(self, requests: Sequence[str]) -> set[str]:
+        """Those of them that `waiting` has."""
+        sql = f"""SELECT requests.id FROM requests CROSS JOIN rows ON rows.id = requests.row
+            WHERE requests.id IN (SELECT value FROM json_each(?))
+                AND rows.request = requests.id AND {WAITS}"""
+        return {request for (request,) in self.tables.select(sql, as_json(requests))}
 
     def still_needed(self) -> set[str]:
         """The requests that a person may yet be asked about, in jobs with an error bound.
