@@ -158,7 +158,7 @@ def test_a_batch_does_not_gather_its_files_in_memory(world, scan, monkeypatch):
         placer = placing.Placer(store, topology, source, placing.BatchOptions())
         stored = []
         for item in source.items():
-            placer.place(item)
+            placer.place([item])
             stored.append(store.log.heads().get(r.INPUT, 0))
     assert stored == [0, 0, 3, 3, 3, 6, 6]
 

@@ -30,7 +30,7 @@ class AnswerColumns:
     @classmethod
     def of(
         cls,
-        table: tables.Table,
+        table: tables.AnyTable,
         schema: Schema | None,
         whole: str = EXPECTED,
         prefixes: Sequence[str] = ANY_PREFIX,
@@ -82,7 +82,7 @@ class AnswerColumns:
         return read_answer(text, schema)
 
 
-def _column_for(spellings: list[str], table: tables.Table) -> str | None:
+def _column_for(spellings: list[str], table: tables.AnyTable) -> str | None:
     """The first of the spellings that the table has."""
     for spelling in spellings:
         if tables.column(spelling) in table.names:

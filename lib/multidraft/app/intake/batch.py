@@ -46,9 +46,10 @@ class _Todo:
     def __bool__(self) -> bool:
         return self._left > 0
 
-    def take(self) -> Item:
-        self._left -= 1
-        return next(self._items)
+    def take(self, most: int) -> list[Item]:
+        taken = list(islice(self._items, most))
+        self._left -= len(taken)
+        return taken
 
 
 class Batch:
@@ -88,11 +89,10 @@ class Batch:
 
     def queue(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
         """Each row once it is queued. Only one that had finished before has its story."""
-        return self._noting_the_unreadable(self._place_all(items))
+        return self._noting_the_unreadable(self._place_all(_Todo(items)))
 
-    def _place_all(self, items: Sequence[Item]) -> Iterator[Handled]:
-        todo = iter(items)
-        while placed := [self._placer.place(item) for item in islice(todo, MOST_AHEAD)]:
+    def _place_all(self, todo: _Todo) -> Iterator[Handled]:
+        while placed := self._placer.place(todo.take(MOST_AHEAD)):
             self._placer.submit_new()
             for handled in placed:
                 if handled.story:
@@ -128,25 +128,24 @@ class Batch:
             self._fill(todo)
             while self._held and self._held[0].request not in self._unfinished:
                 yield self._held.popleft()
-            has_room = len(self._unfinished) < self._room() and len(self._held) < MOST_HELD
-            if not (todo and has_room):
+            if not (todo and self._room()):
                 return
 
     def _room(self) -> int:
-        """How many rows may be unfinished. In scoring, labels must keep pace with decisions."""
-        return self._least_rounds if self._options.scoring else self._pace.room
+        """How many more rows may be placed. In scoring, labels must keep pace with decisions."""
+        most_unfinished = self._least_rounds if self._options.scoring else self._pace.room
+        return max(0, min(most_unfinished - len(self._unfinished), MOST_HELD - len(self._held)))
 
     def _fill(self, todo: _Todo) -> None:
         self._let_labels_be_learned()
-        room = self._room()
-        while todo and len(self._unfinished) < room and len(self._held) < MOST_HELD:
-            handled = self._placer.place(todo.take())
-            self._held.append(handled)
-            if handled.story:
-                self._finish(handled, handled.story)
-            elif handled.request and not handled.resumed:
-                self._unfinished[handled.request] = handled
-            if not self._unfinished:  # nothing is before it, so it need not be held
+        while todo and (room := self._room()):
+            for handled in self._placer.place(todo.take(room)):
+                self._held.append(handled)
+                if handled.story:
+                    self._finish(handled, handled.story)
+                elif handled.request and not handled.resumed:
+                    self._unfinished[handled.request] = handled
+            if not self._unfinished:  # nothing is before them, so they need not be held
                 break
         self._placer.submit_new()
 

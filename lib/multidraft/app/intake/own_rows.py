@@ -32,8 +32,8 @@ def take_rows(store: RequestStore, topology: Topology, items: Sequence[Item]) ->
         raise InputError(f"there are over {backlog:,} rows. Split them, or raise [limits] backlog.")
     if store.log.holds_over(backlog - len(items)):
         raise Backlog(f"over {backlog:,} rows would be waiting. Send these later.")
-    placer = Placer(store, topology, Place(OWN_ROWS), BatchOptions(retry_failed=True))
-    placed = map(placer.place, items)
+    placer = Placer(store, topology, Place(OWN_ROWS), BatchOptions(retry_failed=True, briefly=True))
+    placed = placer.place(items)
     taken = [Taken(handled.item.id, handled.request, handled.problem) for handled in placed]
     placer.submit_new()
     return taken

@@ -1,9 +1,11 @@
 """Giving each row of a batch its request: one from an earlier run, or a new one."""
 
-import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
+
+import msgspec
 
 from multidraft.app.inputs import Input
 from multidraft.app.intake.handled import Handled
@@ -41,7 +43,7 @@ class Place(NamedTuple):
 
 
 class Placer:
-    """Places rows one at a time, and submits the new requests together."""
+    """Looks rows up together, reads them one at a time, and submits the new ones together."""
 
     def __init__(
         self, store: RequestStore, topology: Topology, source: Place, options: BatchOptions
@@ -60,18 +62,28 @@ class Placer:
         self._unsubmitted_bytes = 0
         self._changed_columns: list[Entry] = []
 
-    def place(self, item: Item) -> Handled:
-        """The row with its request. If that had finished before, it has its story too."""
+    def place(self, items: Sequence[Item]) -> list[Handled]:
+        """Each row with its request. If that had finished before, it has its story too."""
+        names = [item.id for item in items]
+        lasts = self._index.last_requests(self._job, self._source.origin, names)
+        needed = [last.request for last in lasts.values() if self._needs_story(last)]
+        earlier = stories(self._store.log, needed)
+        return [self._place(item, lasts.get(item.id), earlier) for item in items]
+
+    def _needs_story(self, last: LastRequest) -> bool:
+        return not (self._may_skip_stories and last.status and last.declared)
+
+    def _place(self, item: Item, last: LastRequest | None, earlier: dict[str, Story]) -> Handled:
         try:
             submitted = self._submitted(item, item.load())
         except InputError as error:
             return Handled(item, problem=f"{item.place}: {error}")
         content = submitted.content
-        last = self._index.last_request(self._job, self._source.origin, item.id)
         if last and last.content == content:
-            resumed = self._resume(item, last)
+            story = earlier.get(last.request)
+            resumed = self._resume(item, last, story) if story else self._as_indexed(item, last)
             if resumed:
-                if submitted.columns != json.loads(last.columns) and not self._options.taught:
+                if submitted.columns != msgspec.json.decode(last.columns) and not self._options.taught:
                     changed = r.ColumnsChanged(submitted.columns)
                     self._changed_columns.append(Entry(r.INPUT, changed, last.request))
                 return resumed
@@ -112,18 +124,19 @@ class Placer:
             columns={} if self._options.taught else item.columns or {},
         )
 
-    def _resume(self, item: Item, last: LastRequest) -> Handled | None:
+    def _as_indexed(self, item: Item, last: LastRequest) -> Handled:
+        assert last.status and last.declared
+        return Handled(
+            item,
+            last.request,
+            status=last.status,
+            row_id=last.row_id,
+            resumed=True,
+            outdated=self._digest_at(last.declared) != self._topology_digest,
+        )
+
+    def _resume(self, item: Item, last: LastRequest, story: Story) -> Handled | None:
         """None if the row is to be asked again."""
-        if self._may_skip_stories and last.status and last.declared:
-            return Handled(
-                item,
-                last.request,
-                status=last.status,
-                row_id=last.row_id,
-                resumed=True,
-                outdated=self._digest_at(last.declared) != self._topology_digest,
-            )
-        story = stories(self._store.log, [last.request])[last.request]
         if story.submitted.taught and not self._options.taught:
             return None
         if not story.finished:

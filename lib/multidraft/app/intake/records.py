@@ -1,7 +1,6 @@
 """The rows of a file of records: CSV, TSV, JSON Lines, a JSON list or a workbook."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -30,26 +29,22 @@ def read_records(path: Path, topology: Topology, columns: Columns) -> Spool[Item
     fix = "Rename the column with the inputs, or name it with --text-column."
     language = topology.task.conventions.language
     with tables.open_table(path, columns.text, {columns.id, EXPECTED}, fix, language) as table:
-        return _spooled(
-            table.lines, tables.Table([], table.names, table.is_json), topology, columns
-        )
+        return _spooled(table, topology, columns)
 
 
 def items_of(table: tables.Table, topology: Topology, columns: Columns) -> list[Item]:
     """One for each line. Its label is in `expected`, or in columns such as `expected.total`."""
-    return list(_spooled(table.lines, table, topology, columns))
+    return list(_spooled(table, topology, columns))
 
 
-def _spooled(
-    lines: Iterable[tables.Line], table: tables.Table, topology: Topology, columns: Columns
-) -> Spool[Item]:
+def _spooled(table: tables.AnyTable, topology: Topology, columns: Columns) -> Spool[Item]:
     """The table's names are looked at only once the lines have been read."""
     maker = cache(lambda: _ItemMaker(topology, columns, table))
     spool = Spool(lambda *parts: maker().item(*parts))
     id_column = tables.column(columns.id)
     text_column = tables.column(columns.text)
     repeats: Counter[str] = Counter()
-    for line in lines:
+    for line in table.lines:
         cell = line.cells.get(id_column)
         given_id = "" if cell is None else file_name(as_text(cell).strip())
         text = line.cells.get(text_column)
@@ -67,7 +62,7 @@ def _spooled(
 class _ItemMaker:
     """Turns the lines of one file into items."""
 
-    def __init__(self, topology: Topology, columns: Columns, table: tables.Table) -> None:
+    def __init__(self, topology: Topology, columns: Columns, table: tables.AnyTable) -> None:
         self.text_column = tables.column(columns.text)
         self.id_column = tables.column(columns.id)
         self._topology = topology
@@ -101,7 +96,8 @@ class _ItemMaker:
                     cells[name] = storable(line.cells[column])
                 except InputError:
                     cells[name] = file_name(as_text(line.cells[column]))
-        within(cells, "the rest of its line", self._topology.limits.input_bytes)
+        if cells:
+            within(cells, "the rest of its line", self._topology.limits.input_bytes)
         return cells
 
     def _text(self, line: tables.Line) -> str:

@@ -120,7 +120,7 @@ def _add_document(
         if row_id is None:
             break
     placer = Placer(store, topology, Place(UPLOADS), BatchOptions(retry_failed=True))
-    handled = placer.place(Item(name, name, lambda: given))
+    (handled,) = placer.place([Item(name, name, lambda: given)])
     placer.submit_new()
     if last and last.request == handled.request:
         return Uploaded(name, "known", row=row_id)
@@ -150,17 +150,15 @@ def _add_table(
         name for name in _numbered(path) if hashes.get(f"{UPLOADS}/{name}", file_hash) == file_hash
     )
     origin = Place(f"{UPLOADS}/{name}", file_hash)
-    placer = Placer(store, topology, origin, BatchOptions())
+    placer = Placer(store, topology, origin, BatchOptions(briefly=True))
     new = 0
     unreadable = UnreadableRows(store, job, origin.origin)
-    for number, item in enumerate(items, 1):
-        handled = placer.place(item)
-        unreadable.note(item.id, handled.problem, item.columns)
-        if not handled.problem and handled.row_id is None:
-            new += 1
-        if number % MOST_AHEAD == 0:
-            placer.submit_new()
-    placer.submit_new()
+    for start in range(0, len(items), MOST_AHEAD):
+        for handled in placer.place(items[start : start + MOST_AHEAD]):
+            unreadable.note(handled.item.id, handled.problem, handled.item.columns)
+            if not handled.problem and handled.row_id is None:
+                new += 1
+        placer.submit_new()
     unreadable.save()
     problem = None
     if unreadable.problems:

@@ -1,6 +1,5 @@
 """The columns of an exported table, and the lines that wait on disk until all of them are known."""
 
-import json
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -57,15 +56,15 @@ def _bare(name: str) -> str:
 class Spool:
     """Lines of cells, in a temporary file."""
 
-    def __init__(self, file: IO[str]) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
         self.count = 0
         self.is_ascii = True
         self.widths: Counter[str] = Counter()  # of each column, in its first lines
         self._file = file
 
     def add(self, cells: dict[str, Any]) -> None:
-        line = json.dumps(cells, ensure_ascii=False)
-        self._file.write(line + "\n")
+        line = msgspec.json.encode(cells)
+        self._file.write(line + b"\n")
         self.is_ascii = self.is_ascii and line.isascii()
         self.count += 1
         if self.count <= 100:
@@ -73,9 +72,9 @@ class Spool:
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         self._file.seek(0)
-        return map(json.loads, self._file)
+        return map(msgspec.json.decode, self._file)
 
 
 class Spools(ExitStack):
     def new(self) -> Spool:
-        return Spool(self.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")))
+        return Spool(self.enter_context(tempfile.TemporaryFile()))

@@ -1,10 +1,11 @@
 """Looking rows up. The index is derived from the log, so no question here scans the log."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
+
+import msgspec
 
 from multidraft.app.rows.row import (
     EVERY_ROW,
@@ -293,15 +294,20 @@ class RowIndex:
         return self.tables.correction(found[0][0], story.submitted.content) if found else None
 
     def last_request(self, job: str, origin: str, name: str) -> LastRequest | None:
-        sql = """SELECT requests.id, requests.content, at, rows.id, columns,
+        return self.last_requests(job, origin, [name]).get(name)
+
+    def last_requests(self, job: str, origin: str, names: Sequence[str]) -> dict[str, LastRequest]:
+        """By the rows' names. A row that has never been asked is left out."""
+        sql = """SELECT name, requests.id, requests.content, at, rows.id, columns,
                 CASE WHEN state = 'done' AND rows.request = requests.id AND NOT (pruned OR taught)
                     THEN status END,
                 declared
-            FROM rows JOIN requests ON requests.row = rows.id
-            WHERE rows.job = ? AND origin = ? AND name = ?
-            ORDER BY requests.position DESC LIMIT 1"""
-        found = self.tables.select(sql, job, origin, name)
-        return LastRequest(*found[0]) if found else None
+            FROM (SELECT value FROM json_each(?3)) wanted
+            CROSS JOIN rows ON rows.job = ?1 AND origin = ?2 AND name = wanted.value
+            CROSS JOIN requests
+                ON requests.position = (SELECT max(position) FROM requests WHERE row = rows.id)"""
+        found = self.tables.select(sql, job, origin, as_json(names))
+        return {columns[0]: LastRequest._make(columns[1:]) for columns in found}
 
     def inputs(self, job: str | None) -> list[KnownInput]:
         """The newest first."""
@@ -325,7 +331,7 @@ class RowIndex:
             WHERE unreadable IS NOT NULL AND job = ? AND origin = ? ORDER BY position"""
         found = self.tables.select(sql, job, origin)
         problems = {name: problem for name, problem, _ in found}
-        columns = {name: json.loads(cells) for name, _, cells in found if cells}
+        columns = {name: msgspec.json.decode(cells) for name, _, cells in found if cells}
         return r.Unreadable(job, origin, problems, columns)
 
     def _select(self, where: str, demands: Demands, *parameters: object) -> list[_Selected]:
@@ -339,11 +345,11 @@ class RowIndex:
             return JobRow(
                 selected.name,
                 selected.status,
-                answer=json.loads(selected.correction or "null"),
+                answer=msgspec.json.decode(selected.correction or "null"),
                 error=selected.unreadable,
                 origin=selected.origin,
                 reviewed_by=selected.reviewed_by,
-                columns=json.loads(selected.columns),
+                columns=msgspec.json.decode(selected.columns),
             )
         is_accepted = selected.status == "accepted"
         return JobRow(
@@ -362,16 +368,16 @@ class RowIndex:
             grounds=selected.grounds if is_accepted else None,
             audit=selected.audit if is_accepted else None,
             reviewed_by=selected.reviewed_by,
-            columns=json.loads(selected.columns),
+            columns=msgspec.json.decode(selected.columns),
         )
 
     def _answer(self, selected: _Selected, iso_dates: bool) -> Any:
         """The correction, or else the reply's answer with the types that the task asks for."""
-        answer = json.loads(selected.correction or selected.answer)
+        answer = msgspec.json.decode(selected.correction or selected.answer)
         if selected.declared is None:
             return answer
         task = self._declared.at(selected.declared).task
-        schema = json.loads(selected.own_schema) if selected.own_schema else task.schema
+        schema = msgspec.json.decode(selected.own_schema) if selected.own_schema else task.schema
         if selected.correction is None:
             answer = coerce(answer, schema or {}, task.conventions)
         return with_iso_dates(answer, schema, task.conventions) if iso_dates else answer

@@ -16,7 +16,7 @@ from typing import BinaryIO
 from multidraft.app.intake.tables.delimited import delimited_table
 from multidraft.app.intake.tables.header import Sought
 from multidraft.app.intake.tables.json_rows import json_table
-from multidraft.app.intake.tables.table import Line, OpenTable, Table, column
+from multidraft.app.intake.tables.table import AnyTable, Line, OpenTable, Table, column
 from multidraft.base.errors import InputError
 from multidraft.base.text import BLOCK_BYTES
 from multidraft.documents.file_types import plain_lines, type_of
@@ -25,6 +25,7 @@ from multidraft.formats import media
 __all__ = [
     "JSON_SUFFIXES",
     "STANDARD_INPUT",
+    "AnyTable",
     "Line",
     "Table",
     "column",

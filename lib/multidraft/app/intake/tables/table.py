@@ -33,6 +33,9 @@ class OpenTable:
         return Table(list(self.lines), self.names, self.is_json)
 
 
+AnyTable = Table | OpenTable
+
+
 def column(name: str) -> str:
     """A column's name in the form in which it is compared."""
     return trimmed(name).casefold()
