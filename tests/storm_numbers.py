@@ -6,7 +6,8 @@ from collections import Counter
 from multidraft.app import questions
 from multidraft.app.audit.offline import audit
 from multidraft.formats import records as r
-from multidraft.story.story import PROGRESS, every_story
+from multidraft.log import scan
+from multidraft.story.story import PROGRESS, stories
 from tests.plans import appending, lines, plan, tool
 from tests.world import drafter
 
@@ -107,7 +108,8 @@ class Numbers:
             if times > 1:
                 problems.append(f"the effect {line} happened {times} times")
         endings = Counter()
-        for story in every_story(log, kinds=PROGRESS):
+        for submission in scan(log, r.INPUT, kinds=[r.Submitted]):
+            (story,) = stories(log, [submission.request], PROGRESS).values()
             endings[ending_of(story)] += 1
             if problem := problem_with(story, effects):
                 problems.append(problem)

@@ -8,13 +8,15 @@ from openapi_spec_validator import validate
 from multidraft import InputError
 from multidraft.base import tokens
 from multidraft.gateway import waiters
-from multidraft.gateway.app import DATA_ROUTES, PUBLIC_ROUTES
+from multidraft.gateway.app import PUBLIC_ROUTES
 from multidraft.gateway.logins import Logins
+from multidraft.gateway.pages import ROUTES as PAGE_ROUTES
 from multidraft.gateway.pages import UPLOAD
 from tests.command_line import run
 from tests.serving import bearer, gateway_in_process
 from tests.world import drafter
 
+DATA_ROUTES = (*PUBLIC_ROUTES, *PAGE_ROUTES)
 NO_TOKEN = {"Authorization": ""}
 SETTINGS = """
 [[gateway]]
@@ -275,4 +277,11 @@ def test_feedback_on_an_undecided_request_is_refused(http):
 def test_beyond_loopback_any_address_is_served_but_no_foreign_name(world, host, status):
     world.topology(drafter("mine:say"), '[[gateway]]\nlisten = "0.0.0.0"')
     with gateway_in_process(world) as http:  # which opens no socket
+        assert http.get("/v1/models", headers={"Host": host}).status_code == status
+
+
+@pytest.mark.parametrize(("host", "status"), [("127.0.0.2:8750", 200), ("192.0.2.7:8750", 403)])
+def test_another_loopback_address_serves_only_loopback(world, host, status):
+    world.topology(drafter("mine:say"), '[[gateway]]\nlisten = "127.0.0.2"')
+    with gateway_in_process(world) as http:
         assert http.get("/v1/models", headers={"Host": host}).status_code == status

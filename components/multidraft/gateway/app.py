@@ -32,7 +32,6 @@ STATIC = Path(__file__).with_name("static")
 WITHOUT_FILES = (*api.ROUTES, *intake.ROUTES, *metrics.ROUTES)
 WITH_FILES = (*intake.WITH_FILES, *openai_api.ROUTES)
 PUBLIC_ROUTES = (*WITHOUT_FILES, *WITH_FILES)
-DATA_ROUTES = (*PUBLIC_ROUTES, *pages.ROUTES)
 ENVELOPE_BYTES = 100_000  # what a body may have beyond its input
 ESCAPED_GROWTH = 3  # JSON's \u escapes make text up to this many times longer
 BASE64_GROWTH = 4 / 3

@@ -1,6 +1,5 @@
 """Who may call: the checks of a call's Host, Origin and token."""
 
-import ipaddress
 import socket
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,6 +14,7 @@ from litestar.serialization import encode_json
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from multidraft.app.request_store import RequestStore
+from multidraft.base.addresses import is_an_address, is_loopback
 from multidraft.base.errors import InputError, choices
 from multidraft.formats import records as r
 from multidraft.gateway.logins import Caller
@@ -102,10 +102,10 @@ class BrowserGuard:
     def __init__(self, app: ASGIApp, instance: spec.Gateway) -> None:
         self._app = app
         self._proxied_hosts = {host.lower() for host in instance.hosts}
-        self._own_names = set(LOOPBACK)
-        self._serves_any_address = instance.listen not in LOOPBACK
+        self._own_names = {*LOOPBACK, instance.listen.lower()}
+        self._serves_any_address = not is_loopback(instance.listen)
         if self._serves_any_address:
-            self._own_names |= {instance.listen.lower(), socket.gethostname().lower(), *CONTAINERS}
+            self._own_names |= {socket.gethostname().lower(), *CONTAINERS}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -140,17 +140,9 @@ class BrowserGuard:
             return False
         if name in self._own_names or name in self._proxied_hosts:
             return True
-        return self._serves_any_address and _is_an_address(name or "")
+        # A page elsewhere can have its name lead here, but cannot have an address as its name.
+        return self._serves_any_address and is_an_address(name or "")
 
     def _allows_origin(self, origin: str, host: str) -> bool:
         url = urlsplit(origin.lower())
         return url.netloc == host or url.hostname in self._proxied_hosts
-
-
-def _is_an_address(name: str) -> bool:
-    """A page elsewhere can have its name lead here, but cannot have an address as its name."""
-    try:
-        ipaddress.ip_address(name)
-    except ValueError:
-        return False
-    return True

@@ -17,7 +17,7 @@ from multidraft.execution.step_set import items_of
 from multidraft.execution.stepping import advance_step
 from multidraft.formats import records as r
 from multidraft.formats.plan import conditions, references
-from multidraft.formats.plan.shape import ITEM, Step
+from multidraft.formats.plan.shape import Step
 from multidraft.imagination.assignment import Assignment
 from multidraft.imagination.changes import ChangeTracker
 from multidraft.imagination.relocation import Relocation
@@ -117,7 +117,7 @@ class Rehearsal:
         results = []
         for number, item in enumerate(items, 1):
             member = step.for_item(number)
-            self._values[f"{member.id}/{ITEM}"] = item
+            self._values[member.item_input] = item
             ending = self._run_step(member)
             if ending.state != "done":
                 return r.StepEnded(place, ending.state, f"item {number}: {ending.reason}")

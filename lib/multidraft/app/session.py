@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import ExitStack
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from multidraft.app.bounding.settling import settle
 from multidraft.app.learner_watch import LearnerStuck
@@ -13,17 +13,19 @@ from multidraft.base.errors import Error
 from multidraft.base.home import Home, StrPath
 from multidraft.runtime.attachment import Attachment
 
+if TYPE_CHECKING:
+    from multidraft.app.delivery.waiting import DeliveryReport
+
 logger = logging.getLogger(__name__)
 
 
 class Session(RunningJob):
     """Joins the topology that runs in a home, and starts it if none does."""
 
-    has_told_of_deliveries = False  # set by a command that says how they stand in its own words
-
     def __init__(
         self, home: Home, file: StrPath | None, model: str | None, user: str | None = None
     ) -> None:
+        self._has_waited_for_deliveries = False
         with ExitStack() as on_failure:
             self.attachment = Attachment(home, file, model)
             on_failure.callback(self.attachment.close)
@@ -52,16 +54,23 @@ class Session(RunningJob):
             self.store.close()
             self.attachment.close()
 
-    def _deliver_if_possible(self) -> None:
+    def finish_deliveries(self, retry: bool = False) -> "DeliveryReport":
+        """For a client that says how they stand in its own words, as the last thing it does."""
         # Imported here for start-up time: most topologies deliver nothing.
         from multidraft.app.delivery.waiting import wait_for_deliveries
 
+        self._has_waited_for_deliveries = True
+        return wait_for_deliveries(self, retry)
+
+    def _deliver_if_possible(self) -> None:
+        if self._has_waited_for_deliveries:
+            return
         try:
-            report = wait_for_deliveries(self)
+            report = self.finish_deliveries()
         except Error as error:
             logger.warning("rows may be undelivered: %s", error)
             return
-        if (report.failed or report.waiting) and not self.has_told_of_deliveries:
+        if report.failed or report.waiting:
             logger.warning("some rows are not delivered. See `multidraft deliver`.")
 
     def _learn_if_possible(self) -> None:

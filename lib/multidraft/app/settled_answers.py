@@ -45,6 +45,7 @@ def settled_answers(
         at_hand = _job_named(job, store)
         settle_verdicts(store, [at_hand])
         rows = Export(store, at_hand.topology.name, settled_only=True, iso_dates=True)
+        index = store.rows()
         spellings: dict[str, str] = {}
         found: list[Settled] = []
         for row in rows:
@@ -52,7 +53,7 @@ def settled_answers(
                 continue
             if folder and not Path(row.origin, row.id).is_relative_to(folder):
                 continue
-            content = store.find(row.request).submitted.content if row.request else None
+            content = index.content_of(row.request) if row.request else None
             file = file_of(row.origin, row.id, content, at_hand.topology, workspace)
             if folder and file is None:
                 continue

@@ -119,7 +119,7 @@ def batch_command(
         else:
             answer_all(run, items, results_on_screen)
         delivers = run.session.topology.deliver and not (no_wait or watch)
-        deliveries = delivery.finish_deliveries(run.session) if delivers else None
+        deliveries = run.session.finish_deliveries() if delivers else None
     show.say(_summary(run.tally) + _next_step(run.tally, demands))
     code = _exit_code(run.tally, demands)
     if deliveries:

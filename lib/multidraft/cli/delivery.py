@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from multidraft.app.delivery.waiting import DeliveryReport, wait_for_deliveries
+from multidraft.app.delivery.waiting import DeliveryReport
 from multidraft.app.processes import topology_for
 from multidraft.app.request_store import RequestStore
 from multidraft.app.session import Session
@@ -31,7 +31,7 @@ def deliver_command(
     if topology_for(home, topology_file, model).deliver is None:
         raise InputError('the topology delivers nothing. Add [deliver] with plan = "FILE.json".')
     with Session(home, topology_file, model) as session:
-        report = finish_deliveries(session, retry)
+        report = session.finish_deliveries(retry)
     if as_json:
         plain = msgspec.to_builtins(report)
         for failure in plain["failed"]:
@@ -40,11 +40,6 @@ def deliver_command(
     else:
         tell_of(report)
     sys.exit(exit_code_of(report))
-
-
-def finish_deliveries(session: Session, retry: bool = False) -> DeliveryReport:
-    session.has_told_of_deliveries = True
-    return wait_for_deliveries(session, retry)
 
 
 def tell_of(report: DeliveryReport) -> None:

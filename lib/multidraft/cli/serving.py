@@ -13,6 +13,7 @@ from multidraft.app.gateway_process import GatewayDidNotStart, GatewayProcess, l
 from multidraft.app.request_store import RequestStore
 from multidraft.app.session import Session
 from multidraft.base import tokens
+from multidraft.base.addresses import is_loopback
 from multidraft.base.home import Home
 from multidraft.cli import options, show
 from multidraft.runtime.attachment import Attachment
@@ -42,7 +43,7 @@ def serve_command(
         show.say(f'Serving "{attachment.topology.name}". Ctrl-C stops it. To log in, open:')
         show.say(f"  operator   {login_link(url, tokens.FULL, home)}")
         show.say(f"  read-only  {login_link(url, tokens.READ_ONLY, home)}")
-        if not gateway.listens_on.startswith(("127.", "localhost", "::1")):
+        if not is_loopback(gateway.listens_on):
             show.say(
                 "other machines can call it, and with no TLS its tokens can be read.", "warning"
             )

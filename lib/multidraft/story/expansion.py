@@ -8,7 +8,7 @@ from msgspec import structs
 
 from multidraft.formats import records as r
 from multidraft.formats.plan import references
-from multidraft.formats.plan.shape import ITEM, Plan, Step
+from multidraft.formats.plan.shape import Plan, Step
 from multidraft.log import Row
 from multidraft.story.plan_step import Membership, PlanStep
 
@@ -49,7 +49,7 @@ def of_set(whole: PlanStep, row: Row[r.Expanded]) -> Expansion:
     inputs = {}
     for number, item in enumerate(expanded.items, 1):
         step = written.for_item(number)
-        inputs[f"{step.id}/{ITEM}"] = item
+        inputs[step.item_input] = item
         binding = expanded.approved[number - 1] if expanded.approval else None
         member = Membership(written.id, tuple(whole.sources), expanded.approval, binding)
         members.append(replace(whole, step=step, scope=row.id, member=member))

@@ -1,6 +1,6 @@
 """One request's rows, joined. Rows may be added in any order, and more than once."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,8 +12,8 @@ from multidraft.formats import records as r
 from multidraft.formats.document import Document
 from multidraft.formats.extension_api import LoadFile, Request
 from multidraft.formats.plan.shape import Plan
-from multidraft.log import Log, Row, scan
-from multidraft.log.base import PAGE, Kinds
+from multidraft.log import Log, Row
+from multidraft.log.base import Kinds
 from multidraft.story.plan_state import PlanState
 from multidraft.story.round import KINDS as OF_A_ROUND
 from multidraft.story.round import Round
@@ -24,7 +24,7 @@ from multidraft.topology import Topology
 _CALLS = (r.CallBegan, r.CallEnded, r.Embedded, r.Consulted, r.Recalled)
 WITHOUT_CALLS = [kind for kind in r.KINDS.values() if kind not in _CALLS]
 # Enough to tell what state a request is in.
-PROGRESS: Kinds = [
+PROGRESS: list[type[r.Record]] = [
     r.Submitted,
     r.Opened,
     r.Decided,
@@ -273,15 +273,3 @@ def declared_at(log: Log, row_id: str) -> Topology:
     offset = int(row_id.rpartition(":")[2])
     (row,) = log.read(r.TOPOLOGY, offset - 1, 1)
     return msgspec.convert(row.record.topology, Topology)
-
-
-def every_story(log: Log, job: str | None = None, kinds: Kinds = None) -> Iterator[Story]:
-    """All stories, or one job's, oldest first and a page at a time. This scans the log."""
-    page: list[str] = []
-    for row in scan(log, r.INPUT, kinds=[r.Submitted]):
-        if job in (None, row.record.job):
-            page.append(row.request or "")
-        if len(page) == PAGE:
-            yield from stories(log, page, kinds).values()
-            page = []
-    yield from stories(log, page, kinds).values()

@@ -83,9 +83,7 @@ class Placer:
             story = earlier.get(last.request)
             resumed = self._resume(item, last, story) if story else self._as_indexed(item, last)
             if resumed:
-                if submitted.columns != msgspec.json.decode(last.columns) and not self._options.taught:
-                    changed = r.ColumnsChanged(submitted.columns)
-                    self._changed_columns.append(Entry(r.INPUT, changed, last.request))
+                self._note_columns(submitted, last)
                 return resumed
         request = self._new_request_id(item, content, last)
         self._unsubmitted[request] = submitted
@@ -105,6 +103,11 @@ class Placer:
                 for entry in self._changed_columns:
                     transaction.append(entry)
             self._changed_columns = []
+
+    def _note_columns(self, submitted: r.Submitted, last: LastRequest) -> None:
+        if submitted.columns != msgspec.json.decode(last.columns) and not self._options.taught:
+            changed = r.ColumnsChanged(submitted.columns)
+            self._changed_columns.append(Entry(r.INPUT, changed, last.request))
 
     def _submitted(self, item: Item, given: Input) -> r.Submitted:
         return r.Submitted(

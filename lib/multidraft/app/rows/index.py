@@ -220,6 +220,11 @@ class RowIndex:
             raise InputError(f"request {request} is a delivery. Name the row that it delivers.")
         return int(row_id)
 
+    def content_of(self, request: str) -> str:
+        """The hash of its input."""
+        ((content,),) = self.tables.select("SELECT content FROM requests WHERE id = ?", request)
+        return str(content)
+
     def unread_rows(self, name: str) -> list[int]:
         """The ids of the rows of this name that have no request, since they could not be read."""
         sql = "SELECT id FROM rows WHERE name = ? AND request IS NULL"
@@ -261,13 +266,6 @@ class RowIndex:
             UNION SELECT id FROM settlements JOIN requests ON delivers = settlements.position
             WHERE is_latest AND stage != 'delivered'"""
         return {request for (request,) in self.tables.select(sql)}
-
-    def labelled_requests(self, job: str | None) -> list[str]:
-        """The requests on which feedback was given, oldest first."""
-        sql = """SELECT id FROM requests
-            WHERE id IN (SELECT request FROM feedback) AND (?1 IS NULL OR job = ?1)
-            ORDER BY position"""
-        return [request for (request,) in self.tables.select(sql, job)]
 
     def requests_in_conversation(self, job: str, conversation: str) -> list[str]:
         """The turns of a conversation, oldest first."""

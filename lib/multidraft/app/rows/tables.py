@@ -18,7 +18,7 @@ from multidraft.log import Log, Row
 from multidraft.story.job_identity import DeclaredTopologies
 from multidraft.story.projection import LogProjection, as_json, projection_file
 from multidraft.story.result import state_of
-from multidraft.story.story import Story, stories
+from multidraft.story.story import PROGRESS, Story, stories
 
 PREVIEW_WIDTH = 200
 NEVER_SUBMITTED = 2**60  # added to the position of a row that could never be read, to put it last
@@ -101,18 +101,7 @@ REQUESTS = """
 INPUTS = "CREATE TABLE inputs (job TEXT, origin TEXT, inode TEXT, PRIMARY KEY (job, origin))"
 MOVES = "CREATE TABLE moves (job TEXT, old_origin TEXT, origin TEXT)"
 
-_CHANGES_OF_STATE = (
-    r.Submitted,
-    r.Opened,
-    r.Decided,
-    r.Replied,
-    r.Cancelled,
-    r.Waiting,
-    r.Responded,
-    r.Lapsed,
-    r.Reassessed,
-    r.ColumnsChanged,
-)
+_CHANGES_OF_STATE: tuple[type[r.Record], ...] = (*PROGRESS, r.Reassessed, r.ColumnsChanged)
 _AMENDMENTS = (r.Pruned, r.Reassessed, r.ColumnsChanged)  # these change a request that has finished
 
 

@@ -95,10 +95,14 @@ class Step(_Shape, frozen=True, kw_only=True):
         return [name for name in names if name != ITEM]
 
     def for_item(self, number: int) -> "Step":
-        """The step that `for_each` makes for one item. That item is an input, `ID/NUMBER/item`."""
-        name = f"{self.id}/{number}"
-        step = replace(self, id=name, for_each=None)
-        return step.renamed({self.id: name, ITEM: f"{name}/{ITEM}"})
+        """The step that `for_each` makes for one item."""
+        step = replace(self, id=f"{self.id}/{number}", for_each=None)
+        return step.renamed({self.id: step.id, ITEM: step.item_input})
+
+    @property
+    def item_input(self) -> str:
+        """For a step that `for_item` made, the name of the input that holds its item."""
+        return f"{self.id}/{ITEM}"
 
     def renamed(self, new_names: Mapping[str, str]) -> "Step":
         """With other ids in all its references."""

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-SPACES = " \N{NO-BREAK SPACE}"
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUPED = r"[1-9][0-9]{0,2}(?P<mark>[.,' \xa0])[0-9]{3}(?:(?P=mark)[0-9]{3})*"
 _IN_LAKHS = r"[1-9][0-9]?(?P<mark>,)(?:[0-9]{2},)+[0-9]{3}"

@@ -49,7 +49,6 @@ class Layout:
     def __init__(self, document: Document) -> None:
         self.text = document.text
         self.tokens = _tokens(document)
-        self.has_boxes = any(token.height for token in self.tokens)
         self.is_scanned = _is_scanned(document)
         firsts = [index for index, token in enumerate(self.tokens) if token.gap == LINE]
         ends = [*firsts[1:], len(self.tokens)]

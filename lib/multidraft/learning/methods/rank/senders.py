@@ -56,8 +56,8 @@ class Senders:
     def __init__(self, prints: Prints) -> None:
         grams = prints["grams"]
         count = len(prints["sizes"])
-        self._seen = np.bincount(grams, minlength=1 << _BITS).astype(np.int32)
-        self._rarity = (0.5 + np.log((count + 1) / (self._seen + 1))).astype(np.float32)
+        seen = np.bincount(grams, minlength=1 << _BITS).astype(np.int32)
+        self._rarity = (0.5 + np.log((count + 1) / (seen + 1))).astype(np.float32)
         owners = np.repeat(np.arange(count, dtype=np.int32), prints["sizes"])
         weights = self._rarity[grams]
         lengths = np.sqrt(np.bincount(owners, np.square(weights), count)).astype(np.float32)
@@ -72,11 +72,6 @@ class Senders:
         length = np.sqrt(np.square(weights).sum()) or 1
         cosines: NDArray[np.float32] = self._by_gram[grams].T @ (weights / length)
         return cosines
-
-    def share_seen(self, case: Case, is_example: bool) -> float:
-        """How much of it is also in some other document among the examples."""
-        seen = self._seen[fingerprint(case)]
-        return float((seen > is_example).mean()) if len(seen) else 0.0
 
 
 def nearest(likeness: NDArray[np.float32]) -> list[tuple[int, float]]:
