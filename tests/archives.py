@@ -1,6 +1,17 @@
-"""Unpacking the homes of releases that are kept in tests/released."""
+"""Packing and unpacking the homes of releases that are kept in tests/released."""
 
 import tarfile
+from pathlib import Path
+
+RUN_STATE = {"run", "output", "__pycache__"}
+
+
+def pack(folder, file):
+    def without_run_state(member):
+        return member if RUN_STATE.isdisjoint(Path(member.name).parts) else None
+
+    with tarfile.open(file, "w:xz") as archive:
+        archive.add(folder, ".", filter=without_run_state)
 
 
 def extract(file, folder):

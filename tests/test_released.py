@@ -2,11 +2,18 @@
 
 import gzip
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+from multidraft.app.request_store import RequestStore
+from multidraft.app.users import Users
+from tests import learning
 from tests.archives import extract
+from tests.command_line import run, run_json
+from tests.plans import lines
+from tests.released.learned import JOBS
 from tests.released.surface import PARTS
 
 RELEASED = Path(__file__).with_name("released")
@@ -99,10 +106,12 @@ def unpack(world, file):
     return json.loads(file.with_name(file.name.replace(".tar.xz", ".json")).read_text())
 
 
-def exported(world):
-    world.run("export", "-o", "export.jsonl")
-    lines = (world.path / "export.jsonl").read_text().splitlines()
-    return {row["id"]: row for row in map(json.loads, lines)}
+def losses_in_the_export(world, said):
+    run("export", "-o", "export.jsonl")
+    rows = [json.loads(line) for line in lines(world, "export.jsonl")]
+    for then in said["export"]:
+        del then["origin"]  # the job's folder is somewhere else now
+    return list(losses(rows, said["export"]))
 
 
 @fixtures("*.home.tar.xz")
@@ -113,11 +122,7 @@ def test_a_home_of_a_release_says_what_it_said(world, file):
     with world.open() as mind:
         for then in said["results"]:
             assert list(losses(mind.explain(then["request"]).to_dict(), then)) == []
-    rows = exported(world)
-    assert rows.keys() == {row["id"] for row in said["export"]}
-    for then in said["export"]:
-        del then["origin"]  # the job's folder is somewhere else now
-        assert list(losses(rows[then["id"]], then)) == []
+    assert losses_in_the_export(world, said) == []
 
 
 @fixtures("*.home.tar.xz")
@@ -137,3 +142,40 @@ def test_the_track_records_of_a_release_carry_over(world, file):
         result = mind.ask("Bins, 2 of them: 18")
     assert {draft.by: round(draft.weight, 2) for draft in result.drafts} == weights
     assert {voice["by"][0]: voice["weight"] for voice in world.json("stats")} == weights
+
+
+@fixtures("*.learned.tar.xz")
+@pytest.mark.parametrize("from_the_log_alone", [False, True])
+def test_a_job_that_has_learned_keeps_its_rows_its_audit_and_its_people(
+    world, file, from_the_log_alone
+):
+    said = unpack(world, file)
+    if from_the_log_alone:
+        shutil.rmtree(world.home.path / "projections")
+    assert run_json("audit")["rows"] == said["rows"]
+    assert losses_in_the_export(world, said) == []
+    assert list(losses(run_json("history"), said["history"])) == []
+    report = run_json("report")
+    assert report["accepted"]["audit"] > 0
+    for key in ("rows", "accepted", "audits"):  # the rest is estimated
+        assert list(losses(report[key], said["report"][key])) == []
+    with RequestStore(world.home) as store:
+        assert Users(store.log).with_token(said["token"].encode()).name == "clerk"
+
+
+@fixtures("*.learned.tar.xz")
+@pytest.mark.usefixtures("processes")
+def test_a_job_that_has_learned_goes_on_and_delivers_nothing_twice(world, file):
+    said = unpack(world, file)
+    delivered = lines(world)
+    assert "Finished before: 60" in run("batch", "rows.jsonl").stderr
+    assert lines(world) == delivered
+
+    accepted = next(row["id"] for row in said["export"] if row["status"] == "accepted")
+    run("feedback", accepted, "--dismiss")
+    run("deliver")
+    assert lines(world) == [*delivered, f"withdrawn {accepted}"]
+
+    _, make_rows = JOBS[said["job"]]
+    (row,) = make_rows(1, seed=2)
+    assert learning.batch([row], "new.jsonl")[row["id"]]["answer"] == row["expected"]

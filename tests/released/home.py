@@ -8,10 +8,10 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
+from tests.archives import pack
 from tests.fake_ollama import FakeOllama
 
 EXAMPLE_PDF = Path(__file__).resolve().parents[2] / "examples/receipts-rules/inbox/hardware.pdf"
@@ -106,11 +106,6 @@ def use_job(job, program):
     }
 
 
-def without_run_state(member):
-    passing = {"run", "output", "__pycache__"}
-    return member if passing.isdisjoint(Path(member.name).parts) else None
-
-
 def main(name, program="multidraft"):
     os.environ["OLLAMA_HOST"] = FakeOllama().host
     fixture = Path(__file__).resolve().with_name(name)
@@ -118,8 +113,7 @@ def main(name, program="multidraft"):
         job = Path(folder, "bills")
         write_job(job)
         said = use_job(job, program)
-        with tarfile.open(f"{fixture}.home.tar.xz", "w:xz") as archive:
-            archive.add(job, ".", filter=without_run_state)
+        pack(job, f"{fixture}.home.tar.xz")
     Path(f"{fixture}.home.json").write_text(json.dumps(said) + "\n")
 
 
