@@ -20,6 +20,7 @@ from multidraft.base.errors import Error
 from multidraft.formats import records as r
 from multidraft.learning.versions import Versions
 from multidraft.log import scan
+from multidraft.story.result import result_of
 from multidraft.topology import load
 from tests.plans import appending, lines, tool, write
 from tests.world import drafter
@@ -158,9 +159,14 @@ class Intake:
         rows = list(store.rows().all("job"))
         if len(rows) != sent:
             problems.append(f"{sent} rows were sent, and {len(rows)} are there")
-        for row in rows:
-            if row.status == "accepted" and row.answer != right_label(int(row.id)):
+        accepted = [row for row in rows if row.status == "accepted"]
+        wrong = [row for row in accepted if row.answer != right_label(int(row.id))]
+        if len(wrong) > self._topology.accept.max_error * len(accepted):
+            problems.append(f"{len(wrong)} of the {len(accepted)} accepted rows are wrong")
+        for row in wrong:
+            if not is_a_learned_guess(row, result_of(store.find(row.request))):
                 problems.append(f"row {row.id} was accepted as {row.answer}")
+        for row in rows:
             if row.status in ("to review", "unfinished"):
                 problems.append(f"row {row.id} is still {row.status}")
         settled = {row.id: row.answer for row in rows if row.answer is not None}
@@ -174,12 +180,27 @@ class Intake:
         return {
             "requests": sum(1 for _ in scan(store.log, r.INPUT, kinds=[r.Submitted])),
             "rows": Counter(row.status for row in rows),
+            "wrong yet accepted": len(wrong),
             "files": len(files),
             "examples": learned.record.examples if learned else 0,
             "audits": Counter(one.state for one in Pile(store.rows(), "job").audits()),
             "deliveries": Counter(line.split()[2] for line in delivered),
             "problems": problems,
         }
+
+
+def is_a_learned_guess(row, result):
+    """The bound allows such an error. Any other means that a fault has mixed something up."""
+    is_read_rightly = all(
+        reading.text.endswith(f" {row.id}") for reading in result.percepts if reading.text
+    )
+    learned = [draft for draft in result.drafts if draft.learned]
+    others = [draft for draft in result.drafts if draft.answer and not draft.learned]
+    return (
+        is_read_rightly
+        and all(draft.answer == right_label(int(row.id)) for draft in others)
+        and any(draft.id == result.winner and draft.answer == row.answer for draft in learned)
+    )
 
 
 def problems_in_delivery(delivered, settled):
