@@ -1,12 +1,22 @@
 """Which rows a batch asks, and what it writes. test_batch_processes.py has the wiring."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from multidraft.app.feedback import give_answer
 from multidraft.app.intake import batch
 from tests.command_line import refusal, run, run_json
-from tests.intake import job_in_process, parse_lines, parse_table, pick, write_files, write_rows
+from tests.intake import (
+    job_in_process,
+    open_store,
+    parse_lines,
+    parse_table,
+    pick,
+    write_files,
+    write_rows,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -138,3 +148,64 @@ def test_a_run_that_cannot_succeed_is_refused_before_any_work(world, arguments, 
     write_rows(a="1")
     assert message in refusal(*arguments)
     assert not world.home.path.exists()
+
+
+def test_a_fresh_batch_that_is_stopped_does_not_promise_to_go_on(job):
+    def interrupt(_text):
+        raise KeyboardInterrupt
+
+    run("batch", write_rows(a="1"))
+    job.drafts_for = interrupt
+    assert (
+        "--fresh starts from the first row"
+        in run("batch", "rows.jsonl", "--fresh", code=130).stderr
+    )
+
+
+def watch(monkeypatch, *changes, output):
+    """Each change is made once the watch has taken in the one before. Returns its last line."""
+    todo = [None, None, *(step for change in changes for step in (change, None, None))]
+
+    def between_looks(_seconds):
+        if not todo:
+            raise KeyboardInterrupt
+        if change := todo.pop(0):
+            change()
+
+    monkeypatch.setattr("multidraft.app.intake.sources.SETTLED_AFTER", -1)
+    monkeypatch.setattr("multidraft.app.intake.run.time", SimpleNamespace(sleep=between_looks))
+    return run("batch", "in", "--watch", "-o", output).stderr.splitlines()[-1]
+
+
+def correct(row, answer):
+    with open_store() as store:
+        give_answer(store, store.find(row), answer, "client")
+
+
+def test_a_watched_table_follows_feedback_and_the_rows_that_the_input_has(monkeypatch):
+    write_files("in", b="1 1", c="1 1", d="1 1")
+    summary = watch(
+        monkeypatch,
+        lambda: write_files("in", a="5 5", d="6 6"),
+        lambda: correct("b.txt", "9"),
+        Path("in/c.txt").unlink,
+        output="out.csv",
+    )
+    assert pick(parse_table(Path("out.csv").read_text()), "id", "status", "answer") == [
+        ("a.txt", "accepted", "5"),
+        ("b.txt", "corrected", "9"),
+        ("d.txt", "accepted", "6"),
+    ]
+    assert summary == "3 rows: 2 accepted, 1 corrected."
+
+
+def test_a_watch_adds_one_line_for_each_correction(monkeypatch):
+    write_files("in", a="1 1", b="1 1")
+    corrections = [lambda: correct("a.txt", "8"), lambda: correct("a.txt", "9")]
+    watch(monkeypatch, *corrections, output="out.jsonl")
+    assert pick(parse_lines(Path("out.jsonl").read_text()), "id", "status", "correction") == [
+        ("a.txt", "accepted", None),
+        ("b.txt", "accepted", None),
+        ("a.txt", "corrected", "8"),
+        ("a.txt", "corrected", "9"),
+    ]

@@ -9,11 +9,11 @@ from typing import Any, TextIO
 
 import click
 
-from multidraft.app.intake.handled import Handled
+from multidraft.app.intake.handled import Ending, Handled
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.placing import BatchOptions
 from multidraft.app.intake.records import Columns
-from multidraft.app.intake.run import BatchRun, Ending, Tally, is_a_table
+from multidraft.app.intake.run import BatchRun, Tally, is_a_table
 from multidraft.app.intake.sources import Source
 from multidraft.app.intake.tables import STANDARD_INPUT
 from multidraft.app.processes import topology_for
@@ -26,6 +26,7 @@ from multidraft.cli import delivery, exit_codes, options, show
 from multidraft.cli.batch_progress import Messages, progress
 from multidraft.formats import records as r
 
+FRESH_STARTS_OVER = "The other rows keep their old answers, and --fresh starts from the first row."
 SUMMARY_ORDER: tuple[Ending, ...] = (
     "queued",
     "accepted",
@@ -100,12 +101,13 @@ def batch_command(
     source = source_of(arguments)
     items = source.items() if watch else source.require_items()
     demands = Demands(require, min_confidence)
+    writes_a_table = arguments.output is not None and is_a_table(arguments.output)
     batch_options = BatchOptions(
         demands,
         read_only,
         fresh=arguments.fresh,
         retry_failed=arguments.retry_failed,
-        briefly=no_wait or (arguments.output is not None and is_a_table(arguments.output)),
+        briefly=no_wait or (writes_a_table and not watch),
     )
     results_on_screen = arguments.output is None and sys.stdout.isatty()
     collect_seldom()
@@ -147,7 +149,8 @@ def running(
         try:
             yield run
         except KeyboardInterrupt:
-            show.say(f"Stopped after {_summary(run.tally)} Run the same command to go on.")
+            how = FRESH_STARTS_OVER if batch_options.fresh else "Run the same command to go on."
+            show.say(f"Stopped after {_summary(run.tally)} {how}")
             raise
         finally:
             run.close()

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from itertools import islice
@@ -90,6 +90,13 @@ class Batch:
     def queue(self, items: Sequence[Item]) -> Generator[Handled, None, None]:
         """Each row once it is queued. Only one that had finished before has its story."""
         return self._noting_the_unreadable(self._place_all(_Todo(items)))
+
+    def as_they_stand(self, rows: Iterable[Handled]) -> Iterator[Handled]:
+        """These rows, which come with their stories, with their verdicts and corrections."""
+        for handled in rows:
+            assert handled.story
+            self._finish(handled, handled.story)
+            yield handled
 
     def _place_all(self, todo: _Todo) -> Iterator[Handled]:
         while placed := self._placer.place(todo.take(MOST_AHEAD)):

@@ -1,7 +1,7 @@
 """What came of one row of a batch."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import structs
@@ -11,6 +11,8 @@ from multidraft.app.rows.row import Status
 from multidraft.formats import records as r
 from multidraft.story.result import Result, Usage, result_of
 from multidraft.story.story import Story
+
+Ending = Status | Literal["queued", "waiting", "failed"]
 
 
 @dataclass

@@ -51,12 +51,11 @@ class Placer:
         self._store = store
         self._index = store.rows()
         self._job = topology.name
-        self._topology_digest = topology.digest
         self._source = source
         self._options = options
         asks_more = options.fresh or options.scoring or options.demands != NO_DEMANDS
         self._may_skip_stories = options.briefly and not asks_more
-        self._digest_at = cache(lambda row_id: store.declared(row_id).digest)
+        self._is_another = cache(lambda row: store.declared(row).portable != topology.portable)
         self._earlier_inputs_here = self._index.count_moves_from(self._job, source.origin)
         self._unsubmitted: dict[str, r.Submitted] = {}
         self._unsubmitted_bytes = 0
@@ -135,7 +134,7 @@ class Placer:
             status=last.status,
             row_id=last.row_id,
             resumed=True,
-            outdated=self._digest_at(last.declared) != self._topology_digest,
+            outdated=self._is_another(last.declared),
         )
 
     def _resume(self, item: Item, last: LastRequest, story: Story) -> Handled | None:
@@ -145,7 +144,7 @@ class Placer:
         if not story.finished:
             return Handled(item, story.id, row_id=last.row_id)
         opening = story.round.opening
-        outdated = opening is None or opening.record.topology != self._topology_digest
+        outdated = opening is None or self._is_another(opening.cause)
         if self._must_ask_again(story, outdated):
             return None
         return Handled(item, story.id, story, row_id=last.row_id, resumed=True, outdated=outdated)

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Protocol, TextIO
 
 from multidraft.app.intake.handled import Handled
+from multidraft.app.intake.sources import Source
 from multidraft.app.intake.spool import Spool
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows import export
 from multidraft.app.rows.output_file import OutputFile
 from multidraft.app.rows.row import Demands
-from multidraft.topology import Topology
 
 
 class Results(Protocol):
@@ -61,25 +61,23 @@ class LinesFile:
 
 
 class TableFile:
-    """The export's table, for just the rows of this batch."""
+    """The export's table, for just the rows of this batch that the input has, in its order."""
 
-    def __init__(
-        self, path: Path, store: RequestStore, topology: Topology, origin: str, demands: Demands
-    ) -> None:
+    def __init__(self, path: Path, store: RequestStore, source: Source, demands: Demands) -> None:
         self._path = path
         self._store = store
-        self._topology = topology
-        self._origin = origin
+        self._source = source
         self._demands = demands
-        self._row_ids = Spool(str)  # in the order of the input, each once
+        self._row_ids = Spool(str)
 
     def add(self, handled: Handled) -> None:
         self._row_ids.add(handled.item.id)
 
     def end_pass(self) -> None:
-        job = self._topology.name
-        rows = self._store.rows().named(job, self._origin, self._row_ids, self._demands)
-        export.save(rows, [self._topology.task], self._path, "csv")
+        topology = self._source.topology
+        names = filter(self._row_ids.has, self._source.ids())
+        rows = self._store.rows().named(topology.name, self._source.origin, names, self._demands)
+        export.save(rows, [topology.task], self._path, "csv")
 
     def close(self) -> None:
         if self._row_ids and not self._path.exists():  # some rows are better than none

@@ -6,18 +6,18 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol, TextIO
+from typing import Protocol, TextIO
 
 from multidraft.app import learning
 from multidraft.app.intake.batch import Batch
-from multidraft.app.intake.handled import Handled
+from multidraft.app.intake.handled import Ending, Handled
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.moves import record_moves
 from multidraft.app.intake.placing import BatchOptions
 from multidraft.app.intake.results import LinesFile, PrintedLines, Results, TableFile
 from multidraft.app.intake.sources import Source
+from multidraft.app.intake.watching import Watch
 from multidraft.app.learner_watch import LearnerStuck
-from multidraft.app.rows.row import Status
 from multidraft.app.session import Session
 from multidraft.base.errors import Error, InputError, ModelUnavailable
 from multidraft.model.endpoint import KeyRefused
@@ -27,8 +27,6 @@ from multidraft.story.result import state_of
 from multidraft.topology.models import model_uses
 
 WATCH_INTERVAL = 0.5
-
-Ending = Status | Literal["queued", "waiting", "failed"]
 
 
 class Onlooker(Protocol):
@@ -77,6 +75,7 @@ class BatchRun:
         self._options = options
         self._onlooker = onlooker
         self._has_begun = False
+        self._watch: Watch | None = None
         self._pause_reason: str | None = None
         self._warnings_given: set[str] = set()
         self._results = self._open_results(output, stream)
@@ -111,6 +110,8 @@ class BatchRun:
                 self._results.add(handled)
                 yield handled
         self._results.end_pass()
+        if self._watch:  # a row may have come several times
+            self.tally = Tally(self._watch.endings())
 
     def queue(self, items: Sequence[Item]) -> None:
         """Submit the rows, and leave the topology to answer them."""
@@ -120,7 +121,12 @@ class BatchRun:
                 self._note(handled)
 
     def arrivals(self) -> Iterator[list[Item]]:
-        """The input's rows, and then those that are added or changed, for ever."""
+        """The input's rows, and then those that are added or changed, for ever.
+
+        A list is empty if only the results have changed. Those too need a pass to be written.
+        """
+        watch = self._watch = Watch(self.session.store, self._source)
+        listing = None  # at the last pass
         while True:
             try:
                 items = self._source.new_items()
@@ -128,9 +134,19 @@ class BatchRun:
                 self._warn_of_new([str(error)])
             else:
                 self._warn_of_new(self._source.warnings)
-                if items:
+                has_news = self._add_what_changed(watch)
+                if items or has_news or listing not in (None, self._source.listing):
+                    listing = self._source.listing
                     yield items
             time.sleep(WATCH_INTERVAL)
+
+    def _add_what_changed(self, watch: Watch) -> bool:
+        has_news = False
+        for handled in self._new_pass().as_they_stand(watch.touched()):
+            if watch.note(handled, self._ending_of(handled)):
+                self._results.add(handled)
+                has_news = True
+        return has_news
 
     def _new_pass(self) -> Batch:
         source = self._source
@@ -141,9 +157,7 @@ class BatchRun:
             return PrintedLines(stream)
         if not is_a_table(output):
             return LinesFile(output)
-        store = self.session.store
-        topology = self.session.topology
-        return TableFile(output, store, topology, self._source.origin, self._options.demands)
+        return TableFile(output, self.session.store, self._source, self._options.demands)
 
     def _note_pause(self, reason: str | None) -> None:
         if reason and reason != self._pause_reason:
@@ -157,13 +171,18 @@ class BatchRun:
                 self._onlooker.warned(warning)
         self._warnings_given = set(warnings)
 
+    def _ending_of(self, handled: Handled) -> Ending:
+        return _ending(handled, learns=bool(self.session.topology.learner))
+
     def _note(self, handled: Handled) -> None:
         place = handled.item.place
         for note in (handled.item.note, handled.note):
             if note:
                 self._onlooker.warned(f"{place}: {note}")
-        ending = _ending(handled, learns=bool(self.session.topology.learner))
+        ending = self._ending_of(handled)
         self.tally.add(handled, ending)
+        if self._watch:
+            self._watch.note(handled, ending)
         if handled.problem:
             self._onlooker.failed(handled.problem)
         elif ending == "waiting":

@@ -1,7 +1,7 @@
 """A batch's input: a file of records or a folder of documents, read once or watched."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -14,6 +14,7 @@ from multidraft.app.intake.records import Columns, read_records
 from multidraft.app.intake.spool import Spool
 from multidraft.base.errors import InputError
 from multidraft.base.home import Home
+from multidraft.base.values import digest
 from multidraft.topology import Topology
 
 SETTLED_AFTER = 1.0  # seconds without a change, before a watched file counts as whole
@@ -47,6 +48,7 @@ class Source:
         self._stamps: dict[str, Stamp] = {}
         self._stamp_when_read: Stamp | None = None
         self._versions_seen: dict[str, object] = {}
+        self.listing = ""  # changes when `new_items` finds other ids, or another order
 
     @property
     def place(self) -> Place:
@@ -54,6 +56,13 @@ class Source:
 
     def is_gone(self, row_id: str) -> bool:
         return not self._rows.has(row_id)
+
+    def ids(self) -> Iterator[str]:
+        """In their order, at the last look."""
+        return self._rows.ids()
+
+    def item(self, row_id: str) -> Item | None:
+        return self._rows.get(row_id)
 
     def items(self) -> Sequence[Item]:
         """All of its rows."""
@@ -73,7 +82,10 @@ class Source:
 
     def new_items(self) -> list[Item]:
         """What is new or changed since the last call, leaving out what is still being written."""
+        earlier_rows = self._rows
         items = self._whole_documents() if self.path.is_dir() else self._records_if_changed()
+        if self._rows is not earlier_rows:
+            self.listing = digest(list(self.ids()))
         new = [item for item in items if self._versions_seen.get(item.id) != item.version]
         self._versions_seen |= {item.id: item.version for item in new}
         return new

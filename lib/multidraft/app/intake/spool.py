@@ -32,6 +32,13 @@ class Spool(Sequence[T]):
     def has(self, row_id: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM rows WHERE id = ?", (row_id,)).fetchall())
 
+    def get(self, row_id: str) -> T | None:
+        found = self._db.execute("SELECT parts FROM rows WHERE id = ?", (row_id,)).fetchone()
+        return self._make(row_id, *pickle.loads(found[0])) if found else None
+
+    def ids(self) -> Iterator[str]:
+        return (row_id for (row_id,) in self._db.execute("SELECT id FROM rows ORDER BY rowid"))
+
     def __len__(self) -> int:
         return self._count
 
