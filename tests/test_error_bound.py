@@ -254,3 +254,10 @@ def test_a_large_outdated_pile_is_tried_by_a_sample_and_audited_whole(world, mon
     (audit,) = run_json("report")["audits"]
     assert audit["rows"] > 100
     assert statuses() == {"confirmed": len(seen), "accepted": 150 - len(seen)}
+
+
+def test_a_job_that_does_not_learn_waits_for_its_queued_rows_too(world):
+    world.topology(drafter("mine:echo"))
+    run("batch", write("rows.jsonl", messages(2)), "--no-wait")
+    assert "Unfinished: 2 rows" in run("review").stderr
+    assert {item["id"] for item in run_json("review", "--next", 5)} == {"m0-0", "m0-1"}

@@ -120,7 +120,10 @@ def _ask_about_the_queue(
                 reviewed += 1
     left = sum(status in UNSEEN for status in store.rows().statuses(queue).values())
     outcome = f"\n{reviewed} reviewed, {left} left." if queue else "Nothing needs review."
-    show.say(f"{outcome} Next: multidraft export -o answers.csv")
+    if unfinished := store.rows().counts(job).get("unfinished"):
+        show.say(f"{outcome} Unfinished: {show.counted(unfinished, 'row')}. Review again later.")
+    else:
+        show.say(f"{outcome} Next: multidraft export -o answers.csv")
 
 
 def _ask_in_turns(store: RequestStore, seat: _Seat, review: HomeReview) -> None:

@@ -62,7 +62,8 @@ def teach(
 def review(session: Session, most: int) -> list[ReviewItem]:
     if JobAtHand(session.topology, None).plans_its_review:
         return Review(session).next(most)
-    return review_queue(session.store, session.topology.name, limit=most).items
+    standing = review_queue(session.store, session.topology.name, limit=most).items
+    return standing or Review(session).next(most)  # which waits for rows that are being drafted
 
 
 def report(session: Session) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class ReviewOptions:
 
 
 class HomeReview:
-    """A job that learns or has a bound is started when its turn comes, and runs until `close`."""
+    """A job is started if it learns, has a bound or must be waited for. It runs until `close`."""
 
     def __init__(
         self,
@@ -69,7 +69,10 @@ class HomeReview:
 
     def _next_of(self, job: JobAtHand, most: int) -> list[ReviewItem]:
         if not job.plans_its_review:
-            return self._standing_queue(job.topology.name, most)
+            name = job.topology.name
+            items = self._standing_queue(name, most)
+            if items or not Pile(self._store.rows(), name).count_under_way():
+                return items
         if self._review is None:
             self._review = self._start(job)
         return self._review.next(most, self.skipped)
