@@ -124,6 +124,13 @@ def test_doctor_names_the_model_that_would_be_used(world):
     assert run("doctor").stdout.splitlines()[-1].startswith("ok      model tiny")
 
 
+def test_doctor_warns_of_a_reader_of_documents_with_no_ocr(world, monkeypatch):
+    world.topology('[[perception]]\nreader = "document"', drafter("direct"))
+    assert "OCR" not in run("doctor").stdout
+    monkeypatch.setattr("multidraft.documents.ocr.find_spec", lambda _name: None)
+    assert 'without OCR. Install the extra "ocr"' in run("doctor").stdout
+
+
 def test_doctor_names_a_missing_model_and_downloads_nothing(world, ollama):
     world.topology(drafter("direct"))
     assert 'problem Ollama has no model "nope"' in run("doctor", "--model", "nope", code=1).stdout

@@ -258,3 +258,52 @@ def test_the_webhook_example_posts_each_change(world, monkeypatch):
         posted = [json.loads(line) for line in receiver.stdout]
     assert [change["event"] for change in posted] == ["settled"] * 3 + ["corrected"]
     assert posted[-1]["answer"] == {"supplier": "Acme Tools", "date": "2024-01-17", "total": 12}
+
+
+def test_columns_that_are_pruned_are_unknown_to_a_correction_and_are_sent_once_back(world):
+    job(world, line="${row.event} ${row.id} ${row.columns}", **UNASKED)
+    rows = world.write("rows.jsonl", '{"id": "a", "text": "4 4", "order": "1"}\n')
+    run("batch", rows)
+    run("batch", write_rows("bare.jsonl", b="4 4"))
+    run("prune", "--older-than", "0s")
+    for row in "ab":
+        run("feedback", row, "5")
+        run("deliver")
+    run("batch", rows)
+    assert lines(world)[2:] == [
+        "corrected a null",
+        "corrected b {}",
+        'corrected a {"order": "1"}',
+    ]
+
+
+def test_a_row_whose_delivery_has_failed_keeps_its_columns_through_prune(world):
+    job(world, line="${row.columns}", **UNASKED)
+    world.write("down", "")
+    run("batch", world.write("rows.csv", "id,text,order\na,4 4,1\n"), code=1)
+    run("prune", "--older-than", "0s")
+    assert exported("columns") == [({"order": "1"},)]
+
+
+def test_the_reminder_names_a_topology_that_is_not_the_default(world):
+    example(world, "filing.toml")
+    run("batch", "inbox")
+    Path("multidraft.toml").unlink()
+    assert "multidraft deliver -t filing.toml" in run("feedback", "0117.txt", "--wrong").stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "fix"), [("date=03/04/2025", "as YYYY-MM-DD"), ("total=1,200", "a plain number")]
+)
+def test_a_value_as_a_pruned_document_printed_it_is_not_read_the_other_way(world, setting, fix):
+    example(world, "filing.toml")
+    topology = Path("multidraft.toml")
+    topology.write_text(topology.read_text() + '[task]\nlocale = "de_DE"\n')
+    text = "Supplier: US Inc\nDate: 03/04/2025\nDue: 03/25/2025\nTotal: 1,200\nTax 1,000.50"
+    world.write("us/bill.txt", text)
+    run("batch", "us")
+    run("prune", "--older-than", "0s")
+    assert fix in refusal("feedback", "bill.txt", "--set", setting)
+    run("feedback", "bill.txt", "--set", "date=05/06/2025", "--set", "total=1,50")
+    (answer,) = exported("answer", flags=["--iso-dates"])
+    assert answer == ({"supplier": "US Inc", "date": "2025-06-05", "total": 1.5},)

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from multidraft.app.intake.moves import Likeness
+from multidraft.app.settled_answers import settled_answers
 from multidraft.base.home import Home
 from multidraft.story.job_identity import load_job
+from multidraft.tools.toolbox import workspace_of
 from tests.archives import extract
 from tests.command_line import refusal, run
 from tests.intake import (
@@ -202,3 +204,20 @@ def test_the_rows_of_a_release_are_recognised_in_a_renamed_input(job, released_r
     run("batch", "scans", code=1)
     assert exported("id", "status", "answer", "request") == released_rows
     assert job.asked == []
+
+
+def test_a_job_that_has_moved_has_no_other_topology(world):
+    enter_new_job(world, "bills")
+    run("batch", write_rows(a="1"))
+    move_job(world, "bills", "paid")
+    for output in ("out.csv", "out.jsonl"):
+        assert "Finished before: 1; --fresh" in run("batch", "rows.jsonl", "-o", output).stderr
+
+
+@pytest.mark.parametrize("move", [shutil.move, shutil.copytree], ids=["renamed", "copied"])
+def test_a_rows_file_is_found_after_its_job_has_moved_and_before_any_batch(world, move):
+    enter_new_job(world, "bills")
+    run("batch", write_files("inbox", rent="1 1"))
+    move_job(world, "bills", "paid", move)
+    workspace = workspace_of(load_job(Home.find(), None), Home.find())
+    assert [row["path"] for row in settled_answers(workspace=workspace)] == ["inbox/rent.txt"]

@@ -13,6 +13,8 @@ from multidraft.app import lint, processes
 from multidraft.app.audit.offline import broken_chains
 from multidraft.base.errors import Error
 from multidraft.base.home import Home
+from multidraft.documents.ocr import has_an_engine
+from multidraft.documents.ocr.errors import INSTALL
 from multidraft.log import open_log
 from multidraft.model.ollama import local, models, setup
 from multidraft.model.servers import model_server
@@ -73,6 +75,9 @@ def _examine_job(home: Home, file: Path | None, model: str | None) -> Iterator[D
         yield Diagnosis("problem", mistake)
     if not mistakes:
         yield Diagnosis("ok", f"topology {topology.name}, {len(topology.instances)} instances")
+    reads_documents = any(instance.reader == "document" for instance in topology.perception)
+    if reads_documents and not has_an_engine():
+        yield Diagnosis("warning", f"scans cannot be read without OCR. {INSTALL}")
 
     needed = _models_by_server(topology)
     if not needed:

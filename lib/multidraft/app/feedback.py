@@ -23,7 +23,7 @@ from multidraft.checks import Judge, comparer, label
 from multidraft.checks.request import check_request
 from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
-from multidraft.formats.answers import as_the_source_means_it, leaves_of, misfit
+from multidraft.formats.answers import as_the_source_means_it, leaves_of, misfit, read_the_other_way
 from multidraft.formats.schemas import Schema, fields_of, violation
 from multidraft.formats.values import source_of
 from multidraft.log import Entry
@@ -31,7 +31,7 @@ from multidraft.story.job_identity import folder_now
 from multidraft.story.result import answer_of, result_of, state_of
 from multidraft.story.story import Story
 from multidraft.tools.toolbox import workspace_of
-from multidraft.topology import Topology
+from multidraft.topology import Task, Topology
 
 
 class Label(NamedTuple):
@@ -217,8 +217,21 @@ def _comparer_now(store: RequestStore, topology: Topology) -> Comparer:
 
 def _as_meant(story: Story, topology: Topology, answer: Any) -> Any:
     """A person who copies a date from the document means it as the document does."""
-    source = source_of(story.source(), topology.task.conventions)
-    return as_the_source_means_it(storable(answer), topology.task.schema or {}, source)
+    answer = storable(answer)
+    task = topology.task
+    if story.pruned and story.reply:
+        _refuse_what_may_be_copied(answer, story.reply.record.answer, task)
+    source = source_of(story.source(), task.conventions)
+    return as_the_source_means_it(answer, task.schema or {}, source)
+
+
+def _refuse_what_may_be_copied(answer: Any, earlier: Any, task: Task) -> None:
+    if leaf := read_the_other_way(answer, earlier, task.schema or {}, task.conventions):
+        form = "YYYY-MM-DD" if leaf.kind == "date" else "a plain number"
+        raise InputError(
+            f"{leaf.in_words()} can be read in two ways, and its document is pruned. "
+            f"Write it as {form}."
+        )
 
 
 def _with_stored_key(story: Story, feedback: r.Feedback, compare: Comparer) -> r.Feedback:

@@ -3,6 +3,7 @@
 Its docstring is its description, so changing that changes what the model is told.
 """
 
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
@@ -11,7 +12,7 @@ from msgspec import Meta
 from multidraft.app.jobs import JobAtHand, jobs_at_hand, settle_verdicts
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.export import Export
-from multidraft.app.rows.filing import file_of, names_for
+from multidraft.app.rows.filing import file_of, names_for, origin_now
 from multidraft.base.errors import Error, choices
 from multidraft.base.home import Home
 from multidraft.formats.paths import NAMES, fits, path_for
@@ -46,15 +47,17 @@ def settled_answers(
         settle_verdicts(store, [at_hand])
         rows = Export(store, at_hand.topology.name, settled_only=True, iso_dates=True)
         index = store.rows()
+        place_of = cache(partial(origin_now, store, at_hand.topology))
         spellings: dict[str, str] = {}
         found: list[Settled] = []
         for row in rows:
-            if row.origin is None or not fits(Path(row.id).name, pattern, any_case):
+            origin = place_of(row.origin)
+            if origin is None or not fits(Path(row.id).name, pattern, any_case):
                 continue
-            if folder and not Path(row.origin, row.id).is_relative_to(folder):
+            if folder and not Path(origin, row.id).is_relative_to(folder):
                 continue
             content = index.content_of(row.request) if row.request else None
-            file = file_of(row.origin, row.id, content, at_hand.topology, workspace)
+            file = file_of(origin, row.id, content, at_hand.topology, workspace)
             if folder and file is None:
                 continue
             settled: Settled = {

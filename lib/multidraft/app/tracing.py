@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from multidraft.app.timeline import Span, spans_of
-from multidraft.base.errors import Error, InputError
+from multidraft.base.errors import Error, InputError, install_extra
 from multidraft.story.story import Story
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def require_extra() -> None:
     try:
         import opentelemetry.exporter.otlp.proto.http.trace_exporter  # noqa: F401
     except ImportError:
-        raise InputError('traces need an extra. Install it: pip install ".[otel]"') from None
+        raise InputError(f"traces need more packages. {install_extra('otel')}") from None
 
 
 def trace_of(story: Story, now: float) -> list["ReadableSpan"]:

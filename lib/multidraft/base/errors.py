@@ -81,3 +81,8 @@ def choices(wrong: str, known: Iterable[str], also: Iterable[str] = ()) -> str:
     if close := difflib.get_close_matches(wrong, [*names, *also], n=1):
         return f'Did you mean "{close[0]}"?'
     return f"Use one of: {', '.join(names)}." if names else "Remove it."
+
+
+def install_extra(name: str) -> str:
+    """The fix, for a message that says which packages are missing."""
+    return f'Install the extra "{name}". In a checkout: pip install ".[{name}]"'

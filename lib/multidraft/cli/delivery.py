@@ -1,5 +1,7 @@
 """The command `deliver`, and what other commands say of delivery."""
 
+import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from multidraft.base.errors import InputError
 from multidraft.base.home import Home
 from multidraft.cli import exit_codes, options, show
 from multidraft.runtime.peers import Peers
+from multidraft.story.job_identity import JOB_FILE, file_now
 
 FAILURES_SHOWN = 10
 
@@ -57,9 +60,15 @@ def tell_of(report: DeliveryReport) -> None:
 
 def remind(store: RequestStore) -> None:
     """After a person has changed rows, where nothing runs that would deliver them."""
-    delivers = any(history[-1].deliver for history in store.topologies.by_job().values())
-    if delivers and Peers(store.home).running() is None:
-        show.say("To hand the change on: multidraft deliver")
+    jobs = [job for job, history in store.topologies.by_job().items() if history[-1].deliver]
+    if not jobs or Peers(store.home).running():
+        return
+    for job in jobs:
+        file = file_now(job, store.home, store.topologies)
+        command = ["multidraft", "deliver"]
+        if file and file != Path.cwd() / JOB_FILE:
+            command += ["-t", os.path.relpath(file)]
+        show.say(f"To hand the change on: {shlex.join(command)}")
 
 
 def exit_code_of(report: DeliveryReport) -> int:

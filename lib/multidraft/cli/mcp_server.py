@@ -6,6 +6,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib.metadata import version
 from types import FrameType
 from typing import Any
 
@@ -74,7 +75,7 @@ def _ending_only_between_tasks() -> Iterator[None]:
 
 def make_server(session: Session, read_only: bool) -> MCPServer:
     """The tools' names, arguments and docstrings are what a client sees."""
-    server = MCPServer("multidraft", log_level="WARNING")
+    server = MCPServer("multidraft", version=version("multidraft"), log_level="WARNING")
 
     @server.tool()
     async def ask(

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from multidraft.base.values import preview
+from multidraft.formats.document import Document
 from multidraft.formats.schemas import Schema, plain, types_of, violation
 from multidraft.formats.values import (
     Conventions,
@@ -23,6 +24,7 @@ from multidraft.formats.values import (
 )
 
 NO_CONVENTIONS = Conventions()
+_READ_BY_CONVENTION = ("date", "money", "number")
 _NUMERIC = {"number", "integer"}
 _KINDS: dict[str, Kind] = {
     "date": "date",
@@ -111,7 +113,7 @@ def as_the_source_means_it(answer: Any, schema: Schema, source: Source) -> Any:
     """
 
     def spelled(leaf: Leaf) -> Any:
-        if not isinstance(leaf.value, str) or leaf.kind not in ("date", "money", "number"):
+        if not isinstance(leaf.value, str) or leaf.kind not in _READ_BY_CONVENTION:
             return leaf.value
         copied = list(_copied_from(leaf, source))
         if len({found.readings for found in copied}) != 1 or copied[0].is_ambiguous:
@@ -121,6 +123,30 @@ def as_the_source_means_it(answer: Any, schema: Schema, source: Source) -> Any:
         return source.spelling(copied[0])
 
     return _Walk(schema, spelled).over(answer)
+
+
+def read_the_other_way(
+    answer: Any, earlier: Any, schema: Schema, conventions: Conventions
+) -> Leaf | None:
+    """A value that differs from the earlier answer's only if the task's conventions are applied.
+
+    So it may have been copied from a document that has other conventions.
+    """
+    before = {
+        (leaf.path, reading)
+        for leaf in leaves_of(earlier, schema)
+        if leaf.kind in _READ_BY_CONVENTION
+        for reading in _readings(leaf, conventions)
+    }
+    for leaf in leaves_of(answer, schema):
+        if not isinstance(leaf.value, str) or leaf.kind not in _READ_BY_CONVENTION:
+            continue
+        alone = Source(Document(leaf.value), NO_CONVENTIONS)
+        fair = {(leaf.path, one) for found in _copied_from(leaf, alone) for one in found.readings}
+        usual = {(leaf.path, one) for one in _readings(leaf, conventions)}
+        if fair & before and not usual & before:
+            return leaf
+    return None
 
 
 def _copied_from(leaf: Leaf, source: Source) -> Iterator[Found]:

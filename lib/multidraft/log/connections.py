@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from multidraft.base.errors import InputError, LogBusy, StorageError, Unreachable
+from multidraft.base.errors import InputError, LogBusy, StorageError, Unreachable, install_extra
 from multidraft.base.home import STORE
 
 try:
     import psycopg
     from psycopg import conninfo
 except ImportError:
-    raise InputError('PostgreSQL needs an extra. Install it: pip install ".[postgres]"') from None
+    raise InputError(f"PostgreSQL needs more packages. {install_extra('postgres')}") from None
 
 CHANNEL = "multidraft"
 MOST_READERS = 3  # connections of one process, beside its one writer

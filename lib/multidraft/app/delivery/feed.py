@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from multidraft.app.bounding.settling import settle
-from multidraft.app.delivery.settlements import record_settlements
+from multidraft.app.delivery.settlements import NO_COLUMNS, record_settlements
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError
 from multidraft.formats import records as r
@@ -25,7 +25,7 @@ class Change(Struct, frozen=True):
     origin: str | None
     status: str
     answer: Any
-    columns: dict[str, Any]
+    columns: dict[str, Any] | None  # None if it had some, and they are gone
     request: str | None
     at: float
 
@@ -67,7 +67,7 @@ def change_of(store: RequestStore, row: Row[r.Settlement]) -> Change:
         origin=now.origin,
         status=settlement.status,
         answer=settlement.answer,
-        columns=now.columns,
+        columns=now.columns or ({} if settlement.columns == NO_COLUMNS else None),
         request=settlement.request,
         at=row.at,
     )

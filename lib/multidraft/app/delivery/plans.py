@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from multidraft.app.delivery.feed import change_of
 from multidraft.app.request_store import RequestStore
-from multidraft.app.rows.filing import file_of, names_for
+from multidraft.app.rows.filing import file_of, names_for, origin_now
 from multidraft.base.values import as_text, digest, preview
 from multidraft.formats import records as r
 from multidraft.formats.plan import references
@@ -44,7 +44,8 @@ def delivery_plan(
     given = msgspec.to_builtins(change_of(store, row))
     del given["cursor"]
     workspace = workspace_of(topology, store.home)
-    file = file_of(given["origin"], settlement.row, settlement.content, topology, workspace)
+    origin = origin_now(store, topology, given["origin"])
+    file = file_of(origin, settlement.row, settlement.content, topology, workspace)
     given |= {
         "event": event,
         "delivery": digest([settlement.key, settlement.revision]),

@@ -18,6 +18,8 @@ from multidraft.log import Entry, Log, Row
 from multidraft.log.base import PAGE
 from multidraft.topology import Topology
 
+NO_COLUMNS = digest({})
+
 _CHANGED_ROWS = f"""
     SELECT id, changes, content, (SELECT pruned FROM requests WHERE requests.id = rows.request),
         (SELECT position FROM settlements WHERE row = rows.id AND is_latest)
@@ -87,9 +89,13 @@ def _next_settlement(
         answer=row.answer,
         request=row.request,
         content=changed.content,
-        columns=last.columns if last and changed.is_pruned else digest(row.columns),
+        columns=digest(row.columns),
     )
     is_settled = row.status in SETTLED
+    if last and changed.is_pruned and not row.columns and last.columns != NO_COLUMNS:
+        # Losing them is no change. But the receiver is to get them again once they are back.
+        last = replace(last, columns=None)
+        now = replace(now, columns=None)
     if last is None or last.event == "withdrawn":
         return now if is_settled else None
     if not is_settled:

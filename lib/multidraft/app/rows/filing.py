@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from multidraft.app.inputs import make_input
+from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
 from multidraft.formats.records import content_hash
@@ -16,6 +17,18 @@ from multidraft.topology import Topology
 LONGEST_NAME = 60  # characters, which at four bytes each fit any file system
 _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]+')
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+def origin_now(store: RequestStore, topology: Topology, origin: str | None) -> str | None:
+    """Where an input is that has moved with its job and the home, and had no batch since."""
+    folder = Path(topology.folder)
+    if origin is None or not Path(origin).is_absolute() or Path(origin).is_relative_to(folder):
+        return origin
+    if store.home.path.is_relative_to(folder):
+        for earlier in reversed(store.topologies.by_job().get(topology.name, [])):
+            if Path(origin).is_relative_to(earlier.folder):
+                return str(folder / Path(origin).relative_to(earlier.folder))
+    return origin
 
 
 def file_of(

@@ -259,12 +259,14 @@ class RowIndex:
     def still_needed(self) -> set[str]:
         """The requests that a person may yet be asked about, in jobs with an error bound.
 
-        And the tries of a delivery that has failed, since the next must know what they did.
+        And a delivery that has failed: the next try needs its row, and what the others did.
         """
         sql = """SELECT request FROM rows JOIN requests ON requests.id = rows.request
             WHERE status = 'to review' AND max_error IS NOT NULL
             UNION SELECT id FROM settlements JOIN requests ON delivers = settlements.position
-            WHERE is_latest AND stage != 'delivered'"""
+            WHERE is_latest AND stage != 'delivered'
+            UNION SELECT request FROM settlements JOIN rows ON rows.id = settlements.row
+            WHERE is_latest AND stage IN ('failed', 'under way')"""
         return {request for (request,) in self.tables.select(sql)}
 
     def requests_in_conversation(self, job: str, conversation: str) -> list[str]:

@@ -59,6 +59,10 @@ def engine_for(options: ReadOptions) -> Engine:
     return Rapid(options.models)
 
 
+def has_an_engine() -> bool:
+    return any(map(find_spec, ("rapidocr", "pytesseract")))
+
+
 def _default_engine(options: ReadOptions) -> EngineName:
     if options.models:
         return "tesseract" if any(options.models.glob("*.traineddata")) else "rapidocr"

@@ -1,8 +1,8 @@
 """What is said when OCR is not installed."""
 
-from multidraft.base.errors import InputError
+from multidraft.base.errors import InputError, install_extra
 
-INSTALL = 'In the checkout, run: pip install ".[ocr]"'
+INSTALL = install_extra("ocr")
 
 
 class NoEngine(InputError):

@@ -24,7 +24,7 @@ class Settlement(Record, frozen=True):
     answer: Any = None  # with dates as ISO 8601
     request: str | None = None
     content: str | None = None  # the hash of the input that the answer is for
-    columns: str | None = None  # the hash of the other cells of its line
+    columns: str | None = None  # the hash of the other cells of its line. None if they are pruned
 
     @property
     def substance(self) -> tuple[Any, ...]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from multidraft.base.errors import Error, describe
+from multidraft.base.errors import Error, describe, install_extra
 from multidraft.model.ollama import connection, local
 
 
@@ -43,7 +43,7 @@ _CHATML_TEMPLATE = (
     "<|im_start|>assistant\n"
 )
 _CHATML_PARAMETERS = {"stop": ["<|im_end|>", "<|im_start|>"]}
-_NEEDS_EXTRA = 'set-up needs two more packages. In the checkout, run: pip install ".[setup]"'
+_NEEDS_EXTRA = f"set-up needs two more packages. {install_extra('setup')}"
 
 
 class Reporter(Protocol):
