@@ -164,3 +164,37 @@ def test_a_label_of_the_wrong_type_is_not_used(world):
     world.write("rows.csv", "id,text,expected\na,4 4,four\n")
     assert "line 2: its label is not used" in run("eval", "rows.csv").stderr
     assert world.rows("input", "feedback") == []
+
+
+@pytest.fixture
+def foreign_bill(world, job):
+    """Its dates and its figures are not written as the job's locale has them."""
+    schema = '{ date.format = "date", total = { type = "number", format = "money" } }'
+    world.topology(f'[task]\nlocale = "en_GB"\nschema.properties = {schema}', TWO_VOICES)
+    job.drafts_for = lambda _text: [{"date": "2025-01-02", "total": 999.5}] * 2
+    text = "Date 01/02/2025\nShipped 03/04/2025\nDue 03/28/2025\nNet 999,50 EUR\nTotal 1.200 EUR"
+    run("batch", write_rows(a=text))
+
+
+@pytest.mark.usefixtures("foreign_bill")
+@pytest.mark.parametrize(("typed", "total"), [("1.200", 1200), ("1.205", 1.205)])
+def test_what_is_typed_as_it_is_printed_is_read_as_the_document_means_it(typed, total):
+    run("feedback", "a", "--set", "date=03/04/2025", "--set", f"total={typed}")
+    assert exported("answer") == [({"date": "2025-03-04", "total": total},)]
+
+
+@pytest.mark.usefixtures("foreign_bill")
+@pytest.mark.parametrize("setting", ["date=03/04/2025", "total=1.200", "total=1,200"])
+def test_once_the_document_is_pruned_a_value_with_two_readings_is_refused(setting):
+    run("prune", "--older-than", "0s")
+    assert "two ways, and its document is pruned" in refusal("feedback", "a", "--set", setting)
+    run("feedback", "a", "--set", "date=28/03/2025", "--set", "total=1.2000")
+    assert exported("answer") == [({"date": "28/03/2025", "total": 1.2},)]
+
+
+@pytest.mark.usefixtures("foreign_bill")
+def test_a_pruned_row_keeps_a_value_that_was_read_while_its_document_was_there():
+    run("feedback", "a", "--set", "date=05/06/2025")
+    run("prune", "--older-than", "0s")
+    run("feedback", "a", "--set", "total=7")
+    assert exported("answer", flags=["--iso-dates"]) == [({"date": "2025-06-05", "total": 7},)]

@@ -290,20 +290,3 @@ def test_the_reminder_names_a_topology_that_is_not_the_default(world):
     run("batch", "inbox")
     Path("multidraft.toml").unlink()
     assert "multidraft deliver -t filing.toml" in run("feedback", "0117.txt", "--wrong").stderr
-
-
-@pytest.mark.parametrize(
-    ("setting", "fix"), [("date=03/04/2025", "as YYYY-MM-DD"), ("total=1,200", "a plain number")]
-)
-def test_a_value_as_a_pruned_document_printed_it_is_not_read_the_other_way(world, setting, fix):
-    example(world, "filing.toml")
-    topology = Path("multidraft.toml")
-    topology.write_text(topology.read_text() + '[task]\nlocale = "de_DE"\n')
-    text = "Supplier: US Inc\nDate: 03/04/2025\nDue: 03/25/2025\nTotal: 1,200\nTax 1,000.50"
-    world.write("us/bill.txt", text)
-    run("batch", "us")
-    run("prune", "--older-than", "0s")
-    assert fix in refusal("feedback", "bill.txt", "--set", setting)
-    run("feedback", "bill.txt", "--set", "date=05/06/2025", "--set", "total=1,50")
-    (answer,) = exported("answer", flags=["--iso-dates"])
-    assert answer == ({"supplier": "US Inc", "date": "2025-06-05", "total": 1.5},)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from multidraft.app.bounding.settling import settle
-from multidraft.app.inputs import read_answer
+from multidraft.app.inputs import may_group_thousands, read_answer
 from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.act_tables import EVAL
@@ -23,7 +23,7 @@ from multidraft.checks import Judge, comparer, label
 from multidraft.checks.request import check_request
 from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
-from multidraft.formats.answers import as_the_source_means_it, leaves_of, misfit, read_the_other_way
+from multidraft.formats.answers import as_the_source_means_it, leaves_of, misfit, with_two_readings
 from multidraft.formats.schemas import Schema, fields_of, violation
 from multidraft.formats.values import source_of
 from multidraft.log import Entry
@@ -31,7 +31,7 @@ from multidraft.story.job_identity import folder_now
 from multidraft.story.result import answer_of, result_of, state_of
 from multidraft.story.story import Story
 from multidraft.tools.toolbox import workspace_of
-from multidraft.topology import Task, Topology
+from multidraft.topology import Topology
 
 
 class Label(NamedTuple):
@@ -83,6 +83,8 @@ def label_for(store: RequestStore, story: Story, answer: Any, via: str) -> Label
 def _label_under(
     topology: Topology, store: RequestStore, story: Story, answer: Any, via: str
 ) -> Label:
+    if story.pruned:
+        _refuse_what_only_the_document_settles(store, story, answer, topology.task.schema or {})
     compare = _comparer_now(store, topology)
     feedback = fitted(topology, _as_meant(story, topology, answer), via, compare)
     return Label(story, _with_stored_key(story, feedback, compare))
@@ -133,7 +135,7 @@ def objections_to(store: RequestStore, story: Story, given: r.Feedback) -> list[
 def give_typed_answer(store: RequestStore, story: Story, text: str, via: str) -> r.Feedback:
     """Record the right answer as a person typed it: as text or JSON, whichever the task wants."""
     schema = deciding_topology(store, story).task.schema
-    return give_answer(store, story, read_answer(text, schema), via)
+    return give_answer(store, story, _read_typed(story, text, schema), via)
 
 
 def correct_fields(
@@ -149,8 +151,15 @@ def correct_fields(
         if name not in known:
             fix = choices(name, known) if known else "Give the whole answer."
             raise InputError(f'the answer has no field "{name}". {fix}')
-        answer[name] = read_answer(text, field_schemas.get(name))
+        answer[name] = _read_typed(story, text, field_schemas.get(name))
     return give_answer(store, story, answer, via)
+
+
+def _read_typed(story: Story, text: str, schema: Schema | None) -> Any:
+    """A figure that may be copied from the document stays text, so that the document settles it."""
+    if may_group_thousands(text, schema) and (story.pruned or text.strip() in story.source_text()):
+        return text.strip()
+    return read_answer(text, schema)
 
 
 def answer_as_it_stands(store: RequestStore, story: Story) -> Any:
@@ -217,21 +226,23 @@ def _comparer_now(store: RequestStore, topology: Topology) -> Comparer:
 
 def _as_meant(story: Story, topology: Topology, answer: Any) -> Any:
     """A person who copies a date from the document means it as the document does."""
-    answer = storable(answer)
-    task = topology.task
-    if story.pruned and story.reply:
-        _refuse_what_may_be_copied(answer, story.reply.record.answer, task)
-    source = source_of(story.source(), task.conventions)
-    return as_the_source_means_it(answer, task.schema or {}, source)
+    source = source_of(story.source(), topology.task.conventions)
+    return as_the_source_means_it(storable(answer), topology.task.schema or {}, source)
 
 
-def _refuse_what_may_be_copied(answer: Any, earlier: Any, task: Task) -> None:
-    if leaf := read_the_other_way(answer, earlier, task.schema or {}, task.conventions):
-        form = "YYYY-MM-DD" if leaf.kind == "date" else "a plain number"
-        raise InputError(
-            f"{leaf.in_words()} can be read in two ways, and its document is pruned. "
-            f"Write it as {form}."
-        )
+def _refuse_what_only_the_document_settles(
+    store: RequestStore, story: Story, answer: Any, schema: Schema
+) -> None:
+    """For a pruned request. A value that it has already was read while the document was there."""
+    earlier = [result_of(story).answer, answer_as_it_stands(store, story)]
+    known = [leaf for one in earlier for leaf in leaves_of(one, schema)]
+    for leaf in with_two_readings(storable(answer), schema):
+        if leaf not in known:
+            form = "2025-03-04" if leaf.kind == "date" else "1200 or 1.2000"
+            raise InputError(
+                f"{leaf.in_words()} can be read in two ways, and its document is pruned. "
+                f"Write it like {form}."
+            )
 
 
 def _with_stored_key(story: Story, feedback: r.Feedback, compare: Comparer) -> r.Feedback:

@@ -1,6 +1,7 @@
 """What a user gives, as an input or as an answer, checked before anything is stored."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -10,12 +11,13 @@ from multidraft.base.text import read_bytes
 from multidraft.base.values import storable
 from multidraft.documents.file_types import plain_text, type_of
 from multidraft.formats import media
-from multidraft.formats.schemas import Schema, resolve, types_of
+from multidraft.formats.schemas import Schema, plain, resolve, types_of
 from multidraft.topology import Topology
 from multidraft.topology.extensions import installed_traits
 
 _BOOLEANS = {"true": True, "false": False}
 _NOT_JSON = object()
+_THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,12 @@ def read_answer(text: str, schema: Schema | None) -> Any:
         return value
     wants_text = types - {"null"} == {"string"}
     return text if wants_text else value
+
+
+def may_group_thousands(text: str, schema: Schema | None) -> bool:
+    """As 1.200 does for a number. A document or a locale settles that, and not JSON's grammar."""
+    is_for_a_number = bool(types_of(plain(schema or {}, schema or {})) & {"number", "integer"})
+    return is_for_a_number and bool(_THOUSANDS_OR_DECIMALS.fullmatch(text.strip()))
 
 
 def read_setting(text: str) -> Any:

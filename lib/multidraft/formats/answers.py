@@ -125,28 +125,13 @@ def as_the_source_means_it(answer: Any, schema: Schema, source: Source) -> Any:
     return _Walk(schema, spelled).over(answer)
 
 
-def read_the_other_way(
-    answer: Any, earlier: Any, schema: Schema, conventions: Conventions
-) -> Leaf | None:
-    """A value that differs from the earlier answer's only if the task's conventions are applied.
-
-    So it may have been copied from a document that has other conventions.
-    """
-    before = {
-        (leaf.path, reading)
-        for leaf in leaves_of(earlier, schema)
-        if leaf.kind in _READ_BY_CONVENTION
-        for reading in _readings(leaf, conventions)
-    }
+def with_two_readings(answer: Any, schema: Schema) -> Iterator[Leaf]:
+    """The dates and figures that documents of other conventions mean in other ways."""
     for leaf in leaves_of(answer, schema):
-        if not isinstance(leaf.value, str) or leaf.kind not in _READ_BY_CONVENTION:
-            continue
-        alone = Source(Document(leaf.value), NO_CONVENTIONS)
-        fair = {(leaf.path, one) for found in _copied_from(leaf, alone) for one in found.readings}
-        usual = {(leaf.path, one) for one in _readings(leaf, conventions)}
-        if fair & before and not usual & before:
-            return leaf
-    return None
+        if isinstance(leaf.value, str) and leaf.kind in _READ_BY_CONVENTION:
+            alone = Source(Document(leaf.value), NO_CONVENTIONS)
+            if any(found.is_ambiguous for found in _copied_from(leaf, alone)):
+                yield leaf
 
 
 def _copied_from(leaf: Leaf, source: Source) -> Iterator[Found]:

@@ -1,11 +1,10 @@
 """The columns of a table that hold known answers, and a row's answer from them."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from multidraft.app.inputs import read_answer
+from multidraft.app.inputs import may_group_thousands, read_answer
 from multidraft.app.intake import tables
 from multidraft.base.errors import InputError
 from multidraft.base.values import storable
@@ -15,7 +14,6 @@ from multidraft.formats.values import letters_and_digits, plain_text
 EXPECTED = "expected"
 ANY_PREFIX = (f"{EXPECTED}.", "answer.", "")  # before a field's name. An export has the second
 _YES_OR_NO = {"yes": True, "no": False}
-_THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 @dataclass(frozen=True)
@@ -77,9 +75,7 @@ class AnswerColumns:
             return None
         if "boolean" in types_of(schema) and text.lower() in _YES_OR_NO:
             return _YES_OR_NO[text.lower()]
-        if types_of(schema) & {"number", "integer"} and _THOUSANDS_OR_DECIMALS.fullmatch(text):
-            return text  # the document or the locale settles it, and not JSON's grammar
-        return read_answer(text, schema)
+        return text if may_group_thousands(text, schema) else read_answer(text, schema)
 
 
 def _column_for(spellings: list[str], table: tables.AnyTable) -> str | None:
