@@ -3,6 +3,7 @@
 import io
 from email.message import EmailMessage
 
+import openpyxl
 import pypdf
 from PIL import Image, ImageDraw, ImageFont
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
@@ -43,3 +44,11 @@ def mail(body="See attached.", **attachments):
     for name, content in attachments.items():
         message.add_attachment(content, "application", "octet-stream", filename=name)
     return message.as_bytes()
+
+
+def workbook(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(written := io.BytesIO())
+    return written.getvalue()

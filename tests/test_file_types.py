@@ -5,13 +5,13 @@ import zipfile
 from datetime import date
 from pathlib import Path
 
-import openpyxl
 import pytest
 
 from multidraft.app.listing import list_requests
 from tests import files, pages
 from tests.command_line import refusal, run, run_json
-from tests.intake import open_store, parse_lines
+from tests.files import workbook
+from tests.intake import exported, open_store, parse_lines
 from tests.world import drafter
 
 pytestmark = pytest.mark.usefixtures("world")
@@ -44,14 +44,6 @@ def word_file(body):
         f'<w:document xmlns:w="{WORD}"><w:body>{body}</w:body></w:document>'
     )
     return archive(**members)
-
-
-def workbook(*rows):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(row)
-    book.save(written := io.BytesIO())
-    return written.getvalue()
 
 
 def test_read_gives_each_value_with_its_place():
@@ -226,3 +218,16 @@ def test_a_workbook_whose_formulas_have_no_results_is_refused():
 
 def test_rich_text_is_named_and_not_read_as_its_source():
     assert "(text/rtf), which is not supported" in refusal("read", saved(r"{\rtf1\ansi \'a345}"))
+
+
+def test_a_workbooks_three_decimals_are_no_thousands_in_any_locale(world):
+    world.topology('[task]\nlocale = "de_DE"', drafter("mine:echo"))
+    lines = run("read", saved(workbook(["Total", 3.142]))).stdout.splitlines()
+    assert lines[-1].split()[1:3] == ["3.1420", "3.1420"]
+
+
+def test_such_a_number_is_a_rows_id_text_and_column_as_it_stands(world, processes):
+    world.topology(drafter("mine:echo"))
+    content = workbook(["id", "text", "weight"], [1.234, 3.142, 2.125])
+    run("batch", saved(content, "rows.xlsx"))
+    assert exported("id", "text", "columns") == [("1.234", "3.142", {"weight": "2.125"})]

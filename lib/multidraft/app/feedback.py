@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from multidraft.app.bounding.settling import settle
-from multidraft.app.inputs import may_group_thousands, read_answer
+from multidraft.app.inputs import is_an_open_figure, read_answer
 from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.act_tables import EVAL
@@ -157,7 +157,7 @@ def correct_fields(
 
 def _read_typed(story: Story, text: str, schema: Schema | None) -> Any:
     """A figure that may be copied from the document stays text, so that the document settles it."""
-    if may_group_thousands(text, schema) and (story.pruned or text.strip() in story.source_text()):
+    if is_an_open_figure(text, schema) and (story.pruned or text.strip() in story.source_text()):
         return text.strip()
     return read_answer(text, schema)
 
@@ -238,7 +238,7 @@ def _refuse_what_only_the_document_settles(
     known = [leaf for one in earlier for leaf in leaves_of(one, schema)]
     for leaf in with_two_readings(storable(answer), schema):
         if leaf not in known:
-            form = "2025-03-04" if leaf.kind == "date" else "1200 or 1.2000"
+            form = "2025-03-04" if leaf.kind == "date" else "1200, or with a fourth decimal"
             raise InputError(
                 f"{leaf.in_words()} can be read in two ways, and its document is pruned. "
                 f"Write it like {form}."

@@ -1,11 +1,11 @@
 """What a user gives, as an input or as an answer, checked before anything is stored."""
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
+from multidraft.base.decimals import may_group_thousands
 from multidraft.base.errors import InputError
 from multidraft.base.text import read_bytes
 from multidraft.base.values import storable
@@ -17,7 +17,6 @@ from multidraft.topology.extensions import installed_traits
 
 _BOOLEANS = {"true": True, "false": False}
 _NOT_JSON = object()
-_THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 @dataclass(frozen=True)
@@ -106,10 +105,10 @@ def read_answer(text: str, schema: Schema | None) -> Any:
     return text if wants_text else value
 
 
-def may_group_thousands(text: str, schema: Schema | None) -> bool:
-    """As 1.200 does for a number. A document or a locale settles that, and not JSON's grammar."""
+def is_an_open_figure(text: str, schema: Schema | None) -> bool:
+    """Such as 1.200, for a number. A document or a locale settles that, and not JSON's grammar."""
     is_for_a_number = bool(types_of(plain(schema or {}, schema or {})) & {"number", "integer"})
-    return is_for_a_number and bool(_THOUSANDS_OR_DECIMALS.fullmatch(text.strip()))
+    return is_for_a_number and may_group_thousands(text)
 
 
 def read_setting(text: str) -> Any:

@@ -13,6 +13,7 @@ from typing import Any
 import openpyxl
 from openpyxl.utils.escape import unescape
 
+from multidraft.base.decimals import WithDecimals, may_group_thousands
 from multidraft.base.errors import InputError, describe
 from multidraft.documents.limits import MOST_CELLS, OverLimit, open_archive
 
@@ -103,12 +104,20 @@ def _number_text(value: float, number_format: str, as_shown: bool) -> str:
     if re.fullmatch("00+", digits) and number == number.to_integral_value():
         return f"{int(number):0{len(digits)}}"  # such as a postcode
     if not as_shown or not re.search("[0#]", digits) or re.search("[Ee/]", digits):
-        return f"{number:f}"
+        return _settled(f"{number:f}", as_shown)
     if "%" in digits:
-        return f"{_rounded(number * 100, digits)}%"
+        return f"{_settled(_rounded(number * 100, digits), as_shown)}%"
+    figure = _settled(_rounded(number, digits), as_shown)
     if currency := _CURRENCY.search(first_section):
-        return f"{_rounded(number, digits)} {''.join(filter(None, currency.groups()))}"
-    return _rounded(number, digits)
+        return f"{figure} {''.join(filter(None, currency.groups()))}"
+    return figure
+
+
+def _settled(figure: str, as_shown: bool) -> str:
+    """So that no locale takes 3.142 for thousands. A table's cell has to keep its very text."""
+    if not may_group_thousands(figure):
+        return figure
+    return f"{figure}0" if as_shown else WithDecimals(figure)
 
 
 def _rounded(number: Decimal, digits: str) -> str:

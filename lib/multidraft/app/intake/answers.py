@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from multidraft.app.inputs import may_group_thousands, read_answer
+from multidraft.app.inputs import is_an_open_figure, read_answer
 from multidraft.app.intake import tables
 from multidraft.base.errors import InputError
 from multidraft.base.values import storable
@@ -75,7 +75,7 @@ class AnswerColumns:
             return None
         if "boolean" in types_of(schema) and text.lower() in _YES_OR_NO:
             return _YES_OR_NO[text.lower()]
-        return text if may_group_thousands(text, schema) else read_answer(text, schema)
+        return text if is_an_open_figure(cell, schema) else read_answer(text, schema)
 
 
 def _column_for(spellings: list[str], table: tables.AnyTable) -> str | None:

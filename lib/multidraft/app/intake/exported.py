@@ -6,6 +6,7 @@ from multidraft.app.intake import tables
 from multidraft.app.intake.answers import EXPECTED, AnswerColumns
 from multidraft.app.rows.export import without_formula_guard
 from multidraft.app.rows.row import UNSEEN
+from multidraft.base.decimals import WithDecimals, may_group_thousands
 from multidraft.base.values import as_text
 from multidraft.formats.schemas import Schema, fields_of
 
@@ -53,12 +54,17 @@ def whole_answer_column(
 
 
 def as_written(table: tables.Table) -> tables.Table:
-    """Without the apostrophes that a CSV export puts before what looks like a formula."""
+    """With its own numbers as such, and with no apostrophe before what looks like a formula."""
     if table.is_json or not is_export(table):
         return table
-    return replace(table, lines=list(map(_unguarded, table.lines)))
+    return replace(table, lines=list(map(_as_written, table.lines)))
 
 
-def _unguarded(line: tables.Line) -> tables.Line:
+def _as_written(line: tables.Line) -> tables.Line:
     cells = {column: without_formula_guard(cell) for column, cell in line.cells.items()}
+    source = cells.get("text", "")
+    for column, cell in cells.items():
+        # An export has no zero at the end. What the document prints, a person may have copied.
+        if may_group_thousands(cell) and not cell.endswith("0") and cell not in source:
+            cells[column] = WithDecimals(cell)
     return replace(line, cells=cells)

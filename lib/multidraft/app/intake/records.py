@@ -106,7 +106,7 @@ class _ItemMaker:
         cell = line.cells.get(self.text_column)
         if cell is None or not as_text(cell).strip():
             raise InputError(f'it has no "{self.text_column}". Give it some.')
-        return as_text(cell)
+        return str(as_text(cell))  # and no subclass of it
 
 
 def _refuse(problem: str) -> NoReturn:
