@@ -150,16 +150,15 @@ def test_a_run_that_cannot_succeed_is_refused_before_any_work(world, arguments, 
     assert not world.home.path.exists()
 
 
-def test_a_fresh_batch_that_is_stopped_does_not_promise_to_go_on(job):
+@pytest.mark.parametrize(("flags", "code"), [([], 130), (["--watch"], 0)])
+def test_a_fresh_batch_that_is_stopped_does_not_promise_to_go_on(job, flags, code):
     def interrupt(_text):
         raise KeyboardInterrupt
 
     run("batch", write_rows(a="1"))
     job.drafts_for = interrupt
-    assert (
-        "--fresh starts from the first row"
-        in run("batch", "rows.jsonl", "--fresh", code=130).stderr
-    )
+    stopped = run("batch", "rows.jsonl", "--fresh", *flags, code=code)
+    assert "--fresh starts from the first row" in stopped.stderr
 
 
 def watch(monkeypatch, *changes, output):

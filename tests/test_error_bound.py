@@ -180,6 +180,15 @@ def test_a_bad_row_of_feedback_spoils_no_other(world):
     assert exported("status") == [("corrected",), ("to review",)]
 
 
+def test_feedback_of_which_no_row_is_sound_says_how_many_are_bad(world):
+    bounded(world)
+    batch(pile(1))
+    world.write("labels.csv", "id,expected\nx,yes\ny,no\nz,no\n")
+    message = refusal("feedback", "--from", "labels.csv")
+    assert 'line 2: there is no request "x"' in message
+    assert "2 more of its rows cannot be taken" in message
+
+
 def test_feedback_with_two_answers_for_one_row_takes_neither(world):
     bounded(world)
     batch(pile(1))

@@ -19,6 +19,7 @@ from workload import COMMAND
 
 REPEATS = 3
 NOT_ACCEPTED = 3
+PRINTED = "printed.txt"
 TAUGHT_RECEIPTS = 100
 RECEIPT_FIELDS = "company:name, date:date, total:money"
 COMMANDS = {
@@ -48,10 +49,12 @@ def peak_of(pid: int) -> float:
 
 
 def cost_of(folder: Path, *arguments: str) -> Cost:
-    """The memory is the command's own, without the topology's."""
+    """The memory is the command's own, without the topology's. What it prints goes to PRINTED."""
     started = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen([COMMAND, *arguments], cwd=folder, stdout=quiet, stderr=quiet)
+    with (folder / PRINTED).open("wb") as printed:
+        process = subprocess.Popen(
+            [COMMAND, *arguments], cwd=folder, stdout=printed, stderr=subprocess.DEVNULL
+        )
     peak = 0.0
     while process.poll() is None:
         peak = max(peak, peak_of(process.pid))
@@ -83,9 +86,48 @@ def add_costs_of_commands(costs: dict[Path, dict[str, Cost]]) -> None:
             if "--no-wait" in arguments:
                 multidraft(folder, "quit")
         for folder, own in runs.items():
-            costs[folder][name] = Cost(*map(statistics.median, zip(*own, strict=True)))
+            costs[folder][name] = median_of(own)
             if name in ("review --next 10", "stats"):
                 costs[folder][f"{name}, the first time"] = own[0]
+
+
+def costs_of_an_audit(data: Path, folder: Path, count: int) -> dict[str, Cost]:
+    """The reviewer finds every answer right."""
+    write_rows(folder / "rows.jsonl", copies(write_job("receipts", data, folder), count))
+    with (folder / "multidraft.toml").open("a") as topology:
+        topology.write("\n[accept]\nmax_error = 0.1\n")
+    multidraft(folder, "batch", "rows.jsonl")
+    reviews = []
+    feedbacks = []
+    while True:
+        reviews.append(cost_of(folder, "review", "--next", "10", "--json"))
+        asked = json.loads((folder / PRINTED).read_text())
+        if not asked:
+            break
+        labels = [{"id": row["id"], "expected": row["answer"]} for row in asked]
+        write_rows(folder / "labels.jsonl", labels)
+        feedbacks.append(cost_of(folder, "feedback", "--from", "labels.jsonl"))
+    return {
+        "The review that begins it": reviews[0],
+        "Each later review": median_of(reviews[1:-1]),
+        "Each feedback": median_of(feedbacks[:-1]),
+        "The feedback that ends it": feedbacks[-1],
+        "The review after that": reviews[-1],
+        "report": cost_of(folder, "report"),
+    }
+
+
+def median_of(costs: list[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def print_table(title: str, small: dict[str, Cost], large: dict[str, Cost]) -> None:
+    print(f"| {title} | Seconds | Ratio | MB | Ratio |\n" + "|---" * 5 + "|")
+    for name, few in small.items():
+        many = large[name]
+        times = f"{few.seconds:.1f}, {many.seconds:.1f} | {many.seconds / (few.seconds or 1):.1f}"
+        sizes = f"{few.megabytes:.0f}, {many.megabytes:.0f} | {many.megabytes / few.megabytes:.2f}"
+        print(f"| {name} | {times if few.seconds else ' | '} | {sizes} |")
 
 
 @click.group(help=__doc__)
@@ -104,13 +146,18 @@ def sizes(data: Path, folder: Path, job: str, rows: int) -> None:
     homes = {folder / str(count): count for count in (rows // 10, rows)}
     costs = {home: costs_of_building(job, data, home, count) for home, count in homes.items()}
     add_costs_of_commands(costs)
-    small, large = costs.values()
-    print(f"| Of {job} | Seconds | Ratio | MB | Ratio |\n" + "|---" * 5 + "|")
-    for name, few in small.items():
-        many = large[name]
-        times = f"{few.seconds:.1f}, {many.seconds:.1f} | {many.seconds / (few.seconds or 1):.1f}"
-        sizes = f"{few.megabytes:.0f}, {many.megabytes:.0f} | {many.megabytes / few.megabytes:.2f}"
-        print(f"| {name} | {times if few.seconds else ' | '} | {sizes} |")
+    print_table(f"Of {job}", *costs.values())
+
+
+@main.command()
+@click.argument("data", type=Path)
+@click.argument("folder", type=Path)
+@click.option("--rows", default=50_000, help="The larger size. The other is a tenth of it.")
+def audit(data: Path, folder: Path, rows: int) -> None:
+    """The time and memory of an audit's steps at two sizes. FOLDER must be new."""
+    folder.mkdir(parents=True)
+    costs = [costs_of_an_audit(data, folder / str(count), count) for count in (rows // 10, rows)]
+    print_table("An audit", *costs)
 
 
 @main.command()

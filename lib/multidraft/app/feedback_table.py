@@ -56,11 +56,17 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
             outcome.problems.append(f"line {line.number}: {error}")
     sound = [label for request, (label, _) in labels.items() if request not in contested]
     if not sound and not outcome.as_exported:
-        cause = outcome.problems[0] if outcome.problems else "no row has `expected`. Fill some in."
-        raise InputError(f"{path}: {cause}")
+        raise InputError(f"{path}: {_why_none_was_taken(outcome.problems)}")
     feedback.record_labels(store, sound)
     outcome.recorded = len(sound)
     return outcome
+
+
+def _why_none_was_taken(problems: list[str]) -> str:
+    if not problems:
+        return "no row has `expected`. Fill some in."
+    first, *others = problems
+    return f"{first} {len(others)} more of its rows cannot be taken either." if others else first
 
 
 def _language(store: RequestStore) -> str | None:

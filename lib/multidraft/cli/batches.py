@@ -117,7 +117,7 @@ def batch_command(
             run.session.attachment.keep()
             run.queue(items)
         elif watch:
-            _watch(run, source, results_on_screen)
+            _watch(run, source, arguments.fresh, results_on_screen)
         else:
             answer_all(run, items, results_on_screen)
         delivers = run.session.topology.deliver and not (no_wait or watch)
@@ -146,21 +146,26 @@ def running(
 ) -> Iterator[BatchRun]:
     with Session(arguments.home, arguments.topology_file, arguments.model, arguments.by) as session:
         run = BatchRun(session, source, batch_options, Messages(), arguments.output, stream)
-        try:
+        with closing(run), _telling_of_a_stop(run, batch_options.fresh):
             yield run
-        except KeyboardInterrupt:
-            how = FRESH_STARTS_OVER if batch_options.fresh else "Run the same command to go on."
-            show.say(f"Stopped after {_summary(run.tally)} {how}")
-            raise
-        finally:
-            run.close()
 
 
-def _watch(run: BatchRun, source: Source, results_on_screen: bool) -> None:
+@contextmanager
+def _telling_of_a_stop(run: BatchRun, fresh: bool) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        how = FRESH_STARTS_OVER if fresh else "Run the same command to go on."
+        show.say(f"Stopped after {_summary(run.tally)} {how}")
+        raise
+
+
+def _watch(run: BatchRun, source: Source, fresh: bool, results_on_screen: bool) -> None:
     show.say(f"Watching {source.path}. Ctrl-C stops it.")
     with suppress(KeyboardInterrupt):
         for items in run.arrivals():
-            answer_all(run, items, results_on_screen)
+            with _telling_of_a_stop(run, fresh):
+                answer_all(run, items, results_on_screen)
             show.say(_summary(run.tally))
 
 

@@ -48,6 +48,11 @@ class DeclaredTopologies:
             jobs.setdefault(topology.name, []).append(topology)
         return jobs
 
+    def earlier_folders(self, topology: Topology) -> list[str]:
+        """The other folders in which this job has run, the latest first."""
+        folders = [earlier.folder for earlier in reversed(self.by_job().get(topology.name, []))]
+        return [folder for folder in dict.fromkeys(folders) if folder != topology.folder]
+
 
 def load_job(home: Home, file: StrPath | None) -> Topology:
     """The topology in `file`, or else the default one, with the name that its job has in `home`."""

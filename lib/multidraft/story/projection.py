@@ -92,6 +92,11 @@ class LogProjection:
         with self._connection_lock, self._explaining_errors():
             return self.db.execute(sql, parameters).fetchall()
 
+    def each(self, sql: str, *parameters: object) -> Iterator[Any]:
+        """As `select`, a row at a time. Other threads wait until the last has been taken."""
+        with self._connection_lock, self._explaining_errors():
+            yield from self.db.execute(sql, parameters)
+
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Every `select` inside sees the tables as they were at one moment."""

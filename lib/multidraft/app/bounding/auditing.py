@@ -22,18 +22,13 @@ class AuditState:
 
     def __init__(self, pile: Pile, entry: AuditEntry) -> None:
         self.entry = entry
-        frozen = pile.frozen(entry.id)
-        self.gone = [row for row in frozen if row.has_left]
+        self.gone, self.chosen, self.unseen = pile.frozen(entry.id)
         self.drawn = [row.answer for row in self.gone if row.drawn]
-        self.rest = [row.answer for row in frozen if not row.has_left]
-        self.unseen = [answer for answer in self.rest if answer.is_unseen]
-        # Someone chose to label these, or their rows have been drafted again.
-        self._chosen = [answer for answer in self.rest if not answer.is_unseen]
 
     @cached_property
     def evidence(self) -> Audit:
         """On the rows that are unseen now."""
-        chosen = [Removal(False, answer.wrong) for answer in self._chosen]
+        chosen = [Removal(False, answer.wrong) for answer in self.chosen]
         return Audit(self.entry.size, self.entry.risk, [*self._removals_on_record(), *chosen])
 
     @property
@@ -56,21 +51,26 @@ class AuditState:
         return [answer for answer in self.drawn if answer.is_unseen]
 
     def drawing(self, count: int) -> list[Entry]:
-        requests = [answer.request for answer in self.unseen]
-        drawn = carrying.LOTS.sample(requests, min(count, len(requests)))
-        return [Entry(r.INPUT, r.Drawn(self.entry.id, tuple(drawn), self._taken_out()))]
+        places = carrying.LOTS.sample(range(len(self.unseen)), min(count, len(self.unseen)))
+        drawn = tuple(answer.request for answer in self.unseen.at(places))
+        return [Entry(r.INPUT, r.Drawn(self.entry.id, drawn, self._taken_out()))]
 
     def certifying(self, max_error: float) -> list[Entry]:
         """Only if the evidence shows that bound."""
-        ranks = [r.OUTCOMES.index(answer.outcome or "disputed") for answer in self.unseen]
-        scores = [answer.learned_score for answer in self.unseen]
-        learned_scores = [score for score in scores if score is not None]
+        ranks = []
+        learned_scores = []
+        panels: Counter[str] = Counter()
+        for answer in self.unseen:
+            ranks.append(r.OUTCOMES.index(answer.outcome or "disputed"))
+            panels[answer.panel] += 1
+            if answer.learned_score is not None:
+                learned_scores.append(answer.learned_score)
         certificate = r.Certified(
             self.entry.id,
             max_error,
             unseen=len(self.unseen),
             most_wrong=self.evidence.most_wrong(),
-            panel=Counter(answer.panel for answer in self.unseen).most_common(1)[0][0],
+            panel=panels.most_common(1)[0][0],
             least_outcome=r.OUTCOMES[int(_threshold(ranks))],
             least_score=_threshold(learned_scores) if learned_scores else None,
             taken_out=self._taken_out(),
@@ -85,7 +85,7 @@ class AuditState:
         return [Removal(row.drawn, row.answer.wrong) for row in self.gone]
 
     def _taken_out(self) -> tuple[str, ...]:
-        return tuple(answer.request for answer in self._chosen)
+        return tuple(answer.request for answer in self.chosen)
 
 
 def freezing(pile: Pile, row_ids: Sequence[int], max_error: float, assurance: float) -> list[Entry]:
@@ -154,7 +154,7 @@ def _refutation(audit: AuditState) -> str | None:
     certificate = audit.entry.certificate
     if not audit.evidence_on_record.shows(certificate.max_error):
         return "a label that the audit rested on was changed"
-    found = sum(answer.wrong is True for answer in audit.rest)
+    found = sum(answer.wrong is True for answer in audit.chosen)
     if found > certificate.most_wrong:
         allowed = certificate.most_wrong
         return f"{found} accepted rows were found wrong, and the audit allowed {allowed}"

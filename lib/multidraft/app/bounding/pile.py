@@ -1,5 +1,6 @@
 """One job's waiting rows, audits and spot checks, as the row index has them."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from multidraft.log.base import PAGE
 from multidraft.story.projection import as_json
 
 # What stands in for a learned score. It only orders rows: labels soon correct its scale.
-SCORE_OF_OUTCOME: dict[r.Outcome | None, float] = {
+_SCORE_OF_OUTCOME: dict[r.Outcome | None, float] = {
     None: 0.0,
     "disputed": 0.5,
     "unconfirmed": 0.8,
@@ -36,6 +37,11 @@ _ANSWER = f"""requests.id, rows.id, rows.name, outcome, score, panel, doubted, a
     rows.request IS requests.id, learned"""
 _CURRENT = "FROM rows JOIN requests ON requests.id = rows.request WHERE rows.job = ?1"
 _ANY = "FROM requests JOIN rows ON rows.id = requests.row"
+_WANTED = "(SELECT key AS place, value FROM json_each(?2)) wanted"
+
+
+def score_of(outcome: r.Outcome | None, learned_score: float | None) -> float:
+    return _SCORE_OF_OUTCOME[outcome] if learned_score is None else learned_score
 
 
 class Answer(NamedTuple):
@@ -59,7 +65,7 @@ class Answer(NamedTuple):
 
     @property
     def score(self) -> float:
-        return SCORE_OF_OUTCOME[self.outcome] if self.learned_score is None else self.learned_score
+        return score_of(self.outcome, self.learned_score)
 
     @property
     def wrong(self) -> bool | None:
@@ -73,10 +79,43 @@ class Answer(NamedTuple):
         return AcceptanceRule.bounded(max_error, self.asked_outcome, self.required_confidence)
 
 
-class FrozenAnswer(NamedTuple):
+class GoneAnswer(NamedTuple):
+    """It has left an audit's pile: it was drawn, or taken out before a draw or the certificate."""
+
     answer: Answer
-    has_left: bool  # by the log: it was drawn, or taken out before a draw or the certificate
     drawn: bool
+
+
+class UnseenAnswers:
+    """Those of an audit that were unseen at one moment. They are many, so only numbers are held."""
+
+    def __init__(self, pile: "Pile") -> None:
+        self._pile = pile
+        self._positions = array("q")  # of their requests
+        self.row_ids = array("q")
+        self.scores = array("d")
+
+    def add(self, position: int, row_id: int, score: float) -> None:
+        self._positions.append(position)
+        self.row_ids.append(row_id)
+        self.scores.append(score)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __iter__(self) -> Iterator[Answer]:
+        return self._pile.of_requests_at(self._positions)
+
+    def at(self, places: Sequence[int]) -> Iterator[Answer]:
+        return self._pile.of_requests_at([self._positions[place] for place in places])
+
+
+class FrozenAnswers(NamedTuple):
+    """Each of an audit's answers is in one of these."""
+
+    gone: list[GoneAnswer]  # in the order in which they left
+    chosen: list[Answer]  # someone chose to label these, or their rows have been drafted again
+    unseen: UnseenAnswers
 
 
 class AuditEntry(NamedTuple):
@@ -178,15 +217,32 @@ class Pile:
             WHERE auditable ORDER BY first.at DESC LIMIT ?2"""
         return self._answers(sql, most)[::-1]
 
-    def frozen(self, audit: str) -> list[FrozenAnswer]:
-        """An audit's answers: those that have left its pile, in that order, and then the rest."""
-        sql = f"""SELECT {_ANSWER}, turn IS NOT NULL, drawn
-            {_ANY} JOIN frozen ON frozen.request = requests.id
-            WHERE frozen.audit = ? ORDER BY turn IS NULL, turn, rows.position"""
-        return [
-            FrozenAnswer(Answer(*columns), bool(has_left), bool(drawn))
-            for *columns, has_left, drawn in self.index.tables.select(sql, audit)
-        ]
+    def frozen(self, audit: str) -> FrozenAnswers:
+        tables = self.index.tables
+        in_audit = f"{_ANY} JOIN frozen ON frozen.request = requests.id WHERE frozen.audit = ?"
+        gone_sql = f"SELECT {_ANSWER}, drawn {in_audit} AND turn IS NOT NULL ORDER BY turn"
+        rest_sql = f"""SELECT requests.position, rows.id, outcome, score,
+                rows.request IS requests.id AND {_WRONG} IS NULL
+            {in_audit} AND turn IS NULL ORDER BY rows.position"""
+        unseen = UnseenAnswers(self)
+        chosen_at = []
+        with tables.reading():
+            gone = [
+                GoneAnswer(Answer(*columns), bool(drawn))
+                for *columns, drawn in tables.select(gone_sql, audit)
+            ]
+            for position, row_id, outcome, score, is_unseen in tables.each(rest_sql, audit):
+                if is_unseen:
+                    unseen.add(position, row_id, score_of(outcome, score))
+                else:
+                    chosen_at.append(position)
+            return FrozenAnswers(gone, list(self.of_requests_at(chosen_at)), unseen)
+
+    def of_requests_at(self, positions: Sequence[int]) -> Iterator[Answer]:
+        """In that order, whether or not they are still their rows' answers."""
+        clauses = f"""FROM {_WANTED} CROSS JOIN requests ON requests.position = wanted.value
+            JOIN rows ON rows.id = requests.row ORDER BY place"""
+        return self._paged(clauses, positions)
 
     def audits(self) -> list[AuditEntry]:
         """Oldest first."""
@@ -239,11 +295,14 @@ class Pile:
 
     def _in_pages(self, row_ids: Sequence[int], condition: str) -> Iterator[Answer]:
         """In the order of `row_ids`."""
-        clauses = f"""FROM (SELECT key AS place, value FROM json_each(?2)) wanted
+        clauses = f"""FROM {_WANTED}
             CROSS JOIN rows ON rows.id = wanted.value JOIN requests ON requests.id = rows.request
             WHERE rows.job = ?1 AND {condition} ORDER BY place"""
-        for start in range(0, len(row_ids), PAGE):
-            yield from self._answers(clauses, as_json(row_ids[start : start + PAGE]))
+        return self._paged(clauses, row_ids)
+
+    def _paged(self, clauses: str, wanted: Sequence[int]) -> Iterator[Answer]:
+        for start in range(0, len(wanted), PAGE):
+            yield from self._answers(clauses, as_json(list(wanted[start : start + PAGE])))
 
     def _answers(self, clauses: str, *parameters: object) -> list[Answer]:
         """In `clauses`, ?1 is the job."""

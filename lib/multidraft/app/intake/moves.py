@@ -68,10 +68,9 @@ def _places_in_old_job_folders(store: RequestStore, topology: Topology, origin: 
     home = store.home.path
     if not home.is_relative_to(folder):  # two folders that share a home may both be in use
         return set()
-    history = store.topologies.by_job().get(topology.name, [])
     is_in_folder = Path(origin).is_relative_to(folder)
     places = set()
-    for old_folder in {earlier.folder for earlier in history} - {folder}:
+    for old_folder in store.topologies.earlier_folders(topology):
         place = _counterpart(origin, folder, old_folder)
         was_copied = is_in_folder and os.path.exists(_counterpart(home, folder, old_folder))
         if was_copied or not os.path.exists(place):

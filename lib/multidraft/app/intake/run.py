@@ -126,6 +126,7 @@ class BatchRun:
         A list is empty if only the results have changed. Those too need a pass to be written.
         """
         watch = self._watch = Watch(self.session.store, self._source)
+        between_passes = self._new_pass()
         listing = None  # at the last pass
         while True:
             try:
@@ -134,15 +135,15 @@ class BatchRun:
                 self._warn_of_new([str(error)])
             else:
                 self._warn_of_new(self._source.warnings)
-                has_news = self._add_what_changed(watch)
+                has_news = self._add_what_changed(watch, between_passes)
                 if items or has_news or listing not in (None, self._source.listing):
                     listing = self._source.listing
                     yield items
             time.sleep(WATCH_INTERVAL)
 
-    def _add_what_changed(self, watch: Watch) -> bool:
+    def _add_what_changed(self, watch: Watch, batch: Batch) -> bool:
         has_news = False
-        for handled in self._new_pass().as_they_stand(watch.touched()):
+        for handled in batch.as_they_stand(watch.touched()):
             if watch.note(handled, self._ending_of(handled)):
                 self._results.add(handled)
                 has_news = True

@@ -1,7 +1,7 @@
 """Of some rows, those that teach most."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from multidraft.app.reviewing.prospects import Prospect
 from multidraft.app.rows.index import RowIndex
@@ -10,7 +10,7 @@ from multidraft.learning.bound.teaching import RANDOM_EVERY, SHORTLIST, varied
 MOST_VARIED = 200  # comparing them takes their square in time
 
 
-def least_sure(prospects: Sequence[Prospect], count: int) -> list[Prospect]:
+def least_sure(prospects: Iterable[Prospect], count: int) -> list[Prospect]:
     """Equal scores come in an order that looks random, since an input may be sorted by label."""
     return heapq.nsmallest(count, prospects, key=lambda one: (one.score, one.lot))
 

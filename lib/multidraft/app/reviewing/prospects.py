@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from multidraft.app.bounding.pile import SCORE_OF_OUTCOME, Answer, Pile
+from multidraft.app.bounding.pile import Answer, Pile, score_of
 from multidraft.app.forecasting import LARGE_PILE, SAMPLE, Forecaster, Outlook
 from multidraft.app.request_store import RequestStore
 from multidraft.base.values import digest
@@ -101,6 +101,6 @@ def _foreseen(answer: Answer, outlook: Outlook) -> Prospect:
     decision = outlook.decision
     rule = AcceptanceRule(answer.asked_outcome or "disputed", answer.required_confidence)
     bar = rule.bar_to_audit(decision.outcome, decision.confidence, decision.doubts)
-    score = SCORE_OF_OUTCOME[decision.outcome] if decision.score is None else decision.score
+    score = score_of(decision.outcome, decision.score)
     stale = (answer.request, outlook)
     return replace(on_record(answer), score=score, auditable=bar is None, stale=stale)

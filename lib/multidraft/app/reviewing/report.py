@@ -200,6 +200,6 @@ class _Estimator:
         if self._open is None:
             return Forecast(0, 0, 0)
         audit = AuditState(self._pile, self._open)
-        chances = chances_in(self._pile, [answer.score for answer in audit.unseen])
+        chances = chances_in(self._pile, audit.unseen.scores)
         plan = forecast(audit.evidence_if_awaited_are_right, chances, max_error)
         return Forecast(plan.chosen, plan.checks + len(audit.awaited), plan.unseen)

@@ -171,18 +171,18 @@ class Review:
         audit = AuditState(pile, entry)
         if awaited := self._first(audit.awaited, count):
             return _Choice(awaited, "audit")
-        offered = [on_record(answer) for answer in self._unskipped(audit.unseen)]
-        if not offered:
+        skipped = sum(row_id in self._skipped for row_id in audit.unseen.row_ids)
+        if skipped == len(audit.unseen):
             return _Choice([])
-        chances = chances_in(pile, [answer.score for answer in audit.unseen])
+        chances = chances_in(pile, audit.unseen.scores)
         next_risk = risk_of_attempt(entry.assurance, entry.attempt + 1)
         evidence = audit.evidence_if_awaited_are_right if self._is_early else audit.evidence
         move, rows = next_in_audit(evidence, chances, max_error, next_risk, self._learns, count)
-        has_chosen_rows_out = len(offered) < len(audit.unseen)
+        has_chosen_rows_out = skipped > 0
         if self._is_early and (has_chosen_rows_out or move in (Move.ACCEPT, Move.RESTART)):
             return _Choice([])
         if move is Move.CHOOSE:
-            return _Choice(least_sure(offered, rows))
+            return _Choice(least_sure(map(on_record, self._unskipped(audit.unseen)), rows))
 
         def step(now: Pile) -> list[Entry]:
             current = AuditState(now, entry)

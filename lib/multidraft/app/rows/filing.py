@@ -25,9 +25,9 @@ def origin_now(store: RequestStore, topology: Topology, origin: str | None) -> s
     if origin is None or not Path(origin).is_absolute() or Path(origin).is_relative_to(folder):
         return origin
     if store.home.path.is_relative_to(folder):
-        for earlier in reversed(store.topologies.by_job().get(topology.name, [])):
-            if Path(origin).is_relative_to(earlier.folder):
-                return str(folder / Path(origin).relative_to(earlier.folder))
+        for old_folder in store.topologies.earlier_folders(topology):
+            if Path(origin).is_relative_to(old_folder):
+                return str(folder / Path(origin).relative_to(old_folder))
     return origin
 
 

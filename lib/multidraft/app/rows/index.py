@@ -239,7 +239,7 @@ class RowIndex:
         """Those that have had a batch."""
         return {job for (job,) in self.tables.select("SELECT DISTINCT job FROM inputs")}
 
-    def waiting(self, job: str, unless_by: str | None = None) -> list[str]:
+    def waiting(self, job: str, unless_by: str | None) -> list[str]:
         """The requests of the rows that wait for a person and are not held, oldest first.
 
         `unless_by` leaves out those that were decided with this version of what was learned.
