@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 
+from multidraft.app.bounding.pile import Pile
 from tests.command_line import refusal, run, run_json
-from tests.intake import exported
+from tests.intake import exported, open_store
 from tests.learning import TOPICS, batch, give_answers, messages, review_to_the_end, teach, write
 from tests.world import drafter
 
@@ -65,6 +66,23 @@ def test_asking_again_draws_no_other_rows(world):
     batch(pile(80))
     assert run_json("review", "--next", 5) == run_json("review", "--next", 5)
     assert len(world.rows("input", "drawn")) == 1
+
+
+def test_an_audit_is_read_again_only_when_another_client_has_written(world):
+    bounded(world)
+    rows = pile(80)
+    batch(rows)
+    drawn = {item["id"] for item in run_json("review", "--next", 5)}
+    report = run_json("report")
+    with open_store() as store:
+
+        def frozen():
+            return Pile(store.rows(), report["job"]).frozen(report["audits"][0]["id"])
+
+        assert frozen() is frozen()
+        assert (len(frozen().chosen), len(frozen().unseen)) == (0, 75)
+        give_answers([row for row in rows if row["id"] not in drawn][:2], rows)
+        assert (len(frozen().chosen), len(frozen().unseen)) == (2, 73)
 
 
 def test_rows_that_a_person_chose_certify_nothing(world):

@@ -5,10 +5,10 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import msgspec
 
@@ -21,6 +21,8 @@ from multidraft.log.base import PAGE, follows, reached
 from multidraft.log.write_lock import write_lock
 
 logger = logging.getLogger(__name__)
+
+Found = TypeVar("Found")
 
 LOCK_TIMEOUT = 20.0
 FOLDER = "projections"  # in the home
@@ -57,6 +59,7 @@ class LogProjection:
         self.path = path
         self._shape = digest([self.revision, self.tables, _OWN_TABLES, settings])
         self._connection_lock = threading.RLock()
+        self._last_read: tuple[object, object] = (None, None)  # its question, and what it found
         with self._explaining_errors():
             self._open()
 
@@ -103,6 +106,18 @@ class LogProjection:
         with self._connection_lock, self._explaining_errors(), self.db:
             self.db.execute("BEGIN")
             yield
+
+    def read_once(self, read: Callable[..., Found], *arguments: object) -> Found:
+        """Call `read` inside `reading`, unless it was the last call and no row has been taken since.
+
+        So what it returns may be shared, and must not be changed.
+        """
+        with self.reading():
+            cursors = self.select("SELECT * FROM cursors ORDER BY topic")
+            question = (read.__qualname__, arguments, cursors)
+            if self._last_read[0] != question:
+                self._last_read = (question, read(*arguments))
+            return cast("Found", self._last_read[1])
 
     @contextmanager
     def writing(self) -> Iterator[None]:

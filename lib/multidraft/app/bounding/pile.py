@@ -218,6 +218,9 @@ class Pile:
         return self._answers(sql, most)[::-1]
 
     def frozen(self, audit: str) -> FrozenAnswers:
+        return self.index.tables.read_once(self._frozen, audit)
+
+    def _frozen(self, audit: str) -> FrozenAnswers:
         tables = self.index.tables
         in_audit = f"{_ANY} JOIN frozen ON frozen.request = requests.id WHERE frozen.audit = ?"
         gone_sql = f"SELECT {_ANSWER}, drawn {in_audit} AND turn IS NOT NULL ORDER BY turn"
@@ -226,17 +229,16 @@ class Pile:
             {in_audit} AND turn IS NULL ORDER BY rows.position"""
         unseen = UnseenAnswers(self)
         chosen_at = []
-        with tables.reading():
-            gone = [
-                GoneAnswer(Answer(*columns), bool(drawn))
-                for *columns, drawn in tables.select(gone_sql, audit)
-            ]
-            for position, row_id, outcome, score, is_unseen in tables.each(rest_sql, audit):
-                if is_unseen:
-                    unseen.add(position, row_id, score_of(outcome, score))
-                else:
-                    chosen_at.append(position)
-            return FrozenAnswers(gone, list(self.of_requests_at(chosen_at)), unseen)
+        gone = [
+            GoneAnswer(Answer(*columns), bool(drawn))
+            for *columns, drawn in tables.select(gone_sql, audit)
+        ]
+        for position, row_id, outcome, score, is_unseen in tables.each(rest_sql, audit):
+            if is_unseen:
+                unseen.add(position, row_id, score_of(outcome, score))
+            else:
+                chosen_at.append(position)
+        return FrozenAnswers(gone, list(self.of_requests_at(chosen_at)), unseen)
 
     def of_requests_at(self, positions: Sequence[int]) -> Iterator[Answer]:
         """In that order, whether or not they are still their rows' answers."""
