@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from tests.command_line import refusal, run
-from tests.files import workbook
 from tests.intake import (
     RECEIPT,
     TWO_VOICES,
@@ -201,26 +200,15 @@ def test_a_pruned_row_keeps_a_value_that_was_read_while_its_document_was_there()
     assert exported("answer", flags=["--iso-dates"]) == [({"date": "2025-06-05", "total": 7},)]
 
 
-@pytest.mark.parametrize("is_pruned", [False, True])
-@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
-def test_an_export_with_three_decimals_comes_back_as_it_was_in_any_locale(
-    world, job, name, is_pruned
-):
-    world.topology('[task]\nlocale = "de_DE"', RECEIPT, TWO_VOICES)
-    job.drafts_for = lambda _text: [receipt(3.142)] * 2
-    run("batch", write_rows(a="Total 3,142 KWD"))
-    run("export", "-o", name)
-    if is_pruned:
-        run("prune", "--older-than", "0s")
-    assert "1 are as exported" in run("feedback", "--from", name).stderr
-    assert exported() == [("a", "accepted", receipt(3.142))]
+def test_a_correction_in_a_table_that_breaks_a_check_is_saved_with_a_warning(world, job):
+    world.topology(RECEIPT, TWO_VOICES, '[[check]]\nuse = "in_source"')
+    job.drafts_for = lambda _text: [receipt(2)] * 2
+    run("batch", write_rows(a="Café, total 2"))
+    Path("own.csv").write_text("id,shop,total\na,Café,5\n")
+    warning = run("feedback", "--from", "own.csv").stderr
+    assert "warning: line 2: it breaks the check in_source" in warning
+    assert exported() == [("a", "corrected", receipt(5))]
 
 
-@pytest.mark.parametrize(("cell", "total"), [(3.142, 3.142), ("3.142", 3142)])
-def test_a_workbooks_number_is_no_text_for_the_locale_to_read(world, job, cell, total):
-    world.topology('[task]\nlocale = "de_DE"', RECEIPT, TWO_VOICES)
-    job.drafts_for = lambda _text: [receipt(1)] * 2
-    run("batch", write_rows(a="a receipt"))
-    Path("known.xlsx").write_bytes(workbook(["id", "shop", "total"], ["a", "Café", cell]))
-    run("feedback", "--from", "known.xlsx")
-    assert exported("answer") == [(receipt(total),)]
+def test_an_unknown_option_beside_a_table_is_named():
+    assert "no option --json" in refusal("feedback", "--from", "labels.csv", "--json")

@@ -263,7 +263,7 @@ def test_an_export_that_is_fed_back_confirms_no_untouched_row(world):
     teach(rows[:8])
     batch(rows[8:])
     world.write("edited.csv", run("export").stdout.replace("18.5,", "81.5,", 1))
-    assert "Recorded 1 answer; 1 are as exported" in run("feedback", "--from", "edited.csv").stderr
+    assert "Recorded 1 answer; 1 left as exported" in run("feedback", "--from", "edited.csv").stderr
     assert exported("answer")[0] == ({"id": "A-18", "total": 81.5},)
     assert exported("status")[1] != ("confirmed",)
     world.write("bare.csv", "id,total\n19,1.00\n")

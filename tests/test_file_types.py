@@ -231,3 +231,9 @@ def test_such_a_number_is_a_rows_id_text_and_column_as_it_stands(world, processe
     content = workbook(["id", "text", "weight"], [1.234, 3.142, 2.125])
     run("batch", saved(content, "rows.xlsx"))
     assert exported("id", "text", "columns") == [("1.234", "3.142", {"weight": "2.125"})]
+
+
+def test_as_a_rows_text_it_is_no_thousands_either(world, processes):
+    world.topology('[task]\nlocale = "de_DE"', drafter("mine:echo"))
+    run("batch", saved(workbook(["id", "text"], [1.234, 3.142], ["b", "3.142"]), "rows.xlsx"))
+    assert exported("id", "text") == [("1.234", "3.1420"), ("b", "3.142")]

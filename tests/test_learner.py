@@ -242,7 +242,7 @@ def test_an_exports_guard_against_formulas_is_not_taken_for_an_edit(world):
     teach([{"text": f"{text} {n}", "expected": labels[text]} for text in labels for n in range(5)])
     batch([{"id": "a", "text": "good fine"}])
     run("export", "-o", "out.csv")
-    assert "Recorded 0 answers; 1 are as exported" in run("feedback", "--from", "out.csv").stderr
+    assert "Recorded 0 answers; 1 left as exported" in run("feedback", "--from", "out.csv").stderr
 
 
 def test_a_sheet_is_read_in_the_code_page_of_the_locale(world):
@@ -250,3 +250,27 @@ def test_a_sheet_is_read_in_the_code_page_of_the_locale(world):
     Path("rows.csv").write_bytes("text\nŚląska Książka\n".encode("cp1250"))
     run("batch", "rows.csv")
     assert exported("text") == [("Śląska Książka",)]
+
+
+@pytest.mark.parametrize(
+    ("status", "printed", "total"),
+    [
+        ("confirmed", "3.1420", 3.142),
+        ("corrected", "3.142", 3.142),
+        ("confirmed", "12,50", 3.142),
+        ("", "3.1420", 3.142),
+        ("", "3.142", 3142),
+    ],
+)
+def test_a_taught_exports_three_decimals_are_no_thousands(world, status, printed, total):
+    run("init", "--fields", "total:money", "--no-model", "--locale", "de_DE")
+    Path("out.csv").write_text(f'id,status,total,outcome,text\na,{status},3.142,,"Summe {printed}"')
+    run("teach", "out.csv")
+    (label,) = world.rows("input", "feedback")
+    assert label.record.answer == {"total": total}
+
+
+def test_such_a_figure_is_not_taught_if_it_may_have_been_typed(world):
+    run("init", "--fields", "total:money", "--no-model", "--locale", "de_DE")
+    Path("out.csv").write_text('id,status,total,outcome,text\na,,3.142,,"Summe 12,50"')
+    assert "can be read in two ways" in run("teach", "out.csv", code=2).stderr

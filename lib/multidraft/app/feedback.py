@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from multidraft.app.bounding.settling import settle
-from multidraft.app.inputs import is_an_open_figure, read_answer
+from multidraft.app.inputs import read_answer
 from multidraft.app.jobs import jobs_at_hand
+from multidraft.app.open_figures import is_an_open_figure, require_settled, with_printed_decimals
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.act_tables import EVAL
 from multidraft.base.errors import InputError, choices
@@ -23,9 +24,15 @@ from multidraft.checks import Judge, comparer, label
 from multidraft.checks.request import check_request
 from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
-from multidraft.formats.answers import as_the_source_means_it, leaves_of, misfit, with_two_readings
+from multidraft.formats.answers import (
+    Leaf,
+    as_the_source_means_it,
+    leaves_of,
+    misfit,
+    with_two_readings,
+)
 from multidraft.formats.schemas import Schema, fields_of, violation
-from multidraft.formats.values import source_of
+from multidraft.formats.values import Source, source_of
 from multidraft.log import Entry
 from multidraft.story.job_identity import folder_now
 from multidraft.story.result import answer_of, result_of, state_of
@@ -134,16 +141,17 @@ def objections_to(store: RequestStore, story: Story, given: r.Feedback) -> list[
 
 def give_typed_answer(store: RequestStore, story: Story, text: str, via: str) -> r.Feedback:
     """Record the right answer as a person typed it: as text or JSON, whichever the task wants."""
-    schema = deciding_topology(store, story).task.schema
-    return give_answer(store, story, _read_typed(story, text, schema), via)
+    topology = deciding_topology(store, story)
+    answer = _read_typed(text, topology.task.schema, source_for(story, topology))
+    return give_answer(store, story, answer, via)
 
 
 def correct_fields(
     store: RequestStore, story: Story, typed: Mapping[str, str], via: str
 ) -> r.Feedback:
     """Record the answer as it stands, with these fields replaced by what a person typed."""
-    schema = deciding_topology(store, story).task.schema
-    field_schemas = fields_of(schema or {})
+    topology = deciding_topology(store, story)
+    field_schemas = fields_of(topology.task.schema or {})
     standing = answer_as_it_stands(store, story)
     answer = dict(standing) if isinstance(standing, dict) else {}
     known = field_schemas or answer
@@ -151,21 +159,32 @@ def correct_fields(
         if name not in known:
             fix = choices(name, known) if known else "Give the whole answer."
             raise InputError(f'the answer has no field "{name}". {fix}')
-        answer[name] = _read_typed(story, text, field_schemas.get(name))
+        answer[name] = _read_typed(text, field_schemas.get(name), source_for(story, topology))
     return give_answer(store, story, answer, via)
 
 
-def _read_typed(story: Story, text: str, schema: Schema | None) -> Any:
-    """A figure that may be copied from the document stays text, so that the document settles it."""
-    if is_an_open_figure(text, schema) and (story.pruned or text.strip() in story.source_text()):
-        return text.strip()
-    return read_answer(text, schema)
+def _read_typed(text: str, schema: Schema | None, source: Source) -> Any:
+    """An open figure stays text, so that the document settles it."""
+    if not is_an_open_figure(text, schema):
+        return read_answer(text, schema)
+    require_settled(text.strip(), schema, source)
+    return text.strip()
+
+
+def source_for(story: Story, topology: Topology) -> Source:
+    return source_of(story.source(), topology.task.conventions)
 
 
 def answer_as_it_stands(store: RequestStore, story: Story) -> Any:
     """Its correction, or else the answer that was given."""
     earlier = feedback_in_force(store, story)
     return earlier.answer if earlier and earlier.answer else result_of(story).answer
+
+
+def values_on_record(store: RequestStore, story: Story, schema: Schema | None) -> list[Leaf]:
+    """Those of the answer that was given, and of its correction."""
+    answers = [result_of(story).answer, answer_as_it_stands(store, story)]
+    return [leaf for answer in answers for leaf in leaves_of(answer, schema)]
 
 
 def confirm_draft(store: RequestStore, story: Story, draft: str | None, via: str) -> r.Feedback:
@@ -226,16 +245,17 @@ def _comparer_now(store: RequestStore, topology: Topology) -> Comparer:
 
 def _as_meant(story: Story, topology: Topology, answer: Any) -> Any:
     """A person who copies a date from the document means it as the document does."""
-    source = source_of(story.source(), topology.task.conventions)
-    return as_the_source_means_it(storable(answer), topology.task.schema or {}, source)
+    source = source_for(story, topology)
+    schema = topology.task.schema or {}
+    answer = with_printed_decimals(storable(answer), schema, source)
+    return as_the_source_means_it(answer, schema, source)
 
 
 def _refuse_what_only_the_document_settles(
     store: RequestStore, story: Story, answer: Any, schema: Schema
 ) -> None:
     """For a pruned request. A value that it has already was read while the document was there."""
-    earlier = [result_of(story).answer, answer_as_it_stands(store, story)]
-    known = [leaf for one in earlier for leaf in leaves_of(one, schema)]
+    known = values_on_record(store, story, schema)
     for leaf in with_two_readings(storable(answer), schema):
         if leaf not in known:
             form = "2025-03-04" if leaf.kind == "date" else "1200, or with a fourth decimal"

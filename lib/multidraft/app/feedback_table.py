@@ -11,6 +11,7 @@ from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
+from multidraft.formats.answers import Leaf
 from multidraft.formats.schemas import Schema, fields_of
 from multidraft.story.story import Story
 
@@ -25,6 +26,7 @@ class TableOutcome:
     unanswered: int = 0
     as_exported: int = 0
     problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # on corrections that were recorded
 
 
 def give_table(store: RequestStore, path: Path) -> TableOutcome:
@@ -44,6 +46,8 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
             if answer is None:
                 outcome.unanswered += 1
                 continue
+            if exported.is_export(table):
+                answer = _with_own_decimals(store, story, answer)
             label = feedback.label_for(store, story, answer, VIA)
             if _is_as_exported(line, label, schema):
                 outcome.as_exported += 1
@@ -59,6 +63,11 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
         raise InputError(f"{path}: {_why_none_was_taken(outcome.problems)}")
     feedback.record_labels(store, sound)
     outcome.recorded = len(sound)
+    for story, given in sound:
+        if given.key != story.decision.winning_key:
+            _, number = labels[story.id]
+            for objection in feedback.objections_to(store, story, given):
+                outcome.warnings.append(f"line {number}: it breaks the check {objection}")
     return outcome
 
 
@@ -82,6 +91,17 @@ def _answer_in(table: tables.Table, line: tables.Line, schema: Schema | None) ->
     if columns.fields and missing and not columns.whole:
         raise InputError(f'the field "{missing[0]}" has no column. Add "expected.{missing[0]}".')
     return columns.answer_in(line)
+
+
+def _with_own_decimals(store: RequestStore, story: Story, answer: Any) -> Any:
+    topology = feedback.deciding_topology(store, story)
+    schema = topology.task.schema
+    source = feedback.source_for(story, topology)
+
+    def was_exported(leaf: Leaf) -> bool:
+        return leaf in feedback.values_on_record(store, story, schema)
+
+    return exported.with_own_decimals(answer, schema, source, was_exported)
 
 
 def _is_as_exported(line: tables.Line, label: feedback.Label, schema: Schema | None) -> bool:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from multidraft.base.decimals import may_group_thousands
 from multidraft.base.errors import InputError
 from multidraft.base.text import read_bytes
 from multidraft.base.values import storable
 from multidraft.documents.file_types import plain_text, type_of
 from multidraft.formats import media
-from multidraft.formats.schemas import Schema, plain, resolve, types_of
+from multidraft.formats.schemas import Schema, resolve, types_of
 from multidraft.topology import Topology
 from multidraft.topology.extensions import installed_traits
 
@@ -103,12 +102,6 @@ def read_answer(text: str, schema: Schema | None) -> Any:
         return value
     wants_text = types - {"null"} == {"string"}
     return text if wants_text else value
-
-
-def is_an_open_figure(text: str, schema: Schema | None) -> bool:
-    """Such as 1.200, for a number. A document or a locale settles that, and not JSON's grammar."""
-    is_for_a_number = bool(types_of(plain(schema or {}, schema or {})) & {"number", "integer"})
-    return is_for_a_number and may_group_thousands(text)
 
 
 def read_setting(text: str) -> Any:

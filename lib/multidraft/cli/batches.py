@@ -26,7 +26,10 @@ from multidraft.cli import delivery, exit_codes, options, show
 from multidraft.cli.batch_progress import Messages, progress
 from multidraft.formats import records as r
 
-FRESH_STARTS_OVER = "The other rows keep their old answers, and --fresh starts from the first row."
+FRESH_STARTS_OVER = (
+    "--fresh starts from the first row. Leave it out to finish the rows that were begun, "
+    "and the others keep any answer that they had."
+)
 SUMMARY_ORDER: tuple[Ending, ...] = (
     "queued",
     "accepted",

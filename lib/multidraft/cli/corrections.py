@@ -50,8 +50,9 @@ def feedback_command(
     home: Home,
 ) -> None:
     """Record the right ANSWER to a request, as text or JSON. The latest feedback counts."""
-    if answer and answer.startswith("--"):  # unknown options get here, so that -5 can
-        raise InputError(f"there is no option {answer}. See `multidraft feedback --help`.")
+    free = reference if table else answer  # unknown options get here, so that -5 can
+    if free and free.startswith("--"):
+        raise InputError(f"there is no option {free}. See `multidraft feedback --help`.")
     forms_given = [answer is not None, right, wrong, bool(pick), bool(fields), dismiss, undo]
     if table and (reference is not None or any(forms_given)):
         raise InputError("--from has the ids and the answers. Give nothing else with it.")
@@ -101,13 +102,15 @@ def _give_table(home: Home, table: Path, by: str | None) -> None:
         delivery.remind(store)
     for problem in outcome.problems:
         show.say(problem, "failed")
+    for warning in outcome.warnings:
+        show.say(warning, "warning")
     parts = [f"Recorded {show.counted(outcome.recorded, 'answer')}"]
     if outcome.problems:
         parts.append(f"{len(outcome.problems)} failed")
     if outcome.unanswered:
         parts.append(f"{outcome.unanswered} had none")
     if outcome.as_exported:
-        parts.append(f'{outcome.as_exported} are as exported: to confirm one, clear its "status"')
+        parts.append(f'{outcome.as_exported} left as exported: to confirm one, clear its "status"')
     show.say(f"{'; '.join(parts)}.")
     sys.exit(exit_codes.PROBLEM_FOUND if outcome.problems else exit_codes.SUCCESS)
 

@@ -108,7 +108,7 @@ class LogProjection:
             yield
 
     def read_once(self, read: Callable[..., Found], *arguments: object) -> Found:
-        """Call `read` inside `reading`, unless it was the last call and no row has been taken since.
+        """Call `read` inside `reading`, unless it was the last call and the log is as it was.
 
         So what it returns may be shared, and must not be changed.
         """

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from multidraft.app.inputs import is_an_open_figure, read_answer
+from multidraft.app.inputs import read_answer
 from multidraft.app.intake import tables
+from multidraft.app.open_figures import is_an_open_figure
 from multidraft.base.errors import InputError
 from multidraft.base.values import storable
 from multidraft.formats.schemas import Schema, fields_of, plain, types_of

@@ -1,14 +1,18 @@
 """An export that comes back as a table of answers. Most of its answers are the job's own."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from multidraft.app.intake import tables
 from multidraft.app.intake.answers import EXPECTED, AnswerColumns
+from multidraft.app.open_figures import is_an_open_figure, require_settled, with_decimals
 from multidraft.app.rows.export import without_formula_guard
 from multidraft.app.rows.row import UNSEEN
-from multidraft.base.decimals import WithDecimals, may_group_thousands
 from multidraft.base.values import as_text
+from multidraft.formats.answers import Leaf, changing_leaves
 from multidraft.formats.schemas import Schema, fields_of
+from multidraft.formats.values import Source
 
 ANSWER = "answer"
 STATUS = "status"
@@ -26,8 +30,16 @@ def has_only_nested_answers(table: tables.Table) -> bool:
 
 def is_unseen(line: tables.Line, schema: Schema | None) -> bool:
     """Whether the row's status says that nobody has looked, and nobody has added an answer."""
-    status = as_text(line.cells.get(STATUS)).strip().casefold()
-    return status in UNSEEN and not _has_an_added_answer(line, schema)
+    return _status(line) in UNSEEN and not _has_an_added_answer(line, schema)
+
+
+def is_reviewed(line: tables.Line, schema: Schema | None) -> bool:
+    """Whether the row's status says that a person settled it, and nobody has added an answer."""
+    return _status(line) in ("confirmed", "corrected") and not _has_an_added_answer(line, schema)
+
+
+def _status(line: tables.Line) -> str:
+    return as_text(line.cells.get(STATUS)).strip().casefold()
 
 
 def _has_an_added_answer(line: tables.Line, schema: Schema | None) -> bool:
@@ -54,17 +66,29 @@ def whole_answer_column(
 
 
 def as_written(table: tables.Table) -> tables.Table:
-    """With its own numbers as such, and with no apostrophe before what looks like a formula."""
+    """Without the apostrophes that a CSV export puts before what looks like a formula."""
     if table.is_json or not is_export(table):
         return table
-    return replace(table, lines=list(map(_as_written, table.lines)))
+    return replace(table, lines=list(map(_unguarded, table.lines)))
 
 
-def _as_written(line: tables.Line) -> tables.Line:
+def _unguarded(line: tables.Line) -> tables.Line:
     cells = {column: without_formula_guard(cell) for column, cell in line.cells.items()}
-    source = cells.get("text", "")
-    for column, cell in cells.items():
-        # An export has no zero at the end. What the document prints, a person may have copied.
-        if may_group_thousands(cell) and not cell.endswith("0") and cell not in source:
-            cells[column] = WithDecimals(cell)
     return replace(line, cells=cells)
+
+
+def with_own_decimals(
+    answer: Any, schema: Schema | None, source: Source, was_exported: Callable[[Leaf], bool]
+) -> Any:
+    """An export's own 3.142 has decimals in any locale. One that was typed into it may not."""
+
+    def meant(leaf: Leaf) -> Any:
+        if not is_an_open_figure(leaf.value, leaf.schema):
+            return leaf.value
+        number = replace(leaf, value=with_decimals(leaf.value))
+        if as_text(number.value) == leaf.value and was_exported(number):
+            return number.value
+        require_settled(leaf.value, leaf.schema, source)
+        return leaf.value
+
+    return changing_leaves(answer, schema, meant)

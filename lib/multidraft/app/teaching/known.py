@@ -24,7 +24,9 @@ from multidraft.app.teaching.columns import (
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
 from multidraft.formats.answers import coerce, misfit
+from multidraft.formats.document import Document
 from multidraft.formats.schemas import fields_of
+from multidraft.formats.values import source_of
 from multidraft.topology import Topology
 from multidraft.topology.fields import answer_fields
 
@@ -181,6 +183,10 @@ class _Reader:
             return None
         schema = self._task.schema or {}
         conventions = self._task.conventions
+        if self._answers_are_an_export:
+            source = source_of(Document(as_text(line.cells.get(TEXT) or "")), conventions)
+            is_reviewed = exported.is_reviewed(line, schema)
+            answer = exported.with_own_decimals(answer, schema, source, lambda _leaf: is_reviewed)
         if problem := misfit(coerce(answer, schema, conventions), schema, conventions):
             raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
         return answer
