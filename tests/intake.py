@@ -154,3 +154,12 @@ def exported(*keys, flags=()):
     """These values of each exported row. By default its id, its status and its answer."""
     rows = parse_lines(run("export", "--format", "jsonl", *flags).stdout)
     return pick(rows, *(keys or ("id", "status", "answer")))
+
+
+def export_without(name, *columns):
+    rows = parse_table(run("export").stdout)
+    with Path(name).open("w", newline="") as file:
+        kept = [column for column in rows[0] if column not in columns]
+        writer = csv.DictWriter(file, kept, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)

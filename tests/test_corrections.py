@@ -8,6 +8,7 @@ from tests.command_line import refusal, run
 from tests.intake import (
     RECEIPT,
     TWO_VOICES,
+    export_without,
     exported,
     job_in_process,
     parse_lines,
@@ -212,3 +213,23 @@ def test_a_correction_in_a_table_that_breaks_a_check_is_saved_with_a_warning(wor
 
 def test_an_unknown_option_beside_a_table_is_named():
     assert "no option --json" in refusal("feedback", "--from", "labels.csv", "--json")
+
+
+@pytest.mark.parametrize("first", ["four", "five"], ids=["confirmed", "corrected"])
+def test_an_old_export_undoes_no_later_correction(first):
+    run("batch", write_rows(a="four four"))
+    run("feedback", "a", first)
+    run("export", "-o", "old.csv")
+    export_without("meant.csv", "status")
+    run("feedback", "a", "six")
+    assert "later feedback has replaced" in refusal("feedback", "--from", "old.csv")
+    assert exported("answer") == [("six",)]
+    run("feedback", "--from", "meant.csv")
+    assert exported("answer") == [(first,)]
+
+
+def test_an_export_without_its_status_confirms_every_row_as_it_was():
+    run("batch", write_rows(a="+plus +plus"))
+    export_without("all.csv", "status")
+    run("feedback", "--from", "all.csv")
+    assert exported() == [("a", "confirmed", "+plus")]

@@ -259,7 +259,6 @@ def test_a_sheet_is_read_in_the_code_page_of_the_locale(world):
         ("corrected", "3.142", 3.142),
         ("confirmed", "12,50", 3.142),
         ("", "3.1420", 3.142),
-        ("", "3.142", 3142),
     ],
 )
 def test_a_taught_exports_three_decimals_are_no_thousands(world, status, printed, total):
@@ -270,7 +269,8 @@ def test_a_taught_exports_three_decimals_are_no_thousands(world, status, printed
     assert label.record.answer == {"total": total}
 
 
-def test_such_a_figure_is_not_taught_if_it_may_have_been_typed(world):
+@pytest.mark.parametrize("printed", ["12,50", "3.142"])
+def test_such_a_figure_is_not_taught_if_it_may_have_been_typed(world, printed):
     run("init", "--fields", "total:money", "--no-model", "--locale", "de_DE")
-    Path("out.csv").write_text('id,status,total,outcome,text\na,,3.142,,"Summe 12,50"')
+    Path("out.csv").write_text(f'id,status,total,outcome,text\na,,3.142,,"Summe {printed}"')
     assert "can be read in two ways" in run("teach", "out.csv", code=2).stderr

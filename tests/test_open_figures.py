@@ -6,7 +6,15 @@ import pytest
 
 from tests.command_line import run
 from tests.files import workbook
-from tests.intake import RECEIPT, TWO_VOICES, exported, job_in_process, receipt, write_rows
+from tests.intake import (
+    RECEIPT,
+    TWO_VOICES,
+    export_without,
+    exported,
+    job_in_process,
+    receipt,
+    write_rows,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -68,8 +76,8 @@ def type_in_a_table(figure):
         ("3.1420", "3.142", 3.142),
         ("3,142", "3.142", 3.142),
         ("-3,142", "-3.142", -3.142),
-        ("3.142", "3.142", 3142),
-        ("3142,00", "3.142", 3142),
+        ("3.140", "3.140", 3140),
+        ("3140,00", "3.140", 3140),
         ("1200", "1.200", 1200),
         ("1.200,00", "1.200", 1200),
     ],
@@ -98,9 +106,36 @@ def test_in_ones_own_table_the_locale_settles_such_a_point():
 
 @pytest.mark.usefixtures("german")
 @pytest.mark.parametrize("printed", ["3.142", "3.1420", "12,50"])
-def test_an_export_that_comes_back_keeps_a_correction_with_three_decimals(printed):
+@pytest.mark.parametrize("deleted", [[], ["status"], ["status", "request", "outcome", "text"]])
+def test_an_export_that_comes_back_keeps_a_correction_with_three_decimals(printed, deleted):
     run("batch", write_rows(a=f"Summe {printed}"))
     type_in_an_argument("3.1420")
-    run("export", "-o", "out.csv")
+    export_without("out.csv", *deleted)
     run("feedback", "--from", "out.csv")
     assert exported("answer") == [(receipt(3.142),)]
+
+
+@pytest.mark.usefixtures("german")
+@pytest.mark.parametrize("deleted", [[], ["status"]])
+def test_such_a_figure_of_an_old_export_is_no_thousands_though_it_is_printed(deleted):
+    run("batch", write_rows(a="Summe 3.142"))
+    type_in_an_argument("3.1420")
+    export_without("old.csv", *deleted)
+    type_in_an_argument("7")
+    assert "two ways" in run("feedback", "--from", "old.csv", code=2).stderr
+    type_in_an_argument("3.142")
+    assert exported("answer") == [(receipt(3142),)]
+
+
+@pytest.mark.usefixtures("german")
+def test_a_number_in_json_as_a_rows_text_is_no_thousands():
+    Path("rows.jsonl").write_text('{"id": "a", "text": 3.142}\n{"id": "b", "text": "3.142"}')
+    run("batch", "rows.jsonl")
+    assert exported("text") == [("3.1420",), ("3.142",)]
+
+
+@pytest.mark.usefixtures("german")
+def test_ones_own_table_corrects_a_voice_that_took_the_printed_point_for_decimals():
+    run("batch", write_rows(a="Summe 7.125"))
+    type_in_a_table("7.125")
+    assert exported() == [("a", "corrected", receipt(7125))]

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from multidraft.app.bounding.settling import settle
 from multidraft.app.inputs import read_answer
 from multidraft.app.jobs import jobs_at_hand
-from multidraft.app.open_figures import is_an_open_figure, require_settled, with_printed_decimals
+from multidraft.app.open_figures import as_meant, is_an_open_figure, require_settled
 from multidraft.app.request_store import RequestStore
 from multidraft.app.rows.act_tables import EVAL
 from multidraft.base.errors import InputError, choices
@@ -26,7 +26,6 @@ from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
 from multidraft.formats.answers import (
     Leaf,
-    as_the_source_means_it,
     leaves_of,
     misfit,
     with_two_readings,
@@ -244,11 +243,7 @@ def _comparer_now(store: RequestStore, topology: Topology) -> Comparer:
 
 
 def _as_meant(story: Story, topology: Topology, answer: Any) -> Any:
-    """A person who copies a date from the document means it as the document does."""
-    source = source_for(story, topology)
-    schema = topology.task.schema or {}
-    answer = with_printed_decimals(storable(answer), schema, source)
-    return as_the_source_means_it(answer, schema, source)
+    return as_meant(storable(answer), topology.task.schema or {}, source_for(story, topology))
 
 
 def _refuse_what_only_the_document_settles(

@@ -9,9 +9,10 @@ from multidraft.app.intake import exported, tables
 from multidraft.app.intake.answers import EXPECTED, AnswerColumns
 from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
+from multidraft.app.rows.feedback_tables import overruled_keys
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text
-from multidraft.formats.answers import Leaf
+from multidraft.formats.answers import Leaf, leaves_of
 from multidraft.formats.schemas import Schema, fields_of
 from multidraft.story.story import Story
 
@@ -46,12 +47,13 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
             if answer is None:
                 outcome.unanswered += 1
                 continue
-            if exported.is_export(table):
-                answer = _with_own_decimals(store, story, answer)
+            answer = _with_clear_figures(store, story, answer, table)
             label = feedback.label_for(store, story, answer, VIA)
             if _is_as_exported(line, label, schema):
                 outcome.as_exported += 1
                 continue
+            if exported.is_export(table) and exported.is_reviewed(line, schema):
+                _refuse_if_overruled(store, label)
             earlier, number = labels.setdefault(label.story.id, (label, line.number))
             if earlier.feedback.key != label.feedback.key:
                 contested.add(label.story.id)
@@ -93,15 +95,32 @@ def _answer_in(table: tables.Table, line: tables.Line, schema: Schema | None) ->
     return columns.answer_in(line)
 
 
-def _with_own_decimals(store: RequestStore, story: Story, answer: Any) -> Any:
+def _with_clear_figures(store: RequestStore, story: Story, answer: Any, table: tables.Table) -> Any:
+    """In a person's own table a figure may be copied from the document, as a voice's may be."""
     topology = feedback.deciding_topology(store, story)
     schema = topology.task.schema
-    source = feedback.source_for(story, topology)
 
-    def was_exported(leaf: Leaf) -> bool:
+    def is_on_record(leaf: Leaf) -> bool:
         return leaf in feedback.values_on_record(store, story, schema)
 
-    return exported.with_own_decimals(answer, schema, source, was_exported)
+    def is_a_persons(leaf: Leaf) -> bool:
+        earlier = feedback.feedback_in_force(store, story)
+        return earlier is not None and leaf in leaves_of(earlier.answer, schema)
+
+    if not exported.is_export(table):
+        return answer if table.is_json else exported.with_own_decimals(answer, schema, is_a_persons)
+    answer = exported.with_own_decimals(answer, schema, is_on_record)
+    exported.require_clear_figures(answer, schema, feedback.source_for(story, topology))
+    return answer
+
+
+def _refuse_if_overruled(store: RequestStore, label: feedback.Label) -> None:
+    """An old export must not undo what was corrected since."""
+    if label.feedback.key in overruled_keys(store.rows().tables.select, label.story.id):
+        raise InputError(
+            "later feedback has replaced this answer. Export again, or to go back to it, "
+            'clear its "status".'
+        )
 
 
 def _is_as_exported(line: tables.Line, label: feedback.Label, schema: Schema | None) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from multidraft.base.decimals import may_group_thousands
 from multidraft.base.errors import InputError
-from multidraft.formats.answers import Leaf, changing_leaves
+from multidraft.formats.answers import Leaf, as_the_source_means_it, changing_leaves
 from multidraft.formats.schemas import Schema, plain, types_of
 from multidraft.formats.values import Conventions, Source, as_json_number, read_number
 
@@ -24,8 +24,11 @@ def with_decimals(figure: str) -> int | float:
     return as_json_number(Decimal(figure))
 
 
-def with_printed_decimals(answer: Any, schema: Schema | None, source: Source) -> Any:
-    """An open figure has decimals if the document has that value, and not the other."""
+def as_meant(answer: Any, schema: Schema, source: Source) -> Any:
+    """A person who copies a value from the document means it as the document does.
+
+    An open figure also has decimals if the document has that value, and not the other.
+    """
 
     def meant(leaf: Leaf) -> Any:
         if not is_an_open_figure(leaf.value, leaf.schema):
@@ -33,7 +36,7 @@ def with_printed_decimals(answer: Any, schema: Schema | None, source: Source) ->
         has_decimals = _printed_readings(leaf.value, source) == {abs(Decimal(leaf.value))}
         return with_decimals(leaf.value) if has_decimals else leaf.value
 
-    return changing_leaves(answer, schema, meant)
+    return as_the_source_means_it(changing_leaves(answer, schema, meant), schema, source)
 
 
 def require_settled(figure: str, schema: Schema | None, source: Source) -> None:
@@ -41,9 +44,20 @@ def require_settled(figure: str, schema: Schema | None, source: Source) -> None:
 
     The locale alone cannot then make thousands of it.
     """
-    if "number" not in _types(schema) or not is_read_as_thousands(figure, source.conventions):
-        return
-    if len(_printed_readings(figure, source)) != 1:
+    is_unsettled = len(_printed_readings(figure, source)) != 1
+    if is_unsettled and is_read_as_thousands(figure, source.conventions):
+        _refuse_unless_whole(figure, schema)
+
+
+def require_decimals(figure: str, schema: Schema, source: Source) -> None:
+    """For one that a program may have written. Not even the document can make thousands of it."""
+    meant = read_number(as_meant(figure, schema, source), source.conventions)
+    if meant != Decimal(figure):
+        _refuse_unless_whole(figure, schema)
+
+
+def _refuse_unless_whole(figure: str, schema: Schema | None) -> None:
+    if "number" in _types(schema):
         thousands = figure.replace(".", "")
         raise InputError(f'"{figure}" can be read in two ways. Write {thousands} or {figure}0.')
 

@@ -6,11 +6,16 @@ from typing import Any
 
 from multidraft.app.intake import tables
 from multidraft.app.intake.answers import EXPECTED, AnswerColumns
-from multidraft.app.open_figures import is_an_open_figure, require_settled, with_decimals
+from multidraft.app.open_figures import (
+    is_an_open_figure,
+    require_decimals,
+    require_settled,
+    with_decimals,
+)
 from multidraft.app.rows.export import without_formula_guard
 from multidraft.app.rows.row import UNSEEN
 from multidraft.base.values import as_text
-from multidraft.formats.answers import Leaf, changing_leaves
+from multidraft.formats.answers import Leaf, changing_leaves, leaves_of
 from multidraft.formats.schemas import Schema, fields_of
 from multidraft.formats.values import Source
 
@@ -19,7 +24,11 @@ STATUS = "status"
 
 
 def is_export(table: tables.Table) -> bool:
-    return STATUS in table.names and not table.names.keys().isdisjoint(["request", "outcome"])
+    """People delete columns from one, and `status` to confirm every row."""
+    columns = table.names.keys()
+    if STATUS in columns:
+        return not columns.isdisjoint(["request", "outcome"])
+    return columns >= {"request", "outcome", "origin"}
 
 
 def has_only_nested_answers(table: tables.Table) -> bool:
@@ -60,7 +69,8 @@ def whole_answer_column(
 ) -> AnswerColumns | None:
     """For a row of an export that has its answer in one cell, and no `expected`."""
     is_a_field = ANSWER in fields_of(schema or {}) and not table.is_json
-    if not {STATUS, ANSWER} <= table.names.keys() or is_a_field or _fills_in_expected(line):
+    has_own_answers = ANSWER in table.names and (STATUS in table.names or is_export(table))
+    if not has_own_answers or is_a_field or _fills_in_expected(line):
         return None
     return AnswerColumns(schema or {}, table.is_json, ANSWER, {})
 
@@ -77,18 +87,28 @@ def _unguarded(line: tables.Line) -> tables.Line:
     return replace(line, cells=cells)
 
 
-def with_own_decimals(
-    answer: Any, schema: Schema | None, source: Source, was_exported: Callable[[Leaf], bool]
-) -> Any:
-    """An export's own 3.142 has decimals in any locale. One that was typed into it may not."""
+def with_own_decimals(answer: Any, schema: Schema | None, is_own: Callable[[Leaf], bool]) -> Any:
+    """A 3.142 that the job itself wrote has decimals in any locale."""
 
     def meant(leaf: Leaf) -> Any:
-        if not is_an_open_figure(leaf.value, leaf.schema):
+        if not _may_be_own(leaf):
             return leaf.value
         number = replace(leaf, value=with_decimals(leaf.value))
-        if as_text(number.value) == leaf.value and was_exported(number):
-            return number.value
-        require_settled(leaf.value, leaf.schema, source)
-        return leaf.value
+        return number.value if is_own(number) else leaf.value
 
     return changing_leaves(answer, schema, meant)
+
+
+def require_clear_figures(answer: Any, schema: Schema | None, source: Source) -> None:
+    """The open figures that are left were typed into the export, or are from an earlier answer."""
+    for leaf in leaves_of(answer, schema):
+        if _may_be_own(leaf):
+            require_decimals(leaf.value, leaf.schema, source)
+        elif is_an_open_figure(leaf.value, leaf.schema):
+            require_settled(leaf.value, leaf.schema, source)
+
+
+def _may_be_own(leaf: Leaf) -> bool:
+    """An export writes no zero at the end."""
+    is_open = is_an_open_figure(leaf.value, leaf.schema)
+    return is_open and as_text(with_decimals(leaf.value)) == leaf.value

@@ -12,7 +12,7 @@ from multidraft.app.intake.answers import EXPECTED, AnswerColumns
 from multidraft.app.intake.item import Item
 from multidraft.app.intake.spool import Spool
 from multidraft.app.open_figures import is_read_as_thousands
-from multidraft.base.decimals import WithDecimals
+from multidraft.base.decimals import WithDecimals, may_group_thousands
 from multidraft.base.errors import InputError
 from multidraft.base.values import as_text, digest, storable, within
 from multidraft.topology import Topology
@@ -108,10 +108,11 @@ class _ItemMaker:
         cell = line.cells.get(self.text_column)
         if cell is None or not as_text(cell).strip():
             raise InputError(f'it has no "{self.text_column}". Give it some.')
-        conventions = self._topology.task.conventions
-        if isinstance(cell, WithDecimals) and is_read_as_thousands(cell, conventions):
-            return f"{cell}0"
-        return str(as_text(cell))  # and no subclass of it
+        text = str(as_text(cell))  # and no subclass of it
+        is_a_number = isinstance(cell, WithDecimals | float) and may_group_thousands(text)
+        if is_a_number and is_read_as_thousands(text, self._topology.task.conventions):
+            return f"{text}0"
+        return text
 
 
 def _refuse(problem: str) -> NoReturn:

@@ -45,6 +45,16 @@ def latest(select: Select, row_id: int, content: str | None) -> Correction | Non
     return Correction(feedback, judged_key, position)
 
 
+def overruled_keys(select: Select, request: str) -> set[str | None]:
+    """Those of the answers that were given for a request's row and content before its latest."""
+    sql = """SELECT key FROM requests own
+        JOIN requests judged ON judged.row = own.row AND judged.content = own.content
+        JOIN feedback ON feedback.request = judged.id
+        WHERE own.id = ? ORDER BY feedback.position"""
+    keys = [key for (key,) in select(sql, request)]
+    return set(keys) - set(keys[-1:])
+
+
 def add(
     db: sqlite3.Connection, row: Row[Any], feedback: r.Feedback, unread_row: int | None = None
 ) -> None:

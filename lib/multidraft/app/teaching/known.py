@@ -186,7 +186,8 @@ class _Reader:
         if self._answers_are_an_export:
             source = source_of(Document(as_text(line.cells.get(TEXT) or "")), conventions)
             is_reviewed = exported.is_reviewed(line, schema)
-            answer = exported.with_own_decimals(answer, schema, source, lambda _leaf: is_reviewed)
+            answer = exported.with_own_decimals(answer, schema, lambda _leaf: is_reviewed)
+            exported.require_clear_figures(answer, schema, source)
         if problem := misfit(coerce(answer, schema, conventions), schema, conventions):
             raise InputError(f"the answer does not fit the task: {problem}. Correct it.")
         return answer
