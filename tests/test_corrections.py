@@ -224,7 +224,7 @@ def test_an_old_export_undoes_no_later_correction(first):
     run("feedback", "a", "six")
     assert "later feedback has replaced" in refusal("feedback", "--from", "old.csv")
     assert exported("answer") == [("six",)]
-    run("feedback", "--from", "meant.csv")
+    assert "a person gave before: six" in run("feedback", "--from", "meant.csv").stderr
     assert exported("answer") == [(first,)]
 
 

@@ -116,7 +116,7 @@ def test_an_export_that_comes_back_keeps_a_correction_with_three_decimals(printe
 
 
 @pytest.mark.usefixtures("german")
-@pytest.mark.parametrize("deleted", [[], ["status"]])
+@pytest.mark.parametrize("deleted", [[], ["status"], ["status", "origin", "outcome"]])
 def test_such_a_figure_of_an_old_export_is_no_thousands_though_it_is_printed(deleted):
     run("batch", write_rows(a="Summe 3.142"))
     type_in_an_argument("3.1420")

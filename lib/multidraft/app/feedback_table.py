@@ -1,5 +1,6 @@
 """Many right answers at once, from a table with `id` and `expected`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,10 @@ from multidraft.app.intake import exported, tables
 from multidraft.app.intake.answers import EXPECTED, AnswerColumns
 from multidraft.app.jobs import jobs_at_hand
 from multidraft.app.request_store import RequestStore
+from multidraft.app.rows.act_tables import EVAL
 from multidraft.app.rows.feedback_tables import overruled_keys
 from multidraft.base.errors import InputError
-from multidraft.base.values import as_text
+from multidraft.base.values import as_text, preview
 from multidraft.formats.answers import Leaf, leaves_of
 from multidraft.formats.schemas import Schema, fields_of
 from multidraft.story.story import Story
@@ -27,7 +29,7 @@ class TableOutcome:
     unanswered: int = 0
     as_exported: int = 0
     problems: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)  # on corrections that were recorded
+    warnings: list[str] = field(default_factory=list)  # on answers that were recorded
 
 
 def give_table(store: RequestStore, path: Path) -> TableOutcome:
@@ -63,14 +65,23 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
     sound = [label for request, (label, _) in labels.items() if request not in contested]
     if not sound and not outcome.as_exported:
         raise InputError(f"{path}: {_why_none_was_taken(outcome.problems)}")
+    for label in sound:
+        _, number = labels[label.story.id]
+        outcome.warnings += [f"line {number}: {warning}" for warning in _warnings_on(store, label)]
     feedback.record_labels(store, sound)
     outcome.recorded = len(sound)
-    for story, given in sound:
-        if given.key != story.decision.winning_key:
-            _, number = labels[story.id]
-            for objection in feedback.objections_to(store, story, given):
-                outcome.warnings.append(f"line {number}: it breaks the check {objection}")
     return outcome
+
+
+def _warnings_on(store: RequestStore, label: feedback.Label) -> Iterator[str]:
+    """Call this before it is recorded. The table may be older than the row's last correction."""
+    story, given = label
+    earlier = feedback.feedback_in_force(store, story)
+    if earlier and earlier.via != EVAL and earlier.key not in (None, given.key):
+        yield f"it replaces the answer that a person gave before: {preview(earlier.answer, 200)}"
+    if given.key != story.decision.winning_key:
+        for objection in feedback.objections_to(store, story, given):
+            yield f"it breaks the check {objection}"
 
 
 def _why_none_was_taken(problems: list[str]) -> str:

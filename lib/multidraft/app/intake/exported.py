@@ -12,6 +12,7 @@ from multidraft.app.open_figures import (
     require_settled,
     with_decimals,
 )
+from multidraft.app.rows.columns import LAST_COLUMNS
 from multidraft.app.rows.export import without_formula_guard
 from multidraft.app.rows.row import UNSEEN
 from multidraft.base.values import as_text
@@ -21,6 +22,7 @@ from multidraft.formats.values import Source
 
 ANSWER = "answer"
 STATUS = "status"
+LEAST_OWN_COLUMNS = 3  # a person's own table may well have "request" and "text"
 
 
 def is_export(table: tables.Table) -> bool:
@@ -28,7 +30,7 @@ def is_export(table: tables.Table) -> bool:
     columns = table.names.keys()
     if STATUS in columns:
         return not columns.isdisjoint(["request", "outcome"])
-    return columns >= {"request", "outcome", "origin"}
+    return "request" in columns and len(columns & set(LAST_COLUMNS)) >= LEAST_OWN_COLUMNS
 
 
 def has_only_nested_answers(table: tables.Table) -> bool:
