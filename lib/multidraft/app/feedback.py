@@ -24,12 +24,7 @@ from multidraft.checks import Judge, comparer, label
 from multidraft.checks.request import check_request
 from multidraft.deciding.compare import Comparer
 from multidraft.formats import records as r
-from multidraft.formats.answers import (
-    Leaf,
-    leaves_of,
-    misfit,
-    with_two_readings,
-)
+from multidraft.formats.answers import Leaf, leaves_of, misfit, with_two_readings
 from multidraft.formats.schemas import Schema, fields_of, violation
 from multidraft.formats.values import Source, source_of
 from multidraft.log import Entry

@@ -17,6 +17,7 @@ from multidraft.base.values import as_text, preview
 from multidraft.formats.answers import Leaf, leaves_of
 from multidraft.formats.schemas import Schema, fields_of
 from multidraft.story.story import Story
+from multidraft.topology import Topology
 
 ID = "id"
 REQUEST = "request"
@@ -44,12 +45,13 @@ def give_table(store: RequestStore, path: Path) -> TableOutcome:
     for line in table.lines:
         try:
             story = _story_of(store, line)
-            schema = feedback.deciding_topology(store, story).task.schema
+            topology = feedback.deciding_topology(store, story)
+            schema = topology.task.schema
             answer = _answer_in(table, line, schema)
             if answer is None:
                 outcome.unanswered += 1
                 continue
-            answer = _with_clear_figures(store, story, answer, table)
+            answer = _with_clear_figures(store, story, topology, answer, table)
             label = feedback.label_for(store, story, answer, VIA)
             if _is_as_exported(line, label, schema):
                 outcome.as_exported += 1
@@ -106,9 +108,10 @@ def _answer_in(table: tables.Table, line: tables.Line, schema: Schema | None) ->
     return columns.answer_in(line)
 
 
-def _with_clear_figures(store: RequestStore, story: Story, answer: Any, table: tables.Table) -> Any:
+def _with_clear_figures(
+    store: RequestStore, story: Story, topology: Topology, answer: Any, table: tables.Table
+) -> Any:
     """In a person's own table a figure may be copied from the document, as a voice's may be."""
-    topology = feedback.deciding_topology(store, story)
     schema = topology.task.schema
 
     def is_on_record(leaf: Leaf) -> bool:

@@ -12,8 +12,9 @@ from multidraft.formats.values import Conventions, Source, as_json_number, read_
 
 def is_an_open_figure(value: object, schema: Schema | None) -> bool:
     """Such text, for a number. A document or a locale settles it, and not JSON's grammar."""
-    is_for_a_number = bool(_types(schema) & {"number", "integer"})
-    return is_for_a_number and isinstance(value, str) and may_group_thousands(value)
+    if not isinstance(value, str) or not may_group_thousands(value):
+        return False
+    return bool(_types(schema) & {"number", "integer"})
 
 
 def is_read_as_thousands(figure: str, conventions: Conventions) -> bool:
